@@ -1,0 +1,7 @@
+// Package config holds the commands that work on the files alone, and on revisions.
+package config
+
+import "github.com/spf13/cobra"
+
+// Commands lists them.
+func Commands() []*cobra.Command { return nil }

@@ -1,0 +1,7 @@
+// Package hosts holds the commands that work on a cluster's hosts.
+package hosts
+
+import "github.com/spf13/cobra"
+
+// Commands lists them.
+func Commands() []*cobra.Command { return nil }

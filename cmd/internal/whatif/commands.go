@@ -1,0 +1,7 @@
+// Package whatif holds the commands that replay a workload.
+package whatif
+
+import "github.com/spf13/cobra"
+
+// Commands lists them.
+func Commands() []*cobra.Command { return nil }

@@ -1,0 +1,17 @@
+package api
+
+// Facts are what a mom finds out about its host when it starts.
+type Facts struct {
+	Version string `json:"version"`
+	Uname   string `json:"uname,omitempty"`
+	CPUs    int    `json:"cpus"`
+	Mem     int64  `json:"mem"` // bytes
+	// Unenforced says, in plain words, each limit that this mom cannot enforce in full.
+	Unenforced []string `json:"unenforced,omitempty"`
+}
+
+// Load is how busy a host is.
+type Load struct {
+	Average      float64 `json:"average"`
+	AvailableMem int64   `json:"availableMem"` // bytes
+}

@@ -1,0 +1,137 @@
+package link
+
+import (
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// A part of an attempt goes through this exchange:
+//
+//	Start    ->  the node claims it on disk and runs it
+//	         <-  Progress: Claimed (optional), Running, then Exited with the Result
+//	Deliver  ->  only if Progress.HasFiles; so a stale copy can overwrite nothing
+//	         <-  Progress: Finished
+//	Forget   ->  the server has committed the end; the run folder may go
+//
+// The first node gets its Start only once all the others are Running; they hold
+// their share until Amend.Stop. Every order may be repeated, and any may be lost
+// with its connection: after a Hello the server sends whatever is still due.
+
+// Key names an attempt.
+type Key struct {
+	Job     job.ID `json:"job"`
+	Attempt int    `json:"attempt"`
+}
+
+// Order is a line from the server. One field is set; a mom skips one it does not know.
+type Order struct {
+	Config  *Config  `json:"config,omitempty"`
+	Start   *Start   `json:"start,omitempty"`
+	Amend   *Amend   `json:"amend,omitempty"`
+	Signal  *Signal  `json:"signal,omitempty"`
+	Deliver *Deliver `json:"deliver,omitempty"`
+	// Forget removes the attempt, killing at once whatever still runs and
+	// delivering nothing. Output that a Deliver gave up on is kept.
+	Forget *Key `json:"forget,omitempty"`
+	// Credentials renews the mom's certificate.
+	Credentials *api.Credentials `json:"credentials,omitempty"`
+	// Open asks the mom to dial back for a stream.
+	Open *Open `json:"open,omitempty"`
+	// Beat answers each of the mom's, so that the mom notices a silent link.
+	Beat bool `json:"beat,omitempty"`
+}
+
+// Config is a mom's share of the configuration. It is the first order of a
+// session, and comes again with each change.
+type Config struct {
+	Revision int64        `json:"revision"`
+	Server   string       `json:"server"`
+	Node     *spec.Node   `json:"node,omitempty"` // nil on a host that only submits
+	Usecp    []spec.Usecp `json:"usecp,omitempty"`
+	Mom      spec.Mom     `json:"mom,omitzero"`
+	// BeatEvery is the time between heartbeats. Either side hangs up after Silence without a line.
+	BeatEvery time.Duration `json:"beatEvery"`
+	Silence   time.Duration `json:"silence"`
+	// KeepOutput is how long undelivered output stays on the node.
+	KeepOutput time.Duration `json:"keepOutput"`
+}
+
+// Start runs this node's part, Job.Attempt.Parts[Rank]. The job's KillDelay is the one in force.
+type Start struct {
+	Job     *job.Job    `json:"job"`
+	Rank    int         `json:"rank"`
+	Payload job.Payload `json:"payload"`
+}
+
+// Amend is the whole of what may change while a part runs.
+type Amend struct {
+	Key
+	Walltime  time.Duration `json:"walltime,omitempty"` // 0: no limit
+	Suspended bool          `json:"suspended,omitempty"`
+	Share     job.Share     `json:"share"` // a resumed job may have other slots
+	// Stop ends the part. One that has not begun to run never does.
+	Stop *job.Stop `json:"stop,omitempty"`
+}
+
+// Signal sends a signal, by its number on Linux, to the part's processes.
+type Signal struct {
+	Key
+	Number int `json:"number"`
+}
+
+// Deliver lets the first node deliver the output and stage files out. The paths
+// are the job's current ones, which qalter may have changed.
+type Deliver struct {
+	Key
+	Stdout job.Path `json:"stdout"`
+	Stderr job.Path `json:"stderr"`
+	// Append adds to the output of an earlier attempt instead of replacing the files.
+	Append bool `json:"append,omitempty"`
+	// Requeued says that the job will run again, so nothing is staged out.
+	Requeued bool `json:"requeued,omitempty"`
+}
+
+// Report is a line from a mom. The first has Hello.
+type Report struct {
+	Hello    *Hello     `json:"hello,omitempty"`
+	Progress []Progress `json:"progress,omitempty"`
+	// Beat is sent every Config.BeatEvery, and at once when anything in it but Load changes.
+	Beat *Beat `json:"beat,omitempty"`
+}
+
+// Hello says all that the node knows, so that the server can settle the difference.
+type Hello struct {
+	// Spool is a random name made once with the mom's state folder.
+	Spool string    `json:"spool"`
+	Facts api.Facts `json:"facts"`
+	// Attempts is every attempt of this store that the mom has accepted and not yet
+	// forgotten. One that is missing is taken never to have started, and is sent again.
+	Attempts []Progress `json:"attempts,omitempty"`
+}
+
+// Beat is a sign of life. A node gets jobs only after its first, which follows the first health checks.
+type Beat struct {
+	Revision int64    `json:"revision"`
+	Load     api.Load `json:"load"`
+	// Unhealthy is why a health check fails, or empty.
+	Unhealthy string `json:"unhealthy,omitempty"`
+}
+
+// Progress is the whole state of one part. Stages may be skipped; Running is repeated with fresh usage.
+type Progress struct {
+	Key
+	Stage   job.Stage `json:"stage"`
+	Session int       `json:"session,omitempty"`
+	Usage   job.Usage `json:"usage,omitzero"`
+	// Result is set from Exited on.
+	Result *job.Result `json:"result,omitempty"`
+	// HasFiles, at Exited, says that there is something to deliver or stage out.
+	HasFiles bool `json:"hasFiles,omitempty"`
+	// Undelivered, at Finished, says what did not arrive and why.
+	Undelivered string `json:"undelivered,omitempty"`
+	// Events are the node's lines for tracejob. Each is recorded once, however often it is sent.
+	Events []job.Event `json:"events,omitempty"`
+}

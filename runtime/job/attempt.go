@@ -1,0 +1,149 @@
+package job
+
+import (
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+// Attempt is one run of a job. It starts at most once; a rerun is a new attempt.
+type Attempt struct {
+	Number  int       `json:"number"` // from 1: start_count
+	Started time.Time `json:"started"`
+	// Parts has one entry for each node. The script runs on the first.
+	Parts   []Part `json:"parts"`
+	Session int    `json:"session,omitempty"`
+
+	// Suspended is since when the attempt is suspended, and Paused its earlier suspensions.
+	Suspended time.Time     `json:"suspended,omitzero"`
+	Paused    time.Duration `json:"paused,omitempty"`
+
+	// Stop is set once the server wants the attempt ended.
+	Stop *Stop `json:"stop,omitempty"`
+	// Result is set once the script has ended, or will never run.
+	Result *Result `json:"result,omitempty"`
+	// Undelivered says which output did not arrive and why. It is kept on the first node.
+	Undelivered string `json:"undelivered,omitempty"`
+}
+
+// Share is what an attempt holds on one node.
+type Share struct {
+	Node  string    `json:"node"`
+	Slots idset.Set `json:"slots"`
+	GPUs  idset.Set `json:"gpus,omitzero"`
+	Mem   int64     `json:"mem,omitempty"` // bytes; 0 when the job asked for none
+}
+
+// Part is an attempt's share of one node, and how far it has come there.
+type Part struct {
+	Share
+	// Spool identifies the node's disk at the start. If it changes, the claim
+	// that stops a second start is gone, and the attempt is lost.
+	Spool string `json:"spool,omitempty"`
+	Stage Stage  `json:"stage,omitempty"`
+	Usage Usage  `json:"usage,omitzero"`
+}
+
+// Stage is the progress of one part. It only rises.
+type Stage int
+
+// The stages.
+const (
+	Assigned Stage = iota // committed; the node may not have heard
+	Claimed               // the node is preparing it: stage-in, prologue
+	Running
+	Exited   // its processes are gone and its slots free; output may await delivery
+	Finished // nothing more is expected of the node
+)
+
+// Usage is what an attempt has consumed. Memory is the peak, in bytes.
+type Usage struct {
+	CPU  time.Duration `json:"cpu,omitempty"`
+	Wall time.Duration `json:"wall,omitempty"` // without suspensions
+	Mem  int64         `json:"mem,omitempty"`
+	VMem int64         `json:"vmem,omitempty"`
+}
+
+// Stop is the server's decision to end an attempt.
+type Stop struct {
+	Requeue bool              `json:"requeue,omitempty"`
+	Reason  string            `json:"reason"`
+	Grace   resource.Duration `json:"grace,omitempty"` // between TERM and KILL
+}
+
+// Result is how an attempt, or one part of it, ended.
+type Result struct {
+	Cause   Cause     `json:"cause"`
+	Status  int       `json:"status"`            // exit_status
+	Message string    `json:"message,omitempty"` // for the user, unless the script ended by itself
+	Time    time.Time `json:"time"`
+}
+
+// Cause decides what becomes of the job.
+type Cause string
+
+// The causes.
+const (
+	ScriptEnded Cause = "ended"     // by itself, with any status
+	Stopped     Cause = "stopped"   // on the server's order
+	OverLimit   Cause = "limit"     // walltime, mem, vmem, cput or file
+	Rejected    Cause = "rejected"  // cannot start, through no fault of the node: the job ends
+	Postponed   Cause = "postponed" // cannot start yet (stage-in): the job waits and tries again
+	NodeFault   Cause = "node"      // the script never ran: the job is requeued, and it counts against the node
+	Lost        Cause = "lost"      // may have run, with no exit record: requeued if rerunnable, else failed
+)
+
+// TORQUE's exit statuses for ends that are not the script's own.
+const (
+	StatusStartFailed = -1
+	StatusPrologue    = -2
+	StatusRetry       = -3
+	StatusLost        = -4
+	StatusOverMem     = -10
+	StatusOverWall    = -11
+	StatusOverCPU     = -12
+	StatusKilled      = 256 + 9
+	StatusDeleted     = 256 + 15
+)
+
+// Usage sums the parts. Walltime is the first node's.
+func (a *Attempt) Usage() Usage {
+	sum := Usage{Wall: a.Parts[0].Usage.Wall}
+	for _, p := range a.Parts {
+		sum.CPU += p.Usage.CPU
+		sum.Mem += p.Usage.Mem
+		sum.VMem += p.Usage.VMem
+	}
+	return sum
+}
+
+// Elapsed is the walltime used by now, which stands still during a suspension.
+func (a *Attempt) Elapsed(now time.Time) time.Duration {
+	if a.Result != nil {
+		return a.Parts[0].Usage.Wall
+	}
+	if !a.Suspended.IsZero() {
+		now = a.Suspended
+	}
+	return max(0, now.Sub(a.Started)-a.Paused)
+}
+
+// Procs is the number of slots over all nodes.
+func (a *Attempt) Procs() int {
+	n := 0
+	for _, p := range a.Parts {
+		n += p.Slots.Len()
+	}
+	return n
+}
+
+// ExecHost is the allocation as exec_host shows it, "n2/0-1+n3/0-1".
+func (a *Attempt) ExecHost() string {
+	hosts := make([]string, len(a.Parts))
+	for i, p := range a.Parts {
+		hosts[i] = p.Node + "/" + p.Slots.String()
+	}
+	return strings.Join(hosts, "+")
+}

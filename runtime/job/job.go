@@ -1,0 +1,122 @@
+package job
+
+import (
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+// Job is the record of a job, an array or an element. The server never changes
+// a record that it has published: it replaces it with a copy.
+type Job struct {
+	ID         ID     `json:"id"`
+	Owner      string `json:"owner"`
+	SubmitHost string `json:"submitHost"`
+	// Options have the queue's defaults applied; Name, Queue, Group and both output paths are set.
+	Options
+	// Asked is the resources as submitted, from which a move to another queue starts afresh.
+	Asked resource.List `json:"asked,omitzero"`
+	// WorkDir is PBS_O_WORKDIR, and SubmitQueue PBS_O_QUEUE.
+	WorkDir     string `json:"workDir"`
+	SubmitQueue string `json:"submitQueue"`
+	Interactive bool   `json:"interactive,omitempty"`
+
+	Phase Phase `json:"phase"`
+	Holds Holds `json:"holds,omitempty"`
+	// Deferred is when a defer hold ends.
+	Deferred time.Time `json:"deferred,omitzero"`
+	// Depends is the dependencies that are not yet met.
+	Depends []Dependency `json:"depends,omitempty"`
+	// Awaited is how many more before* dependencies must name this job (depend=on:N).
+	Awaited int    `json:"awaited,omitempty"`
+	Array   *Array `json:"array,omitempty"`
+	Standing
+
+	Created  time.Time `json:"created"`
+	Queued   time.Time `json:"queued"` // its place in line: qorder swaps it, a requeue keeps it
+	Eligible time.Time `json:"eligible,omitzero"`
+	Modified time.Time `json:"modified"`
+	Ended    time.Time `json:"ended,omitzero"`
+
+	// Attempt is the current or last run; nil until the first start.
+	Attempt *Attempt `json:"attempt,omitempty"`
+	// Delivered is whether an earlier attempt's output has arrived, so that later ones append to it.
+	Delivered bool `json:"delivered,omitempty"`
+	// ExitStatus is nil until the job is complete, and stays so if it was deleted before it ran.
+	ExitStatus *int    `json:"exitStatus,omitempty"`
+	Comment    string  `json:"comment,omitempty"`
+	Events     []Event `json:"events,omitempty"`
+}
+
+// Phase is how far a job has come. Holds and start times do not change it.
+type Phase string
+
+// The phases.
+const (
+	Waiting  Phase = "waiting"
+	Active   Phase = "active" // has an attempt that is not over
+	Complete Phase = "complete"
+)
+
+// State is the letter that qstat shows.
+type State string
+
+// The states.
+const (
+	StateQueued    State = "Q"
+	StateHeld      State = "H"
+	StateWaiting   State = "W"
+	StateRunning   State = "R"
+	StateSuspended State = "S"
+	StateExiting   State = "E"
+	StateComplete  State = "C"
+)
+
+// State is the job's letter at the given time.
+func (j *Job) State(now time.Time) State {
+	switch {
+	case j.Phase == Complete:
+		return StateComplete
+	case j.Array != nil && j.Array.Running > 0:
+		return StateRunning
+	case j.Phase == Active && j.Attempt.Result != nil:
+		return StateExiting
+	case j.Phase == Active && !j.Attempt.Suspended.IsZero():
+		return StateSuspended
+	case j.Phase == Active:
+		return StateRunning
+	case j.AllHolds() != 0:
+		return StateHeld
+	case j.After.After(now):
+		return StateWaiting
+	}
+	return StateQueued
+}
+
+// AllHolds is Holds plus the system hold that stands for unmet dependencies.
+func (j *Job) AllHolds() Holds {
+	if len(j.Depends) > 0 || j.Awaited > 0 {
+		return j.Holds | SystemHold
+	}
+	return j.Holds
+}
+
+// Succeeded reports whether the job is complete with status 0.
+func (j *Job) Succeeded() bool { return j.ExitStatus != nil && *j.ExitStatus == 0 }
+
+// Event is a line of the job's story, as tracejob tells it.
+type Event struct {
+	Time   time.Time `json:"time"`
+	Source Source    `json:"source"`
+	Text   string    `json:"text"`
+}
+
+// Source is who saw an event, by tracejob's letter.
+type Source string
+
+// The sources.
+const (
+	FromServer    Source = "S"
+	FromScheduler Source = "L"
+	FromMom       Source = "M"
+)

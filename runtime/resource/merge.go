@@ -1,0 +1,37 @@
+package resource
+
+import "cmp"
+
+// Over is l, with base filling in what l does not set. The ways to ask for
+// processors exclude each other, so naming one hides all of base's.
+func (l List) Over(base List) List {
+	if l.Nodes == "" && l.Select == "" && l.Procs == 0 && l.NCPUs == 0 {
+		l.Nodes, l.Select, l.Procs, l.NCPUs = base.Nodes, base.Select, base.Procs, base.NCPUs
+		l.NodeCount = cmp.Or(l.NodeCount, base.NodeCount)
+	}
+	l.GPUs = cmp.Or(l.GPUs, base.GPUs)
+	l.Walltime = cmp.Or(l.Walltime, base.Walltime)
+	l.CPUTime = cmp.Or(l.CPUTime, base.CPUTime)
+	l.PCPUTime = cmp.Or(l.PCPUTime, base.PCPUTime)
+	l.Mem = orSize(l.Mem, base.Mem)
+	l.PMem = orSize(l.PMem, base.PMem)
+	l.VMem = orSize(l.VMem, base.VMem)
+	l.PVMem = orSize(l.PVMem, base.PVMem)
+	l.File = orSize(l.File, base.File)
+	l.Feature = cmp.Or(l.Feature, base.Feature)
+	l.Host = cmp.Or(l.Host, base.Host)
+	l.QOS = cmp.Or(l.QOS, base.QOS)
+	l.Reservation = cmp.Or(l.Reservation, base.Reservation)
+	l.NodeAccess = cmp.Or(l.NodeAccess, base.NodeAccess)
+	l.Partition = cmp.Or(l.Partition, base.Partition)
+	l.Gres = cmp.Or(l.Gres, base.Gres)
+	l.Software = cmp.Or(l.Software, base.Software)
+	return l
+}
+
+func orSize(s, fallback Size) Size {
+	if s.IsZero() {
+		return fallback
+	}
+	return s
+}

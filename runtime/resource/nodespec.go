@@ -1,0 +1,100 @@
+package resource
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/torsion-hpc/torsion/runtime/hostlist"
+)
+
+// NodeSpec is the value of nodes=, such as "2:ppn=8:bigmem+n7".
+type NodeSpec string
+
+// Chunks parses the specification. An empty one has none.
+func (n NodeSpec) Chunks() (Shape, error) {
+	if n == "" {
+		return nil, nil
+	}
+	return parseChunks(string(n), Chunk{Count: 1, Procs: 1}, func(c *Chunk, key, text string) (err error) {
+		switch key {
+		case "ppn":
+			c.Procs, err = parsePositive(key, text)
+		case "gpus":
+			c.GPUs, err = parseCount(text)
+		default:
+			err = fmt.Errorf("%.40s= does not belong inside nodes=: put a comma before it, not a colon", key)
+		}
+		return err
+	})
+}
+
+func (n *NodeSpec) set(text string) error {
+	*n = NodeSpec(text)
+	_, err := n.Chunks()
+	return err
+}
+
+func (n *NodeSpec) text() string { return string(*n) }
+
+// UnmarshalJSON accepts a number of nodes as well as a string.
+func (n *NodeSpec) UnmarshalJSON(data []byte) error { return n.set(unquoted(data)) }
+
+// parseSelect reads PBS Pro's form, "2:ncpus=4:mem=2gb".
+func parseSelect(text string) (Shape, error) {
+	return parseChunks(text, Chunk{Count: 1, Procs: 1, Packed: true}, func(c *Chunk, key, text string) (err error) {
+		switch key {
+		case "ncpus":
+			c.Procs, err = parsePositive(key, text)
+		case "ngpus":
+			c.GPUs, err = parseCount(text)
+		case "mem":
+			var size Size
+			size, err = ParseSize(text)
+			c.Mem = size.Bytes()
+		case "host":
+			err = c.need(text)
+		default:
+			err = fmt.Errorf("select= takes ncpus, ngpus, mem and host, not %.40s", key)
+		}
+		return err
+	})
+}
+
+func parseChunks(text string, blank Chunk, assign func(c *Chunk, key, text string) error) (Shape, error) {
+	var shape Shape
+	for part := range strings.SplitSeq(text, "+") {
+		c := blank
+		for i, item := range strings.Split(part, ":") {
+			var err error
+			switch key, value, assigned := strings.Cut(item, "="); {
+			case assigned:
+				err = assign(&c, key, value)
+			case i == 0 && strings.Trim(item, "0123456789") == "":
+				c.Count, err = parsePositive("the number of nodes", item)
+			default:
+				err = c.need(item)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		shape = append(shape, c)
+	}
+	return shape, nil
+}
+
+func (c *Chunk) need(name string) error {
+	if err := hostlist.CheckName(name); err != nil {
+		return fmt.Errorf("the host or property %.40q %w", name, err)
+	}
+	c.Needs = append(c.Needs, name)
+	return nil
+}
+
+func parsePositive(what, text string) (int, error) {
+	n, err := parseCount(text)
+	if err != nil || n == 0 {
+		return 0, fmt.Errorf("%s must be a whole number from 1 to %d, not %.40q", what, MaxCount, text)
+	}
+	return n, nil
+}

@@ -1,0 +1,106 @@
+package resource
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Chunk is Count alike pieces of a job, each of which sits on one node.
+type Chunk struct {
+	Count int
+	Procs int   // of each piece
+	GPUs  int   // of each piece
+	Mem   int64 // bytes, of each piece
+	// Needs are words that the node must answer to, by its name or by a property.
+	Needs []string
+	// Packed pieces may share a node (procs=, select=). Otherwise each takes a node of its own (nodes=).
+	Packed bool
+}
+
+// Shape is a request reduced to what placement needs.
+type Shape []Chunk
+
+// Procs is the total of processors.
+func (s Shape) Procs() int { return total(s, func(c Chunk) int { return c.Procs }) }
+
+// GPUs is the total of GPUs.
+func (s Shape) GPUs() int { return total(s, func(c Chunk) int { return c.GPUs }) }
+
+// Mem is the total of memory in bytes.
+func (s Shape) Mem() int64 { return total(s, func(c Chunk) int64 { return c.Mem }) }
+
+// Nodes is the number of nodes asked for. Single processors that may land anywhere count as one.
+func (s Shape) Nodes() int {
+	n := 0
+	for _, c := range s {
+		if c.Packed && c.Procs == 1 {
+			n++
+		} else {
+			n += c.Count
+		}
+	}
+	return n
+}
+
+func total[N int | int64](s Shape, each func(Chunk) N) N {
+	var sum N
+	for _, c := range s {
+		sum += N(c.Count) * each(c)
+	}
+	return sum
+}
+
+// Shape works out the pieces that l asks for. With no processors named it is one.
+func (l List) Shape() (Shape, error) {
+	shape, err := l.chunks()
+	if err != nil {
+		return nil, err
+	}
+	var procs, mem float64 // floats cannot overflow
+	for _, c := range shape {
+		procs += float64(c.Count) * float64(c.Procs)
+		mem += float64(c.Count) * max(float64(c.Mem), float64(c.Procs)*float64(l.PMem.Bytes()))
+	}
+	if procs > MaxCount || mem > maxBytes {
+		return nil, fmt.Errorf("the request adds up to more than %d processors or 1024pb of memory", MaxCount)
+	}
+	needs := strings.FieldsFunc(l.Feature+":"+l.Host, func(c rune) bool { return c == ':' || c == '&' })
+	for i := range shape {
+		c := &shape[i]
+		c.GPUs = cmp.Or(c.GPUs, l.GPUs)
+		c.Needs = slices.Concat(c.Needs, needs)
+		if c.Mem == 0 {
+			// mem is the whole job's, shared out by processors; pmem is each processor's.
+			share := int64(float64(l.Mem.Bytes()) * float64(c.Procs) / procs)
+			c.Mem = max(share, l.PMem.Bytes()*int64(c.Procs))
+		}
+	}
+	return shape, nil
+}
+
+func (l List) chunks() (Shape, error) {
+	ways := 0
+	for _, set := range []bool{l.Nodes != "", l.Select != "", l.Procs != 0, l.NCPUs != 0} {
+		if set {
+			ways++
+		}
+	}
+	switch {
+	case ways > 1:
+		return nil, errors.New("nodes, select, procs and ncpus may not be mixed: use one of them")
+	case l.Nodes != "":
+		return l.Nodes.Chunks()
+	case l.Select != "":
+		return parseSelect(l.Select)
+	case l.Procs != 0 && l.GPUs != 0: // the GPUs are asked for once, not once for each processor
+		return Shape{{Count: 1, Procs: l.Procs}}, nil
+	case l.Procs != 0:
+		return Shape{{Count: l.Procs, Procs: 1, Packed: true}}, nil
+	case l.NCPUs != 0:
+		return Shape{{Count: 1, Procs: l.NCPUs}}, nil
+	}
+	return Shape{{Count: max(1, l.NodeCount), Procs: 1}}, nil
+}

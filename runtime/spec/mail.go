@@ -1,0 +1,4 @@
+package spec
+
+// Mail says how the server sends mail about jobs.
+type Mail struct{}

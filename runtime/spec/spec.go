@@ -1,0 +1,55 @@
+// Package spec is a cluster's configuration as plain values. Its JSON form has
+// the shape of the CUE files, with the schema's defaults filled in.
+package spec
+
+import "github.com/torsion-hpc/torsion/runtime/resource"
+
+// Spec is one whole configuration. It is never changed once it is in force.
+// The schema documents each field.
+type Spec struct {
+	Server Server           `json:"server"`
+	SSH    SSH              `json:"ssh,omitzero"`
+	Nodes  map[string]Node  `json:"nodes,omitempty"` // by host pattern
+	Queues map[string]Queue `json:"queues,omitempty"`
+	Usecp  []Usecp          `json:"usecp,omitempty"`
+	Mom    Mom              `json:"mom,omitzero"`
+	Mail   Mail             `json:"mail,omitzero"`
+	Policy
+}
+
+// Server holds the settings of the cluster as a whole.
+type Server struct {
+	Name         string   `json:"name,omitempty"`
+	Hosts        []string `json:"hosts,omitempty"`
+	Port         int      `json:"port"`
+	DefaultQueue string   `json:"defaultQueue,omitempty"`
+	SubmitHosts  []string `json:"submitHosts,omitempty"` // host patterns
+	// Managers and Operators are "user" or "user@host"; either part may have * wildcards.
+	Managers  []string `json:"managers,omitempty"`
+	Operators []string `json:"operators,omitempty"`
+	// ManagerHosts are the submit hosts from which those rights count, besides the server hosts.
+	ManagerHosts []string `json:"managerHosts,omitempty"`
+
+	Scheduling     bool   `json:"scheduling"`
+	QueryOtherJobs bool   `json:"queryOtherJobs"`
+	QmgrEdits      bool   `json:"qmgrEdits"`
+	SubmitFilter   string `json:"submitFilter,omitempty"`
+	NextJobNumber  int64  `json:"nextJobNumber,omitempty"` // a floor: numbering never goes back
+	MaxArraySize   int    `json:"maxArraySize"`
+	MaxSlotLimit   int    `json:"maxSlotLimit,omitempty"`
+
+	// Default, Min and Max apply where a queue does not set the same resource.
+	Default resource.List `json:"default,omitzero"`
+	Min     resource.List `json:"min,omitzero"`
+	Max     resource.List `json:"max,omitzero"`
+
+	KeepCompleted resource.Duration `json:"keepCompleted"`
+	KeepHistory   resource.Duration `json:"keepHistory"`
+	KillDelay     resource.Duration `json:"killDelay"`
+	// NodeDownAfter is the silence after which a node is shown down, and
+	// NodeLostAfter how long it may then stay down before its jobs are given up.
+	NodeDownAfter resource.Duration `json:"nodeDownAfter"`
+	NodeLostAfter resource.Duration `json:"nodeLostAfter"`
+	// MaxStartFailures in a row take a node out of service.
+	MaxStartFailures int `json:"maxStartFailures"`
+}
