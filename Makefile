@@ -1,24 +1,37 @@
 GO ?= go
 PREFIX ?= /usr/local
+BIN ?= bin
 VERSION ?= 0.1.0+$(shell git describe --always --dirty 2>/dev/null || echo source)
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X github.com/torsion-hpc/torsion/runtime/release.Version=$(VERSION)'
+LINK_COMMANDS = for name in $$('$(BIN)/torsion-node' --links); do ln -sf torsion-node $(1)/$$name; done
 
-.PHONY: build install test demo clean
+.PHONY: build install dist test test-hosts demo clean
 
 build:
-	$(BUILD) -o bin/ ./cmd/torsion ./cmd/torsion-node
-	@for name in $$(bin/torsion-node --links); do ln -sf torsion-node bin/$$name; done
+	$(BUILD) -o '$(BIN)/' ./cmd/torsion ./cmd/torsion-node
+	@$(call LINK_COMMANDS,'$(BIN)')
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install bin/torsion bin/torsion-node '$(DESTDIR)$(PREFIX)/bin'
-	@for name in $$(bin/torsion-node --links); do ln -sf torsion-node '$(DESTDIR)$(PREFIX)/bin/'$$name; done
+	install '$(BIN)/torsion' '$(BIN)/torsion-node' '$(DESTDIR)$(PREFIX)/bin'
+	@$(call LINK_COMMANDS,'$(DESTDIR)$(PREFIX)/bin')
+
+# Each torsion in dist/ finds the hosts' programs in the folders beside its own.
+dist:
+	GOOS=linux GOARCH=amd64 $(BUILD) -o dist/linux-amd64/ ./cmd/torsion ./cmd/torsion-node
+	GOOS=linux GOARCH=arm64 $(BUILD) -o dist/linux-arm64/ ./cmd/torsion ./cmd/torsion-node
+	GOOS=darwin GOARCH=arm64 $(BUILD) -o dist/darwin-arm64/ ./cmd/torsion
+	GOOS=darwin GOARCH=amd64 $(BUILD) -o dist/darwin-amd64/ ./cmd/torsion
 
 test:
 	CGO_ENABLED=0 $(GO) test -trimpath ./...
 
+# Needs root on Debian, and installs the packages that test/hosts lists.
+test-hosts:
+	GO='$(GO)' test/hosts/run
+
 demo: build
-	bin/torsion local -c examples/demo -- sh examples/demo/demo.sh
+	'$(BIN)/torsion' local -c examples/demo -- sh examples/demo/demo.sh
 
 clean:
 	rm -rf bin dist
