@@ -4,4 +4,9 @@ package torque
 import "github.com/torsion-hpc/torsion/cmd/internal/cli"
 
 // Commands lists them.
-func Commands() []cli.Command { return nil }
+func Commands() []cli.Command {
+	return []cli.Command{
+		qsub(), qstat(), qdel(), qhold(), qrls(), qalter(), qrerun(), qsig(), qmove(),
+		qorder(), qselect(), qrun(), qterm(), pbsnodes(), tracejob(),
+	}
+}

@@ -1,0 +1,61 @@
+package torque
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
+	"github.com/torsion-hpc/torsion/runtime/api"
+)
+
+func qalter() cli.Command {
+	return cli.Command{Name: "qalter", Usage: "OPTIONS JOB...", Run: runQalter,
+		Help: `Change jobs. A running job keeps its nodes; its owner may lower its walltime, and
+an operator raise it.
+
+  qalter -l walltime=2:00:00 41
+  qalter -t %10 '42[]'                 let ten elements run at once
+  qalter -W depend=afterok:40 41       add a dependency`}
+}
+
+func runQalter(ctx context.Context, c *cli.Call) error {
+	settings := request.DeclareAlter(c.Flags)
+	s, err := open(c, 1)
+	if err != nil {
+		return err
+	}
+	if len(*settings) == 0 {
+		return c.Misuse("no option says what to change")
+	}
+	a, err := s.alteration(ctx, *settings)
+	if r, ok := errors.AsType[*request.Refusal](err); ok {
+		return c.Failf(r.ExitStatus(), "%v %s", r, s.fullID(ctx, s.operands[0]))
+	} else if err != nil {
+		return s.misuse(err)
+	}
+	return s.eachJob(ctx, s.operands, func(id string) error { return s.client.Alter(ctx, id, a) })
+}
+
+func (s *session) alteration(ctx context.Context, settings []request.Setting) (a api.Alteration, err error) {
+	identity, err := s.client.Identity(ctx)
+	if err != nil {
+		return a, err
+	}
+	s.server = identity.Server
+	r := request.New(identity.Server, time.Now())
+	if err := r.Apply(settings); err != nil {
+		return a, err
+	}
+	if r.Block {
+		return a, s.Misuse("-W block is an option of qsub")
+	}
+	cwd, err := os.Getwd()
+	if err != nil {
+		return a, err
+	}
+	err = r.Locate(identity.Host, cwd)
+	return api.Alteration{Options: r.Options, Holds: r.Holds, Depends: r.Depends, Indices: r.Indices, SlotLimit: r.SlotLimit}, err
+}

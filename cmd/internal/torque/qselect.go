@@ -1,0 +1,136 @@
+package torque
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+func qselect() cli.Command {
+	return cli.Command{Name: "qselect", Usage: "[options]", Run: runQselect,
+		Help: `Print the id of each job that meets all the conditions. Arrays are listed by element.
+OP is one of .eq. .ne. .lt. .le. .gt. .ge.
+
+  qselect -u $USER -s QH | xargs qdel
+  qselect -l walltime.gt.4:00:00`}
+}
+
+// condition is a test that the server's query cannot make.
+type condition func(j *api.Job) bool
+
+func runQselect(ctx context.Context, c *cli.Call) error {
+	query := api.JobQuery{Elements: true}
+	c.Flags.StringSliceVarP(&query.Owners, "user", "u", nil, "owned by one of these `USERS`")
+	c.Flags.StringVarP(&query.States, "states", "s", "", "in one of these `STATES`, letters of QHWRSEC")
+	destination := c.Flags.StringP("queue", "q", "", "in this `QUEUE`")
+	conditions := declareConditions(c)
+	s, err := open(c, 0)
+	switch {
+	case err != nil:
+		return err
+	case len(s.operands) > 0:
+		return c.Misuse("it takes no operand")
+	case strings.Trim(query.States, "QHWRSECT") != "":
+		return c.Misuse("illegal -s value: %q is not letters of QHWRSEC", query.States)
+	}
+	if query.Queue, err = s.queueOf(ctx, *destination); err != nil {
+		return err
+	}
+	if len(*conditions) == 0 {
+		rows, err := s.client.JobRows(ctx, query)
+		for _, j := range rows.Jobs {
+			fmt.Fprintln(c.Stdout, j.ID.On(rows.Server))
+		}
+		return err
+	}
+	l, err := s.client.Jobs(ctx, query)
+	for i := range l.Jobs {
+		if j := &l.Jobs[i]; !slices.ContainsFunc(*conditions, func(holds condition) bool { return !holds(j) }) {
+			fmt.Fprintln(c.Stdout, j.ID.On(l.Server))
+		}
+	}
+	return err
+}
+
+func declareConditions(c *cli.Call) *[]condition {
+	conditions := new([]condition)
+	declare := func(name, letter, help string, parse func(string) (condition, error)) {
+		c.Flags.FuncP(name, letter, help, func(text string) error {
+			holds, err := parse(text)
+			*conditions = append(*conditions, holds)
+			return err
+		})
+	}
+	declare("name", "N", "with this `NAME`", func(name string) (condition, error) {
+		return func(j *api.Job) bool { return j.Name == name }, nil
+	})
+	declare("account", "A", "charged to this `ACCOUNT`", func(account string) (condition, error) {
+		return func(j *api.Job) bool { return j.Account == account }, nil
+	})
+	declare("holds", "h", "with exactly these `HOLDS`, or n for none", func(text string) (condition, error) {
+		holds, err := job.ParseHolds(text)
+		return func(j *api.Job) bool { return j.AllHolds() == holds }, err
+	})
+	declare("rerun", "r", "`y|n`: rerunnable or not", func(text string) (condition, error) {
+		yes, err := request.ParseYesNo(text)
+		return func(j *api.Job) bool { return j.Rerunnable() == yes }, err
+	})
+	declare("priority", "p", "with a priority of `[OP]NUMBER`", func(text string) (condition, error) {
+		holds, text := cutRelation(text)
+		n, err := strconv.Atoi(text)
+		return func(j *api.Job) bool { return holds(cmp.Compare(*cmp.Or(j.Priority, new(0)), n)) }, err
+	})
+	declare("after", "a", "with a start time of `[OP]TIME`, as for qsub -a", func(text string) (condition, error) {
+		holds, text := cutRelation(text)
+		t, err := request.ParseTime(text, time.Now())
+		return func(j *api.Job) bool { return !j.After.IsZero() && holds(j.After.Compare(t)) }, err
+	})
+	declare("resources", "l", "with resources as in this `LIST` of NAME OP VALUE", resourceConditions)
+	return conditions
+}
+
+// cutRelation takes an operator off the front of text. Without one the relation is equality.
+func cutRelation(text string) (holds func(order int) bool, rest string) {
+	for operator, orders := range map[string][]int{
+		".eq.": {0}, ".ne.": {-1, 1}, ".lt.": {-1}, ".le.": {-1, 0}, ".gt.": {1}, ".ge.": {0, 1},
+	} {
+		if rest, found := strings.CutPrefix(text, operator); found {
+			return func(order int) bool { return slices.Contains(orders, order) }, rest
+		}
+	}
+	return func(order int) bool { return order == 0 }, strings.TrimPrefix(text, "=")
+}
+
+func resourceConditions(list string) (condition, error) {
+	var all []condition
+	for item := range strings.SplitSeq(list, ",") {
+		end := strings.IndexAny(item, ".=")
+		if end < 0 {
+			return nil, errors.New("write NAME OP VALUE, as in walltime.gt.4:00:00")
+		}
+		name := item[:end]
+		holds, text := cutRelation(item[end:])
+		var wanted resource.List
+		if err := wanted.Set(name, text); err != nil {
+			return nil, err
+		}
+		all = append(all, func(j *api.Job) bool {
+			order, set := j.Resources.Compare(name, wanted)
+			return set && holds(order)
+		})
+	}
+	return func(j *api.Job) bool {
+		return !slices.ContainsFunc(all, func(holds condition) bool { return !holds(j) })
+	}, nil
+}

@@ -1,0 +1,241 @@
+package torque
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"golang.org/x/term"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+const stdinName = "STDIN"
+
+func qsub() cli.Command {
+	return cli.Command{Name: "qsub", Usage: "[options] [SCRIPT]", Run: runQsub,
+		Help: `Submit a job and print its id. Without SCRIPT it is read from standard input.
+Lines of the form "#PBS OPTIONS" above the first command count too; the command line wins.
+
+  qsub -l nodes=2:ppn=8,walltime=4:00:00 job.pbs
+  qsub -t 1-1000%50 sweep.pbs                 an array, 50 elements at a time
+  qsub -W depend=afterok:41 next.pbs          only if job 41 succeeds
+  echo make | qsub -d . -W block=true         wait, and exit with the job's status
+  qsub -I                                     a shell on a node`}
+}
+
+func runQsub(ctx context.Context, c *cli.Call) error {
+	settings := request.DeclareSubmit(c.Flags)
+	s, err := open(c, 0)
+	if err != nil {
+		return err
+	}
+	r, err := s.compose(ctx, *settings)
+	if err != nil {
+		return s.submitError(err)
+	}
+	receipt, err := s.client.Submit(ctx, &r.Submission)
+	if err != nil {
+		return s.submitError(err)
+	}
+	// Workflow tools take whatever comes on either stream for the id.
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		for _, advice := range r.Advice {
+			fmt.Fprintln(s.Stderr, "qsub:", advice)
+		}
+	}
+	if r.Interactive {
+		return s.attach(ctx, receipt)
+	}
+	if !r.Quiet {
+		fmt.Fprintln(s.Stdout, receipt.ID.On(receipt.Server))
+	}
+	if r.Block {
+		return s.block(ctx, receipt)
+	}
+	return nil
+}
+
+// compose gathers the job from the command line, the script and the environment.
+func (s *session) compose(ctx context.Context, settings []request.Setting) (*request.Request, error) {
+	name, script, err := s.loadScript(settings)
+	if err != nil {
+		return nil, err
+	}
+	if text, given := request.Last(settings, "b"); given {
+		if seconds, err := time.ParseDuration(text + "s"); err == nil { // Apply reports a bad one
+			s.client.Patience = seconds
+		}
+	}
+	identity, err := s.client.Identity(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if identity.SubmitFilter != "" {
+		if script, err = s.filter(ctx, identity.SubmitFilter, script); err != nil {
+			return nil, err
+		}
+	}
+	prefix, given := request.Last(settings, "C")
+	if !given {
+		prefix = cmp.Or(os.Getenv("PBS_DPREFIX"), "#PBS")
+	}
+	r := request.New(identity.Server, time.Now())
+	if err := r.ApplyDirectives(name, string(script), prefix); err != nil {
+		return nil, err
+	}
+	if err := r.Apply(settings); err != nil {
+		return nil, err
+	}
+	if r.Patience != nil {
+		s.client.Patience = *r.Patience
+	}
+	r.Script, r.SubmitArgs = script, strings.Join(s.Args, " ")
+	if err := s.checkInteractive(r, name); err != nil {
+		return nil, err
+	}
+	return r, complete(r, name, identity.Host)
+}
+
+func complete(r *request.Request, scriptName, host string) error {
+	if r.Name == "" {
+		r.Name = filepath.Base(scriptName)
+		if err := (job.Options{Name: r.Name}).Check(); err != nil {
+			return &request.Misuse{Status: 2, Lead: "cannot form a valid job name from the script name", Cause: err.Error() + "; give one with -N"}
+		}
+	}
+	cwd, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	r.Export(os.Environ())
+	if err := r.Locate(host, cwd); err != nil {
+		return err
+	}
+	return r.Payload.Check()
+}
+
+// loadScript reads the operand or standard input. An interactive job needs neither.
+func (s *session) loadScript(settings []request.Setting) (name string, script []byte, err error) {
+	_, interactive := request.Last(settings, "I")
+	_, command := request.Last(settings, "x")
+	if command && (len(s.operands) != 1 || !isScript(s.operands[0])) {
+		return stdinName, nil, nil
+	}
+	switch {
+	case len(s.operands) > 1:
+		return "", nil, s.Misuse("%q is a second operand: give the script's arguments with -F", s.operands[1])
+	case len(s.operands) == 1 && s.operands[0] != "-":
+		script, err = readScriptFile(s.operands[0])
+		return s.operands[0], script, err
+	case !interactive:
+		script, err = request.ReadScript(os.Stdin)
+	}
+	return stdinName, script, err
+}
+
+func isScript(path string) bool {
+	_, err := readScriptFile(path)
+	return err == nil
+}
+
+func readScriptFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		cause := failure.Err.Error()
+		return nil, fmt.Errorf("script file '%s' cannot be loaded - %s", request.Printable(path), strings.ToUpper(cause[:1])+cause[1:])
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("script not a file: %s is a folder", request.Printable(path))
+	}
+	return request.ReadScript(f)
+}
+
+// filter passes the script through the site's program, which may change or refuse it.
+func (s *session) filter(ctx context.Context, program string, script []byte) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, program, s.Args...)
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(script), s.Stderr
+	filtered, err := cmd.Output()
+	if _, ran := errors.AsType[*exec.ExitError](err); ran {
+		return nil, fmt.Errorf("the submit filter %s refused the job (%w)", program, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("the submit filter cannot be run: %w", err)
+	}
+	return request.ReadScript(bytes.NewReader(filtered))
+}
+
+// checkInteractive also replaces the script, of which an interactive job takes only the directives.
+func (s *session) checkInteractive(r *request.Request, name string) error {
+	switch {
+	case r.Command && (!r.Interactive || len(s.operands) == 0):
+		return s.Misuse("-x needs -I and a command")
+	case !r.Interactive:
+		return nil
+	case !r.Indices.IsZero():
+		return s.Misuse("an interactive job cannot be an array")
+	case !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())):
+		return s.Failf(1, "standard input and output must be a terminal for interactive job submission")
+	case !r.Command:
+		r.Script = nil
+	case name != stdinName:
+		path, err := filepath.Abs(name)
+		r.Script = []byte(shellquote.Join(path))
+		return err
+	case len(s.operands) == 1:
+		r.Script = []byte(s.operands[0])
+	default:
+		r.Script = []byte(shellquote.Join(s.operands...))
+	}
+	return nil
+}
+
+func (s *session) attach(ctx context.Context, receipt api.Receipt) error {
+	return errors.Join(errors.New("this build has no terminal relay"), s.client.Delete(ctx, receipt.ID.String(), api.Deletion{}))
+}
+
+// refusal is what a server's refusal and one made on its behalf have in common.
+type refusal interface {
+	error
+	ExitStatus() int
+}
+
+func (s *session) submitError(err error) error {
+	if r, ok := errors.AsType[refusal](err); ok && !refused(err, api.Unreachable) {
+		return s.Failf(r.ExitStatus(), "submit error (%v)", r)
+	}
+	return s.misuse(err)
+}
+
+// block waits for the job and ends with its status, modulo 256.
+func (s *session) block(ctx context.Context, receipt api.Receipt) error {
+	if err := s.Stdout.Flush(); err != nil {
+		return err
+	}
+	if os.Getenv(api.RetryVariable) == "" {
+		s.client.Patience = max(s.client.Patience, time.Hour) // the job outlives the server's maintenance
+	}
+	j, err := s.client.Await(ctx, receipt.ID)
+	id := receipt.ID.On(receipt.Server)
+	switch {
+	case err != nil:
+		return err
+	case j.ExitStatus == nil:
+		return s.Failf(1, "job %s was deleted before it ran", id)
+	case *j.ExitStatus >= 0 && *j.ExitStatus <= 255:
+		return &cli.Exit{Status: *j.ExitStatus}
+	}
+	return s.Failf(cmp.Or(*j.ExitStatus&255, 1), "job %s ended with exit_status %d: %s", id, *j.ExitStatus, request.Printable(j.Comment))
+}

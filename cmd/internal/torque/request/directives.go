@@ -1,0 +1,186 @@
+package request
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/spf13/pflag"
+)
+
+// MaxDirectives bounds the options in one script.
+const MaxDirectives = 20_000
+
+// ApplyDirectives applies the directives at the top of a script. The name is for messages.
+func (r *Request) ApplyDirectives(name, script, prefix string) error {
+	if prefix == "" || !strings.Contains(script, prefix) {
+		return nil
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	settings := DeclareSubmit(flags)
+	lines := lineReader{rest: script}
+	for firstCommand := 0; lines.rest != ""; {
+		line := lines.next()
+		text, isDirective := cutPrefix(line, prefix)
+		if !isDirective {
+			if firstCommand == 0 && line != "" && line[0] != '#' && line[0] != ':' {
+				firstCommand = lines.number
+			}
+			continue
+		}
+		place := Printable(name) + ":" + strconv.Itoa(lines.number)
+		if firstCommand != 0 {
+			r.Advise("%s: directives from here on are ignored, because a command comes before them on line %d", place, firstCommand)
+			break
+		}
+		if err := r.readDirective(flags, settings, place, lines.continued(text, prefix)); err != nil {
+			return &Misuse{2, "illegal directive", place + ": " + Printable(err.Error())}
+		}
+	}
+	return r.Apply(*settings)
+}
+
+func (r *Request) readDirective(flags *pflag.FlagSet, settings *[]Setting, place, text string) error {
+	before := len(*settings)
+	words, err := splitWords(text)
+	if err == nil {
+		err = flags.Parse(PlainDashes(words))
+	}
+	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); err != nil && plainDash(first) != '-' {
+		*settings = (*settings)[:before]
+		r.Advise("%s: ignored, because it does not begin with an option", place)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if len(*settings) > MaxDirectives {
+		return fmt.Errorf("the script has more than %d options", MaxDirectives)
+	}
+	for i := before; i < len(*settings); i++ {
+		(*settings)[i].place = place
+	}
+	if flags.NArg() > 0 {
+		r.Advise("%s: ignored %.80q, which belongs to no option", place, strings.Join(flags.Args(), " "))
+	}
+	return nil
+}
+
+// cutPrefix tells "#PBS -N x" and "#PBS-N x" from a comment such as "#PBS_NP is set".
+func cutPrefix(line, prefix string) (string, bool) {
+	text, found := strings.CutPrefix(line, prefix)
+	next, _ := utf8.DecodeRuneInString(text)
+	return text, found && (unicode.IsSpace(next) || plainDash(next) == '-')
+}
+
+type lineReader struct {
+	rest   string
+	number int
+}
+
+func (l *lineReader) next() (line string) {
+	line, l.rest, _ = strings.Cut(l.rest, "\n")
+	l.number++
+	return strings.TrimSpace(line)
+}
+
+// continued is text with the lines that its final backslashes join to it. They may repeat the prefix.
+func (l *lineReader) continued(text, prefix string) string {
+	var whole strings.Builder
+	for {
+		part, more := strings.CutSuffix(text, `\`)
+		if !more || strings.Contains(text, " #") { // a comment's backslash must not swallow a command
+			return whole.String() + text
+		}
+		whole.WriteString(part)
+		text = l.next()
+		if rest, repeated := cutPrefix(text, prefix); repeated {
+			text = rest
+		}
+		// A list that ends in a comma goes on; anything else is followed by a new word.
+		if text = strings.TrimSpace(text); !strings.HasSuffix(part, ",") && strings.HasPrefix(text, "-") {
+			whole.WriteByte(' ')
+		}
+	}
+}
+
+// splitWords splits as a shell would, up to a comment, but expands nothing. It
+// also takes the blanks and quotes of a word processor.
+func splitWords(text string) (words []string, err error) {
+	for {
+		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text == "" || text[0] == '#' {
+			return words, nil
+		}
+		variables := strings.HasPrefix(text, "-v") || len(words) > 0 && words[len(words)-1] == "-v"
+		var word string
+		if word, text, err = cutWord(text, variables); err != nil {
+			return nil, err
+		}
+		words = append(words, word)
+	}
+}
+
+// cutWord takes one word off the front of text. In a list of variables, what
+// shields a comma stays in the word, for -v to see.
+func cutWord(text string, variables bool) (word, rest string, err error) {
+	var b []byte
+	for text != "" {
+		c, size := utf8.DecodeRuneInString(text)
+		if unicode.IsSpace(c) {
+			break
+		}
+		if closers := closingQuotes(c); closers != "" {
+			end := strings.IndexAny(text[size:], closers)
+			if end < 0 {
+				return "", "", errors.New("unmatched " + string(c))
+			}
+			quoted := text[size : size+end]
+			if variables && len(b) > 0 && b[len(b)-1] == '=' {
+				quoted = strings.ReplaceAll(quoted, ",", `\,`)
+			}
+			_, closer := utf8.DecodeRuneInString(text[size+end:])
+			b, text = append(b, quoted...), text[size+end+closer:]
+			continue
+		}
+		if c == '\\' && len(text) > 1 && (!variables || text[1] != ',') {
+			text = text[1:]
+		}
+		b, text = append(b, text[:size]...), text[size:]
+	}
+	return string(b), text, nil
+}
+
+func closingQuotes(c rune) string {
+	switch c {
+	case '"', '\'':
+		return string(c)
+	case '“', '”', '„':
+		return "“”"
+	case '‘':
+		return "’"
+	}
+	return ""
+}
+
+func plainDash(c rune) rune {
+	if c >= '‐' && c <= '―' || c == '−' {
+		return '-'
+	}
+	return c
+}
+
+// PlainDashes undoes a word processor's dash at the start of each word.
+func PlainDashes(words []string) []string {
+	plain := make([]string, len(words))
+	for i, word := range words {
+		if c, size := utf8.DecodeRuneInString(word); plainDash(c) != c {
+			word = "-" + word[size:]
+		}
+		plain[i] = word
+	}
+	return plain
+}

@@ -1,0 +1,118 @@
+package request
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/torsion-hpc/torsion/runtime/hostlist"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Locate makes the paths absolute, for a command run in cwd on the named host. Call Export first.
+func (r *Request) Locate(host, cwd string) error {
+	if r.initDir != "" {
+		r.InitDir = within(cwd, r.initDir)
+		if err := checkFolder(r.InitDir); err != nil {
+			return fmt.Errorf("cannot chdir to %q: %w", r.InitDir, err)
+		}
+	}
+	r.WorkDir = within(cwd, cmp.Or(r.workDir, r.initDir))
+	r.Stdout, r.Stderr = r.locateOutput(host, r.stdout), r.locateOutput(host, r.stderr)
+	if err := errors.Join(r.Options.Check(), job.CheckPath("working directory", r.WorkDir)); err != nil {
+		return &Misuse{2, "illegal option value", err.Error()}
+	}
+	if !r.Interactive && len(r.Keep) < len("oe") {
+		if r.Join != "eo" && r.Keep != "o" {
+			r.checkDelivery(host, r.Stdout)
+		}
+		if r.Join != "oe" && r.Keep != "e" {
+			r.checkDelivery(host, r.Stderr)
+		}
+	}
+	return nil
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+func unlessLocal(host string) string {
+	if host == "localhost" {
+		return ""
+	}
+	return host
+}
+
+func (r *Request) locateOutput(here, text string) job.Path {
+	if text == "" {
+		return job.Path{}
+	}
+	p := job.Path{Path: text}
+	if host, path, found := strings.Cut(text, ":"); found && hostlist.CheckName(host) == nil {
+		p = job.Path{Host: unlessLocal(host), Path: path}
+	}
+	if strings.HasPrefix(p.Path+"/", "~/") {
+		p.Path = "$HOME" + p.Path[1:]
+	}
+	if !filepath.IsAbs(r.expand(p.Path)) {
+		// Not filepath.Join: it would drop the final slash, and resolve .. without regard to links.
+		p.Path = strings.TrimSuffix(r.WorkDir, "/") + "/" + strings.TrimPrefix(p.Path, "./")
+	}
+	if onHost(p, here) && checkFolder(r.expand(p.Path)) == nil {
+		p.Path = strings.TrimSuffix(strings.TrimSuffix(p.Path, "/."), "/") + "/"
+	}
+	return p
+}
+
+func onHost(p job.Path, host string) bool { return p.Host == "" || strings.EqualFold(p.Host, host) }
+
+// expand fills in the variables that are known before the job runs.
+func (r *Request) expand(path string) string {
+	return os.Expand(path, func(name string) string {
+		switch name {
+		case "PBS_O_WORKDIR":
+			return r.WorkDir
+		case "PBS_O_INITDIR":
+			return r.InitDir
+		case "HOME", "PBS_O_HOME":
+			return cmp.Or(os.Getenv("HOME"), "/$HOME")
+		}
+		for _, v := range r.Variables {
+			if value, found := strings.CutPrefix(string(v), name+"="); found {
+				return value
+			}
+		}
+		return "$" + name
+	})
+}
+
+// checkDelivery only advises, because many a script makes its own log folder.
+func (r *Request) checkDelivery(here string, p job.Path) {
+	dir := filepath.Dir(cmp.Or(r.expand(p.Path), r.WorkDir+"/"))
+	if !onHost(p, here) || p.Path == os.DevNull || strings.Contains(dir, "$") {
+		return
+	}
+	if err := cmp.Or(checkFolder(dir), unix.Access(dir, unix.W_OK)); err != nil {
+		r.Advise("output cannot be delivered to %.200q as things stand (%v); qcat will still get it", dir, err)
+	}
+}
+
+func checkFolder(path string) error {
+	info, err := os.Stat(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	} else if err == nil && !info.IsDir() {
+		return unix.ENOTDIR
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package torque
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+func tracejob() cli.Command {
+	return cli.Command{Name: "tracejob", Usage: "[options] JOB...", Run: runTracejob,
+		Help: `Tell a job's story in order, as seen by the server (S), the scheduler (L) and the
+nodes (M). It works on any host, and also after the job has left qstat.
+
+  tracejob 41
+  tracejob '42[7]'`}
+}
+
+func runTracejob(ctx context.Context, c *cli.Call) error {
+	hidden := map[job.Source]*bool{
+		job.FromServer:    c.Flags.BoolP("no-server", "s", false, "leave out the server's lines"),
+		job.FromScheduler: c.Flags.BoolP("no-scheduler", "l", false, "leave out the scheduler's lines"),
+		job.FromMom:       c.Flags.BoolP("no-mom", "m", false, "leave out the nodes' lines"),
+	}
+	c.Flags.BoolP("no-accounting", "a", false, "leave out the accounting files, as tracejob always does")
+	c.Flags.UintP("days", "n", 0, "`DAYS` to search, with no effect: the whole history is always searched")
+	quiet := c.Flags.BoolP("quiet", "q", false, "print no error messages")
+	s, err := open(c, 1)
+	if err != nil {
+		return err
+	}
+	if *quiet {
+		c.Stderr = io.Discard
+	}
+	return s.eachJob(ctx, s.operands, func(id string) error {
+		l, err := s.client.Jobs(ctx, api.JobQuery{ID: id, Events: true, History: true})
+		for _, j := range l.Jobs {
+			fmt.Fprintf(c.Stdout, "\nJob: %s\n\n", j.ID.On(l.Server))
+			slices.SortStableFunc(j.Events, func(a, b job.Event) int { return a.Time.Compare(b.Time) })
+			for _, e := range j.Events {
+				if hide := hidden[e.Source]; hide == nil || !*hide {
+					fmt.Fprintf(c.Stdout, "%s %s    %s\n", e.Time.Local().Format("01/02/2006 15:04:05.000"), e.Source, request.Printable(e.Text))
+				}
+			}
+		}
+		return err
+	})
+}

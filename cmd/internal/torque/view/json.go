@@ -1,0 +1,99 @@
+package view
+
+import (
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+// JobsDocument is qstat --json. It is apart from the server's record, so that it can stay as it is.
+type JobsDocument struct {
+	Server string        `json:"server"`
+	Jobs   []jobDocument `json:"jobs"`
+}
+
+type jobDocument struct {
+	ID          string        `json:"id"`
+	Name        string        `json:"name"`
+	Owner       string        `json:"owner"`
+	Group       string        `json:"group"`
+	Account     string        `json:"account,omitempty"`
+	Queue       string        `json:"queue"`
+	QOS         string        `json:"qos,omitempty"`
+	State       job.State     `json:"state"`
+	Holds       job.Holds     `json:"holds"`
+	Comment     string        `json:"comment,omitempty"`
+	Depend      string        `json:"depend,omitempty"`
+	Indices     string        `json:"indices,omitempty"`
+	Resources   resource.List `json:"resources"`
+	SubmitHost  string        `json:"submitHost"`
+	WorkDir     string        `json:"workDir"`
+	Stdout      string        `json:"stdout"`
+	Stderr      string        `json:"stderr"`
+	Created     time.Time     `json:"created"`
+	Started     time.Time     `json:"started,omitzero"`
+	Ended       time.Time     `json:"ended,omitzero"`
+	StartCount  int           `json:"startCount"`
+	Nodes       []job.Share   `json:"nodes,omitempty"`
+	Used        usageDocument `json:"used,omitzero"`
+	ExitStatus  *int          `json:"exitStatus,omitempty"`
+	Undelivered string        `json:"undelivered,omitempty"`
+}
+
+type usageDocument struct {
+	CPUSeconds  float64 `json:"cpuSeconds"`
+	WallSeconds float64 `json:"wallSeconds"`
+	MemBytes    int64   `json:"memBytes"`
+}
+
+// JobsJSON is the document for a listing.
+func JobsJSON(l api.Listing[api.Job]) JobsDocument {
+	jobs := make([]jobDocument, len(l.Jobs))
+	for i := range l.Jobs {
+		j := &l.Jobs[i]
+		d := jobDocument{
+			ID: j.ID.On(l.Server), Name: j.Name, Owner: j.Owner, Group: j.Group, Account: j.Account,
+			Queue: j.Queue, QOS: j.QOS, State: j.State, Holds: j.AllHolds(), Comment: j.Comment,
+			Depend: dependencies(j, l.Server), Resources: j.Resources, SubmitHost: j.SubmitHost, WorkDir: j.WorkDir,
+			Stdout: j.Stdout.String(), Stderr: j.Stderr.String(), Created: j.Created, Ended: j.Ended, ExitStatus: j.ExitStatus,
+		}
+		if j.Array != nil {
+			d.Indices = j.Array.Indices.String()
+		}
+		if j.Attempt != nil {
+			d.StartCount = j.Attempt.Number
+		}
+		if run := currentAttempt(j); run != nil {
+			used := run.Usage()
+			d.Started, d.Undelivered = run.Started, run.Undelivered
+			d.Used = usageDocument{used.CPU.Seconds(), run.Elapsed(l.Now).Seconds(), used.Mem}
+			for _, p := range run.Parts {
+				d.Nodes = append(d.Nodes, p.Share)
+			}
+		}
+		jobs[i] = d
+	}
+	return JobsDocument{l.Server, jobs}
+}
+
+// NodesDocument is pbsnodes --json.
+type NodesDocument struct {
+	Server string         `json:"server"`
+	Nodes  []nodeDocument `json:"nodes"`
+}
+
+type nodeDocument struct {
+	api.Node
+	State []string `json:"state"`
+}
+
+// NodesJSON is the document for some nodes.
+func NodesJSON(server string, nodes []api.Node) NodesDocument {
+	d := NodesDocument{server, make([]nodeDocument, len(nodes))}
+	for i := range nodes {
+		d.Nodes[i] = nodeDocument{nodes[i], NodeStates(&nodes[i])}
+	}
+	return d
+}

@@ -1,0 +1,92 @@
+package view
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
+	"github.com/torsion-hpc/torsion/runtime/api"
+)
+
+// NodeStates is the words of a node's state. One that is partly used is free.
+func NodeStates(n *api.Node) []string {
+	var states []string
+	if n.Down {
+		states = append(states, "down")
+	}
+	if n.Offline || n.Draining {
+		states = append(states, "offline")
+	}
+	used := 0
+	for _, j := range n.Jobs {
+		used += j.Slots.Len()
+	}
+	if used > 0 && used >= n.NP {
+		states = append(states, "job-exclusive")
+	}
+	if states == nil {
+		return []string{"free"}
+	}
+	return states
+}
+
+// NodeNote is the administrator's note, and why else the node takes no jobs.
+func NodeNote(n *api.Node) string {
+	var notes []string
+	for _, note := range []string{n.Note, n.Fault, choose(n.Draining, "draining: no longer in the configuration", "")} {
+		if note != "" {
+			notes = append(notes, note)
+		}
+	}
+	return strings.Join(notes, "; ")
+}
+
+// Node is the attributes that pbsnodes shows.
+func Node(n *api.Node, server string) Attributes {
+	var a Attributes
+	a.text("state", strings.Join(NodeStates(n), ","))
+	a.text("power_state", "Running")
+	a.number("np", n.NP)
+	a.text("properties", strings.Join(n.Properties, ","))
+	a.text("ntype", choose(n.Timeshared, "time-shared", "cluster"))
+	var shares, ids []string
+	for _, j := range n.Jobs {
+		shares = append(shares, j.Slots.String()+"/"+j.ID.On(server))
+		ids = append(ids, j.ID.On(server))
+	}
+	a.text("jobs", strings.Join(shares, ","))
+	if n.Connected {
+		a.text("status", nodeStatus(n, ids))
+	}
+	a.text("note", NodeNote(n))
+	// No mom listens on a port, but parsers of pbsnodes expect the two lines.
+	a.number("mom_service_port", 15002)
+	a.number("mom_manager_port", 15003)
+	if n.GPUs > 0 {
+		a.number("gpus", n.GPUs)
+	}
+	return a
+}
+
+func nodeStatus(n *api.Node, jobs []string) string {
+	item := strings.NewReplacer(",", " ").Replace
+	mem := kilobytes(cmp.Or(n.Mem, n.Facts.Mem))
+	status := fmt.Sprintf("opsys=linux,uname=%s,totmem=%s,availmem=%s,physmem=%s,ncpus=%d,loadave=%.2f,state=%s,version=%s,rectime=%d,jobs=%s",
+		item(n.Facts.Uname), mem, kilobytes(min(n.Load.AvailableMem, cmp.Or(n.Mem, n.Facts.Mem))), mem, n.Facts.CPUs, n.Load.Average,
+		choose(n.Down, "down", "free"), item(n.Facts.Version), n.Heard.Unix(), strings.Join(jobs, " "))
+	if n.Fault != "" {
+		status += ",message=" + item(n.Fault)
+	}
+	return status
+}
+
+// WriteNode writes a node's name and attributes in the form of pbsnodes -a.
+func (a Attributes) WriteNode(w *bufio.Writer, name string) {
+	w.WriteString(name + "\n")
+	for _, attribute := range a {
+		w.WriteString("     " + attribute.Name + " = " + request.Printable(attribute.Value) + "\n")
+	}
+	w.WriteByte('\n')
+}
