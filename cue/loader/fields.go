@@ -1,0 +1,38 @@
+package loader
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+)
+
+var fieldIndexes sync.Map // reflect.Type to the result of goFields
+
+// goFields indexes a struct of the spec by its JSON names, which are the schema's.
+func goFields(t reflect.Type) map[string]reflect.StructField {
+	if known, ok := fieldIndexes.Load(t); ok {
+		return known.(map[string]reflect.StructField)
+	}
+	fields := map[string]reflect.StructField{}
+	for _, f := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" && !taggedParent(t, f) {
+			fields[name] = f
+		}
+	}
+	fieldIndexes.Store(t, fields)
+	return fields
+}
+
+// taggedParent reports whether f belongs to an embedded struct that JSON writes as a block of its own.
+func taggedParent(t reflect.Type, f reflect.StructField) bool {
+	return len(f.Index) > 1 && t.Field(f.Index[0]).Tag.Get("json") != ""
+}
+
+func goField(v reflect.Value, name string) reflect.Value {
+	f, ok := goFields(v.Type())[name]
+	if !ok {
+		panic(fmt.Sprintf("schema: %s has no field with the JSON name %q", v.Type(), name))
+	}
+	return v.FieldByIndex(f.Index)
+}

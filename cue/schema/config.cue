@@ -1,0 +1,129 @@
+package schema
+
+// A whole configuration: the top level of the files.
+#Config: {
+	// The cluster as a whole.
+	server: #Server
+	// The compute nodes, by name or by range: `gpu1`, `"n[01-20]"`, `"rack[1-2]n[01-04,07]"`.
+	nodes?: [string]: #Node
+	// The queues. `queues: batch: {}` is an enabled, started execution queue.
+	queues?: [#QueueName]: #Queue
+}
+
+#Server: {
+	// The end of every job id: 0.lab, 1.lab and so on. Without it, the first of `hosts`.
+	name?: string
+	// The host that runs the server, as a list of one. `torsion local` needs none.
+	hosts?: [...string]
+	// The TCP port on which the server listens for its moms.
+	port: *15001 | int & >=1 & <=65535
+	// The queue of a job that names none.
+	defaultQueue?: string
+	// Hosts, by name or by range, from which users submit jobs. The server's host always is one.
+	submitHosts?: [...string]
+	// Who may change the configuration and any job, besides root on the server's host.
+	managers?: [...#User]
+	// Who may act on any job, mark nodes, and open or close queues.
+	operators?: [...#User]
+	// The submit hosts from which managers and operators have their rights, besides the server's host.
+	// Root on such a host can pose as any of them.
+	managerHosts?: [...string]
+
+	// Whether jobs are started. When false they are still accepted, and wait.
+	scheduling: *true | bool
+	// Whether users see each other's jobs.
+	queryOtherJobs: *true | bool
+	// Whether `qmgr`, `qenable`, `qdisable`, `qstart` and `qstop` may override the files.
+	qmgrEdits: *true | bool
+	// A program on the submit hosts through which `qsub` passes every script.
+	submitFilter?: #AbsolutePath
+	// The lowest number that the next job may get. Numbering never goes back.
+	nextJobNumber?: int & >=0 & <=999999999999
+	// The most elements that one array may have.
+	maxArraySize: *1000000 | int & >=1 & <=1000000
+	// The most elements of one array that may run at once. 0 is no limit.
+	maxSlotLimit?: #Count
+
+	// What a job gets of a resource for which neither it nor its queue has a value.
+	default?: #Resources
+	// The least that a job may ask for, where its queue has no minimum.
+	min?: #Resources
+	// The most that a job may ask for, where its queue has no maximum.
+	max?: #Resources
+
+	// How long `qstat` lists a finished job.
+	keepCompleted: *"00:05:00" | #Duration
+	// How long `tracejob` and dependencies remember a finished job.
+	keepHistory: *"30:00:00:00" | #Duration
+	// The time between SIGTERM and SIGKILL when a job is ended.
+	killDelay: *"00:00:02" | #Duration
+	// The silence after which a node is shown as down and gets no more jobs.
+	nodeDownAfter: *"00:00:20" | #Duration
+	// How long a node may stay down before its jobs are given up as lost.
+	nodeLostAfter: *"00:05:00" | #Duration
+	// How many jobs in a row may fail to start on a node before it is marked offline.
+	maxStartFailures: *3 | int & >=1 & <=1000000
+}
+
+#Node: {
+	// Processor slots. It may exceed the real number of processors, which is what "auto" stands for.
+	np: *"auto" | int & >=1 & <=65536
+	// The memory that jobs may ask for. Without it, all that the node has.
+	mem?: #Size
+	// The number of GPUs.
+	gpus?: int & >=0 & <=1024
+	// Words by which jobs and queues choose nodes.
+	properties?: [...#Word]
+	// A timeshared node is listed, but gets no jobs.
+	timeshared: *false | bool
+	// Where `torsion apply` reaches the node, if not by its name. Not for a range.
+	address?: string & !=""
+}
+
+#Queue: {
+	// Whether the queue accepts jobs.
+	enabled: *true | bool
+	// Whether its jobs are started or, in a routing queue, passed on.
+	started: *true | bool
+	// The properties that every node of its jobs must have. A node's name counts as a property.
+	neednodes?: [...#Word]
+
+	// What a job gets of a resource that it does not ask for.
+	default?: #Resources
+	// The least that a job may ask for.
+	min?: #Resources
+	// The most that a job may ask for.
+	max?: #Resources
+
+	// Makes this a routing queue: a job goes to the first of these queues that accepts it.
+	route?: [...string]
+	// Makes this a routing queue although it has no `route` yet.
+	routing: *false | bool
+	// Whether jobs can come only through a routing queue.
+	fromRouteOnly: *false | bool
+	// Who may submit. A job must pass every list that is given; an empty list admits nobody.
+	acl?: {
+		// The users.
+		users?: [...#User]
+		// The groups, of which the user must be in one.
+		groups?: [...#Group]
+		// The submit hosts.
+		hosts?: [...#HostGlob]
+	}
+
+	// The most unfinished jobs that the queue holds. Here and in the next four, 0 is no limit.
+	maxQueuable?: #Count
+	// The most unfinished jobs that it holds for one user.
+	maxUserQueuable?: #Count
+	// The most of its jobs that run at once.
+	maxRunning?: #Count
+	// The most of its jobs that run at once for one user.
+	maxUserRun?: #Count
+	// The most of its jobs that run at once for one group.
+	maxGroupRun?: #Count
+
+	// Replaces `server.keepCompleted` for its jobs.
+	keepCompleted?: #Duration
+	// Replaces `server.killDelay` for its jobs.
+	killDelay?: #Duration
+}

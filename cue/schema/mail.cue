@@ -1,0 +1,8 @@
+package schema
+
+#Config: {
+	// Mail about jobs.
+	mail: #Mail
+}
+
+#Mail: {}
