@@ -15,6 +15,9 @@ package schema
 	name?: string
 	// The host that runs the server, as a list of one. `torsion local` needs none.
 	hosts?: [...string]
+	// The host name or IP address at which moms reach the server, if they cannot resolve its name or it
+	// has several interfaces. Without it, the `address` of the server's host in `nodes`, or else its name.
+	address?: #Address
 	// The TCP port on which the server listens for its moms.
 	port: *15001 | int & >=1 & <=65535
 	// The queue of a job that names none.
@@ -77,7 +80,7 @@ package schema
 	// A timeshared node is listed, but gets no jobs.
 	timeshared: *false | bool
 	// Where `torsion apply` reaches the node, if not by its name. Not for a range.
-	address?: string & !=""
+	address?: #Address
 }
 
 #Queue: {

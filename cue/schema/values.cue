@@ -27,6 +27,9 @@ package schema
 // A host's name, in which * is a wildcard.
 #HostGlob: string & =~"^[A-Za-z0-9*][A-Za-z0-9*._-]*$"
 
+// A host name or an IP address.
+#Address: string & =~"^[A-Za-z0-9:\\[][A-Za-z0-9._:%\\[\\]-]*$"
+
 // A path that begins with "/".
 #AbsolutePath: string & =~"^/[^\\x00\\n]*$"
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -40,7 +41,8 @@ func Expand(pattern string) ([]string, error) {
 		if len(names)*len(numbers) > MaxHosts {
 			return nil, errTooMany
 		}
-		if err := CheckName(names[0] + literal + numbers[0]); err != nil {
+		widest := func(a, b string) int { return cmp.Compare(len(a), len(b)) }
+		if err := CheckName(slices.MaxFunc(names, widest) + literal + slices.MaxFunc(numbers, widest)); err != nil {
 			return nil, err
 		}
 		longer := make([]string, 0, len(names)*len(numbers))
@@ -51,7 +53,7 @@ func Expand(pattern string) ([]string, error) {
 		}
 		names = longer
 	}
-	return names, CheckName(names[len(names)-1])
+	return names, CheckName(names[0])
 }
 
 func expandRanges(ranges string) ([]string, error) {
@@ -73,8 +75,7 @@ func expandRanges(ranges string) ([]string, error) {
 			return nil, errTooMany
 		}
 		for n := first; n <= last; n++ {
-			digits := strconv.FormatUint(n, 10)
-			numbers = append(numbers, strings.Repeat("0", max(0, len(from)-len(digits)))+digits)
+			numbers = append(numbers, pad(n, len(from)))
 		}
 	}
 	return numbers, nil

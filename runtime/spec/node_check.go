@@ -43,9 +43,6 @@ func (c *checker) checkNodes() {
 		if node.Address != "" && len(hosts) > 1 {
 			here.at("address").errorf("%d nodes cannot share one address: declare each by itself", len(hosts))
 		}
-		if strings.HasPrefix(node.Address, "-") || strings.ContainsFunc(node.Address, func(c rune) bool { return c <= ' ' }) {
-			here.at("address").errorf("%.80q is not a host name or an IP address", node.Address)
-		}
 		if bytes := node.Mem.Bytes(); bytes > 0 && bytes < 1<<20 {
 			here.at("mem").warnf(`this is only %d bytes: a size needs its unit, as in "32gb"`, bytes)
 		}

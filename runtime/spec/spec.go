@@ -21,6 +21,7 @@ type Spec struct {
 type Server struct {
 	Name         string   `json:"name,omitempty"`
 	Hosts        []string `json:"hosts,omitempty"`
+	Address      string   `json:"address,omitempty"`
 	Port         int      `json:"port"`
 	DefaultQueue string   `json:"defaultQueue,omitempty"`
 	SubmitHosts  []string `json:"submitHosts,omitempty"` // host patterns
