@@ -42,7 +42,7 @@ func (o Options) Check() error {
 		return fmt.Errorf("more than %d mail addresses or files to stage", MaxListEntries)
 	}
 	for _, address := range o.MailUsers {
-		problems = append(problems, checkWord("mail address", address))
+		problems = append(problems, CheckAddress(address))
 	}
 	for _, s := range slices.Concat(o.StageIn, o.StageOut) {
 		problems = append(problems, checkText("file to stage", s.Local, MaxPath),
@@ -82,6 +82,19 @@ func CheckPath(what, text string) error {
 		return fmt.Errorf("%s %.80q is not absolute", what, text)
 	}
 	return checkText(what, text, MaxPath)
+}
+
+// CheckAddress says what is wrong with a mail address, or a user's name in its
+// place. It admits nothing that a mailer could take for a program, a file or an option.
+func CheckAddress(text string) error {
+	odd := func(c rune) bool {
+		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("._-+='", c)
+	}
+	user, domain, full := strings.Cut(text, "@")
+	if user == "" || user[0] == '-' || full && domain == "" || len(text) > MaxName || strings.ContainsFunc(user+domain, odd) {
+		return fmt.Errorf("%.80q is not a mail address such as alice or alice@example.org", text)
+	}
+	return nil
 }
 
 func (p Path) check(what string) error {

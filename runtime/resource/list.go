@@ -44,6 +44,10 @@ type List struct {
 	Partition   string `json:"partition,omitempty"`
 	Gres        string `json:"gres,omitempty"`
 	Software    string `json:"software,omitempty"`
+	// OS and Arch are node properties, but for "linux", which every node is. Other is the user's own note.
+	OS    string `json:"opsys,omitempty"`
+	Arch  string `json:"arch,omitempty"`
+	Other string `json:"other,omitempty"`
 }
 
 // ErrUnknown marks a name that is no resource.
@@ -69,6 +73,7 @@ func (l *List) fields() []field {
 		{"feature", (*word)(&l.Feature)}, {"host", (*word)(&l.Host)}, {"qos", (*word)(&l.QOS)},
 		{"advres", (*word)(&l.Reservation)}, {"naccesspolicy", (*word)(&l.NodeAccess)},
 		{"partition", (*word)(&l.Partition)}, {"gres", (*word)(&l.Gres)}, {"software", (*word)(&l.Software)},
+		{"opsys", (*word)(&l.OS)}, {"arch", (*word)(&l.Arch)}, {"other", (*word)(&l.Other)},
 		{"nodect", (*count)(&l.NodeCount)},
 	}
 }

@@ -26,6 +26,9 @@ func (l List) Over(base List) List {
 	l.Partition = cmp.Or(l.Partition, base.Partition)
 	l.Gres = cmp.Or(l.Gres, base.Gres)
 	l.Software = cmp.Or(l.Software, base.Software)
+	l.OS = cmp.Or(l.OS, base.OS)
+	l.Arch = cmp.Or(l.Arch, base.Arch)
+	l.Other = cmp.Or(l.Other, base.Other)
 	return l
 }
 

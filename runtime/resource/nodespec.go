@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -22,7 +23,7 @@ func (n NodeSpec) Chunks() (Shape, error) {
 		case "gpus":
 			c.GPUs, err = parseCount(text)
 		default:
-			err = fmt.Errorf("%.40s= does not belong inside nodes=: put a comma before it, not a colon", key)
+			err = fmt.Errorf("%.40q does not belong inside nodes=: put a comma before it, not a colon", key+"=")
 		}
 		return err
 	})
@@ -41,10 +42,13 @@ func (n *NodeSpec) UnmarshalJSON(data []byte) error { return n.set(unquoted(data
 
 // parseSelect reads PBS Pro's form, "2:ncpus=4:mem=2gb".
 func parseSelect(text string) (Shape, error) {
-	return parseChunks(text, Chunk{Count: 1, Procs: 1, Packed: true}, func(c *Chunk, key, text string) (err error) {
+	shape, err := parseChunks(text, Chunk{Count: 1, Packed: true}, func(c *Chunk, key, text string) (err error) {
 		switch key {
-		case "ncpus":
-			c.Procs, err = parsePositive(key, text)
+		case "ncpus", "mpiprocs":
+			named := c.Procs
+			if c.Procs, err = parsePositive(key, text); err == nil && named != 0 && named != c.Procs {
+				err = errors.New("mpiprocs must equal ncpus, because the node file has a line for each processor")
+			}
 		case "ngpus":
 			c.GPUs, err = parseCount(text)
 		case "mem":
@@ -54,10 +58,14 @@ func parseSelect(text string) (Shape, error) {
 		case "host":
 			err = c.need(text)
 		default:
-			err = fmt.Errorf("select= takes ncpus, ngpus, mem and host, not %.40s", key)
+			err = fmt.Errorf("select= takes ncpus, mpiprocs, ngpus, mem and host, not %.40q", key)
 		}
 		return err
 	})
+	for i := range shape {
+		shape[i].Procs = max(1, shape[i].Procs)
+	}
+	return shape, err
 }
 
 func parseChunks(text string, blank Chunk, assign func(c *Chunk, key, text string) error) (Shape, error) {

@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// maxNeeds bounds the properties that are copied to every chunk.
+const maxNeeds = 64
+
 // Chunk is Count alike pieces of a job, each of which sits on one node.
 type Chunk struct {
 	Count int
@@ -68,6 +71,14 @@ func (l List) Shape() (Shape, error) {
 		return nil, fmt.Errorf("the request adds up to more than %d processors or 1024pb of memory", MaxCount)
 	}
 	needs := strings.FieldsFunc(l.Feature+":"+l.Host, func(c rune) bool { return c == ':' || c == '&' })
+	for _, platform := range []string{l.OS, l.Arch} {
+		if platform != "" && !strings.EqualFold(platform, "linux") {
+			needs = append(needs, platform)
+		}
+	}
+	if len(needs) > maxNeeds {
+		return nil, fmt.Errorf("feature and host name more than %d properties", maxNeeds)
+	}
 	for i := range shape {
 		c := &shape[i]
 		c.GPUs = cmp.Or(c.GPUs, l.GPUs)

@@ -1,3 +1,7 @@
 package spec
 
-func (c *checker) checkMail() {}
+func (c *checker) checkMail() {
+	if relay := c.Mail.Relay; relay != nil && (relay.User == "") != (relay.PasswordFile == "") {
+		c.at("mail", "relay").errorf("user and passwordFile go together: give both or neither")
+	}
+}
