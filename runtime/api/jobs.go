@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"net/url"
-	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -61,42 +60,6 @@ type JobRow struct {
 	State job.State `json:"state"`
 	// CPU is nil until the job has started.
 	CPU *resource.Duration `json:"cpu,omitempty"`
-}
-
-// JobQuery selects jobs. Every field that is set narrows it.
-type JobQuery struct {
-	// ID is a job's id as typed. An unknown or expired one is an UnknownJob error.
-	ID       string
-	Queue    string   // an unknown one is an UnknownQueue error
-	Owners   []string // user or user@host
-	States   string   // letters, such as "QH"
-	Elements bool     // list the elements of arrays instead of the arrays
-	Payload  bool     // include Job.Payload
-	Events   bool     // include the events
-	// History finds ID even if it has left qstat, for as long as server.keepHistory.
-	History bool
-}
-
-func (q JobQuery) encode() string {
-	v := url.Values{"owner": q.Owners}
-	for name, text := range map[string]string{"id": q.ID, "queue": q.Queue, "states": q.States} {
-		if text != "" {
-			v.Set(name, text)
-		}
-	}
-	for name, on := range map[string]bool{"elements": q.Elements, "payload": q.Payload, "events": q.Events, "history": q.History} {
-		if on {
-			v.Set(name, "true")
-		}
-	}
-	return v.Encode()
-}
-
-// Listing is jobs in the order of their ids.
-type Listing[T Job | JobRow] struct {
-	Server string    `json:"server"`
-	Now    time.Time `json:"now"`
-	Jobs   []T       `json:"jobs"`
 }
 
 // Jobs lists the selected jobs that the caller may see.

@@ -24,6 +24,8 @@ type Array struct {
 	Started    int `json:"started,omitempty"` // at least once
 	Succeeded  int `json:"succeeded,omitempty"`
 	Failed     int `json:"failed,omitempty"`
+	// FirstFailure is the exit status of the first element to end with one other than 0.
+	FirstFailure *int `json:"firstFailure,omitempty"`
 }
 
 // HeldElements is the pending elements under one kind of hold.

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,8 @@ type Attempt struct {
 	// Parts has one entry for each node. The script runs on the first.
 	Parts   []Part `json:"parts"`
 	Session int    `json:"session,omitempty"`
+	// Launched is whether the first node has been told to run the script, which waits for the others.
+	Launched bool `json:"launched,omitempty"`
 
 	// Suspended is since when the attempt is suspended, and Paused its earlier suspensions.
 	Suspended time.Time     `json:"suspended,omitzero"`
@@ -128,6 +131,11 @@ func (a *Attempt) Elapsed(now time.Time) time.Duration {
 		now = a.Suspended
 	}
 	return max(0, now.Sub(a.Started)-a.Paused)
+}
+
+// Alive reports whether the attempt may still have processes on some node.
+func (a *Attempt) Alive() bool {
+	return slices.ContainsFunc(a.Parts, func(p Part) bool { return p.Stage < Exited })
 }
 
 // Procs is the number of slots over all nodes.

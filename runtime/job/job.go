@@ -12,6 +12,8 @@ type Job struct {
 	ID         ID     `json:"id"`
 	Owner      string `json:"owner"`
 	SubmitHost string `json:"submitHost"`
+	// Groups are all the owner's, kept only while a routing queue has yet to apply access lists to them.
+	Groups []string `json:"groups,omitempty"`
 	// Options have the queue's defaults applied; Name, Queue, Group and both output paths are set.
 	Options
 	// Asked is the resources as submitted, from which a move to another queue starts afresh.
@@ -40,6 +42,8 @@ type Job struct {
 
 	// Attempt is the current or last run; nil until the first start.
 	Attempt *Attempt `json:"attempt,omitempty"`
+	// Faults is how many attempts in a row a node failed to start.
+	Faults int `json:"faults,omitempty"`
 	// Delivered is whether an earlier attempt's output has arrived, so that later ones append to it.
 	Delivered bool `json:"delivered,omitempty"`
 	// ExitStatus is nil until the job is complete, and stays so if it was deleted before it ran.

@@ -34,7 +34,7 @@ type Order struct {
 	Signal  *Signal  `json:"signal,omitempty"`
 	Deliver *Deliver `json:"deliver,omitempty"`
 	// Forget removes the attempt, killing at once whatever still runs and
-	// delivering nothing. Output that a Deliver gave up on is kept.
+	// delivering nothing. Output that never arrived is kept for qcat.
 	Forget *Key `json:"forget,omitempty"`
 	// Credentials renews the mom's certificate.
 	Credentials *api.Credentials `json:"credentials,omitempty"`

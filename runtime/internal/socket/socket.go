@@ -2,11 +2,15 @@
 package socket
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
+	"time"
+
+	"github.com/rs/zerolog"
 )
 
 // Listen opens a socket that every user may call. Its file is never absent, not
@@ -27,4 +31,20 @@ func Listen(path string) (*net.UnixListener, error) {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
+}
+
+// Serve hands each connection to accept, which must not block, until ctx ends. It closes the listener.
+func Serve(ctx context.Context, l net.Listener, log zerolog.Logger, accept func(net.Conn)) {
+	context.AfterFunc(ctx, func() { l.Close() })
+	for {
+		conn, err := l.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil { // out of descriptors, say: that passes as connections end
+			log.Error().Err(err).Msg("cannot accept a connection")
+			time.Sleep(100 * time.Millisecond)
+			continue
+		}
+		accept(conn)
+	}
 }

@@ -1,0 +1,92 @@
+// Package accounting writes the daily accounting files in TORQUE's format.
+package accounting
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+// Record is one line of a day's file.
+type Record struct {
+	Day  string `json:"day"` // the file's name
+	Line string `json:"line"`
+}
+
+// Book makes the records of one server at one moment.
+type Book struct {
+	Server string
+	Now    time.Time
+}
+
+// Queued records that a job entered a queue.
+func (b Book) Queued(j *job.Job) Record { return b.record('Q', j, field("queue", j.Queue)) }
+
+// Deleted records who asked for a job's deletion.
+func (b Book) Deleted(j *job.Job, by string) Record { return b.record('D', j, field("requestor", by)) }
+
+// Aborted records that the server gave a job up.
+func (b Book) Aborted(j *job.Job) Record { return b.record('A', j) }
+
+// Requeued records that a job will run again.
+func (b Book) Requeued(j *job.Job) Record { return b.record('R', j) }
+
+// Started records the start of an attempt. The trailing blank is TORQUE's.
+func (b Book) Started(j *job.Job) Record { return b.record('S', j, append(describe(j), "")...) }
+
+// Ended records the end of an attempt.
+func (b Book) Ended(j *job.Job) Record {
+	a := j.Attempt
+	used := a.Usage()
+	return b.record('E', j, append(describe(j),
+		field("session", a.Session),
+		field("total_execution_slots", a.Procs()),
+		field("unique_node_count", len(a.Parts)),
+		// Not the node's clock: a skewed one could end the run before its start.
+		field("end", min(b.Now.Unix(), a.Started.Add(used.Wall+a.Paused).Unix())),
+		field("Exit_status", a.Result.Status),
+		field("resources_used.cput", int64(resource.Seconds(used.CPU))),
+		field("resources_used.vmem", fmt.Sprint(used.VMem>>10, "kb")),
+		field("resources_used.walltime", resource.Seconds(used.Wall).String()),
+		field("resources_used.mem", fmt.Sprint(used.Mem>>10, "kb")),
+		field("resources_used.energy_used", 0))...)
+}
+
+func describe(j *job.Job) []string {
+	fields := []string{field("user", j.Owner), field("group", j.Group)}
+	if j.Account != "" {
+		fields = append(fields, field("account", j.Account))
+	}
+	fields = append(fields, field("jobname", j.Name), field("queue", j.Queue),
+		field("ctime", j.Created.Unix()), field("qtime", j.Queued.Unix()), field("etime", j.Eligible.Unix()),
+		field("start_count", j.Attempt.Number), field("start", j.Attempt.Started.Unix()),
+		field("owner", j.Owner+"@"+j.SubmitHost), field("exec_host", j.Attempt.ExecHost()))
+	list := j.Resources
+	list.NodeCount = len(j.Attempt.Parts)
+	for name, text := range list.All() {
+		fields = append(fields, field("Resource_List."+name, text))
+	}
+	if list.Nodes != "" {
+		fields = append(fields, field("Resource_List.neednodes", string(list.Nodes)))
+	}
+	return fields
+}
+
+// field replaces the separators in a value, since the format has no quoting.
+func field[T string | int | int64](name string, value T) string {
+	return name + "=" + strings.Map(func(c rune) rune {
+		if c == ';' || unicode.IsSpace(c) || unicode.IsControl(c) {
+			return '_'
+		}
+		return c
+	}, fmt.Sprint(value))
+}
+
+func (b Book) record(kind byte, j *job.Job, fields ...string) Record {
+	return Record{b.Now.Format("20060102"), fmt.Sprintf("%s;%c;%s;%s\n",
+		b.Now.Format("01/02/2006 15:04:05"), kind, j.ID.On(b.Server), strings.Join(fields, " "))}
+}

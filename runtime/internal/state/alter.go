@@ -1,0 +1,187 @@
+package state
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+// maxAltered bounds the elements that one request gives a record of their own.
+const maxAltered = 10_000
+
+// Alter changes a job, an array or some of its elements: all of them, or on error none.
+// groups are those of the job's owner.
+func (s *State) Alter(c Caller, id job.ID, change *api.Alteration, groups []string, finished Parents) error {
+	if err := change.Check(); err != nil {
+		return api.Errorf(api.BadValue, "%v", err)
+	}
+	sel, err := s.selectJobs(c, id, change.Indices)
+	if err != nil {
+		return err
+	}
+	if change.SlotLimit != nil && !id.IsArray() {
+		return api.Errorf(api.BadArray, "only a whole array has a slot limit")
+	}
+	targets, err := alterationTargets(sel)
+	if err != nil {
+		return err
+	}
+	links := make([]linkage, len(targets))
+	for i, j := range targets {
+		if links[i], err = s.alterJob(c, j, change, groups, finished); err != nil {
+			return err
+		}
+		if len(targets) > 1 && links[i].followers != nil {
+			return api.Errorf(api.BadDependency, "before* cannot be added to several elements at once")
+		}
+	}
+	for i, j := range targets {
+		s.atomically(func() {
+			if old := s.Job(j.ID); old.Queue != j.Queue {
+				s.write(s.account(s.book().Queued(j)))
+			}
+			s.save(j)
+			s.applyLinkage(j, links[i])
+		})
+		if j.Phase == job.Active {
+			s.orderAmend(j)
+		}
+	}
+	return nil
+}
+
+// alterationTargets lists edited jobs. An array comes before its elements, whose saving changes it.
+func alterationTargets(sel selection) (targets []*job.Job, err error) {
+	switch {
+	case sel.whole:
+		targets = append(targets, edit(sel.array))
+		// What has started is no longer the array's to change.
+		sel.records = slices.DeleteFunc(sel.records, func(e *job.Job) bool { return e.Phase != job.Waiting })
+	case sel.pending.Len() > maxAltered:
+		return nil, api.Errorf(api.BadArray, "alter the whole array, or at most %d of its elements at a time", maxAltered)
+	default:
+		for index := range sel.pending.All() {
+			targets = append(targets, sel.array.Element(index))
+		}
+	}
+	for _, j := range sel.records {
+		targets = append(targets, edit(j))
+	}
+	return targets, nil
+}
+
+func (s *State) alterJob(c Caller, j *job.Job, change *api.Alteration, groups []string, finished Parents) (l linkage, err error) {
+	if j.Phase == job.Active {
+		if err := s.checkRunningChange(c, j, change); err != nil {
+			return l, err
+		}
+	}
+	if change.Group != "" && !slices.Contains(groups, change.Group) {
+		return l, api.Errorf(api.BadGroup, "user %s is not a member of group %s", j.Owner, change.Group)
+	}
+	if change.Holds != nil {
+		if err := checkHolds(c, *change.Holds^j.Holds); err != nil {
+			return l, err
+		}
+		s.setHolds(c, j, *change.Holds)
+	}
+	if change.SlotLimit != nil && j.Array != nil {
+		if j.Array.SlotLimit, err = s.slotLimit(change.SlotLimit); err != nil {
+			return l, err
+		}
+	}
+	if err := s.alterOptions(c, j, change.Options, groups); err != nil {
+		return l, err
+	}
+	s.note(j, "modified at request of %s", c)
+	return s.linkJob(c, j, change.Depends, finished)
+}
+
+func (s *State) alterOptions(c Caller, j *job.Job, change job.Options, groups []string) error {
+	old := *j
+	j.Options, j.Asked = change.Over(j.Options), change.Resources.Over(j.Asked)
+	if err := j.Check(); err != nil {
+		return api.Errorf(api.BadValue, "%v", err)
+	}
+	if j.Interactive {
+		j.NoRerun = old.NoRerun
+	}
+	if j.After.After(s.now) {
+		j.Eligible = time.Time{}
+	}
+	resolvePaths(j)
+	switch {
+	case j.Phase == job.Active:
+		return nil
+	case j.Queue != old.Queue:
+		j.Groups = nil
+		s.note(j, "moved from queue %s at request of %s", old.Queue, c)
+		return s.enqueue(j, groups, nil)
+	case j.Asked != old.Asked || j.Account != old.Account || j.Group != old.Group || j.Extension != old.Extension:
+		return s.fit(j, s.Settings.Spec.Queues[j.Queue])
+	}
+	return nil
+}
+
+// checkRunningChange allows only what can still take effect.
+func (s *State) checkRunningChange(c Caller, j *job.Job, change *api.Alteration) error {
+	if change.Queue != "" || !running(j) {
+		return s.wrongState(j)
+	}
+	rest := change.Options
+	rest.Name, rest.Stdout, rest.Stderr, rest.NoRerun, rest.Priority = "", job.Path{}, job.Path{}, nil, nil
+	rest.MailPoints, rest.MailUsers, rest.KillDelay, rest.Resources.Walltime = "", nil, nil, 0
+	for name := range rest.Resources.All() {
+		return api.Errorf(api.JobRunning, "Resource_List.%s", name)
+	}
+	if !reflect.ValueOf(rest).IsZero() || change.Depends != nil {
+		return api.Errorf(api.JobRunning, "only the walltime, name, output paths, mail, priority, holds and -r of a running job can change")
+	}
+	if change.Resources.Walltime > cmp.Or(j.Resources.Walltime, resource.MaxDuration) {
+		return c.Require(Operator, "raise a running job's walltime")
+	}
+	return nil
+}
+
+// Swap exchanges two waiting jobs' places in line, and their queues if these differ.
+// groups gives the groups of each one's owner.
+func (s *State) Swap(c Caller, ids [2]job.ID, groups [2][]string) error {
+	var old, swapped [2]*job.Job
+	for i, id := range ids {
+		j, err := s.controlled(c, id)
+		if err != nil {
+			return err
+		}
+		if j.Phase != job.Waiting {
+			return s.wrongState(j)
+		}
+		old[i], swapped[i] = j, edit(j)
+	}
+	if ids[0].Number() == ids[1].Number() && (ids[0] == ids[1] || ids[0].IsArray() || ids[1].IsArray()) {
+		return api.Errorf(api.InvalidRequest, "a job cannot change places with itself")
+	}
+	for i, j := range swapped {
+		other := old[1-i]
+		if j.Queued, j.Eligible = other.Queued, other.Eligible; j.Queue != other.Queue {
+			q := s.Settings.Spec.Queues[other.Queue]
+			j.Queue, j.Groups = other.Queue, nil
+			if q.Routes() {
+				j.Groups = groups[i]
+			}
+			if err := cmp.Or(checkAccess(j, q, groups[i], nil), s.fit(j, q)); err != nil {
+				return err
+			}
+		}
+		s.note(j, "changed places with %s at request of %s", other.ID.On(s.Name()), c)
+	}
+	s.atomically(func() {
+		s.save(swapped[0])
+		s.save(swapped[1])
+	})
+	return nil
+}

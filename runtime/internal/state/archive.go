@@ -1,0 +1,74 @@
+package state
+
+import (
+	"errors"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// What is not kept in memory, the server reads straight from the store with these functions.
+
+// putPayload keeps the script apart, so that listing jobs does not read it.
+func putPayload(id job.ID, p job.Payload) []store.Group {
+	script := p.Script
+	p.Script = nil
+	return append(store.PutBlob(payloadKey(id)+"e", p), store.PutBlob(payloadKey(id)+"s", script)...)
+}
+
+// Environment reads a job's payload without its script. Both go when the job leaves qstat.
+func Environment(r store.Reader, id job.ID) (job.Payload, error) {
+	return store.GetBlob[job.Payload](r, payloadKey(id)+"e")
+}
+
+// Payload reads a job's whole payload.
+func Payload(r store.Reader, id job.ID) (p job.Payload, err error) {
+	if p, err = Environment(r, id); err == nil {
+		p.Script, err = store.GetBlob[[]byte](r, payloadKey(id)+"s")
+	}
+	return p, err
+}
+
+// Finished reads a finished job, whether or not qstat still lists it.
+func Finished(r store.Reader, id job.ID) (*job.Job, error) {
+	j, err := store.Get[*job.Job](r, donePrefix+idKey(id))
+	if index, ok := id.Index(); ok && errors.Is(err, store.ErrNotFound) {
+		if a, err := Finished(r, id.Array()); err == nil && a.Array.Cancelled.Has(index) {
+			return a.Element(index), nil
+		}
+	}
+	return j, err
+}
+
+// UnwrittenAccounting reads the accounting entries that may not have reached their files.
+func UnwrittenAccounting(r store.Reader) (entries []accounting.Entry, err error) {
+	err = store.Each(r, accountingPrefix, func(key string, record accounting.Record) error {
+		entries = append(entries, accounting.Entry{Key: key, Record: record})
+		return nil
+	})
+	return entries, err
+}
+
+// Stale is the deletions that remove up to limit jobs that ended before the given time. Prune commits them.
+func Stale(r store.Reader, before time.Time, limit int) (groups []store.Group, err error) {
+	enough := errors.New("enough")
+	err = store.Between(r, endedPrefix, timeKey(endedPrefix, before), func(key string, id job.ID) error {
+		group := store.Group{store.Delete(key), store.Delete(donePrefix + idKey(id))}
+		if _, isElement := id.Index(); !isElement {
+			group = append(group, store.DeletePrefix(payloadKey(id)))
+		}
+		if groups = append(groups, group); len(groups) == limit {
+			return enough
+		}
+		return nil
+	})
+	if errors.Is(err, enough) {
+		err = nil
+	}
+	return groups, err
+}
+
+// Prune removes what Stale found.
+func (s *State) Prune(stale []store.Group) { s.out.Groups = append(s.out.Groups, stale...) }

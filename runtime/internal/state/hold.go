@@ -1,0 +1,81 @@
+package state
+
+import (
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Hold keeps jobs from starting. A running job runs on, and is held if it is requeued.
+func (s *State) Hold(c Caller, id job.ID, h api.HoldChange) error {
+	return s.changeHolds(c, id, h.Indices, h.Holds, 0)
+}
+
+// Release lifts holds.
+func (s *State) Release(c Caller, id job.ID, h api.HoldChange) error {
+	if j := s.Job(id); j != nil && c.Role >= Operator && h.Holds == job.SystemHold && j.AllHolds() != j.Holds {
+		return api.Errorf(api.BadState, "the system hold stands for the job's dependencies; qrun starts it regardless")
+	}
+	return s.changeHolds(c, id, h.Indices, 0, h.Holds)
+}
+
+func checkHolds(c Caller, changed job.Holds) error {
+	if changed >= job.SlotLimitHold {
+		return api.Errorf(api.BadValue, "the slot limit's hold is changed with qalter -t %%N")
+	}
+	if changed&^job.UserHold != 0 {
+		return c.Require(Operator, "set or lift a hold other than the user's")
+	}
+	return nil
+}
+
+func (s *State) changeHolds(c Caller, id job.ID, indices idset.Set, set, lift job.Holds) error {
+	sel, err := s.selectJobs(c, id, indices)
+	if err != nil {
+		return err
+	}
+	if err := checkHolds(c, set|lift); err != nil {
+		return err
+	}
+	if sel.array != nil {
+		j := edit(sel.array)
+		if sel.whole {
+			changeHeld(j.Array, lift, func(idset.Set) idset.Set { return idset.Set{} })
+			s.setHolds(c, j, j.Holds&^lift|set)
+		} else {
+			holdPending(j, sel.pending, set, lift)
+			s.note(j, "holds of elements %.200s changed at request of %s", sel.pending, c)
+		}
+		s.save(j)
+	}
+	for _, old := range sel.records {
+		if holds := old.Holds&^lift | set; holds != old.Holds {
+			j := edit(old)
+			s.setHolds(c, j, holds)
+			s.save(j)
+		}
+	}
+	return nil
+}
+
+// holdPending changes the holds of some pending elements of an edited array.
+func holdPending(j *job.Job, indices idset.Set, set, lift job.Holds) {
+	a := j.Array
+	// A hold on the whole array that some elements escape becomes a hold on the others.
+	changeHeld(a, j.Holds&lift, func(idset.Set) idset.Set { return a.Pending })
+	j.Holds &^= lift
+	changeHeld(a, lift, func(held idset.Set) idset.Set { return held.Minus(indices) })
+	changeHeld(a, set, func(held idset.Set) idset.Set { return held.Union(indices) })
+}
+
+func (s *State) setHolds(c Caller, j *job.Job, holds job.Holds) {
+	if j.Holds = holds; holds&job.DeferHold == 0 {
+		j.Deferred = time.Time{}
+	}
+	if holds != 0 && j.Phase == job.Waiting {
+		j.Eligible = time.Time{}
+	}
+	s.note(j, "holds set to %s at request of %s", holds, c)
+}

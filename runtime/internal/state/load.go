@@ -1,0 +1,111 @@
+package state
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Load rebuilds the state from a store, which may be empty. No host is connected.
+// It finishes whatever a crash between two groups left half done, so call Finish next.
+func Load(r store.Reader, site Site, now time.Time) (*State, error) {
+	s := &State{
+		View:     emptyView(site),
+		now:      now,
+		alarms:   btree.NewG(treeDegree, alarm.less),
+		away:     map[string]bool{},
+		loads:    map[load]int{},
+		unrouted: map[job.ID]bool{},
+		requests: requests{receipts: map[string]job.ID{}},
+	}
+	for _, step := range []func(store.Reader) error{
+		s.loadCounters, s.loadDrainingQueues, s.loadHosts, s.loadConfig, s.loadPolicy,
+		s.loadJobs, s.loadRecentJobs, s.loadParents, s.loadRequests,
+	} {
+		if err := step(r); err != nil {
+			return nil, err
+		}
+	}
+	s.loaded = true
+	s.retireDrained()
+	s.reroute, s.reschedule = true, true
+	return s, nil
+}
+
+func (s *State) loadCounters(r store.Reader) (err error) {
+	if s.NextNumber, err = store.Get[int64](r, nextKey); errors.Is(err, store.ErrNotFound) {
+		err = nil
+	}
+	// A state that is loaded again within an epoch must not reuse its accounting keys.
+	s.entries = s.now.UnixMicro()
+	return err
+}
+
+func (s *State) loadDrainingQueues(r store.Reader) error {
+	return store.Each(r, drainingPrefix, func(key string, q spec.Queue) error {
+		name := strings.TrimPrefix(key, drainingPrefix)
+		s.Settings.Spec.Queues[name], s.Settings.Draining[name] = q, true
+		return nil
+	})
+}
+
+func (s *State) loadHosts(r store.Reader) error {
+	return store.Each(r, hostPrefix, func(key string, m Marks) error {
+		s.hosts.ReplaceOrInsert(&Host{Name: strings.TrimPrefix(key, hostPrefix), Marks: m, Node: m.Draining, absent: s.now})
+		return nil
+	})
+}
+
+func (s *State) loadJobs(r store.Reader) error {
+	return store.Each(r, jobPrefix, func(_ string, j *job.Job) error {
+		s.publish(j)
+		return nil
+	})
+}
+
+// loadRecentJobs loads only the finished jobs that qstat still lists.
+func (s *State) loadRecentJobs(r store.Reader) error {
+	keep := s.Settings.longestListed()
+	var ids []job.ID
+	err := store.Between(r, timeKey(endedPrefix, s.now.Add(-keep)), store.End(endedPrefix), func(_ string, id job.ID) error {
+		ids = append(ids, id)
+		return nil
+	})
+	for _, id := range ids {
+		j, getErr := Finished(r, id)
+		if getErr != nil {
+			return getErr
+		}
+		s.publish(j)
+	}
+	return err
+}
+
+// loadParents has every dependency looked at again. A parent that has left qstat leaves again at the next Advance.
+func (s *State) loadParents(r store.Reader) error {
+	var parents []job.ID
+	s.edges.Ascend(func(e edge) bool {
+		parents = append(parents, e.parent)
+		return true
+	})
+	for _, id := range slices.Compact(parents) {
+		if s.Job(id) == nil {
+			j, err := Finished(r, id)
+			if err == nil {
+				s.publish(j)
+			} else if !errors.Is(err, store.ErrNotFound) {
+				return err
+			}
+		}
+		s.stirred = append(s.stirred, id)
+	}
+	s.settleDependents()
+	return nil
+}

@@ -1,0 +1,116 @@
+package state
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// eachRunning applies act to a running job, or to the running elements of an array.
+// It fails only if act fails for all of them.
+func (s *State) eachRunning(c Caller, id job.ID, act func(*job.Job) error) error {
+	sel, err := s.selectJobs(c, id, idset.Set{})
+	if err != nil {
+		return err
+	}
+	err, acted := s.wrongState(s.Job(id)), false
+	for _, j := range sel.records {
+		if j.Phase == job.Active {
+			err = act(j)
+			acted = acted || err == nil
+		}
+	}
+	if acted {
+		return nil
+	}
+	return err
+}
+
+// Rerun sends a running job back to its queue.
+func (s *State) Rerun(c Caller, id job.ID) error {
+	if err := c.Require(Operator, "rerun a job"); err != nil {
+		return err
+	}
+	return s.eachRunning(c, id, func(j *job.Job) error { return s.requeue(j, "Job rerun at request of "+c.String()) })
+}
+
+// Signal signals a running job, or suspends or resumes it.
+func (s *State) Signal(c Caller, id job.ID, name string) error {
+	if name == "suspend" || name == "resume" {
+		return s.eachRunning(c, id, func(j *job.Job) error {
+			if err := c.Require(Operator, name+" a job"); err != nil {
+				return err
+			}
+			if name == "suspend" {
+				return s.suspend(j, "Job suspended at request of "+c.String())
+			}
+			return s.resume(j, "Job resumed at request of "+c.String())
+		})
+	}
+	number, ok := signalNumber(name)
+	if !ok {
+		return api.Errorf(api.UnknownSignal, "%.40s", name)
+	}
+	return s.eachRunning(c, id, func(j *job.Job) error { return s.signal(c, j, number) })
+}
+
+func (s *State) signal(c Caller, j *job.Job, number int) error {
+	if j.Attempt.Result != nil || !j.Attempt.Launched {
+		return s.wrongState(j)
+	}
+	// Unlike other orders a signal is not sent again, so it must not be promised to a node that is away.
+	if first := j.Attempt.Parts[0].Node; !s.Host(first).Connected {
+		return api.Errorf(api.NoMom, "%s is down", first)
+	}
+	j = edit(j)
+	s.note(j, "signal %d sent at request of %s", number, c)
+	s.save(j)
+	for _, p := range j.Attempt.Parts {
+		s.order(p.Node, link.Order{Signal: &link.Signal{Key: keyOf(j), Number: number}})
+	}
+	return nil
+}
+
+// signalNumber gives Linux's number on amd64 and arm64, whatever this program is built for.
+func signalNumber(name string) (int, bool) {
+	if n, err := strconv.Atoi(name); err == nil {
+		return n, n >= 0 && n <= 64
+	}
+	names := strings.Fields(`NULL HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM
+		STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`)
+	n := slices.Index(names, strings.TrimPrefix(strings.ToUpper(name), "SIG"))
+	return n, n >= 0
+}
+
+// Run starts a waiting job now on free processors, in spite of holds, dependencies and policy.
+func (s *State) Run(c Caller, id job.ID, hosts []string) error {
+	if err := c.Require(Operator, "run a job"); err != nil {
+		return err
+	}
+	j, err := s.controlled(c, id)
+	switch {
+	case err != nil:
+		return err
+	case j.Array != nil:
+		return api.Errorf(api.BadArray, "name one element of the array")
+	case j.Phase != job.Waiting:
+		return s.wrongState(j)
+	case j.Groups != nil:
+		return api.Errorf(api.BadState, "the job is in routing queue %s", j.Queue)
+	}
+	for _, name := range hosts {
+		if h := s.Host(name); h == nil || h.Node == nil {
+			return api.Errorf(api.UnknownNode, "cannot locate specified node %.80s", name)
+		}
+	}
+	places, err := s.place(j, hosts)
+	if err == nil {
+		_, err = s.start(j, places, "at request of "+c.String())
+	}
+	return err
+}

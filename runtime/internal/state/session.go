@@ -1,0 +1,153 @@
+package state
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Admits says why a mom that holds the key with this fingerprint may not speak as the host.
+func (v *View) Admits(host, key string) *api.Error {
+	switch h := v.Host(host); {
+	case h == nil:
+		return api.Errorf(api.Unauthorized, "%s is not a host of cluster %s", host, v.Name())
+	case h.Key != key:
+		return api.Errorf(api.Unauthorized, "this is not the key that %s last enrolled with: run torsion apply", host)
+	}
+	return nil
+}
+
+// Connect begins an admitted host's session, and settles what the mom knows against what the server does.
+func (s *State) Connect(host string, hello link.Hello) {
+	s.dropOrders(host)
+	h := s.changeHost(host, func(h *Host) {
+		h.Mom = api.Mom{Connected: true, Heard: s.now, Facts: hello.Facts}
+		h.spool, h.ready = hello.Spool, false
+		h.CPUs, h.Memory = min(max(0, hello.Facts.CPUs), maxCPUs), max(0, hello.Facts.Mem)
+	})
+	s.order(host, link.Order{Config: s.momConfig(h)})
+
+	reported := map[link.Key]bool{}
+	for _, p := range hello.Attempts {
+		reported[p.Key] = true
+		s.Progress(host, p)
+	}
+	for _, t := range h.Tenants {
+		if j := s.record(t.ID); j.Phase == job.Active {
+			s.catchUp(j, rankOn(j, host), reported[keyOf(j)], hello.Spool)
+		}
+	}
+}
+
+const maxCPUs = 1 << 16
+
+// dropOrders takes back this batch's orders for a session that has ended. They were
+// decided before the next Hello, which may show that they must not be carried out.
+func (s *State) dropOrders(host string) {
+	s.out.Orders = slices.DeleteFunc(s.out.Orders, func(o Order) bool { return o.Host == host })
+}
+
+// catchUp sends a part whatever it may have missed.
+func (s *State) catchUp(j *job.Job, rank int, reported bool, spool string) {
+	a := j.Attempt
+	switch part := a.Parts[rank]; {
+	case !told(a, rank):
+		j = edit(j)
+		j.Attempt.Parts[rank].Spool = spool
+		s.carryOn(j, true)
+	case part.Stage == job.Finished:
+		if reported { // given up for lost while the attempt went on, or stopped by this very order
+			s.order(part.Node, link.Order{Amend: &link.Amend{Key: keyOf(j), Share: part.Share, Stop: &job.Stop{Reason: "this node has left the job"}}})
+		}
+	case reported && part.Stage == job.Exited:
+		s.orderDeliver(j)
+	case reported:
+		s.orderAmendPart(j, rank)
+	case part.Stage > job.Assigned || part.Spool != spool:
+		s.abandon(edit(j), rank, fmt.Sprintf("node %s has lost its record of the job", part.Node))
+	case a.Stop != nil || a.Result != nil:
+		j = edit(j)
+		s.neverRan(j, rank)
+		s.carryOn(j, true)
+	default: // the Start never arrived: the disk that would hold its claim has none
+		s.orderStart(j, rank)
+		s.orderAmendPart(j, rank)
+	}
+}
+
+// Beat takes a sign of life.
+func (s *State) Beat(host string, b link.Beat) {
+	s.changeHost(host, func(h *Host) {
+		h.Heard, h.Revision, h.Load = s.now, b.Revision, b.Load
+		h.ready, h.Unhealthy = true, oneLine(b.Unhealthy)
+	})
+}
+
+// Disconnect ends a host's session. Its jobs run on, and are given up only if it stays away.
+func (s *State) Disconnect(host string) {
+	if h := s.Host(host); h != nil && h.Connected {
+		s.dropOrders(host)
+		s.changeHost(host, func(h *Host) { h.Connected, h.ready, h.absent = false, false, h.Heard })
+	}
+}
+
+// deadline is when a job stops waiting for its part on an absent host, or zero if it does not wait.
+func (s *State) deadline(h *Host, j *job.Job) time.Time {
+	a, rank, server := j.Attempt, rankOn(j, h.Name), s.Settings.Spec.Server
+	switch {
+	case a.Parts[rank].Stage == job.Finished:
+		return time.Time{}
+	// Nothing of value can come from the host any more.
+	case a.Stop != nil && !a.Stop.Requeue, rank > 0 && a.Result != nil, !a.Launched:
+		return h.absent.Add(server.NodeDownAfter.Std())
+	}
+	return h.absent.Add(server.NodeDownAfter.Std() + server.NodeLostAfter.Std())
+}
+
+func (s *State) nextAbsence() (due time.Time) {
+	for name := range s.away {
+		h := s.Host(name)
+		for _, t := range h.Tenants {
+			due = earlier(due, s.deadline(h, s.record(t.ID)))
+		}
+	}
+	return due
+}
+
+func (s *State) giveUpOnAbsentHosts() {
+	for _, name := range slices.Sorted(maps.Keys(s.away)) {
+		h := s.Host(name)
+		if h == nil { // retired by the loss of another
+			continue
+		}
+		for _, t := range h.Tenants {
+			j := s.record(t.ID)
+			if due := s.deadline(h, j); !due.IsZero() && !due.After(s.now) {
+				s.abandon(edit(j), rankOn(j, name),
+					fmt.Sprintf("node failure: %s has been silent for %s", name, s.now.Sub(h.absent).Round(time.Second)))
+			}
+		}
+	}
+}
+
+// abandon finishes a part of an edited job without its node's word.
+func (s *State) abandon(j *job.Job, rank int, why string) {
+	s.writeOff(j, rank, why)
+	s.carryOn(j, true)
+}
+
+func (s *State) writeOff(j *job.Job, rank int, why string) {
+	a, part := j.Attempt, &j.Attempt.Parts[rank]
+	if part.Stage < job.Exited {
+		part.Usage.Wall = max(part.Usage.Wall, a.Elapsed(s.now))
+		s.partEnded(j, rank, job.Result{Cause: job.Lost, Status: job.StatusLost, Message: why, Time: s.now})
+	} else if rank == 0 && part.Stage == job.Exited {
+		a.Undelivered = why
+	}
+	part.Stage = job.Finished
+}

@@ -1,0 +1,165 @@
+package state
+
+import (
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// placement is what a job is to get on one node.
+type placement struct {
+	node        string
+	procs, gpus int
+	mem         int64
+}
+
+// startNext starts a waiting job, or an array's next element, if holds and the slot limit allow.
+// It returns the job as started. by completes "started on n1/0 ...".
+func (s *State) startNext(id job.ID, places []placement, by string) (*job.Job, error) {
+	j := s.record(id)
+	if j == nil || s.Startable(j) == 0 {
+		return nil, api.Errorf(api.BadState, "job %s may not start now", id.On(s.Name()))
+	}
+	if j.Array != nil {
+		for index := range j.Array.Unheld().Lowest(1).All() {
+			j = j.Element(index)
+		}
+	}
+	return s.start(j, places, by)
+}
+
+// start gives a waiting job a new attempt. Whoever proposes the places, they are
+// checked here, so that no fault of policy can oversubscribe a node.
+func (s *State) start(j *job.Job, places []placement, by string) (*job.Job, error) {
+	a := &job.Attempt{Number: 1, Started: s.now, Launched: len(places) == 1}
+	if j.Attempt != nil {
+		a.Number += j.Attempt.Number
+	}
+	taken := map[string]bool{}
+	for _, p := range places {
+		h := s.Host(p.node)
+		if h == nil || !h.TakesJobs() || taken[p.node] {
+			return nil, api.Errorf(api.CannotRun, "node %s is not available", p.node)
+		}
+		slots, gpus, mem := h.Free()
+		if slots.Len() < p.procs || gpus.Len() < p.gpus || mem < p.mem {
+			return nil, api.Errorf(api.CannotRun, "node %s has too little free", p.node)
+		}
+		taken[p.node] = true
+		share := job.Share{Node: p.node, Slots: slots.Lowest(p.procs), GPUs: gpus.Lowest(p.gpus), Mem: p.mem}
+		a.Parts = append(a.Parts, job.Part{Share: share, Spool: h.spool})
+	}
+
+	j = edit(j)
+	j.Phase, j.Attempt, j.Holds = job.Active, a, j.Holds&^job.DeferHold
+	j.Depends, j.Awaited, j.Deferred = nil, 0, time.Time{}
+	j.Comment = s.now.Format("Job started on Mon Jan 02 at 15:04")
+	addEvent(j, job.Event{Time: s.now, Source: job.FromScheduler, Text: "Job Run on " + a.ExecHost() + " " + by})
+	s.markEligible(j)
+	s.atomically(func() {
+		s.save(j, s.account(s.book().Started(j)))
+		s.attemptStarted(j)
+	})
+	s.notify(j, 'b', "")
+	for rank := range a.Parts {
+		if told(a, rank) {
+			s.orderStart(j, rank)
+		}
+	}
+	return j, nil
+}
+
+// told reports whether a part's Start is due or sent. The first node's waits for
+// the others to be ready, so that a job starts everywhere or nowhere.
+func told(a *job.Attempt, rank int) bool { return rank > 0 || a.Launched }
+
+func (s *State) orderStart(j *job.Job, rank int) {
+	sent := *j
+	sent.Events, sent.KillDelay = nil, new(s.Settings.killDelay(j))
+	s.order(j.Attempt.Parts[rank].Node, link.Order{Start: &link.Start{Job: &sent, Rank: rank}})
+}
+
+func keyOf(j *job.Job) link.Key { return link.Key{Job: j.ID, Attempt: j.Attempt.Number} }
+
+// orderAmend tells the parts that may have processes what is wanted of them now.
+func (s *State) orderAmend(j *job.Job) {
+	for rank := range j.Attempt.Parts {
+		s.orderAmendPart(j, rank)
+	}
+}
+
+func (s *State) orderAmendPart(j *job.Job, rank int) {
+	a := j.Attempt
+	if !told(a, rank) || a.Parts[rank].Stage >= job.Exited {
+		return
+	}
+	stop := a.Stop
+	if stop == nil && a.Result != nil {
+		stop = &job.Stop{Reason: a.Result.Message, Grace: s.Settings.killDelay(j)}
+	}
+	s.order(a.Parts[rank].Node, link.Order{Amend: &link.Amend{
+		Key: keyOf(j), Walltime: j.Resources.Walltime.Std(), Suspended: !a.Suspended.IsZero(),
+		Share: a.Parts[rank].Share, Stop: stop,
+	}})
+}
+
+// running reports whether the job has an attempt that nothing has yet begun to end.
+func running(j *job.Job) bool {
+	return j.Phase == job.Active && j.Attempt.Stop == nil && j.Attempt.Result == nil
+}
+
+// requeue ends a running job's attempt so that it runs again. It keeps its place in line.
+func (s *State) requeue(j *job.Job, reason string) error {
+	if !running(j) {
+		return s.wrongState(j)
+	}
+	if !j.Rerunnable() {
+		return api.Errorf(api.NotRerunnable, "it is interactive, or was submitted with -r n")
+	}
+	s.stop(edit(j), job.Stop{Requeue: true, Reason: reason, Grace: s.Settings.killDelay(j)})
+	return nil
+}
+
+// stop begins to end an edited job's attempt.
+func (s *State) stop(j *job.Job, stop job.Stop) {
+	j.Attempt.Stop = &stop
+	s.note(j, "%s", stop.Reason)
+	s.carryOn(j, true)
+}
+
+// suspend stops a running job's processes and its walltime, and frees its slots.
+func (s *State) suspend(j *job.Job, reason string) error {
+	if !running(j) || !j.Attempt.Launched || !j.Attempt.Suspended.IsZero() {
+		return s.wrongState(j)
+	}
+	j = edit(j)
+	j.Attempt.Suspended, j.Comment = s.now, reason
+	s.note(j, "%s", reason)
+	s.save(j)
+	s.orderAmend(j)
+	return nil
+}
+
+// resume continues a suspended job, on its old slots if they are free and on others of the same nodes if not.
+func (s *State) resume(j *job.Job, reason string) error {
+	if !running(j) || j.Attempt.Suspended.IsZero() {
+		return s.wrongState(j)
+	}
+	j = edit(j)
+	a := j.Attempt
+	for i, p := range a.Parts {
+		free, _, _ := s.Host(p.Node).Free()
+		if free.Len() < p.Slots.Len() {
+			return api.Errorf(api.CannotRun, "it needs %d processors on %s, which has %d free", p.Slots.Len(), p.Node, free.Len())
+		}
+		kept := p.Slots.Intersect(free)
+		a.Parts[i].Slots = kept.Union(free.Minus(kept).Lowest(p.Slots.Len() - kept.Len()))
+	}
+	a.Paused, a.Suspended, j.Comment = a.Paused+s.now.Sub(a.Suspended), time.Time{}, reason
+	s.note(j, "%s", reason)
+	s.save(j)
+	s.orderAmend(j)
+	return nil
+}

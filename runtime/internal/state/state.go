@@ -1,0 +1,149 @@
+// Package state is the server's state machine. It does no input or output and
+// reads no clock: each input changes it in memory and adds to a Batch of records
+// to commit and of effects that may happen only after the commit.
+//
+// One goroutine calls Advance, then any inputs, then Finish. An input that
+// returns an error has changed nothing.
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Site is what the state must know of the server that runs it.
+type Site struct {
+	Host  string // the server's declared name
+	Local bool   // torsion local
+	Epoch int64
+}
+
+// State is everything the server knows.
+type State struct {
+	View
+	now time.Time
+
+	alarms   *btree.BTreeG[alarm]
+	away     map[string]bool // hosts without a session that still have jobs
+	loads    map[load]int    // unfinished jobs
+	unrouted map[job.ID]bool // jobs that wait in a routing queue
+	requests requests
+	configs  configState
+	policy   policyState
+
+	// Work left for Finish.
+	stirred    []job.ID // jobs whose dependents may have an answer
+	reroute    bool
+	reschedule bool
+
+	loaded  bool  // until then no host or queue can be known to have drained
+	entries int64 // numbers the accounting entries
+	out     Batch
+}
+
+// Batch is the outcome of the inputs since the last Finish.
+type Batch struct {
+	Groups []store.Group
+
+	Orders     []Order
+	Accounting []accounting.Entry
+	Notices    []job.Notice
+	Ended      []*job.Job
+	// Dismissed are hosts whose session must end, after their orders are sent.
+	Dismissed []string
+}
+
+// Order is for the host's current session. A Start still lacks its payload.
+type Order struct {
+	Host string
+	link.Order
+}
+
+// Advance sets the time of the inputs that follow, and does what has come due.
+func (s *State) Advance(now time.Time) {
+	s.now = now
+	s.ringAlarms()
+	s.giveUpOnAbsentHosts()
+	s.forgetOldRequests()
+}
+
+// Finish draws the consequences of the inputs, schedules, and hands over the batch.
+// The view is for readers, once the batch is committed.
+func (s *State) Finish() (Batch, *View) {
+	if due := s.policyDue(); !due.IsZero() && !due.After(s.now) {
+		s.reschedule = true
+	}
+	// A start can release a dependent, which may start in its turn.
+	for len(s.stirred) > 0 || s.reroute || s.reschedule {
+		s.settleDependents()
+		s.routeWaitingJobs()
+		if s.reschedule {
+			s.reschedule = false
+			s.schedule()
+		}
+	}
+	batch := s.out
+	s.out = Batch{}
+	return batch, s.snapshot()
+}
+
+// Due is when Advance next has something to do, or zero.
+func (s *State) Due() time.Time {
+	due := earlier(s.policyDue(), s.nextAbsence())
+	if first, ok := s.alarms.Min(); ok {
+		due = earlier(due, first.at)
+	}
+	return due
+}
+
+// earlier takes the zero time for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// write adds one atomic group.
+func (s *State) write(ops ...store.Op) { s.out.Groups = append(s.out.Groups, ops) }
+
+// atomically makes one group of all that change writes, which must be little.
+func (s *State) atomically(change func()) {
+	n := len(s.out.Groups)
+	change()
+	if len(s.out.Groups) > n+1 {
+		s.out.Groups = append(s.out.Groups[:n], slices.Concat(s.out.Groups[n:]...))
+	}
+}
+
+func (s *State) order(host string, o link.Order) {
+	if h := s.Host(host); h != nil && h.Connected {
+		s.out.Orders = append(s.out.Orders, Order{host, o})
+	}
+}
+
+func (s *State) notify(j *job.Job, point byte, reason string) {
+	s.out.Notices = append(s.out.Notices, job.Notice{Job: j, Point: point, Reason: reason})
+}
+
+func (s *State) book() accounting.Book { return accounting.Book{Server: s.Name(), Now: s.now} }
+
+// account returns the operation that holds the record until it is in its file.
+func (s *State) account(r accounting.Record) store.Op {
+	s.entries++
+	key := accountingKey(s.Site.Epoch, s.entries)
+	s.out.Accounting = append(s.out.Accounting, accounting.Entry{Key: key, Record: r})
+	return store.Put(key, r)
+}
+
+// Accounted drops the accounting entries up to lastKey, which are safely in their files.
+func (s *State) Accounted(lastKey string) {
+	s.write(store.Op{Key: accountingPrefix, End: lastKey + "\x00"})
+}

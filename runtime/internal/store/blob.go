@@ -1,0 +1,35 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+)
+
+const chunkSize = MaxBytes / 3
+
+// PutBlob writes a record of any size in chunks below prefix, a group for each.
+// Commit them before the record that refers to them; DeletePrefix removes them.
+func PutBlob[T any](prefix string, record T) []Group {
+	// A crash may have left more chunks here than this record has.
+	groups := []Group{{DeletePrefix(prefix)}}
+	for chunk := range slices.Chunk(Put(prefix, record).Value, chunkSize) {
+		groups = append(groups, Group{{Key: fmt.Sprintf("%s%04x", prefix, len(groups)), Value: chunk}})
+	}
+	return groups
+}
+
+// GetBlob reads what PutBlob wrote.
+func GetBlob[T any](r Reader, prefix string) (record T, err error) {
+	var value []byte
+	err = r.Scan(prefix, End(prefix), func(_ string, chunk []byte) error {
+		value = append(value, chunk...)
+		return nil
+	})
+	if err != nil {
+		return record, err
+	}
+	if value == nil {
+		return record, ErrNotFound
+	}
+	return decode[T](prefix, value)
+}

@@ -1,0 +1,92 @@
+// Package store keeps the server's records: Get, Scan and atomic Commit over ordered keys.
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+const (
+	// version is the first byte of every value; JSON follows.
+	version = '1'
+
+	// MaxOps and MaxBytes bound a Group. They are etcd's limits on a transaction.
+	MaxOps   = 128
+	MaxBytes = 1536 << 10
+)
+
+// ErrNotFound is Get's answer for a key that has no record.
+var ErrNotFound = errors.New("no such record")
+
+// Op writes Value at Key, or else deletes Key, or the keys from Key up to but without End.
+type Op struct {
+	Key, End string
+	Value    []byte
+}
+
+// Group is operations that take effect together or not at all.
+type Group []Op
+
+// Reader reads committed records.
+type Reader interface {
+	Get(key string) ([]byte, error)
+	// Scan visits the keys from from up to but without end, in order, until visit fails.
+	// The value is valid only during the visit.
+	Scan(from, end string, visit func(key string, value []byte) error) error
+}
+
+// Put writes a record.
+func Put[T any](key string, record T) Op {
+	text, err := json.Marshal(record)
+	if err != nil {
+		panic(fmt.Sprintf("record %s cannot be encoded: %v", key, err)) // a fault of the type, not of the input
+	}
+	return Op{Key: key, Value: append([]byte{version}, text...)}
+}
+
+// Delete removes a record.
+func Delete(key string) Op { return Op{Key: key} }
+
+// DeletePrefix removes the records whose keys begin with prefix.
+func DeletePrefix(prefix string) Op { return Op{Key: prefix, End: End(prefix)} }
+
+// End is the first key after all that begin with prefix.
+func End(prefix string) string {
+	return prefix[:len(prefix)-1] + string(prefix[len(prefix)-1]+1)
+}
+
+// Get reads a record.
+func Get[T any](r Reader, key string) (record T, err error) {
+	value, err := r.Get(key)
+	if err != nil {
+		return record, err
+	}
+	return decode[T](key, value)
+}
+
+// Each reads the records whose keys begin with prefix.
+func Each[T any](r Reader, prefix string, visit func(key string, record T) error) error {
+	return Between(r, prefix, End(prefix), visit)
+}
+
+// Between reads the records from from up to but without end.
+func Between[T any](r Reader, from, end string, visit func(key string, record T) error) error {
+	return r.Scan(from, end, func(key string, value []byte) error {
+		record, err := decode[T](key, value)
+		if err != nil {
+			return err
+		}
+		return visit(key, record)
+	})
+}
+
+func decode[T any](key string, value []byte) (record T, err error) {
+	if len(value) == 0 || value[0] != version {
+		return record, fmt.Errorf("record %s has format %.1q, and this release reads %q: it is damaged, or a newer release wrote it", key, value, version)
+	}
+	if err := json.Unmarshal(value[1:], &record); err != nil {
+		return record, fmt.Errorf("record %s is damaged: %w", key, err)
+	}
+	return record, nil
+}

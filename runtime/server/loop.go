@@ -1,0 +1,135 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/state"
+)
+
+const (
+	// maxBatch bounds the inputs of one commit, and so how long the first of them waits.
+	maxBatch = 1024
+	// afterFailure keeps a full disk from making the loop spin.
+	afterFailure = time.Second
+)
+
+// input is something for the state machine. Its outcome is sent to done, if there is one, after the commit.
+type input struct {
+	apply func(*state.State) error
+	done  chan<- error
+}
+
+func stopping() error { return api.Errorf(api.Busy, "the server is stopping") }
+
+// do runs apply in the loop, and returns once what it did is on disk and in the view.
+func (s *server) do(apply func(*state.State) error) error {
+	done := make(chan error, 1)
+	s.enqueue(input{apply, done})
+	select {
+	case err := <-done:
+		return err
+	case <-s.stopped:
+		return stopping()
+	}
+}
+
+// post is do without the wait.
+func (s *server) post(apply func(*state.State)) {
+	s.enqueue(input{apply: func(m *state.State) error {
+		apply(m)
+		return nil
+	}})
+}
+
+func (s *server) enqueue(in input) {
+	select {
+	case s.inputs <- in:
+	case <-s.stopped:
+	}
+}
+
+// loop is the one writer. Whatever queued up during a commit makes the next one.
+func (s *server) loop(ctx context.Context, machine *state.State) (err error) {
+	defer close(s.stopped)
+	alarm := time.NewTimer(0)
+	for {
+		var inputs []input
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-alarm.C:
+		case in := <-s.inputs:
+			inputs = append(inputs, in)
+		}
+		for range min(len(s.inputs), maxBatch) {
+			inputs = append(inputs, <-s.inputs)
+		}
+		if failure := s.turn(machine, inputs); failure != nil {
+			if machine, err = s.startOver(failure); err != nil {
+				return err
+			}
+		}
+		if due := machine.Due(); due.IsZero() {
+			alarm.Stop()
+		} else {
+			alarm.Reset(time.Until(due))
+		}
+	}
+}
+
+func (s *server) turn(machine *state.State, inputs []input) (failure error) {
+	machine.Advance(time.Now())
+	outcomes := make([]error, len(inputs))
+	for i, in := range inputs {
+		outcomes[i] = in.apply(machine)
+	}
+	batch, view := machine.Finish()
+
+	// Commit first: no user may hear of a job, and no mom of an attempt, that a restarted server would not know.
+	if len(batch.Groups) > 0 {
+		failure = s.store.Commit(batch.Groups)
+	}
+	if failure == nil {
+		s.view.Store(view)
+		s.release(batch)
+	}
+	for i, in := range inputs {
+		if failure != nil {
+			outcomes[i] = api.Errorf(api.SystemError, "the server cannot store the change: %v", failure)
+		}
+		if in.done != nil {
+			in.done <- outcomes[i]
+		}
+	}
+	return failure
+}
+
+func (s *server) release(batch state.Batch) {
+	s.sessions.send(batch.Orders)
+	for _, host := range batch.Dismissed {
+		s.sessions.dismiss(host)
+	}
+	if len(batch.Accounting) > 0 {
+		if err := s.books.Append(batch.Accounting); err != nil {
+			s.Log.Error().Err(err).Msg("cannot write the accounting file; the records are kept")
+		}
+	}
+	s.endings.announce(batch.Ended)
+	s.queueMail(batch.Notices)
+}
+
+// startOver goes back to what the store holds, since memory is ahead of it after a
+// failed commit. The moms reconnect and say again whatever was lost with the batch.
+func (s *server) startOver(failure error) (*state.State, error) {
+	s.Log.Error().Err(failure).Msg("cannot commit; going back to the stored state")
+	s.sessions.dismissAll()
+	time.Sleep(afterFailure)
+	machine, err := s.load()
+	if err != nil {
+		return nil, fmt.Errorf("load the state after a failed commit: %w", err)
+	}
+	return machine, nil
+}

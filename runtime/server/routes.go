@@ -1,0 +1,118 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+const (
+	maxRequest = 32 << 20
+	maxKey     = 64
+)
+
+func (s *server) routes() http.Handler {
+	mux := http.NewServeMux()
+	s.listRoutes(mux)
+	s.jobRoutes(mux)
+	s.clusterRoutes(mux)
+	s.configRoutes(mux)
+	s.policyRoutes(mux)
+	s.streamRoutes(mux)
+	route(s, mux, "/", func(r request, _ *api.None) (api.None, error) {
+		return api.None{}, api.Errorf(api.InvalidRequest, "this server has no route %s %.200s: it may be older than the command", r.Method, r.URL.Path)
+	})
+	return mux
+}
+
+// request is a call from a known user, with the state as it was on arrival.
+type request struct {
+	*http.Request
+	caller state.Caller
+	view   *state.View
+}
+
+// jobID is the {id} of the route.
+func (r request) jobID() (job.ID, error) { return r.view.ParseID(r.PathValue("id")) }
+
+// route serves a call whose body, if it has one, and answer are JSON.
+func route[In, Out any](s *server, mux *http.ServeMux, pattern string, handle func(request, *In) (Out, error)) {
+	rawRoute(s, mux, pattern, func(w http.ResponseWriter, r request, in *In) error {
+		out, err := handle(r, in)
+		if err == nil {
+			answer(w, http.StatusOK, out)
+		}
+		return err
+	})
+}
+
+// rawRoute serves a call whose handler writes its own answer, unless it returns an error.
+func rawRoute[In any](s *server, mux *http.ServeMux, pattern string, handle func(http.ResponseWriter, request, *In) error) {
+	mux.HandleFunc(pattern, func(w http.ResponseWriter, raw *http.Request) {
+		in := new(In)
+		caller, err := raw.Context().Value(callKey{}).(*call).identify()
+		if caller.Request = raw.Header.Get(api.KeyHeader); err == nil && len(caller.Request) > maxKey {
+			err = api.Errorf(api.InvalidRequest, "%s is longer than %d bytes", api.KeyHeader, maxKey)
+		}
+		if err == nil {
+			err = readBody(w, raw, in)
+		}
+		r := request{raw, caller, s.view.Load()}
+		if err == nil {
+			err = handle(w, r, in)
+		}
+		if err != nil {
+			s.refuse(w, r, err)
+		}
+	})
+}
+
+// readBody refuses a field that it does not know rather than ignore what a newer client asks for.
+func readBody[In any](w http.ResponseWriter, r *http.Request, in *In) error {
+	if r.ContentLength > maxRequest {
+		return api.Errorf(api.InvalidRequest, "the request is larger than %d MiB", maxRequest>>20)
+	}
+	body := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest))
+	body.DisallowUnknownFields()
+	if err := body.Decode(in); err != nil && !errors.Is(err, io.EOF) {
+		return api.Errorf(api.InvalidRequest, "%.400v", err)
+	}
+	return nil
+}
+
+func (s *server) refuse(w http.ResponseWriter, r request, err error) {
+	refusal := api.Errorf(api.SystemError, "%v", err)
+	errors.As(err, &refusal)
+	status := http.StatusBadRequest
+	switch refusal.Code {
+	case api.UnknownJob, api.UnknownNode, api.UnknownQueue:
+		status = http.StatusNotFound
+	case api.Busy:
+		status = http.StatusServiceUnavailable
+	case api.Unauthorized, api.BadUser:
+		status = http.StatusForbidden
+		s.Log.Warn().Err(err).Stringer("caller", r.caller).Str("path", r.URL.Path).Msg("request refused")
+	case api.SystemError:
+		status = http.StatusInternalServerError
+		s.Log.Error().Err(err).Stringer("caller", r.caller).Str("path", r.URL.Path).Msg("request failed")
+	}
+	answer(w, status, refusal)
+}
+
+func answer[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
+}
+
+// change makes a change of state once, however often the client repeats the request.
+func (s *server) change(r request, apply func(*state.State) error) (api.None, error) {
+	return api.None{}, s.do(func(m *state.State) error {
+		return m.Once(r.caller, func() error { return apply(m) })
+	})
+}

@@ -1,0 +1,107 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+func (s *server) listRoutes(mux *http.ServeMux) {
+	listRoute(s, mux, "GET /v1/jobs", s.describe)
+	listRoute(s, mux, "GET /v1/job-rows", func(_ request, _ api.JobQuery, j *job.Job, now time.Time) api.JobRow {
+		row := api.JobRow{ID: j.ID, Name: j.Name, Owner: j.Owner, Queue: j.Queue, State: j.State(now)}
+		if j.Attempt != nil && j.Phase != job.Waiting {
+			row.CPU = new(resource.Seconds(j.Attempt.Usage().CPU))
+		}
+		return row
+	})
+	route(s, mux, "GET /v1/jobs/{id}/end", s.awaitEnd)
+}
+
+// listRoute writes a Listing as it goes, so that a million elements are never in memory at once.
+func listRoute[T api.Job | api.JobRow](s *server, mux *http.ServeMux, pattern string, describe func(request, api.JobQuery, *job.Job, time.Time) T) {
+	rawRoute(s, mux, pattern, func(w http.ResponseWriter, r request, _ *api.None) error {
+		q, now := api.ParseJobQuery(r.URL.Query()), time.Now()
+		jobs, err := s.candidates(r, q)
+		if err != nil {
+			return err
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = api.WriteListing(w, r.view.Name(), now, func(yield func(T) bool) { // fails only if the client has gone
+			for j := range jobs {
+				if r.view.Sees(r.caller, j) && selects(q, j, now) && !yield(describe(r, q, j, now)) {
+					return
+				}
+			}
+		})
+		return nil
+	})
+}
+
+// candidates is the jobs that a query is about, before its filters.
+func (s *server) candidates(r request, q api.JobQuery) (func(func(*job.Job) bool), error) {
+	if _, known := r.view.Settings.Spec.Queues[q.Queue]; q.Queue != "" && !known {
+		return nil, api.Errorf(api.UnknownQueue, "there is no queue %.80s", q.Queue)
+	}
+	if q.ID == "" {
+		return r.view.Listed(q.Elements), nil
+	}
+	j, err := s.visibleJob(r, q.ID, q.History)
+	if err != nil {
+		return nil, err
+	}
+	if j.Array != nil && q.Elements {
+		return r.view.ListedElements(j), nil
+	}
+	return func(yield func(*job.Job) bool) { yield(j) }, nil
+}
+
+// visibleJob finds a job that the caller may see, by its id as typed.
+func (s *server) visibleJob(r request, text string, history bool) (*job.Job, error) {
+	id, err := r.view.ParseID(text)
+	if err != nil {
+		return nil, err
+	}
+	j, err := r.view.Find(id)
+	if err != nil && history {
+		if old, storeErr := state.Finished(s.store, id); !errors.Is(storeErr, store.ErrNotFound) {
+			j, err = old, storeErr
+		}
+	}
+	if err == nil && !r.view.Sees(r.caller, j) {
+		return nil, api.Errorf(api.Unauthorized, "this site shows users only their own jobs")
+	}
+	return j, err
+}
+
+func selects(q api.JobQuery, j *job.Job, now time.Time) bool {
+	return (q.Queue == "" || q.Queue == j.Queue) &&
+		(len(q.Owners) == 0 || spec.ListsUser(q.Owners, j.Owner, j.SubmitHost)) &&
+		(q.States == "" || strings.Contains(q.States, string(j.State(now))))
+}
+
+func (s *server) describe(r request, q api.JobQuery, j *job.Job, now time.Time) api.Job {
+	d := api.Job{Job: *j, State: j.State(now), Dependents: r.view.Dependents(j.ID)}
+	if !q.Events {
+		d.Events = nil
+	}
+	if j.Phase == job.Waiting {
+		if why := r.view.WhyWaiting(j, now); why != "" {
+			d.Comment = why
+		}
+	}
+	if q.Payload && r.caller.Controls(j) {
+		if payload, err := state.Environment(s.store, j.ID); err == nil { // it goes when the job leaves qstat
+			d.Payload = &payload
+		}
+	}
+	return d
+}

@@ -1,0 +1,154 @@
+// Package server runs the state machine: it gives it a store, a clock, the API's
+// socket and the moms' connections, and carries out its effects after each commit.
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/account"
+	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
+	"github.com/torsion-hpc/torsion/runtime/internal/pki"
+	"github.com/torsion-hpc/torsion/runtime/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
+)
+
+// Options says where a server keeps its state and how it is reached.
+type Options struct {
+	StateDir string
+	Socket   string
+	// Listen is the address for moms; empty is the configuration's port on every interface.
+	Listen string
+	// Listener, if set, is used instead. Held by torsion local, it keeps its port while the server restarts.
+	Listener net.Listener
+	// Host is this machine's declared name.
+	Host  string
+	Local bool
+	Log   zerolog.Logger
+	// Ready is called once the server answers.
+	Ready func()
+	// Alive is called every few seconds for as long as the state machine turns.
+	Alive func()
+	ConfigOptions
+}
+
+type server struct {
+	Options
+	store    *store.Bolt
+	identity identity
+	started  time.Time
+	users    account.Directory
+	books    *accounting.Files
+	shutdown context.CancelCauseFunc
+
+	view    atomic.Pointer[state.View]
+	inputs  chan input
+	stopped chan struct{} // closed when the loop has ended
+
+	sessions sessions
+	endings  endings
+	configs  configs
+	streams  streams
+	mailer   mailer
+}
+
+// identity is what sets a store apart from every other. It is made once.
+type identity struct {
+	Store     string        `json:"store"`
+	Authority pki.Authority `json:"authority"`
+	// Epoch counts the starts of a server on this store.
+	Epoch int64 `json:"epoch"`
+}
+
+// ErrShutDown is Run's result after qterm.
+var ErrShutDown = errors.New("shut down on request")
+
+// Run serves until ctx ends or a manager shuts the server down.
+func Run(ctx context.Context, o Options) error {
+	if err := os.MkdirAll(o.StateDir, 0o700); err != nil {
+		return err
+	}
+	db, err := store.Open(filepath.Join(o.StateDir, "torsion.db"))
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	s := &server{Options: o, store: db, started: time.Now(), inputs: make(chan input, maxBatch), stopped: make(chan struct{})}
+	machine, err := s.open()
+	if err != nil {
+		return fmt.Errorf("open the state in %s: %w", o.StateDir, err)
+	}
+
+	ctx, s.shutdown = context.WithCancelCause(ctx)
+	defer s.shutdown(nil)
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return s.loop(ctx, machine) })
+	tasks.Go(func() error { return s.serve(ctx, tasks) })
+	if err := tasks.Wait(); !errors.Is(context.Cause(ctx), ErrShutDown) {
+		return err
+	}
+	// Without the socket's file, clients know that this is no restart to wait for.
+	return errors.Join(ErrShutDown, os.Remove(o.Socket))
+}
+
+// open begins a new epoch on the store, and loads the state.
+func (s *server) open() (machine *state.State, err error) {
+	const key = "identity"
+	if s.identity, err = store.Get[identity](s.store, key); errors.Is(err, store.ErrNotFound) {
+		s.identity.Store = rand.Text()
+		s.identity.Authority, err = pki.NewAuthority(time.Now())
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.identity.Epoch++
+	if err := s.store.Commit([]store.Group{{store.Put(key, s.identity)}}); err != nil {
+		return nil, err
+	}
+	unwritten, err := state.UnwrittenAccounting(s.store)
+	if err != nil {
+		return nil, err
+	}
+	if s.books, err = accounting.Open(filepath.Join(s.StateDir, "accounting"), unwritten); err != nil {
+		return nil, err
+	}
+	return s.load()
+}
+
+func (s *server) load() (*state.State, error) {
+	return state.Load(s.store, state.Site{Host: s.Host, Local: s.Local, Epoch: s.identity.Epoch}, time.Now())
+}
+
+// serve brings a configuration into force, then opens the doors.
+func (s *server) serve(ctx context.Context, tasks *errgroup.Group) error {
+	if err := s.do(func(*state.State) error { return nil }); err != nil { // publishes the first view
+		return err
+	}
+	if err := s.startConfig(ctx, tasks); err != nil {
+		return err
+	}
+	calls, err := s.serveAPI(ctx, tasks)
+	if err != nil {
+		return err
+	}
+	address, err := s.serveMoms(ctx, tasks, calls)
+	if err != nil {
+		return err
+	}
+	tasks.Go(func() error { return s.keepHouse(ctx) })
+	tasks.Go(func() error { return s.sendMail(ctx) })
+	v := s.view.Load()
+	s.Log.Info().Str("name", v.Name()).Int64("revision", v.Settings.Revision).Str("listen", address).Msg("server is up")
+	s.Ready()
+	return nil
+}

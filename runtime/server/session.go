@@ -1,0 +1,148 @@
+package server
+
+import (
+	"cmp"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/pki"
+	"github.com/torsion-hpc/torsion/runtime/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
+)
+
+// session is a mom's standing connection.
+type session struct {
+	host string
+	conn *link.Conn
+
+	mu      sync.Mutex
+	waiting []link.Order
+	closing bool
+	wake    chan struct{}
+}
+
+// runSession serves a mom until the link fails, and returns why.
+func (s *server) runSession(certificate *x509.Certificate, conn *link.Conn) error {
+	if err := link.Send(conn, link.Welcome{Version: link.Version, Store: s.identity.Store, Epoch: s.identity.Epoch}); err != nil {
+		return err
+	}
+	first, err := link.Receive[link.Report](conn, link.MaxReport)
+	if err != nil || first.Hello == nil {
+		return cmp.Or(err, errors.New("the session did not begin with a hello"))
+	}
+	sess := &session{host: certificate.Subject.CommonName, conn: conn, wake: make(chan struct{}, 1)}
+	s.Log.Info().Str("host", sess.host).Str("version", first.Hello.Facts.Version).Msg("mom connected")
+	s.post(func(m *state.State) {
+		// The host may have been removed since it was greeted.
+		if m.Admits(sess.host, pki.Fingerprint(certificate.RawSubjectPublicKeyInfo)) != nil {
+			sess.close()
+			return
+		}
+		s.sessions.replace(sess)
+		m.Connect(sess.host, *first.Hello)
+	})
+
+	written := make(chan error, 1)
+	go func() {
+		written <- s.writeOrders(sess)
+		conn.Close()
+	}()
+	err = s.readReports(sess, certificate)
+	conn.Close()
+	sess.close()
+	s.post(func(m *state.State) {
+		if s.sessions.remove(sess) {
+			m.Disconnect(sess.host)
+		}
+	})
+	return errors.Join(err, <-written)
+}
+
+func (s *server) silence() time.Duration {
+	return s.view.Load().Settings.Spec.Server.NodeDownAfter.Std()
+}
+
+func (s *server) readReports(sess *session, certificate *x509.Certificate) error {
+	renewed := false
+	for {
+		_ = sess.conn.SetReadDeadline(time.Now().Add(s.silence())) // fails only if closed, as does the read
+		report, err := link.Receive[link.Report](sess.conn, link.MaxReport)
+		if err != nil {
+			return err
+		}
+		if report.Beat != nil {
+			sess.send(link.Order{Beat: true}) // not through the loop: a slow disk is no silent link
+		}
+		if !renewed && pki.Due(certificate, time.Now()) {
+			credentials, err := s.identity.Authority.Certify(sess.host, certificate.RawSubjectPublicKeyInfo, time.Now())
+			if err != nil {
+				return fmt.Errorf("renew the certificate: %w", err)
+			}
+			sess.send(link.Order{Credentials: &credentials})
+			renewed = true
+		}
+		s.post(func(m *state.State) {
+			if s.sessions.current(sess.host) != sess {
+				return
+			}
+			for _, p := range report.Progress {
+				m.Progress(sess.host, p)
+			}
+			if report.Beat != nil {
+				m.Beat(sess.host, *report.Beat)
+			}
+		})
+	}
+}
+
+func (s *server) writeOrders(sess *session) error {
+	for closing := false; !closing; {
+		<-sess.wake
+		var orders []link.Order
+		sess.mu.Lock()
+		orders, sess.waiting, closing = sess.waiting, nil, sess.closing
+		sess.mu.Unlock()
+		for _, o := range orders {
+			if o.Start != nil {
+				var err error
+				if o.Start.Payload, err = state.Payload(s.store, o.Start.Job.ID); errors.Is(err, store.ErrNotFound) {
+					continue // the job was purged meanwhile
+				} else if err != nil {
+					return fmt.Errorf("read the script of job %s: %w", o.Start.Job.ID, err)
+				}
+			}
+			_ = sess.conn.SetWriteDeadline(time.Now().Add(s.silence()))
+			if err := link.Send(sess.conn, o); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// send never blocks. The queue is bounded by the node's slots and by the deadline on each write.
+func (sess *session) send(o link.Order) {
+	sess.mu.Lock()
+	sess.waiting = append(sess.waiting, o)
+	sess.mu.Unlock()
+	sess.nudge()
+}
+
+// close hangs up once the waiting orders are written.
+func (sess *session) close() {
+	sess.mu.Lock()
+	sess.closing = true
+	sess.mu.Unlock()
+	sess.nudge()
+}
+
+func (sess *session) nudge() {
+	select {
+	case sess.wake <- struct{}{}:
+	default:
+	}
+}
