@@ -22,7 +22,11 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-const stdinName = "STDIN"
+const (
+	stdinName = "STDIN"
+	// rootRefused is the server's decision, but TORQUE's qsub says it in its own way.
+	rootRefused = "qsub can not be run as root"
+)
 
 func qsub() cli.Command {
 	return cli.Command{Name: "qsub", Usage: "[options] [SCRIPT]", Run: runQsub,
@@ -213,6 +217,9 @@ type refusal interface {
 }
 
 func (s *session) submitError(err error) error {
+	if r, ok := errors.AsType[*api.Error](err); ok && r.Cause == rootRefused {
+		return &cli.Exit{Status: 1, Message: rootRefused}
+	}
 	if r, ok := errors.AsType[refusal](err); ok && !refused(err, api.Unreachable) {
 		return s.Failf(r.ExitStatus(), "submit error (%v)", r)
 	}

@@ -75,7 +75,8 @@ func (s *session) aboutJob(ctx context.Context, id string, err error) error {
 	if !ok || refusal.Code == api.Unreachable {
 		return err
 	}
-	return s.Failf(refusal.ExitStatus(), "%v %s", refusal, s.fullID(ctx, id))
+	text := strings.Replace(refusal.Error(), " MSG=Resource_List.", "  Resource_List.", 1)
+	return s.Failf(refusal.ExitStatus(), "%s %s", text, s.fullID(ctx, id))
 }
 
 // fullID is an id as typed, with the server's name if that is missing and can be had.

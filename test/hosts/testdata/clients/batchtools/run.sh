@@ -1,0 +1,1 @@
+Rscript run.R
