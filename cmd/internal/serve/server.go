@@ -1,0 +1,57 @@
+package serve
+
+import (
+	"errors"
+	"net"
+	"os"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/local"
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/server"
+)
+
+func serverCommand() *cobra.Command {
+	var o server.Options
+	var folder string
+	cmd := &cobra.Command{
+		Use:   "server",
+		Short: "Run the server, as the torsion-server unit does",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
+			o.Log = zerolog.New(os.Stderr).With().Timestamp().Logger()
+			o.ConfigOptions = configOptions(folder)
+			// Outside systemd there is nobody to tell, and under it a failure shows as a timeout.
+			o.Ready = func() { _, _ = daemon.SdNotify(false, daemon.SdNotifyReady) }
+			o.Alive = func() { _, _ = daemon.SdNotify(false, daemon.SdNotifyWatchdog) }
+			if o.Local {
+				inherited := os.NewFile(local.ListenerFD, "listener")
+				if o.Listener, err = net.FileListener(inherited); err != nil {
+					return err
+				}
+				inherited.Close()
+			}
+			if err = server.Run(cmd.Context(), o); !errors.Is(err, server.ErrShutDown) {
+				return err
+			}
+			if o.Local {
+				return &cli.Exit{Status: local.ShutDownStatus}
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&folder, "config", "c", "/etc/torsion", "the configuration `folder`, which is watched")
+	flags.StringVar(&o.StateDir, "state", "/var/lib/torsion/server", "the `folder` for the store and the accounting files")
+	flags.StringVar(&o.Socket, "socket", api.ServerSocket, "the `path` of the socket for commands")
+	flags.StringVar(&o.Listen, "listen", "", "the `address` for moms (default: server.port on every interface)")
+	flags.StringVar(&o.Host, "host", local.HostName(), "this machine's `name` in the configuration")
+	flags.BoolVar(&o.Local, "local", false, "run under torsion local")
+	flags.Lookup("local").Hidden = true
+	return cmd
+}
