@@ -38,6 +38,8 @@ package schema
 	queryOtherJobs: *true | bool
 	// Whether `qmgr`, `qenable`, `qdisable`, `qstart` and `qstop` may override the files.
 	qmgrEdits: *true | bool
+	// Treats every node as if it had `np: "auto"`.
+	autoNP: *false | bool
 	// A program on the submit hosts through which `qsub` passes every script.
 	submitFilter?: #AbsolutePath
 	// The lowest number that the next job may get. Numbering never goes back.
@@ -112,6 +114,12 @@ package schema
 		groups?: [...#Group]
 		// The submit hosts.
 		hosts?: [...#HostGlob]
+		// Keeps `users` without enforcing it, as `acl_user_enable = False` does in `qmgr`.
+		ignoreUsers: *false | bool
+		// The same for `groups`.
+		ignoreGroups: *false | bool
+		// The same for `hosts`.
+		ignoreHosts: *false | bool
 	}
 
 	// The most unfinished jobs that the queue holds. Here and in the next four, 0 is no limit.

@@ -110,7 +110,7 @@ func (r *reader) fieldOf(x *ast.Field) *Field {
 		}
 	}
 	if len(others) == 1 {
-		if t := r.typeOf(others[0]); t.Kind != Leaf {
+		if t := r.typeOf(others[0]); t.Kind != Leaf || t.Name != "" && t.Want == f.Type.Want {
 			f.Type = t
 		}
 	}

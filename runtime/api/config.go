@@ -124,6 +124,12 @@ func (c *Client) Commit(ctx context.Context, commit Commit) (Outcome, error) {
 	return Call[Outcome](ctx, c, "POST", "/v1/config", &commit)
 }
 
+// Settings is the part of what is in force that any user may see: the server, the queues,
+// the nodes, and the sender and domain of mail.
+func (c *Client) Settings(ctx context.Context) (spec.Spec, error) {
+	return Get[spec.Spec](ctx, c, "/v1/config/settings")
+}
+
 // Edits are those of one qmgr command: all of them take effect, or none.
 type Edits struct {
 	Edits []spec.Edit `json:"edits"`

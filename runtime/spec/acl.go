@@ -12,21 +12,25 @@ type ACL struct {
 	Users  []string `json:"users,omitzero"`
 	Groups []string `json:"groups,omitzero"`
 	Hosts  []string `json:"hosts,omitzero"`
+	// An ignored list is kept, but admits everyone.
+	IgnoreUsers  bool `json:"ignoreUsers,omitempty"`
+	IgnoreGroups bool `json:"ignoreGroups,omitempty"`
+	IgnoreHosts  bool `json:"ignoreHosts,omitempty"`
 }
 
 // AdmitsUser reports whether user, submitting from host, passes the list of users.
 func (a ACL) AdmitsUser(user, host string) bool {
-	return a.Users == nil || ListsUser(a.Users, user, host)
+	return a.Users == nil || a.IgnoreUsers || ListsUser(a.Users, user, host)
 }
 
 // AdmitsGroup reports whether any of the groups passes the list of groups.
 func (a ACL) AdmitsGroup(groups ...string) bool {
-	return a.Groups == nil || slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(a.Groups, g) })
+	return a.Groups == nil || a.IgnoreGroups || slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(a.Groups, g) })
 }
 
 // AdmitsHost reports whether host passes the list of hosts.
 func (a ACL) AdmitsHost(host string) bool {
-	return a.Hosts == nil || slices.ContainsFunc(a.Hosts, func(p string) bool { return MatchHost(p, host) })
+	return a.Hosts == nil || a.IgnoreHosts || slices.ContainsFunc(a.Hosts, func(p string) bool { return MatchHost(p, host) })
 }
 
 // ListsUser reports whether an entry, "user" or "user@host" with * wildcards, matches.

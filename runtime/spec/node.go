@@ -56,6 +56,9 @@ type NamedNode struct {
 func (s *Spec) ExpandNodes() []NamedNode {
 	var nodes []NamedNode
 	for pattern, node := range s.Nodes {
+		if s.Server.AutoNP {
+			node.NP = Auto
+		}
 		for _, name := range ExpandHosts(pattern) {
 			nodes = append(nodes, NamedNode{name, node})
 		}

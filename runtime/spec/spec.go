@@ -34,6 +34,7 @@ type Server struct {
 	Scheduling     bool   `json:"scheduling"`
 	QueryOtherJobs bool   `json:"queryOtherJobs"`
 	QmgrEdits      bool   `json:"qmgrEdits"`
+	AutoNP         bool   `json:"autoNP,omitempty"`
 	SubmitFilter   string `json:"submitFilter,omitempty"`
 	NextJobNumber  int64  `json:"nextJobNumber,omitempty"` // a floor: numbering never goes back
 	MaxArraySize   int    `json:"maxArraySize"`

@@ -1,7 +1,7 @@
-// Package config holds the commands that work on the files alone, and on revisions.
+// Package config holds the commands that work on the files alone.
 package config
 
 import "github.com/spf13/cobra"
 
 // Commands lists them.
-func Commands() []*cobra.Command { return nil }
+func Commands() []*cobra.Command { return []*cobra.Command{initCommand(), lintCommand()} }
