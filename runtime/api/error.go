@@ -22,6 +22,8 @@ const (
 	QueueDisabled    Code = 15023
 	QueueDenied      Code = 15024
 	BadUser          Code = 15025
+	QueueExists      Code = 15027
+	QueueBusy        Code = 15029
 	UnknownResource  Code = 15037
 	ExceedsLimits    Code = 15038
 	NoDefaultQueue   Code = 15039
@@ -33,6 +35,7 @@ const (
 	BadDependency    Code = 15056
 	UnknownNode      Code = 15064
 	NoMom            Code = 15072
+	NodeExists       Code = 15073
 	UserQueueFull    Code = 15076
 	BadArray         Code = 15083
 	BadSyntax        Code = 15131
@@ -59,6 +62,8 @@ func (c Code) String() string {
 		QueueDisabled:    "Queue is not enabled",
 		QueueDenied:      "Access to queue is denied",
 		BadUser:          "Bad UID for job execution",
+		QueueExists:      "Queue already exists",
+		QueueBusy:        "Cannot delete busy queue",
 		UnknownResource:  "Unknown resource type",
 		ExceedsLimits:    "Job exceeds queue resource limits",
 		NoDefaultQueue:   "No default queue specified",
@@ -70,6 +75,7 @@ func (c Code) String() string {
 		BadDependency:    "Invalid Job Dependency",
 		UnknownNode:      "Unknown node ",
 		NoMom:            "Server could not connect to MOM",
+		NodeExists:       "Node name already exists",
 		UserQueueFull:    "Maximum number of jobs already in queue for user",
 		BadArray:         "Bad Job Array Request",
 		BadSyntax:        "Command syntax invalid",
