@@ -4,4 +4,9 @@ package hosts
 import "github.com/spf13/cobra"
 
 // Commands lists them.
-func Commands() []*cobra.Command { return nil }
+func Commands() []*cobra.Command {
+	return []*cobra.Command{
+		planCommand(), applyCommand(), destroyCommand(), doctorCommand(),
+		statusCommand(), historyCommand(), rollbackCommand(), exportCommand(), bridgeCommand(),
+	}
+}

@@ -1,0 +1,30 @@
+# Points a program's link at a release, by rename, and links the commands to torsion-node.
+# Arguments: the folder for commands, the folder for releases, and the program's path there.
+bin=$1 releases=$2 target=$3
+
+link() { # TARGET NAME
+	old=$(readlink "$bin/$2") || old=
+	case $old in
+	"$1") return ;;
+	torsion-node | "$releases"/*) ;;
+	*) # Another batch system's command comes back when Torsion is uninstalled.
+		[ ! -e "$bin/$2" ] || [ -e "$bin/$2.before-torsion" ] || ln -P "$bin/$2" "$bin/$2.before-torsion" ;;
+	esac
+	ln -sfn "$1" "$bin/.$2.new"
+	mv -fT "$bin/.$2.new" "$bin/$2"
+}
+
+mkdir -p "$bin"
+timeout 10 "$target" --version >/dev/null || {
+	echo "$target does not run" >&2
+	exit 1
+}
+link "$target" "${target##*/}"
+if [ "${target##*/}" = torsion-node ]; then
+	names=$("$target" --links)
+	if [ -z "$(cd "$bin" && ls -d $names 2>/dev/null)" ]; then
+		for name in $names; do ln -s torsion-node "$bin/$name"; done
+	else
+		for name in $names; do link torsion-node "$name"; done
+	fi
+fi

@@ -1,0 +1,104 @@
+package provision
+
+import (
+	"context"
+	_ "embed" // the scripts
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"strings"
+
+	"github.com/torsion-hpc/torsion/provision/remote"
+)
+
+//go:embed observe.sh
+var observeScript string
+
+// State is what a host has.
+type State struct {
+	// Machine is uname -m. Identity is the same only for two names of one host.
+	Machine, Identity string
+	// Member is zero on a host that belongs to no cluster.
+	Member Member
+	// Installed is whether anything of Torsion's is there.
+	Installed bool
+	// HasStore and Inventory are of a server host.
+	HasStore  bool
+	Inventory Inventory
+	// Key is the fingerprint of the mom's key, if it has that and its certificates.
+	Key string
+
+	programs map[Program]programState
+	units    map[Unit]unitState
+	unlinked []string // commands that lack their link
+}
+
+type programState struct{ target, digest string }
+
+type unitState struct {
+	text    string
+	enabled bool
+	active  bool
+	running string // the program's path
+	// unread is a file that systemd has not read yet, and pending a restart that is due.
+	unread, pending bool
+}
+
+// Running reports whether the unit is active.
+func (s *State) Running(u Unit) bool { return s.units[u].active }
+
+// Observe reads a host with one command.
+func Observe(ctx context.Context, c *remote.Conn) (*State, error) {
+	output, err := c.Script(ctx, observeScript, binDir, releasesDir, unitDir, stateDir, pendingDir)
+	if err != nil {
+		return nil, err
+	}
+	return parseState(output)
+}
+
+func parseState(output string) (*State, error) {
+	s := &State{programs: map[Program]programState{}, units: map[Unit]unitState{}}
+	facts := map[[2]string]string{}
+	for line := range strings.Lines(output) {
+		if words := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3); len(words) == 3 {
+			if facts[[2]string(words)] = words[2]; words[0] == "unlinked" {
+				s.unlinked = append(s.unlinked, words[2])
+			}
+		}
+	}
+	fact := func(name, of string) string { return facts[[2]string{name, of}] }
+	file := func(name, of string) []byte {
+		content, _ := base64.StdEncoding.DecodeString(fact(name, of)) // the script encoded it
+		return content
+	}
+	s.Machine, s.Identity = fact("machine", "-"), fact("identity", "-")
+	s.HasStore, s.Installed = fact("store", "-") != "", fact("traces", "-") != ""
+	if block, _ := pem.Decode(file("key", "-")); block != nil {
+		s.Key = digest(block.Bytes)
+	}
+	for _, p := range []Program{Admin, Node} {
+		s.programs[p] = programState{fact("link", string(p)), fact("digest", string(p))}
+	}
+	for _, u := range []Unit{Server, Mom, Jobs} {
+		of := string(u)
+		s.units[u] = unitState{
+			text: string(file("text", of)), enabled: fact("enabled", of) != "",
+			active: fact("ActiveState", of) == "active", running: fact("running", of),
+			unread: fact("NeedDaemonReload", of) == "yes", pending: fact("pending", of) != "",
+		}
+		s.Installed = s.Installed || s.units[u].text != "" || s.units[u].active
+	}
+	var member memberRecord
+	_ = json.Unmarshal(file("member", "-"), &member) // a damaged record is a missing one, and is written again
+	s.Member = member.Member
+	if text := file("inventory", "-"); len(text) > 0 {
+		if err := json.Unmarshal(text, &s.Inventory); err != nil {
+			return nil, fmt.Errorf("%s is damaged (%w); delete it, and apply lists the declared hosts there again", inventoryFile, err)
+		}
+		if s.Inventory.Version > recordVersion {
+			return nil, fmt.Errorf("%s was written by a later release of Torsion", inventoryFile)
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,44 @@
+# Prints what is installed, a fact a line, and changes nothing.
+# Arguments: the folders for commands, releases, units, state and pending restarts.
+bin=$1 releases=$2 units=$3 state=$4 pending=$5
+
+[ "$(uname -s)" = Linux ] && [ -d /run/systemd/system ] || {
+	echo "this is not a Linux host that runs systemd" >&2
+	exit 1
+}
+content() { [ ! -f "$1" ] || base64 -w0 <"$1"; }
+
+echo "machine - $(uname -m)"
+echo "identity - $(cat /etc/machine-id /proc/sys/kernel/random/boot_id /proc/sys/kernel/hostname 2>/dev/null | tr -d '\n')"
+echo "member - $(content "$state/member.json")"
+echo "inventory - $(content "$state/hosts.json")"
+[ -z "$(ls -A "$state/server" 2>/dev/null)" ] || echo "store - yes"
+[ ! -e "$state" ] && [ ! -e "$releases" ] || echo "traces - yes"
+
+for program in torsion torsion-node; do
+	target=$(readlink "$bin/$program") || continue
+	echo "link $program $target"
+	[ ! -x "$target" ] || echo "digest $program $(sha256sum <"$target" | cut -d' ' -f1)"
+done
+
+# A damaged program fails here, and its digest shows that.
+if [ -L "$bin/torsion-node" ]; then
+	linked=" $(find "$bin/" -maxdepth 1 -lname torsion-node -printf '%f ')"
+	for name in $(timeout 10 "$bin/torsion-node" --links 2>/dev/null); do
+		case $linked in *" $name "*) ;; *) echo "unlinked - $name" ;; esac
+	done
+	if [ -s "$state/mom/host.key" ] && [ -s "$state/mom/host.crt" ] && [ -s "$state/mom/ca.crt" ]; then
+		echo "key - $(timeout 10 "$bin/torsion-node" mom-key --state "$state/mom" 2>/dev/null | base64 -w0)"
+	fi
+fi
+
+for unit in torsion-server torsion-mom torsion-jobs; do
+	[ ! -e "$pending/$unit" ] || echo "pending $unit yes"
+	[ -e "$units/$unit.service" ] || [ -e "$state" ] || [ -e "/run/$unit" ] || continue
+	echo "text $unit $(content "$units/$unit.service")"
+	[ ! -L "$units/multi-user.target.wants/$unit.service" ] || echo "enabled $unit yes"
+	systemctl show -p ActiveState -p NeedDaemonReload -p MainPID "$unit.service" | while IFS== read -r name value; do
+		echo "$name $unit $value"
+		[ "$name" != MainPID ] || echo "running $unit $(readlink "/proc/$value/exe")"
+	done
+done

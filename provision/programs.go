@@ -1,0 +1,83 @@
+package provision
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// Program is the name of one of Torsion's two programs.
+type Program string
+
+// The programs.
+const (
+	Admin Program = "torsion"
+	Node  Program = "torsion-node"
+)
+
+// Release is both programs for one architecture. They are held in memory, so
+// that a build during an apply cannot mix two versions.
+type Release struct {
+	// ID is a digest of both, and names their folder on a host.
+	ID      string
+	content map[Program][]byte
+	digest  map[Program]string
+}
+
+func (r *Release) path(p Program) string { return path.Join(releasesDir, r.ID, string(p)) }
+
+var machines = map[string]struct {
+	arch    string
+	machine elf.Machine
+}{
+	"x86_64":  {"amd64", elf.EM_X86_64},
+	"aarch64": {"arm64", elf.EM_AARCH64},
+}
+
+// FindRelease reads the programs for a host whose uname -m is machine. It looks in dir,
+// and in a folder such as linux-arm64 inside or beside it, which is how make dist lays them out.
+func FindRelease(machine, dir string) (*Release, error) {
+	kind, ok := machines[machine]
+	if !ok {
+		return nil, fmt.Errorf("there are no programs for %s hosts, only for x86_64 and aarch64", machine)
+	}
+	platform := "linux-" + kind.arch
+	var rejected []string
+	for _, place := range []string{dir, filepath.Join(dir, platform), filepath.Join(dir, "..", platform)} {
+		r, err := readRelease(place, kind.machine)
+		if err == nil {
+			return r, nil
+		}
+		rejected = append(rejected, err.Error())
+	}
+	return nil, fmt.Errorf("no programs for linux/%s; make dist builds them, and --programs names their folder:\n  %s",
+		kind.arch, strings.Join(rejected, "\n  "))
+}
+
+func readRelease(dir string, machine elf.Machine) (*Release, error) {
+	r := &Release{content: map[Program][]byte{}, digest: map[Program]string{}}
+	for _, p := range []Program{Admin, Node} {
+		file := filepath.Join(dir, string(p))
+		content, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		if f, err := elf.NewFile(bytes.NewReader(content)); err != nil || f.Machine != machine {
+			return nil, fmt.Errorf("%s is not a program for that platform", file)
+		}
+		r.content[p], r.digest[p] = content, digest(content)
+	}
+	r.ID = digest([]byte(r.digest[Admin] + r.digest[Node]))[:12]
+	return r, nil
+}
+
+func digest(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,124 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/provision/remote"
+)
+
+const usualJoin = 3 * time.Second
+
+// restart starts the daemon afresh and sees that it works.
+func (m *maker) restart(ctx context.Context) error {
+	if err := m.systemd.run(ctx, m.systemd.RestartUnitContext, m.daemon); err != nil {
+		return m.explain(ctx, m.daemon, err)
+	}
+	started, err := m.systemd.mainPID(ctx, m.daemon)
+	if err != nil {
+		return err
+	}
+	if err := m.await(ctx); err != nil {
+		return err
+	}
+	now, err := m.systemd.mainPID(ctx, m.daemon)
+	if err == nil && (now == 0 || now != started) {
+		return m.explain(ctx, m.daemon, errors.New("it ended right after its start"))
+	}
+	return err
+}
+
+// await gives the daemon its time, unless it is a mom that plainly has no way to the server.
+func (m *maker) await(ctx context.Context) error {
+	within := func(limit time.Duration) error {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		return m.Await(ctx)
+	}
+	if m.daemon == Mom {
+		if within(usualJoin) == nil {
+			return nil
+		}
+		if err := CheckPath(ctx, m.conn, m.role); err != nil {
+			return err
+		}
+	}
+	if err := within(m.Patience); err != nil {
+		return m.explain(ctx, m.daemon, err)
+	}
+	return nil
+}
+
+// explain adds the unit's last words to an error.
+func (m *maker) explain(ctx context.Context, u Unit, cause error) error {
+	const lastWords = `journalctl --sync || true; journalctl -q -o cat --since=-2min -n 1 _SYSTEMD_UNIT="$1" + SYSLOG_IDENTIFIER="$2"`
+	program := Node
+	if u == Server {
+		program = Admin
+	}
+	// A process that ends at once is gone before the journal can see which unit it was of.
+	if log, _ := m.conn.Script(ctx, lastWords, u.service(), string(program)); strings.TrimSpace(log) != "" {
+		return fmt.Errorf("%w; its log ends: %s", cause, strings.TrimSpace(log))
+	}
+	return fmt.Errorf("%w; see journalctl -u %s", cause, u)
+}
+
+// replacedProgram is where the program's link pointed, if that was another release that is still there.
+func (m *maker) replacedProgram(p Program) string {
+	if was := m.before.programs[p]; m.has(Install, string(p)) && was.target != m.release.path(p) && was.digest != "" {
+		return was.target
+	}
+	return ""
+}
+
+// replacesWorkingParts reports whether there is anything to go back to.
+func (m *maker) replacesWorkingParts() bool {
+	was := m.before.units[m.daemon].text
+	return was != "" && was != m.role.unitText(m.daemon) ||
+		slices.ContainsFunc(m.installs(), func(p Program) bool { return m.replacedProgram(p) != "" })
+}
+
+// restore puts back the programs and units that the daemon ran with.
+func (m *maker) restore(ctx context.Context) error {
+	for _, p := range m.installs() {
+		if target := m.replacedProgram(p); target != "" {
+			if err := m.link(ctx, target); err != nil {
+				return err
+			}
+		}
+	}
+	if err := m.writeUnits(ctx, func(u Unit) string { return m.before.units[u].text }); err != nil {
+		return err
+	}
+	return m.restart(ctx)
+}
+
+// CheckPath says why the host cannot reach the server, if it can tell.
+func CheckPath(ctx context.Context, c *remote.Conn, role Role) error {
+	if err := CheckName(ctx, c, role); err != nil {
+		return err
+	}
+	if err := c.Probe(ctx, role.Endpoint()); err != nil && !errors.Is(err, remote.ErrNoForwarding) {
+		return fmt.Errorf("%s cannot connect to the server at %s: %w", role.Name, role.Endpoint(), err)
+	}
+	return nil
+}
+
+// CheckName says so if the host cannot resolve the server's name.
+func CheckName(ctx context.Context, c *remote.Conn, role Role) error {
+	if net.ParseIP(role.ServerAddress) != nil {
+		return nil
+	}
+	const notFound = 2
+	_, err := c.Run(ctx, nil, "getent", "hosts", role.ServerAddress)
+	if exit := new(remote.ExitError); errors.As(err, &exit) && exit.Status == notFound {
+		return fmt.Errorf("%s cannot resolve the server's name %s: add it to DNS or /etc/hosts there, or set server.address",
+			role.Name, role.ServerAddress)
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+// Package provision reads one host and makes it what its role asks for: programs,
+// units, a certificate and running daemons.
+package provision
+
+import (
+	"io"
+	"net"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+)
+
+// Where things are on a host.
+const (
+	binDir      = "/usr/local/bin"
+	releasesDir = "/usr/local/lib/torsion"
+	unitDir     = "/etc/systemd/system"
+	configDir   = "/etc/torsion"
+	stateDir    = "/var/lib/torsion"
+	serverState = stateDir + "/server"
+	momState    = stateDir + "/mom"
+	// pendingDir has a file for each daemon that must restart, so that an interrupted apply loses no restart.
+	pendingDir = "/run/torsion-pending"
+)
+
+// Unit is the name of a systemd service.
+type Unit string
+
+// The units. Jobs holds the jobs' cgroups, so it is never restarted.
+const (
+	Server Unit = "torsion-server"
+	Mom    Unit = "torsion-mom"
+	Jobs   Unit = "torsion-jobs"
+)
+
+func (u Unit) service() string { return string(u) + ".service" }
+func (u Unit) file() string    { return path.Join(unitDir, u.service()) }
+
+func (p Program) link() string { return path.Join(binDir, string(p)) }
+
+// Role is what a host is to be. Every host runs a mom.
+type Role struct {
+	Member
+	Server bool
+	Submit bool
+	// ServerAddress and Port are where this host's mom finds the server.
+	ServerAddress string
+	Port          int
+}
+
+// Member says whose a host is. It is kept on the host, so that no other cluster takes or wipes it by mistake.
+type Member struct {
+	Name       string `json:"name"`
+	ServerHost string `json:"serverHost"`
+}
+
+// Endpoint is the server's address with its port.
+func (r Role) Endpoint() string { return net.JoinHostPort(r.ServerAddress, strconv.Itoa(r.Port)) }
+
+func (r Role) unitText(u Unit) string {
+	about := []string{"Wants=network-online.target", "After=network-online.target"}
+	// A daemon tries for ever: nobody should have to clear a failure after a long outage.
+	daemon := []string{"Type=notify", "WatchdogSec=60", "TimeoutStartSec=60", "TimeoutStopSec=30", "RestartSec=1",
+		"RuntimeDirectory=" + string(u), "RuntimeDirectoryPreserve=yes", "TasksMax=infinity"}
+	var service []string
+	switch u {
+	case Server:
+		about = append(about, "Description=Torsion server", "StartLimitIntervalSec=0")
+		service = append(daemon, "Restart=on-failure", // qterm ends it for good
+			execStart(Admin, "server", "--config", configDir, "--state", serverState, "--socket", api.ServerSocket,
+				"--host", r.Name, "--listen", ":"+strconv.Itoa(r.Port)))
+	case Mom:
+		about = append(about, "Description=Torsion mom", "StartLimitIntervalSec=0",
+			"Wants="+Jobs.service(), "After="+Jobs.service()+" remote-fs.target nss-user-lookup.target")
+		// KillMode spares a supervisor that has not yet moved to its job's cgroup. Jobs inherit the limits.
+		service = append(daemon, "Restart=always", "KillMode=process", "OOMPolicy=continue", "LimitMEMLOCK=infinity",
+			execStart(Node, "mom", "--name", r.Name, "--server", r.Endpoint(), "--state", momState,
+				"--socket", api.MomSocket, "--jobs-unit", Jobs.service()))
+	case Jobs:
+		about = []string{"Description=Torsion jobs (stopping this unit kills them)", "After=network.target remote-fs.target"}
+		service = []string{"Type=exec", "Delegate=yes", "TasksMax=infinity", "OOMScoreAdjust=-1000", "TimeoutStopSec=30", execStart(Node, "idle")}
+	}
+	text, _ := io.ReadAll(unit.SerializeSections([]*unit.UnitSection{ // reads a buffer
+		section("Unit", about), section("Service", service), section("Install", []string{"WantedBy=multi-user.target"}),
+	}))
+	return "# Written by torsion apply, which undoes edits. Use systemctl edit for settings of your own.\n" + string(text)
+}
+
+func execStart(p Program, args ...string) string {
+	return "ExecStart=" + p.link() + " " + strings.ReplaceAll(strings.Join(args, " "), "%", "%%")
+}
+
+func section(name string, lines []string) *unit.UnitSection {
+	s := &unit.UnitSection{Section: name}
+	for _, line := range lines {
+		key, value, _ := strings.Cut(line, "=")
+		s.Entries = append(s.Entries, &unit.UnitEntry{Name: key, Value: value})
+	}
+	return s
+}

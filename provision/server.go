@@ -1,0 +1,96 @@
+package provision
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/torsion-hpc/torsion/provision/remote"
+	"github.com/torsion-hpc/torsion/runtime/api"
+)
+
+// BridgeCommand is the command of torsion that joins its input and output to the server's socket.
+const BridgeCommand = "bridge"
+
+// maxCalls leaves room, within sshd's ten sessions, for the lock, SFTP, systemd and a command.
+const maxCalls = 3
+
+// Client calls the server of the host as root.
+func Client(c *remote.Conn) *api.Client {
+	slots := make(chan struct{}, maxCalls)
+	return &api.Client{Patience: 5 * time.Second, Dial: func(ctx context.Context) (net.Conn, error) {
+		select {
+		case slots <- struct{}{}:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		stream, err := c.Start(Admin.link(), BridgeCommand)
+		if err != nil {
+			<-slots
+			return nil, err
+		}
+		return call{stream, sync.OnceFunc(func() { <-slots })}, nil
+	}}
+}
+
+type call struct {
+	*remote.Stream
+	release func()
+}
+
+func (c call) Close() error {
+	defer c.release()
+	return c.Stream.Close()
+}
+
+const (
+	lockFile  = "/run/torsion-apply.lock"
+	lockBeat  = 10 * time.Second
+	lockTaken = 75
+	// lockScript holds the lock while it hears from us, so a machine that vanishes frees it within a minute.
+	lockScript = `umask 077; exec 9>>"$0"; flock -w 1 9 || { cat "$0" >&2; exit 75; }; printf %s "$1" >"$0"; echo locked; ` +
+		`while test -n "$(timeout 60 head -c1 9>&-)"; do :; done`
+)
+
+// Lock keeps every other apply away from the cluster of this server host, until release is called
+// or the connection ends. The context ends if the lock is lost.
+func Lock(ctx context.Context, c *remote.Conn, holder string) (held context.Context, release func(), err error) {
+	stream, err := c.Start("sh", "-c", lockScript, lockFile, holder)
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := bufio.NewReader(stream).ReadString('\n'); err != nil {
+		stream.Close()
+		if exit := new(remote.ExitError); errors.As(err, &exit) && exit.Status == lockTaken {
+			return nil, nil, fmt.Errorf("another apply is at work: %s", exit.Stderr)
+		}
+		return nil, nil, fmt.Errorf("take the lock %s: %w", lockFile, err)
+	}
+	held, cancel := context.WithCancelCause(ctx)
+	ended := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(io.Discard, stream)
+		cancel(errors.New("the connection to the server host was lost, and the lock with it"))
+		close(ended)
+	}()
+	go func() {
+		for {
+			select {
+			case <-ended:
+				return
+			case <-time.After(lockBeat):
+				_, _ = stream.Write([]byte{'.'}) // a failure ends the stream
+			}
+		}
+	}()
+	return held, func() {
+		_, _ = stream.Write([]byte{'\n'}) // an empty line lets go
+		<-ended
+		stream.Close()
+	}, nil
+}

@@ -1,0 +1,189 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/torsion-hpc/torsion/provision"
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/hostlist"
+)
+
+// ErrStale refuses a plan that no longer describes the cluster.
+var ErrStale = errors.New("the plan is stale: the files or the cluster have changed since it was made. Nothing was changed; plan again")
+
+// Review is how a plan is approved.
+type Review struct {
+	// Show presents a plan.
+	Show func(*Plan)
+	// Ask returns nil if the plan just shown may be carried out. If Ask is nil, any may.
+	Ask func(context.Context) error
+	// PlanID, if set, is the only plan that may be.
+	PlanID string
+}
+
+// Result is what an apply did.
+type Result struct {
+	Revision int64 `json:"revision"`
+	// Committed is whether that revision is new.
+	Committed bool `json:"committed"`
+	// Changed hosts were worked on with success. Draining ones await a later apply.
+	Changed  []string   `json:"changed"`
+	Draining []string   `json:"draining,omitempty"`
+	Failures []*Failure `json:"failures,omitempty"`
+}
+
+func (r *Result) failed(host string) bool {
+	return slices.ContainsFunc(r.Failures, func(f *Failure) bool { return f.Host == host })
+}
+
+// Apply makes the cluster equal to the files. An error means that it did not get as far as the nodes;
+// hosts that lag after that are the result's Failures.
+func (s *Session) Apply(ctx context.Context, review Review) (*Result, error) {
+	approved := review.PlanID
+	if review.Ask != nil { // without the lock, which would keep everyone waiting on a prompt
+		p, err := s.Plan(ctx)
+		if err == nil {
+			err = s.approve(ctx, p, approved, review)
+		}
+		if err != nil {
+			return nil, err
+		}
+		approved = p.ID
+	}
+	ctx, release, err := s.Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	p, err := s.Plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if review.Ask == nil {
+		err = s.approve(ctx, p, approved, review)
+	} else if p.ID != approved {
+		err = ErrStale
+	}
+	if err != nil {
+		return nil, err
+	}
+	return (&run{Session: s, roster: roster{client: s.client}, changed: map[string]bool{}}).carryOut(ctx, p, review)
+}
+
+func (s *Session) approve(ctx context.Context, p *Plan, id string, review Review) error {
+	if id != "" && id != p.ID {
+		return ErrStale
+	}
+	review.Show(p)
+	if err := s.checkRemoval(p); err != nil || !p.Changes() || review.Ask == nil {
+		return err
+	}
+	return review.Ask(ctx)
+}
+
+// run is one apply under the lock.
+type run struct {
+	*Session
+	roster roster
+	result Result
+
+	mu      sync.Mutex
+	changed map[string]bool
+}
+
+func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, error) {
+	before := p.known()
+	if err := r.saveInventory(ctx); err != nil {
+		return nil, err
+	}
+	if change := r.serverChange(); len(change.Steps) > 0 {
+		var err error
+		if p, err = r.mendServer(ctx, change, p, review); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.commit(ctx, p); err != nil {
+		return nil, err
+	}
+	known := p.known()
+	r.retire(ctx)
+	if err := r.saveInventory(ctx); err != nil {
+		return nil, err
+	}
+	r.converge(ctx, before, known)
+
+	r.result.Changed = append([]string{}, slices.SortedFunc(maps.Keys(r.changed), hostlist.Compare)...)
+	r.result.Changed = slices.DeleteFunc(r.result.Changed, r.result.failed)
+	slices.SortStableFunc(r.result.Failures, func(a, b *Failure) int { return hostlist.Compare(a.Host, b.Host) })
+	return &r.result, nil
+}
+
+// mendServer comes first, since a server understands older moms and files, but not newer ones.
+// It returns the plan for the rest.
+func (r *run) mendServer(ctx context.Context, change *provision.Change, p *Plan, review Review) (*Plan, error) {
+	r.Progress.Begin(1)
+	failures := r.work([]*host{r.server}, func(h *host) error {
+		return change.Make(ctx, h.conn, r.cluster(h, func(api.Host) bool { return true }))
+	})
+	r.Progress.End()
+	if failures != nil {
+		return nil, fmt.Errorf("%w\nno other host was touched", failures[0])
+	}
+	if r.observe(ctx, []*host{r.server}); r.server.err != nil {
+		return nil, &Failure{r.server.Name, r.server.err}
+	}
+	next, err := r.compare(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case next.Config == nil:
+		return nil, &Failure{r.server.Name, errors.New(cmp.Or(next.Unread, "the server made no store"))}
+	case p.Config != nil && next.Config.Base != p.Config.Base:
+		return nil, errors.New("the configuration in force changed while the server restarted; plan again")
+	case p.Config == nil && next.ChangesConfig():
+		err = r.approve(ctx, next, "", review)
+	}
+	r.result.Committed = p.New
+	return next, err
+}
+
+// work does the same on each host, and keeps the progress and the list of changed hosts.
+func (r *run) work(hosts []*host, do func(*host) error) []*Failure {
+	return each(hosts, func(h *host) error {
+		err := do(h)
+		if errors.Is(err, context.Canceled) {
+			err = errors.New("interrupted; apply again to go on")
+		}
+		r.Progress.Done(h.Name, err)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.changed[h.Name] = true
+		return err
+	})
+}
+
+func (r *run) fail(failures ...*Failure) { r.result.Failures = append(r.result.Failures, failures...) }
+
+func (r *run) cluster(h *host, works func(api.Host) bool) provision.Cluster {
+	return provision.Cluster{
+		Files:    r.files,
+		Patience: r.Patience,
+		Doing:    func(stage string) { r.Progress.Doing(h.Name, stage) },
+		Enrol: func(ctx context.Context, e api.Enrolment) (api.Credentials, error) {
+			return r.client.Enrol(ctx, h.Name, e)
+		},
+		Await: func(ctx context.Context) error {
+			err := r.roster.await(ctx, h.Name, works)
+			if errors.Is(err, context.DeadlineExceeded) {
+				return fmt.Errorf("the server has not heard from it in %v", r.Patience)
+			}
+			return err
+		},
+	}
+}

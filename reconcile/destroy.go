@@ -1,0 +1,82 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/torsion-hpc/torsion/provision"
+	"github.com/torsion-hpc/torsion/runtime/api"
+)
+
+// Demolition is what Destroy is about to remove.
+type Demolition struct {
+	Cluster string
+	Hosts   []string
+	// Jobs is nil if the server does not answer.
+	Jobs *api.Counts
+}
+
+// Destroy kills all jobs and takes Torsion off every host, if approve returns nil. The server host goes last,
+// and only if all others went, since it has the list of them.
+func (s *Session) Destroy(ctx context.Context, approve func(Demolition) error) (*Result, error) {
+	ctx, release, err := s.Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	s.resting = func(name string) bool { return slices.Contains(s.Forget, name) }
+	if err := s.survey(ctx); err != nil {
+		return nil, err
+	}
+	doomed := those(s.declared[1:], func(h *host) bool {
+		return !s.resting(h.Name) && (h.err != nil || h.state.Installed && s.foreign(h) == nil)
+	})
+	doomed = append(doomed, those(s.removed, func(h *host) bool { return h.err != nil || s.installedAs(h) })...)
+	if s.server.state.Installed {
+		doomed = append(doomed, s.server)
+	}
+	result := &Result{Changed: []string{}}
+	if len(doomed) == 0 {
+		return result, nil
+	}
+	if err := approve(s.demolition(ctx, doomed)); err != nil {
+		return nil, err
+	}
+
+	s.Progress.Begin(len(doomed))
+	defer s.Progress.End()
+	remove := func(h *host) (err error) {
+		defer func() { s.Progress.Done(h.Name, err) }()
+		switch {
+		case h.err != nil:
+			return cannotUninstall(h)
+		case h.Server && result.Failures != nil:
+			return errors.New("kept until the other hosts are uninstalled")
+		}
+		s.Progress.Doing(h.Name, "uninstalling")
+		return provision.Remove(ctx, h.conn, h.Server)
+	}
+	for _, server := range []bool{false, true} {
+		result.Failures = append(result.Failures, each(those(doomed, func(h *host) bool { return h.Server == server }), remove)...)
+	}
+	for _, h := range doomed {
+		if !result.failed(h.Name) {
+			result.Changed = append(result.Changed, h.Name)
+		}
+	}
+	return result, nil
+}
+
+func (s *Session) demolition(ctx context.Context, hosts []*host) Demolition {
+	d := Demolition{Cluster: s.spec.Server.Name}
+	for _, h := range hosts {
+		d.Hosts = append(d.Hosts, h.Name)
+	}
+	if s.server.state.Running(provision.Server) {
+		if status, err := s.client.Status(ctx); err == nil {
+			d.Jobs = &status.Jobs
+		}
+	}
+	return d
+}

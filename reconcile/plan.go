@@ -1,0 +1,191 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/torsion-hpc/torsion/provision"
+	"github.com/torsion-hpc/torsion/runtime/api"
+)
+
+// Plan is the difference between the files and the cluster.
+type Plan struct {
+	// ID changes whenever the files, the revision in force or a host's steps do.
+	ID      string `json:"id"`
+	Cluster string `json:"cluster"`
+	// New is a cluster whose server has no store yet.
+	New bool `json:"new,omitempty"`
+	// Unread is why the configuration in force is not known. Apply mends the server, then plans again.
+	Unread string `json:"unread,omitempty"`
+	// Config is what committing the files would do. It is nil if New or Unread is set.
+	Config *api.Outcome `json:"config,omitempty"`
+	// Hosts has those with steps or a problem, and Settled counts the others.
+	Hosts    []HostPlan `json:"hosts"`
+	Settled  int        `json:"settled"`
+	Warnings []string   `json:"warnings,omitempty"`
+
+	status *api.Status // nil if the server was not heard
+}
+
+// HostPlan is what one host needs.
+type HostPlan struct {
+	Name  string           `json:"name"`
+	Steps []provision.Step `json:"steps,omitempty"`
+	// Problem is why the host cannot be worked on.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Changes reports whether apply has anything to do.
+func (p *Plan) Changes() bool {
+	return p.ChangesConfig() || slices.ContainsFunc(p.Hosts, func(h HostPlan) bool { return len(h.Steps) > 0 })
+}
+
+// Problems lists the hosts that cannot be worked on.
+func (p *Plan) Problems() []HostPlan {
+	return slices.DeleteFunc(slices.Clone(p.Hosts), func(h HostPlan) bool { return h.Problem == "" })
+}
+
+// Plan reads the hosts and the server. It changes nothing.
+func (s *Session) Plan(ctx context.Context) (*Plan, error) {
+	if err := s.survey(ctx); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(s.checkDistinct(), s.findReleases()); err != nil {
+		return nil, err
+	}
+	return s.compare(ctx)
+}
+
+// compare plans from the last survey.
+func (s *Session) compare(ctx context.Context) (*Plan, error) {
+	p := &Plan{Cluster: s.spec.Server.Name, Hosts: []HostPlan{}}
+	if err := s.consult(ctx, p); err != nil {
+		return nil, err
+	}
+	known := p.known()
+	for _, h := range s.declared {
+		p.add(s.planDeclared(h, known))
+	}
+	for _, h := range s.removed {
+		p.add(s.planRemoved(h, known[h.Name]))
+	}
+	if p.New && slices.ContainsFunc(s.declared[1:], func(h *host) bool { return h.state != nil && h.state.Key != "" }) {
+		p.Warnings = append(p.Warnings, fmt.Sprintf(
+			"%s has no store, though other hosts have been in a cluster: the queue starts empty and job numbers start again", s.server.Name))
+	}
+	p.ID = s.identify(p)
+	return p, nil
+}
+
+// consult asks the server what it knows and what the files would change.
+func (s *Session) consult(ctx context.Context, p *Plan) error {
+	state := s.server.state
+	if p.New = !state.HasStore; p.New {
+		return nil
+	}
+	if !state.Running(provision.Server) {
+		p.Unread = "the server is not running"
+		return nil
+	}
+	status, err := s.client.Status(ctx)
+	if err == nil {
+		p.status = &status
+		p.Config, err = s.preview(ctx)
+	}
+	// A server that is about to be replaced may be too old for the files.
+	if err != nil && ctx.Err() == nil && len(s.serverChange().Steps) > 0 {
+		p.Unread, p.Config, err = err.Error(), nil, nil
+	}
+	if err != nil {
+		return &Failure{s.server.Name, err}
+	}
+	return nil
+}
+
+// known is the server's hosts by name, or nil if it was not heard.
+func (p *Plan) known() map[string]api.Host {
+	if p.status == nil {
+		return nil
+	}
+	return byName(*p.status)
+}
+
+func (p *Plan) add(h HostPlan) {
+	if len(h.Steps) == 0 && h.Problem == "" {
+		p.Settled++
+	} else {
+		p.Hosts = append(p.Hosts, h)
+	}
+}
+
+func (s *Session) serverChange() *provision.Change {
+	return provision.ServerChange(s.server.state, s.server.Role, s.releases[s.server.state.Machine])
+}
+
+func (s *Session) momChange(h *host, known map[string]api.Host) *provision.Change {
+	var standing *provision.Standing
+	if known != nil || !s.server.state.HasStore {
+		standing = &provision.Standing{Key: known[h.Name].Key, Connected: known[h.Name].Connected}
+	}
+	return provision.MomChange(h.state, h.Role, s.releases[h.state.Machine], standing)
+}
+
+// obstacle is why a declared host cannot be worked on.
+func (s *Session) obstacle(h *host) error {
+	if h.err != nil {
+		return h.err
+	}
+	return s.foreign(h)
+}
+
+func (s *Session) planDeclared(h *host, known map[string]api.Host) HostPlan {
+	if err := s.obstacle(h); err != nil {
+		return HostPlan{Name: h.Name, Problem: err.Error()}
+	}
+	steps := s.momChange(h, known).Steps
+	if h.Server {
+		steps = append(s.serverChange().Steps, steps...)
+	}
+	return HostPlan{Name: h.Name, Steps: steps}
+}
+
+func (s *Session) planRemoved(h *host, known api.Host) HostPlan {
+	switch {
+	case known.Jobs > 0:
+		return HostPlan{Name: h.Name, Steps: []provision.Step{
+			{Action: provision.Drain, Reason: fmt.Sprintf("running jobs: %d", known.Jobs)},
+			{Action: provision.Uninstall, Reason: "by the first apply after that"}}}
+	case h.err != nil:
+		return HostPlan{Name: h.Name, Problem: cannotUninstall(h).Error()}
+	}
+	return HostPlan{Name: h.Name, Steps: []provision.Step{{Action: provision.Uninstall}}}
+}
+
+func cannotUninstall(h *host) error {
+	return fmt.Errorf("%w; if it is gone for good, pass --forget %s", h.err, h.Name)
+}
+
+// identify leaves out what comes and goes on a busy cluster: jobs, and moms that are reconnecting.
+func (s *Session) identify(p *Plan) string {
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%x %t %t %t\n", s.files, p.New, p.Unread != "", s.Prune)
+	if p.Config != nil {
+		fmt.Fprintln(sum, p.Config.Base)
+	}
+	for _, machine := range slices.Sorted(maps.Keys(s.releases)) {
+		fmt.Fprintln(sum, s.releases[machine].ID)
+	}
+	for _, h := range p.Hosts {
+		for _, step := range h.Steps {
+			if step.Action != provision.Rejoin && step.Action != provision.Drain {
+				fmt.Fprintln(sum, h.Name, step.Action, step.Object)
+			}
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil))[:12]
+}
