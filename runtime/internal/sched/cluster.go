@@ -1,0 +1,187 @@
+package sched
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/google/btree"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Cluster is the nodes and the jobs under one policy. A new policy needs a new cluster.
+type Cluster struct {
+	policy *Policy
+	nodes  []*node
+	// owner marks the nodes that no clone shares, which may be changed in place.
+	owner    *int
+	up, open nodeSet // open is up with a processor free
+	idle     int     // free processors on hosts that are up
+	private  int     // tenants that share with their own user only
+	total    room    // of the hosts, as far as it is known
+
+	waiting, parked   line // parked jobs are over a limit on eligible jobs
+	runs              *btree.BTreeG[*Run]
+	yielded           *btree.BTreeG[*Run] // suspended by preemption
+	running, eligible tallies
+	mayAdmit          bool
+}
+
+// NewCluster has the declared nodes, all down, and no jobs.
+func NewCluster(p *Policy) *Cluster {
+	byEnd := func(a, b *Run) bool { return cmp.Or(cmp.Compare(a.end(), b.end()), a.ID.Compare(b.ID)) < 0 }
+	c := &Cluster{
+		policy: p, owner: new(int), up: p.setOf(), open: p.setOf(), waiting: newLine(), parked: newLine(),
+		runs: btree.NewG(treeDegree, byEnd), yielded: btree.NewG(treeDegree, byEnd), running: tallies{}, eligible: tallies{},
+	}
+	for i, declared := range p.declared {
+		c.nodes = append(c.nodes, &node{owner: c.owner})
+		c.change(i, func(n *node) { n.Node = declared })
+	}
+	return c
+}
+
+// Clone is a copy that later changes to c do not reach. It is cheap: the two share what neither changes.
+func (c *Cluster) Clone() *Cluster {
+	c.owner = new(int)
+	o := *c
+	o.owner, o.nodes, o.up, o.open = new(int), slices.Clone(c.nodes), slices.Clone(c.up), slices.Clone(c.open)
+	o.waiting, o.parked, o.runs, o.yielded = c.waiting.clone(), c.parked.clone(), c.runs.Clone(), c.yielded.Clone()
+	o.running, o.eligible = maps.Clone(c.running), maps.Clone(c.eligible)
+	return &o
+}
+
+// SetNode records a node's size and health, and reports whether that is news.
+func (c *Cluster) SetNode(name string, to Node) bool {
+	i, declared := c.policy.index[name]
+	if !declared || c.nodes[i].Node == to {
+		return false
+	}
+	c.change(i, func(n *node) { n.Node = to })
+	return true
+}
+
+// change edits a node and keeps the sums over nodes right.
+func (c *Cluster) change(i int, edit func(*node)) {
+	n := c.nodes[i]
+	if n.owner != c.owner {
+		n = &node{n.Node, slices.Clone(n.tenants), n.private, c.owner}
+		c.nodes[i] = n
+	}
+	compute := c.policy.compute.has(i)
+	count := func(sign int) {
+		if compute {
+			c.total = c.total.plus(room{n.Procs, n.GPUs, n.Mem}.times(sign))
+			c.idle += sign * n.idle()
+			c.private += sign * n.private
+		}
+	}
+	count(-1)
+	edit(n)
+	count(1)
+	c.up.put(i, n.Up)
+	c.open.put(i, n.idle() > 0)
+}
+
+// Equivalents is the processors that a job's largest share of the cluster is worth.
+func (c *Cluster) Equivalents(r *Request) float64 {
+	procs := float64(r.Procs)
+	if c.total.mem > 0 {
+		procs = max(procs, float64(r.Mem)/float64(c.total.mem)*float64(c.total.procs))
+	}
+	if c.total.gpus > 0 {
+		procs = max(procs, float64(r.GPUs)/float64(c.total.gpus)*float64(c.total.procs))
+	}
+	return procs
+}
+
+// Add puts a job in line. Under a limit on eligible jobs it stays aside until Admit lets it in.
+func (c *Cluster) Add(j *Job) {
+	limited := slices.ContainsFunc(j.rules, func(l rule) bool { return l.eligible != amounts{} })
+	if limited && (!j.Admitted || c.overEligible(j.Request).rule != nil) {
+		c.parked.add(j)
+		c.mayAdmit = true
+		return
+	}
+	c.enter(j)
+}
+
+func (c *Cluster) enter(j *Job) {
+	c.waiting.add(j)
+	if j.competes() {
+		c.eligible.add(j.rules, j.amounts(j.Nodes), 1)
+	}
+}
+
+// competes is false for a job that can start only after the configuration changes.
+func (r *Request) competes() bool { return r.Flaw == nil && !r.stopped }
+
+// Remove takes a job out of line.
+func (c *Cluster) Remove(j *Job) {
+	if !c.waiting.remove(j) {
+		c.parked.remove(j)
+	} else if j.competes() {
+		c.eligible.add(j.rules, j.amounts(j.Nodes), -1)
+		c.mayAdmit = true
+	}
+}
+
+func (c *Cluster) overEligible(r *Request) breach {
+	asked := r.amounts(r.Nodes)
+	for i := range r.rules {
+		l := &r.rules[i]
+		used := c.eligible[l.scope]
+		if b := l.check(job.RuleEligibleLimit, &l.eligible, &asked, &used, &amounts{}); b.rule != nil {
+			return b
+		}
+	}
+	return breach{}
+}
+
+// Admit lets in, oldest first, the jobs that the limits on eligible jobs now have room for.
+// It returns their new entries, which replace the old.
+func (c *Cluster) Admit(now Time) (admitted []*Job) {
+	if !c.mayAdmit {
+		return nil
+	}
+	c.mayAdmit = false
+	var q queue
+	c.parked.heads.Ascend(func(j *Job) bool {
+		if j.competes() && c.overEligible(j.Request).rule == nil {
+			q = append(q, candidate{job: j})
+		}
+		return true
+	})
+	for q.order(); len(q) > 0; {
+		j := q[0].job
+		if c.overEligible(j.Request).rule != nil {
+			q.replace(candidate{})
+			continue
+		}
+		q.replace(candidate{job: c.parked.after(j)})
+		c.parked.remove(j)
+		in := *j
+		if !in.Admitted {
+			in.Since, in.Admitted = max(now, in.Since), true
+		}
+		c.enter(&in)
+		admitted = append(admitted, &in)
+	}
+	return admitted
+}
+
+// Runs yields the running jobs by their planned end.
+func (c *Cluster) Runs() iter.Seq[*Run] { return func(yield func(*Run) bool) { c.runs.Ascend(yield) } }
+
+// Waiting is the number of entries in line, eligible or not.
+func (c *Cluster) Waiting() int { return c.waiting.jobs.Len() + c.parked.jobs.Len() }
+
+// Committed is the processor-seconds that an account's running jobs have reserved of its budget.
+func (c *Cluster) Committed(account string) float64 {
+	return c.running[scope{subject: Subject{Account, account}}][ofProcSeconds]
+}
+
+// GresInUse is how many units of a counted resource running jobs hold.
+func (c *Cluster) GresInUse(name string) int { return c.nodes[c.policy.gresIndex[name]].held(0).procs }

@@ -1,0 +1,193 @@
+package sched
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Node is a node's size and health. Procs and Mem are zero while they are unknown.
+type Node struct {
+	Procs, GPUs int
+	Mem         int64
+	Up          bool // and not offline
+}
+
+// Share is what a job holds on one node.
+type Share struct {
+	Node        string
+	Procs, GPUs int
+	Mem         int64
+}
+
+// Run is a job that holds resources. It never changes once started.
+type Run struct {
+	ID job.ID
+	*Request
+	Shares []Share
+	// Started is moved on by suspensions, so that the job has worked ever since.
+	Started Time
+	// Suspended is since when, or zero. Yielded says that it was preempted: its processors are
+	// free, though not its memory, GPUs or licences, and the scheduler will resume it.
+	Suspended Time
+	Yielded   bool
+	// Stopping says that it is on its way out.
+	Stopping bool
+}
+
+// end is when the run is expected to be over.
+func (r *Run) end() Time {
+	switch {
+	case r.Stopping:
+		return 0
+	case r.Suspended != 0 || r.Walltime == Unknown:
+		return Unknown
+	}
+	return r.Started + r.Walltime
+}
+
+// worked is for how long it has run.
+func (r *Run) worked(now Time) Time {
+	if r.Suspended != 0 {
+		now = r.Suspended
+	}
+	return max(0, now-r.Started)
+}
+
+// room is an amount of one node.
+type room struct {
+	procs, gpus int
+	mem         int64
+}
+
+// Sizes that are not known stand in nobody's way.
+const (
+	anyProcs = 1 << 30
+	anyMem   = 1 << 61
+)
+
+func (a room) plus(b room) room  { return room{a.procs + b.procs, a.gpus + b.gpus, a.mem + b.mem} }
+func (a room) minus(b room) room { return a.plus(b.times(-1)) }
+func (a room) times(n int) room  { return room{a.procs * n, a.gpus * n, a.mem * int64(n)} }
+func (a room) least(b room) room {
+	return room{min(a.procs, b.procs), min(a.gpus, b.gpus), min(a.mem, b.mem)}
+}
+
+// portion is a share of a numbered node.
+type portion struct {
+	node int
+	room
+}
+
+type node struct {
+	Node
+	tenants []tenant // latest end first
+	private int      // tenants that share with their own user only
+	owner   *int
+}
+
+type tenant struct {
+	run *Run
+	end Time
+	room
+	sum room // with the tenants before it: what is held until just before its end
+}
+
+func (n *node) size() room {
+	if n.Mem == 0 {
+		return room{n.Procs, n.GPUs, anyMem}
+	}
+	return room{n.Procs, n.GPUs, n.Mem}
+}
+
+// staying is the number of tenants that end after t. At 0 it is all of them.
+func (n *node) staying(t Time) int {
+	if t == 0 {
+		return len(n.tenants)
+	}
+	return sort.Search(len(n.tenants), func(i int) bool { return n.tenants[i].end <= t })
+}
+
+func (n *node) held(t Time) room {
+	if k := n.staying(t); k > 0 {
+		return n.tenants[k-1].sum
+	}
+	return room{}
+}
+
+func (n *node) idle() int {
+	if !n.Up {
+		return 0
+	}
+	return max(0, n.Procs-n.held(0).procs)
+}
+
+func (n *node) resum(from int) {
+	for i := from; i < len(n.tenants); i++ {
+		t := &n.tenants[i]
+		if t.sum = t.room; i > 0 {
+			t.sum = t.sum.plus(n.tenants[i-1].sum)
+		}
+	}
+}
+
+// taken is what a job keeps from others by holding a portion.
+func (c *Cluster) taken(r *Request, p portion) room {
+	if r.access == singleJob && p.node < c.policy.hosts {
+		p.procs = anyProcs
+	}
+	return p.room
+}
+
+// portions are a run's shares of nodes that are still declared, and its counted resources.
+func (c *Cluster) portions(r *Run) []portion {
+	portions := make([]portion, 0, len(r.Shares))
+	for _, s := range r.Shares {
+		if i, declared := c.policy.index[s.Node]; declared {
+			portions = append(portions, portion{i, room{s.Procs, s.GPUs, s.Mem}})
+		}
+	}
+	for i := range r.chunks {
+		for n := range r.chunks[i].nodes.among(c.policy.gres) {
+			portions = append(portions, portion{n, room{procs: r.chunks[i].Procs}})
+		}
+	}
+	return portions
+}
+
+// Start records a run.
+func (c *Cluster) Start(r *Run) {
+	c.runs.ReplaceOrInsert(r)
+	if r.Yielded {
+		c.yielded.ReplaceOrInsert(r)
+	}
+	c.running.add(r.rules, r.amounts(len(r.Shares)), 1)
+	for _, p := range c.portions(r) {
+		t := tenant{run: r, end: r.end(), room: c.taken(r.Request, p)}
+		if r.Yielded && p.node < c.policy.hosts {
+			t.procs = 0
+		}
+		c.change(p.node, func(n *node) {
+			at := n.staying(t.end)
+			n.tenants = slices.Insert(n.tenants, at, t)
+			n.resum(at)
+			n.private += int(count(r.access == singleUser))
+		})
+	}
+}
+
+// End forgets a run.
+func (c *Cluster) End(r *Run) {
+	c.runs.Delete(r)
+	c.yielded.Delete(r)
+	c.running.add(r.rules, r.amounts(len(r.Shares)), -1)
+	for _, p := range c.portions(r) {
+		c.change(p.node, func(n *node) {
+			at := slices.IndexFunc(n.tenants, func(t tenant) bool { return t.run == r })
+			n.tenants = slices.Delete(n.tenants, at, at+1)
+			n.resum(at)
+			n.private -= int(count(r.access == singleUser))
+		})
+	}
+}

@@ -1,0 +1,180 @@
+// Package sched decides which jobs start, where, and why the others wait.
+//
+// A Policy is a configuration made ready for use, and a Cluster is the nodes
+// and jobs under it. The caller keeps the cluster up to date; Schedule reads it
+// and changes nothing, so the server, its readers and the simulator share it.
+//
+// Waiting jobs that differ only in age form a cohort, which shares one Request.
+// When the oldest of a cohort cannot start, none can, so a pass costs in
+// proportion to the cohorts and the starts, not to the jobs.
+package sched
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+	_ "time/tzdata" // scheduler.timezone must mean the same on every host
+
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Time is seconds: since the Unix epoch, or of a duration.
+type Time int64
+
+const (
+	// Unknown is the length of a job without a walltime, and the end of one that runs.
+	// A start planned at or after it has no date.
+	Unknown Time = 1 << 40
+	// Never is the end of a permanent reservation.
+	Never Time = 1 << 60
+)
+
+// At is t in whole seconds.
+func At(t time.Time) Time { return Time(t.Unix()) }
+
+// Policy is a configuration made ready for scheduling. It never changes.
+type Policy struct {
+	*spec.Spec
+	Zone *time.Location
+
+	// Nodes are numbered in the order of allocation. Each counted resource follows
+	// as a node whose processors are its units, so that one timeline plans both.
+	names      []string
+	hosts      int
+	index      map[string]int
+	gresIndex  map[string]int
+	declared   []Node
+	compute    nodeSet // the hosts that take jobs
+	gres       nodeSet
+	properties map[string]nodeSet
+	queueNodes map[string]nodeSet
+	partitions []partition
+	formula    formula
+	preempts   bool // some QOS does
+}
+
+// partition is nodes that one job may span. Its set includes the counted resources.
+type partition struct {
+	name  string
+	nodes nodeSet
+}
+
+// NewPolicy prepares a checked configuration.
+func NewPolicy(s *spec.Spec) *Policy {
+	p := &Policy{Spec: s, Zone: time.Local, formula: newFormula(s.Scheduler)}
+	if zone, err := time.LoadLocation(s.Scheduler.Timezone); err == nil && s.Scheduler.Timezone != "" {
+		p.Zone = zone
+	}
+	nodes := s.ExpandNodes()
+	if s.Scheduler.NodeAllocation == spec.AllocateLast {
+		slices.Reverse(nodes)
+	}
+	p.number(nodes)
+	p.classify(nodes)
+	for _, qos := range s.QOS {
+		p.preempts = p.preempts || qos.Preemptor
+	}
+	p.queueNodes = map[string]nodeSet{}
+	for name, q := range s.Queues {
+		p.queueNodes[name] = p.matching(p.among(q.Hosts), q.NeedNodes)
+	}
+	return p
+}
+
+func (p *Policy) number(nodes []spec.NamedNode) {
+	p.hosts, p.index, p.gresIndex = len(nodes), make(map[string]int, len(nodes)), map[string]int{}
+	for i, n := range nodes {
+		p.index[n.Name] = i
+		p.names = append(p.names, n.Name)
+		p.declared = append(p.declared, Node{Procs: int(n.NP), GPUs: n.GPUs, Mem: n.Mem.Bytes()})
+	}
+	p.gres = newNodeSet(len(nodes) + len(p.Gres))
+	for _, name := range slices.Sorted(maps.Keys(p.Gres)) {
+		p.gresIndex[name] = len(p.names)
+		p.gres.put(len(p.names), true)
+		p.names = append(p.names, name)
+		p.declared = append(p.declared, Node{Procs: p.Gres[name], Up: true})
+	}
+}
+
+func (p *Policy) classify(nodes []spec.NamedNode) {
+	p.compute, p.properties = p.setOf(), map[string]nodeSet{}
+	partitions := map[string]nodeSet{}
+	add := func(sets map[string]nodeSet, name string, node int) {
+		if sets[name] == nil {
+			sets[name] = p.setOf()
+		}
+		sets[name].put(node, true)
+	}
+	for i, n := range nodes {
+		if n.Timeshared {
+			continue
+		}
+		p.compute.put(i, true)
+		add(partitions, cmp.Or(n.Partition, spec.DefaultPartition), i)
+		for _, property := range n.Properties {
+			add(p.properties, property, i)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(partitions)) {
+		p.partitions = append(p.partitions, partition{name, partitions[name].or(p.gres)})
+	}
+}
+
+func (p *Policy) setOf(nodes ...int) nodeSet {
+	set := newNodeSet(len(p.names))
+	for _, n := range nodes {
+		set.put(n, true)
+	}
+	return set
+}
+
+// among is the compute nodes of some host patterns, or all if there are none.
+func (p *Policy) among(patterns []string) nodeSet {
+	if len(patterns) == 0 {
+		return p.compute
+	}
+	return p.named(spec.ExpandHosts(patterns...)...)
+}
+
+func (p *Policy) named(names ...string) nodeSet {
+	set := p.setOf()
+	for _, name := range names {
+		if n, ok := p.index[name]; ok {
+			set.put(n, p.compute.has(n))
+		}
+	}
+	return set
+}
+
+// matching narrows nodes to those that answer to every word, by name or by property.
+func (p *Policy) matching(nodes nodeSet, words []string) nodeSet {
+	for _, word := range words {
+		answer := p.named(word)
+		if having := p.properties[word]; having != nil {
+			answer = answer.or(having)
+		}
+		nodes = nodes.and(answer)
+	}
+	return nodes
+}
+
+// Partition is the name of a node's partition, or "" for a node that takes no jobs.
+func (p *Policy) Partition(node string) string {
+	n, known := p.index[node]
+	for _, part := range p.partitions {
+		if known && part.nodes.has(n) {
+			return part.name
+		}
+	}
+	return ""
+}
+
+// Date is t on the site's clock, or the zero time if t has no date.
+func (p *Policy) Date(t Time) time.Time {
+	if t >= Unknown {
+		return time.Time{}
+	}
+	return time.Unix(int64(t), 0).In(p.Zone)
+}

@@ -1,0 +1,179 @@
+package sched
+
+import (
+	"math"
+
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// The components of a priority.
+const (
+	credentialPart = iota
+	fairsharePart
+	servicePart
+	resourcePart
+)
+
+const (
+	// maxPriority bounds a computed priority. System priorities lie above it.
+	maxPriority = 1e9
+	// shortestWalltime keeps the expansion factor of very short jobs within reason.
+	shortestWalltime = 120
+)
+
+// term is a component or one of its factors.
+type term struct {
+	name        string
+	weight, cap float64
+}
+
+func (t *term) of(value float64) float64 {
+	if value > t.cap {
+		value = t.cap
+	}
+	return t.weight * value
+}
+
+// component is a weighted, capped sum of weighted, capped factors.
+type component struct {
+	term
+	factors []term
+}
+
+func (c *component) sum(values []float64) float64 {
+	sum := 0.0
+	for i := range c.factors {
+		sum += c.factors[i].of(values[i])
+	}
+	return c.of(sum)
+}
+
+type formula [4]component
+
+func newFormula(s spec.Scheduler) formula {
+	t := func(name string, weight float64) term {
+		if limit, capped := s.Caps[name]; capped {
+			return term{name, weight, limit}
+		}
+		return term{name, weight, math.Inf(1)}
+	}
+	w := s.Weights
+	return formula{
+		{t("credentials", w.Credentials), []term{
+			t("user", w.User), t("group", w.Group), t("account", w.Account), t("queue", w.Queue), t("qos", w.QOS), t("job", w.Job),
+		}},
+		{t("fairshare", w.Fairshare), []term{
+			t("fairshareUser", w.FairshareUser), t("fairshareGroup", w.FairshareGroup), t("fairshareAccount", w.FairshareAccount),
+			t("fairshareQueue", w.FairshareQueue), t("fairshareQOS", w.FairshareQOS),
+		}},
+		{t("service", w.Service), []term{t("queueTime", w.QueueTime), t("xfactor", w.XFactor)}},
+		{t("resources", w.Resources), []term{
+			t("nodes", w.Nodes), t("procs", w.Procs), t("gpus", w.GPUs), t("mem", w.Mem),
+			t("walltime", w.Walltime), t("procSeconds", w.ProcSeconds), t("equivalents", w.Equivalents),
+		}},
+	}
+}
+
+// fairShare is a credential that has a claim on the cluster.
+type fairShare struct {
+	Subject
+	spec.Share
+}
+
+func (p *Policy) readPriority(r *Request, settings *[kinds]Settings) {
+	for kind := range kinds {
+		r.priorities[kind] = float64(settings[kind].Priority)
+		if share := settings[kind].Fairshare; share != (spec.Share{}) {
+			r.shares = append(r.shares, fairShare{Subject{kind, r.Credentials[kind]}, share})
+		}
+	}
+	r.service = &p.formula[servicePart]
+	if qos := p.QOS[r.Credentials[QOS]]; qos.QueueTimeWeight != 0 || qos.XFactorWeight != 0 {
+		queueTime, xfactor := r.service.factors[0], r.service.factors[1]
+		queueTime.weight += qos.QueueTimeWeight
+		xfactor.weight += qos.XFactorWeight
+		r.service = &component{r.service.term, []term{queueTime, xfactor}}
+	}
+	r.fixed = r.offset + p.formula[credentialPart].sum(r.priorities[:])
+	if p.Scheduler.Weights.Equivalents == 0 { // otherwise it depends on the size of the cluster
+		values := r.resourceValues(0)
+		r.fixed += p.formula[resourcePart].sum(values[:])
+	}
+}
+
+func (r *Request) resourceValues(equivalents float64) [7]float64 {
+	procs := float64(r.Procs)
+	return [...]float64{float64(r.Nodes), procs, float64(r.GPUs), float64(r.Mem >> 20), r.seconds(), procs * r.seconds(), equivalents}
+}
+
+// XFactor is how many times its own length the job would have taken if it started after that wait.
+func (r *Request) XFactor(waited Time) float64 {
+	return (float64(waited) + r.seconds()) / max(r.seconds(), shortestWalltime)
+}
+
+func (s *pass) fairshareValues(r *Request) (values [kinds]float64) {
+	for _, f := range r.shares {
+		values[f.Kind] = s.Usage.deficit(f, s.policy.Scheduler.Fairshare.Relative)
+	}
+	return values
+}
+
+// standing is a job's priority without what it has gained by waiting.
+func (s *pass) standing(r *Request) float64 {
+	sum, f := r.fixed, &s.policy.formula
+	if len(r.shares) > 0 {
+		values := s.fairshareValues(r)
+		sum += f[fairsharePart].sum(values[:])
+	}
+	if s.policy.Scheduler.Weights.Equivalents != 0 {
+		values := r.resourceValues(s.Cluster.Equivalents(r))
+		sum += f[resourcePart].sum(values[:])
+	}
+	return sum
+}
+
+func (r *Request) serviceValues(waited Time) [2]float64 {
+	return [...]float64{float64(waited) / 60, r.XFactor(waited)}
+}
+
+func (s *pass) waited(j *Job) Time { return max(0, s.now-j.Since) }
+
+func (s *pass) priority(j *Job) float64 {
+	if j.system > 0 {
+		return maxPriority + float64(j.system)
+	}
+	values := j.serviceValues(s.waited(j))
+	return max(-maxPriority, min(maxPriority, s.standing(j.Request)+j.service.sum(values[:])))
+}
+
+// Factor is one term of a job's priority.
+type Factor struct {
+	Component, Name string
+	Value, Weight   float64
+	// Points is its part of the component, after its own cap and weight.
+	Points float64
+}
+
+// Priority is the job's priority in force, truncated as Maui shows it.
+func (p *Plan) Priority(j *Job) int64 {
+	exact := p.pass.priority(j)
+	return int64(exact + math.Copysign(1e-6, exact)) // 1435.9999999 is 1436
+}
+
+// Factors lists the terms of a job's priority that have a weight and a value, and the points of each component.
+func (p *Plan) Factors(j *Job) (factors, components []Factor) {
+	s := p.pass
+	parts := s.policy.formula
+	parts[servicePart] = *j.service
+	fairshare, service, resources := s.fairshareValues(j.Request), j.serviceValues(s.waited(j)), j.resourceValues(s.Cluster.Equivalents(j.Request))
+	for i, values := range [][]float64{j.priorities[:], fairshare[:], service[:], resources[:]} {
+		c := &parts[i]
+		components = append(components, Factor{Name: c.name, Weight: c.weight, Points: c.sum(values)})
+		for k, f := range c.factors {
+			if f.weight != 0 && values[k] != 0 {
+				factors = append(factors, Factor{c.name, f.name, values[k], f.weight, f.of(values[k])})
+			}
+		}
+	}
+	return factors, components
+}

@@ -1,0 +1,210 @@
+package sched
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Request is all that the scheduler knows of a job but its age. It never changes.
+type Request struct {
+	Credentials
+	Procs, Nodes, GPUs   int
+	Mem                  int64
+	Walltime             Time // Unknown if the job has none
+	Reservation          string
+	Preemptor, Preemptee bool
+	// Flaw is why the policy can never start the job, whatever the nodes.
+	Flaw error
+
+	key        string // equal for the jobs of one cohort
+	fit        string // equal for jobs that differ only in credentials and walltime
+	chunks     []chunk
+	partitions []partition
+	access     access
+	rerunnable bool
+	stopped    bool // its queue is
+	system     int
+	offset     float64
+	priorities [kinds + 1]float64 // the last is the job's own
+	shares     []fairShare
+	rules      []rule
+	service    *component
+	fixed      float64 // the part of its priority that never changes
+}
+
+// chunk is alike pieces of a job, and the nodes on which they may sit.
+type chunk struct {
+	resource.Chunk
+	nodes nodeSet
+	order int // in the request, whose first chunk runs the script
+}
+
+// Request reads a job's record. A job that has started keeps the QOS that it started with.
+func (p *Policy) Request(j *job.Job) *Request {
+	asked, extensionErr := withExtension(j.Resources, j.Extension)
+	r := &Request{
+		Credentials: Credentials{j.Owner, j.Group, j.Account, j.Queue},
+		Walltime:    cmp.Or(Time(asked.Walltime), Unknown), Reservation: asked.Reservation,
+		rerunnable: j.Rerunnable() && !j.Interactive, system: j.SystemPriority, offset: float64(j.PriorityOffset),
+		stopped: !p.Queues[j.Queue].Started,
+	}
+	var settings [kinds]Settings
+	for kind := range QOS {
+		settings[kind] = p.Settings(Subject{kind, r.Credentials[kind]})
+	}
+	qos, qosErr := j.QOS, error(nil)
+	if j.Phase != job.Active {
+		qos, qosErr = p.chooseQOS(asked.QOS, settings[:QOS])
+	}
+	r.Credentials[QOS], settings[QOS] = qos, p.Settings(Subject{QOS, qos})
+	r.Preemptor, r.Preemptee = p.QOS[qos].Preemptor, p.QOS[qos].Preemptee
+	if j.Priority != nil {
+		r.priorities[kinds] = float64(*j.Priority)
+	}
+	r.Flaw = cmp.Or(extensionErr, qosErr, p.readShape(r, asked), p.readGres(r, asked),
+		p.readAccess(r, asked.NodeAccess, j.Exclusive), p.readPartitions(r, asked.Partition, &settings))
+	p.readRules(r, &settings)
+	p.readPriority(r, &settings)
+	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits())
+	r.identify(asked, j.Extension)
+	return r
+}
+
+func (r *Request) identify(asked resource.List, extension string) {
+	key := make([]byte, 0, 128)
+	numbers := func(values ...int64) {
+		for _, n := range values {
+			key = append(strconv.AppendInt(key, n, 36), ' ')
+		}
+	}
+	words := func(values ...string) {
+		for _, word := range values {
+			key = append(append(key, word...), 0)
+		}
+	}
+	for _, c := range r.chunks {
+		numbers(int64(c.Count), int64(c.Procs), int64(c.GPUs), c.Mem, int64(c.order), count(c.Packed))
+		words(c.Needs...)
+	}
+	for _, part := range r.partitions {
+		words(part.name)
+	}
+	numbers(int64(r.access))
+	words(r.Credentials[Queue], r.Reservation, asked.Gres, asked.Software)
+	fit := len(key)
+	words(r.Credentials[:]...)
+	words(asked.QOS, asked.Partition, extension)
+	numbers(int64(r.Walltime), int64(r.system), int64(r.offset), int64(r.priorities[kinds]), count(r.rerunnable))
+	r.key = string(key)
+	r.fit = r.key[:fit]
+}
+
+func count(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (p *Policy) readShape(r *Request, asked resource.List) error {
+	shape, err := asked.Shape()
+	if err != nil {
+		return err
+	}
+	nodes := p.queueNodes[r.Credentials[Queue]]
+	if nodes == nil {
+		nodes = p.compute
+	}
+	for i := range shape {
+		c := &shape[i]
+		// A host may be named twice, as in nodes=n1:ppn=2+n1:ppn=1.
+		named := c.Count == 1 && slices.ContainsFunc(c.Needs, func(word string) bool {
+			_, isHost := p.index[word]
+			return isHost && p.properties[word] == nil
+		})
+		c.Packed = c.Packed || named && len(shape) > 1 || p.Scheduler.PackNodes && c.Procs == 1 && c.GPUs == 0
+		r.chunks = append(r.chunks, chunk{*c, p.matching(nodes, c.Needs), i})
+	}
+	r.Procs, r.Nodes, r.GPUs, r.Mem = shape.Procs(), shape.Nodes(), shape.GPUs(), shape.Mem()
+	// The chunks with the least choice go first.
+	slices.SortStableFunc(r.chunks, func(a, b chunk) int {
+		return cmp.Or(cmp.Compare(a.nodes.count(), b.nodes.count()), cmp.Compare(b.GPUs, a.GPUs), cmp.Compare(b.Procs, a.Procs), cmp.Compare(b.Mem, a.Mem))
+	})
+	return nil
+}
+
+func (p *Policy) readGres(r *Request, asked resource.List) error {
+	if asked.Gres == "" && asked.Software == "" {
+		return nil
+	}
+	counts, err := parseGres(asked.Gres + "%" + asked.Software)
+	for _, g := range counts {
+		n, declared := p.gresIndex[g.name]
+		if !declared {
+			return fmt.Errorf("the cluster has no counted resource %.40s; it has: %s", g.name, cmp.Or(strings.Join(p.names[p.hosts:], ", "), "none"))
+		}
+		piece := resource.Chunk{Count: 1, Procs: g.count, Packed: true}
+		r.chunks = append(r.chunks, chunk{piece, p.setOf(n), len(r.chunks)})
+	}
+	return err
+}
+
+func (p *Policy) readAccess(r *Request, asked string, exclusive bool) error {
+	site, _ := parseAccess(p.Scheduler.NodeAccess) // the schema has checked it
+	own, err := parseAccess(asked)
+	r.access = max(site, own)
+	if exclusive || p.QOS[r.Credentials[QOS]].Exclusive {
+		r.access = singleJob
+	}
+	return err
+}
+
+func (p *Policy) readPartitions(r *Request, asked string, settings *[kinds]Settings) error {
+	var granted []string
+	for i := range settings {
+		granted = append(granted, settings[i].Partitions...)
+	}
+	r.partitions = p.partitions
+	if len(granted) > 0 {
+		r.partitions = slices.DeleteFunc(slices.Clone(r.partitions), func(part partition) bool { return !slices.Contains(granted, part.name) })
+	}
+	if asked == "" || asked == "ALL" {
+		return nil
+	}
+	var open []string
+	var chosen []partition
+	for _, part := range r.partitions {
+		open = append(open, part.name)
+		if slices.Contains(strings.Split(asked, ":"), part.name) {
+			chosen = append(chosen, part)
+		}
+	}
+	if r.partitions = chosen; chosen == nil {
+		return fmt.Errorf("partition %.40s does not exist or is closed to this job; it may use: %s", asked, strings.Join(open, ", "))
+	}
+	return nil
+}
+
+// plannedWalltime stands in for a missing walltime wherever a number is needed. It is Maui's.
+const plannedWalltime Time = 100*24*3600 - 1
+
+func (r *Request) seconds() float64 {
+	if r.Walltime == Unknown {
+		return float64(plannedWalltime)
+	}
+	return float64(r.Walltime)
+}
+
+var errNoWalltime = errors.New("give the job a walltime")
+
+func (r *Request) suspends(p *Policy) bool {
+	return r.Preemptee && p.Scheduler.Preemption == spec.PreemptBySuspend
+}

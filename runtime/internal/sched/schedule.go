@@ -1,0 +1,335 @@
+package sched
+
+import (
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Snapshot is everything that a pass reads, besides the time and the policy.
+type Snapshot struct {
+	Cluster      *Cluster // made for the same policy
+	Reservations []*Reservation
+	Usage        Usage
+	// Promises are those of the previous plan.
+	Promises []Promise
+	// Paused says why nothing may start, or is empty.
+	Paused string
+}
+
+// Promise puts one copy of a job first in the next pass: it has preempted
+// others, or holds a reservation under scheduler.keepReservations.
+type Promise struct {
+	Job       *Job
+	Preempted bool
+}
+
+// Plan is what a pass decided.
+type Plan struct {
+	Starts      []Start
+	Preemptions []Preemption
+	Resumes     []*Run
+	Reserved    []Booking
+	Promises    []Promise
+	// Wake is when the plan may change although nothing has happened, or Never.
+	Wake Time
+
+	pass *pass
+}
+
+// Start starts a job, or the next element of an array. The script runs on the first share.
+type Start struct {
+	Job      *Job
+	Shares   []Share
+	Backfill bool
+}
+
+// Preemption stops jobs, by scheduler.preemption, to make room for another.
+type Preemption struct {
+	For     *Job
+	Victims []*Run
+}
+
+// Booking is a waiting job's reserved start.
+type Booking struct {
+	Job    *Job
+	Start  Time
+	Shares []Share
+}
+
+// Schedule decides what to start, reserve and preempt. When it is plain
+// that nothing can start, it spares itself the reservations.
+func Schedule(now Time, snapshot Snapshot, policy *Policy) *Plan {
+	s := newPass(now, snapshot, policy)
+	if s.Paused != "" {
+		s.plan.Promises = s.Promises
+	} else if s.worthwhile() {
+		s.run()
+	}
+	s.plan.Wake = s.wake()
+	return &s.plan
+}
+
+// Forecast is Schedule for those who ask what will happen and why: it always works out the reservations.
+func Forecast(now Time, snapshot Snapshot, policy *Policy) *Plan {
+	s := newPass(now, snapshot, policy)
+	s.run()
+	return &s.plan
+}
+
+type pass struct {
+	Snapshot
+	timeline
+	plan Plan
+
+	started, reserved tallies
+	served            map[job.ID]int // copies that have been started or reserved
+	depth             int            // reservations left to give
+	backfilling       bool
+	overSoft          []*Job
+	lenient           bool          // soft limits no longer bind
+	preemptees        []*Run        // by loss
+	leaving           map[*Run]bool // stopping already, or chosen as victims
+	// tooLong is, for each Request.fit, the shortest walltime that found no room. Room only shrinks during a pass.
+	tooLong map[string]Time
+}
+
+func newPass(now Time, snapshot Snapshot, policy *Policy) *pass {
+	s := &pass{Snapshot: snapshot, timeline: newTimeline(now, snapshot.Cluster, snapshot.Reservations), depth: policy.Scheduler.ReservationDepth}
+	if policy.Scheduler.Policy == spec.FCFS {
+		s.depth = 1
+	}
+	s.plan.pass = s
+	return s
+}
+
+func (s *pass) worthwhile() bool {
+	worth := len(s.Promises) > 0 || s.Cluster.yielded.Len() > 0 || s.policy.Scheduler.KeepReservations
+	if !worth && (s.idle > 0 || s.policy.preempts) {
+		s.Cluster.waiting.heads.Ascend(func(j *Job) bool {
+			worth = (j.Procs <= s.idle || j.Preemptor) && j.competes()
+			return !worth
+		})
+	}
+	return worth
+}
+
+func (s *pass) run() {
+	s.started, s.reserved, s.served = tallies{}, tallies{}, map[job.ID]int{}
+	s.keepPromises()
+	preemptors, others := s.candidates()
+	if s.Cluster.yielded.Len() > 0 {
+		s.drain(&preemptors, s.inOrder)
+		s.Cluster.yielded.Ascend(s.resume)
+	}
+	for s.depth > 0 && len(preemptors)+len(others) > 0 {
+		// A preemptee that went before a preemptor would start only to be stopped.
+		if len(others) == 0 || len(preemptors) > 0 && (others[0].job.Preemptee || preemptors[0].before(&others[0])) {
+			s.step(&preemptors, s.inOrder)
+		} else {
+			s.step(&others, s.inOrder)
+		}
+	}
+	s.backfilling = len(s.plan.Reserved) > 0
+	s.drain(&preemptors, s.inOrder)
+	if s.backfilling && s.policy.Scheduler.Policy == spec.FCFS {
+		return
+	}
+	s.backfill(others)
+	s.startOverSoftLimits()
+}
+
+// candidates is the first job of each cohort that may compete.
+func (s *pass) candidates() (preemptors, others queue) {
+	others = make(queue, 0, s.Cluster.waiting.heads.Len())
+	s.Cluster.waiting.heads.Ascend(func(j *Job) bool {
+		if j = s.unserved(j); j == nil || !j.competes() {
+			return true
+		}
+		if c := (candidate{j, s.inOrder(j)}); j.Preemptor {
+			preemptors = append(preemptors, c)
+		} else {
+			others = append(others, c)
+		}
+		return true
+	})
+	preemptors.order()
+	others.order()
+	return preemptors, others
+}
+
+// unserved is j, or the next of its cohort, that has a copy left to place.
+func (s *pass) unserved(j *Job) *Job {
+	for j != nil && s.served[j.ID] >= j.Copies {
+		j = s.Cluster.waiting.after(j)
+	}
+	return j
+}
+
+// step serves the first candidate. If that fails, it would for the rest of its cohort too.
+func (s *pass) step(q *queue, rankOf func(*Job) rank) {
+	var next candidate
+	if j := (*q)[0].job; s.serve(j) {
+		if next.job = s.unserved(j); next.job != nil {
+			next.rank = rankOf(next.job)
+		}
+	}
+	q.replace(next)
+}
+
+func (s *pass) drain(q *queue, rankOf func(*Job) rank) {
+	for len(*q) > 0 {
+		s.step(q, rankOf)
+	}
+}
+
+func (s *pass) backfill(q queue) {
+	q = slices.DeleteFunc(q, func(c candidate) bool { return c.job.Procs > s.idle })
+	for i := range q {
+		q[i].rank = s.inBackfill(q[i].job)
+	}
+	for q.order(); len(q) > 0 && s.idle > 0; {
+		s.step(&q, s.inBackfill)
+	}
+}
+
+// startOverSoftLimits gives what nobody else can use to the jobs between their soft and hard limits.
+func (s *pass) startOverSoftLimits() {
+	var q queue
+	for _, j := range s.overSoft {
+		q = append(q, candidate{j, s.inOrder(j)})
+	}
+	s.depth, s.lenient = 0, true
+	s.backfill(q)
+}
+
+// serve starts one copy of a job, or makes room for it, or reserves its start.
+func (s *pass) serve(j *Job) bool {
+	if b := s.overLimit(j.Request, j.Nodes); !s.tolerates(b) {
+		if b.kind == job.RuleSoftLimit && !s.lenient {
+			s.overSoft = append(s.overSoft, j)
+		}
+		return false
+	}
+	if _, capped := s.overCap(j.Request); capped {
+		return false
+	}
+	return s.start(j) || j.Preemptor && !s.lenient && s.preempt(j) || s.depth > 0 && s.reserve(j)
+}
+
+// tolerates reports whether a job may go on. A soft limit binds while one of its jobs holds a
+// reservation, which that job would otherwise lose.
+func (s *pass) tolerates(b breach) bool {
+	return b.rule == nil || s.lenient && b.kind == job.RuleSoftLimit && b.planned == 0
+}
+
+func (s *pass) start(j *Job) bool {
+	if shortest, failed := s.tooLong[j.fit]; j.Procs > s.idle || failed && j.Walltime >= shortest {
+		return false
+	}
+	portions := s.place(j.Request, s.now, s.open)
+	if portions == nil {
+		s.noteTooLong(j.Request)
+		return false
+	}
+	if portions = s.withinNodeLimits(j.Request, s.now, portions); portions == nil {
+		return false
+	}
+	shares := s.policy.shares(portions)
+	s.served[j.ID]++
+	s.claim(j.ID, j.Request, s.now, portions, false)
+	s.started.add(j.rules, j.amounts(len(shares)), 1)
+	s.plan.Starts = append(s.plan.Starts, Start{j, shares, s.backfilling})
+	return true
+}
+
+// noteTooLong keeps a failure for other cohorts, unless their credentials could change the answer.
+func (s *pass) noteTooLong(r *Request) {
+	personal := s.Cluster.private > 0 || s.privateClaims || r.access == singleUser || slices.ContainsFunc(s.reservations, (*Reservation).selective)
+	if personal || len(s.Cluster.nodes) < 64 {
+		return
+	}
+	if s.tooLong == nil {
+		s.tooLong = map[string]Time{}
+	}
+	s.tooLong[r.fit] = r.Walltime
+}
+
+// withinNodeLimits checks a job whose pieces may share nodes, now that their number is known.
+// If they are too many it tries the roomiest nodes instead.
+func (s *pass) withinNodeLimits(r *Request, from Time, portions []portion) []portion {
+	within := func() bool {
+		return len(r.rules) == 0 || len(portions) <= r.Nodes || s.tolerates(s.overLimit(r, len(s.policy.shares(portions))))
+	}
+	if within() {
+		return portions
+	}
+	w := s.window(r, from)
+	roomiest := func(a, b int) int { return s.room(b, &w).procs - s.room(a, &w).procs }
+	if portions = s.placeBy(&w, s.Cluster.up, roomiest); within() {
+		return portions
+	}
+	return nil
+}
+
+func (s *pass) reserve(j *Job) bool {
+	at, portions := s.earliest(j.Request, s.now+1)
+	if portions == nil {
+		return false
+	}
+	if s.book(j, at, portions); s.policy.Scheduler.KeepReservations {
+		s.plan.Promises = append(s.plan.Promises, Promise{Job: j})
+	}
+	// A job that waits for its own reservation to open is in nobody's way meanwhile.
+	if own := s.reservation(j.Reservation); own != nil && !own.holds(j.Request, Span{s.now, s.now + j.Walltime}) {
+		return false
+	}
+	s.depth--
+	return true
+}
+
+func (s *pass) book(j *Job, at Time, portions []portion) {
+	shares := s.policy.shares(portions)
+	s.served[j.ID]++
+	s.claim(j.ID, j.Request, at, portions, true)
+	s.reserved.add(j.rules, j.amounts(len(shares)), 1)
+	s.plan.Reserved = append(s.plan.Reserved, Booking{j, at, shares})
+}
+
+func (s *pass) keepPromises() {
+	for _, preempted := range []bool{true, false} {
+		for _, p := range s.Promises {
+			j, waits := s.Cluster.waiting.jobs.Get(p.Job)
+			if waits && p.Preempted == preempted && j.competes() && s.served[j.ID] < j.Copies {
+				s.serve(j)
+			}
+		}
+	}
+}
+
+// wake is the next moment at which a reservation opens or closes, a budget or a cap renews, or a job falls overdue.
+func (s *pass) wake() Time {
+	wake := Never
+	soonest := func(t Time) {
+		if t > s.now {
+			wake = min(wake, t)
+		}
+	}
+	if s.Cluster.Waiting()+s.Cluster.yielded.Len() == 0 {
+		return wake
+	}
+	for _, res := range s.reservations {
+		span, _ := res.next(s.now)
+		soonest(span.From)
+		soonest(span.To)
+	}
+	soonest(s.Usage.Renews)
+	if maxWait := Time(s.policy.Scheduler.MaxWait); maxWait > 0 && s.idle > 0 {
+		s.Cluster.waiting.heads.Ascend(func(j *Job) bool {
+			soonest(j.Since + maxWait)
+			return true
+		})
+	}
+	return wake
+}

@@ -1,0 +1,209 @@
+package sched
+
+import (
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// timeline is every node's future: its running jobs, the reservations, and what one pass has planned.
+type timeline struct {
+	cluster      *Cluster
+	policy       *Policy
+	now          Time
+	reservations []*Reservation
+
+	claims        map[int][]claim
+	claimed       nodeSet // the keys of claims
+	promised      nodeSet // nodes with a claim that begins later; nil if there are none
+	open          nodeSet
+	idle          int
+	privateClaims bool // some claim shares with its own user only
+	// gone is the runs to leave out, while preemption weighs its victims.
+	gone map[*Run]bool
+}
+
+// claim is room that the pass has given to a job.
+type claim struct {
+	Span
+	room
+	id       job.ID
+	request  *Request
+	reserved bool // the job has not started
+}
+
+func newTimeline(now Time, c *Cluster, reservations []*Reservation) timeline {
+	return timeline{cluster: c, policy: c.policy, now: now, reservations: reservations, open: c.open, idle: c.idle}
+}
+
+func (t *timeline) claim(id job.ID, r *Request, from Time, portions []portion, reserved bool) {
+	if t.claims == nil {
+		t.claims, t.claimed, t.open = map[int][]claim{}, t.policy.setOf(), slices.Clone(t.open)
+	}
+	t.privateClaims = t.privateClaims || r.access == singleUser
+	span := Span{from, from + r.Walltime}
+	if from == t.now {
+		span.To = min(span.To, Unknown)
+	} else if t.promised == nil {
+		t.promised = t.policy.setOf()
+	}
+	for _, p := range portions {
+		before := t.idleOn(p.node)
+		t.claims[p.node] = append(t.claims[p.node], claim{span, t.cluster.taken(r, p), id, r, reserved})
+		t.claimed.put(p.node, true)
+		if from > t.now {
+			t.promised.put(p.node, true)
+			continue
+		}
+		after := t.idleOn(p.node)
+		t.open.put(p.node, after > 0)
+		if p.node < t.policy.hosts {
+			t.idle -= before - after
+		}
+	}
+}
+
+func (t *timeline) claimsOn(node int) []claim {
+	if t.claims == nil || !t.claimed.has(node) {
+		return nil
+	}
+	return t.claims[node]
+}
+
+// idleOn is a node's processors that are free now.
+func (t *timeline) idleOn(node int) int {
+	idle := t.cluster.nodes[node].idle()
+	for _, c := range t.claimsOn(node) {
+		if c.From == t.now {
+			idle -= c.procs
+		}
+	}
+	return max(0, idle)
+}
+
+// window is a job's stay from some start, with the reservations that shut it out meanwhile.
+type window struct {
+	*Request
+	Span
+	closed []*Reservation
+}
+
+func (t *timeline) window(r *Request, from Time) window {
+	w := window{Request: r, Span: Span{from, from + r.Walltime}}
+	for _, res := range t.reservations {
+		if _, shut := res.shutsOut(r, w.Span); shut {
+			w.closed = append(w.closed, res)
+		}
+	}
+	return w
+}
+
+// room is what a node has for the job throughout the window.
+func (t *timeline) room(node int, w *window) room {
+	n, claims := t.cluster.nodes[node], t.claimsOn(node)
+	least := t.roomAt(node, w, w.From)
+	for i := range claims {
+		if at := claims[i].From; at > w.From && at < w.To {
+			least = least.least(t.roomAt(node, w, at))
+		}
+	}
+	for _, res := range w.closed {
+		if !res.nodes.has(node) {
+			continue
+		}
+		if res.Procs == 0 {
+			return room{}
+		}
+		span, _ := res.shutsOut(w.Request, w.Span)
+		least = least.least(t.roomAt(node, w, max(span.From, w.From)))
+	}
+	if node < t.policy.hosts && (w.access == singleJob && least.procs < n.Procs || t.strangers(node, w)) {
+		return room{}
+	}
+	return least
+}
+
+// tenantTime is at as a node counts it. A job that is past its end is still there now, and gone a moment later.
+func (t *timeline) tenantTime(at Time) Time {
+	if at == t.now {
+		return 0
+	}
+	return at
+}
+
+func (t *timeline) tenantsAt(node int, at Time) []tenant {
+	n := t.cluster.nodes[node]
+	return n.tenants[:n.staying(t.tenantTime(at))]
+}
+
+func (t *timeline) roomAt(node int, w *window, at Time) room {
+	n := t.cluster.nodes[node]
+	free := n.size().minus(n.held(t.tenantTime(at)))
+	if t.gone != nil {
+		for _, tenant := range t.tenantsAt(node, at) {
+			free = free.plus(t.freedBy(node, tenant))
+		}
+	}
+	claims := t.claimsOn(node)
+	for i := range claims {
+		if claims[i].has(at) {
+			free = free.minus(claims[i].room)
+		}
+	}
+	for _, res := range w.closed {
+		if span, shut := res.shutsOut(w.Request, w.Span); shut && at >= span.From && res.nodes.has(node) {
+			free.procs -= t.unused(res, node, at)
+		}
+	}
+	return free
+}
+
+// freedBy is what a tenant gives up if it is among the victims.
+func (t *timeline) freedBy(node int, tenant tenant) room {
+	switch {
+	case !t.gone[tenant.run]:
+		return room{}
+	case tenant.run.Stopping || !tenant.run.suspends(t.policy):
+		return tenant.room
+	case node < t.policy.hosts:
+		return room{procs: tenant.procs}
+	}
+	return room{}
+}
+
+// unused is the processors that a reservation keeps on a node beyond those that its own jobs hold.
+func (t *timeline) unused(res *Reservation, node int, at Time) int {
+	procs := res.Procs
+	for _, tenant := range t.tenantsAt(node, at) {
+		if !t.gone[tenant.run] && res.admits(tenant.run.Request) {
+			procs -= tenant.procs
+		}
+	}
+	for _, c := range t.claimsOn(node) {
+		if c.has(at) && res.admits(c.request) {
+			procs -= c.procs
+		}
+	}
+	return max(0, procs)
+}
+
+// strangers reports whether the job would meet another user's, where one of the two forbids it.
+func (t *timeline) strangers(node int, w *window) bool {
+	clash := func(o *Request) bool {
+		return (o.access == singleUser || w.access == singleUser) && o.Credentials[User] != w.Credentials[User]
+	}
+	if w.access == singleUser || t.cluster.nodes[node].private > 0 {
+		for _, tenant := range t.tenantsAt(node, w.From) {
+			if !t.gone[tenant.run] && !tenant.run.Yielded && clash(tenant.run.Request) {
+				return true
+			}
+		}
+	}
+	claims := t.claimsOn(node)
+	for i := range claims {
+		if clash(claims[i].request) && claims[i].overlaps(w.Span) {
+			return true
+		}
+	}
+	return false
+}
