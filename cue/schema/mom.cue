@@ -17,4 +17,54 @@ package schema
 	to!: #AbsolutePath
 }
 
-#Mom: {}
+#Mom: {
+	// The folder on each node in which a job gets its private `TMPDIR`, removed when it ends.
+	tmpDir: *"/tmp" | #AbsolutePath
+	// The device file of each GPU, with %d for its index. A job cannot open those of others' GPUs.
+	gpuDevice: *"/dev/nvidia%d" | #AbsolutePath
+	// Variables for every job, hook and health check, like TORQUE's `pbs_environment`. A job's own come first.
+	environment?: [string]: string
+
+	// Runs as root on a job's first node before the script. Exit status 1 ends the job;
+	// any other failure requeues it and counts against the node.
+	prologue?: #Hook
+	// Runs as the job's owner after `prologue`. Exit status 1 ends the job; any other failure makes it wait.
+	prologueUser?: #Hook
+	// Like `prologue`, on each of the job's other nodes.
+	prologueParallel?: #Hook
+	// Like `prologueUser`, on each of the job's other nodes.
+	prologueUserParallel?: #Hook
+	// Runs as root on a job's first node once its processes are gone. A failure is only noted.
+	epilogue?: #Hook
+	// Runs as the job's owner before `epilogue`.
+	epilogueUser?: #Hook
+	// Like `epilogue`, on each of the job's other nodes.
+	epilogueParallel?: #Hook
+	// Like `epilogueUser`, on each of the job's other nodes.
+	epilogueUserParallel?: #Hook
+
+	// Checks that each node runs as root, by name. While one fails, the node is down and gets no new jobs.
+	healthChecks?: [string]: #HealthCheck
+}
+
+// A program of the site's, given by one of `script` and `path`.
+#Hook: {
+	// Its text, which reaches the nodes with the configuration. Without a "#!" line, sh runs it.
+	script?: string
+	// Its file on the nodes, which only root may be able to change.
+	path?: #AbsolutePath
+	// The time after which it is killed and has failed.
+	timeout: *"5:00" | #Duration
+}
+
+// A program, given by one of `script` and `path`, that fails by its exit status or by printing a line that starts with ERROR.
+#HealthCheck: {
+	// Its text, which reaches the nodes with the configuration. Without a "#!" line, sh runs it.
+	script?: string
+	// Its file on the nodes, which only root may be able to change.
+	path?: #AbsolutePath
+	// The time after which it is killed and has failed.
+	timeout: *"0:30" | #Duration
+	// The time from the end of one run to the start of the next.
+	interval: *"1:00" | #Duration
+}

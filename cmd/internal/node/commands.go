@@ -4,4 +4,6 @@ package node
 import "github.com/torsion-hpc/torsion/cmd/internal/cli"
 
 // Commands lists them.
-func Commands() []cli.Command { return nil }
+func Commands() []cli.Command {
+	return append(daemonCommands(), qcat(), pbsdsh(), launcher())
+}

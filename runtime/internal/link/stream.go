@@ -1,12 +1,74 @@
 package link
 
-// Stream is the purpose of a connection that carries bytes.
+import (
+	"io"
+	"net"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+)
+
+// Moms only dial out, so every stream passes through the server. It checks the
+// caller's right, sends the far mom an Open, and joins the two connections.
+
+// Stream is the purpose of a connection that carries bytes. One field is set.
 type Stream struct {
-	// Token answers an Open.
+	// Token answers an Open. The mom's first line is a Welcome, which may refuse.
 	Token string `json:"token,omitempty"`
+	// Files asks for another host's files. The server answers with a Welcome.
+	Files *Files `json:"files,omitempty"`
 }
 
-// Open asks a mom for a connection whose greeting has this token.
+// Files is an attempt's need to deliver to a host, or to stage files from or to it.
+type Files struct {
+	Key
+	Host string `json:"host"`
+}
+
+// Open asks a mom for a connection whose greeting has this token. One purpose is set.
 type Open struct {
 	Token string `json:"token"`
+	Key
+	// FilesOf serves transfers with this owner's rights.
+	FilesOf  *Owner           `json:"filesOf,omitempty"`
+	Output   *api.OutputQuery `json:"output,omitempty"`
+	Task     *api.Task        `json:"task,omitempty"`
+	Terminal *api.Terminal    `json:"terminal,omitempty"`
+	// Delivered goes with Output when that has left the run folder: it is the job, whose paths say where it went.
+	Delivered *Start `json:"delivered,omitempty"`
+}
+
+// Owner is whom a job runs as.
+type Owner struct {
+	User  string `json:"user"`
+	Group string `json:"group,omitempty"`
+}
+
+// Splice copies both ways until either side ends, and closes both.
+func Splice(a, b net.Conn) {
+	ended := make(chan struct{}, 2)
+	pass := func(to, from net.Conn) {
+		// After a failed write the other direction may still hold an answer, and ends by itself.
+		w := &tolerant{w: to}
+		_, _ = io.CopyBuffer(w, struct{ io.Reader }{from}, make([]byte, 16<<10))
+		ended <- struct{}{}
+	}
+	go pass(a, b)
+	go pass(b, a)
+	<-ended
+	a.Close()
+	b.Close()
+	<-ended
+}
+
+// tolerant discards what follows a failed write.
+type tolerant struct {
+	w   io.Writer
+	err error
+}
+
+func (t *tolerant) Write(p []byte) (int, error) {
+	if t.err == nil {
+		_, t.err = t.w.Write(p)
+	}
+	return len(p), nil
 }

@@ -1,0 +1,111 @@
+package node
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/mom"
+	"github.com/torsion-hpc/torsion/runtime/supervisor"
+)
+
+func daemonCommands() []cli.Command {
+	commands := []cli.Command{
+		{Name: "mom", Usage: "--name NAME --server HOST:PORT [options]", Help: "Runs this host's agent.", Run: runMom},
+		{Name: "mom-key", Usage: "[--state DIR]", Help: "Prints the host's public key, making the key if there is none.", Run: printKey},
+		{Name: "mom-credentials", Usage: "[--state DIR]", Help: "Installs the host's certificate from JSON on standard input.", Run: installCredentials},
+		{Name: "mom-purge", Usage: "[--state DIR]", Help: "Kills every job of the state folder at once.", Run: purge},
+		{Name: "idle", Help: "Does nothing, so that systemd keeps the cgroup of the jobs' unit.", Run: idle},
+		{Name: mom.SupervisorCommand, Usage: "(started by the mom)", Run: func(context.Context, *cli.Call) error { return supervisor.Serve() }},
+		{Name: supervisor.LimitCommand, Usage: "(started by a supervisor)", Run: func(_ context.Context, c *cli.Call) error {
+			return c.Failf(254, "%v", supervisor.ExecLimited(c.Args))
+		}},
+	}
+	for i := range commands {
+		commands[i].Internal = true
+	}
+	return commands
+}
+
+// parseState reads a command line that has --state and no operands.
+func parseState(c *cli.Call) (string, error) {
+	state := c.Flags.String("state", "/var/lib/torsion/mom", "the folder of credentials and running jobs")
+	operands, err := c.Parse()
+	if err == nil && len(operands) > 0 {
+		err = c.Misuse("unexpected %q", operands[0])
+	}
+	return *state, err
+}
+
+func runMom(ctx context.Context, c *cli.Call) (err error) {
+	var o mom.Options
+	c.Flags.StringVar(&o.Name, "name", "", "the host's name in the configuration")
+	c.Flags.StringArrayVar(&o.Servers, "server", nil, "a server's address; repeat it for several")
+	c.Flags.StringVar(&o.Socket, "socket", "", "relay users' commands from this socket")
+	c.Flags.StringVar(&o.JobsUnit, "jobs-unit", "", "run jobs below this systemd unit")
+	c.Flags.StringVar(&o.Bin, "bin", "/usr/local/bin", "the folder of the commands")
+	c.Flags.BoolVar(&o.Local, "local", false, "be a node of torsion local")
+	c.Flags.StringVar(&o.JobSocket, "job-socket", "", "with --local, the socket that commands use inside jobs")
+	if o.State, err = parseState(c); err != nil {
+		return err
+	}
+	if o.Name == "" || len(o.Servers) == 0 {
+		return c.Misuse("--name and --server are needed")
+	}
+	o.Log = zerolog.New(c.Stderr).With().Timestamp().Logger()
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // TORQUE's administrators send it to reload
+	return mom.Run(ctx, o)
+}
+
+func printKey(_ context.Context, c *cli.Call) error {
+	state, err := parseState(c)
+	if err != nil {
+		return err
+	}
+	key, err := mom.PublicKey(state)
+	fmt.Fprint(c.Stdout, key)
+	return err
+}
+
+func installCredentials(_ context.Context, c *cli.Call) error {
+	state, err := parseState(c)
+	if err != nil {
+		return err
+	}
+	var credentials api.Credentials
+	if err := json.NewDecoder(io.LimitReader(os.Stdin, 1<<20)).Decode(&credentials); err != nil {
+		return fmt.Errorf("read the credentials: %w", err)
+	}
+	return mom.InstallCredentials(state, credentials)
+}
+
+func purge(ctx context.Context, c *cli.Call) error {
+	state, err := parseState(c)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return mom.Purge(ctx, state)
+}
+
+func idle(ctx context.Context, c *cli.Call) error {
+	if _, err := c.Parse(); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	<-ctx.Done()
+	return nil
+}

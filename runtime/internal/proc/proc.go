@@ -1,0 +1,117 @@
+// Package proc reads the kernel's table of processes.
+package proc
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// tick is the unit of times in /proc, which is the same on every Linux.
+const tick = 10 * time.Millisecond
+
+// Process is a line of the table.
+type Process struct {
+	PID, Parent int
+	Zombie      bool
+	// CPU includes that of the children it has waited for.
+	CPU  time.Duration
+	VMem int64
+}
+
+func file(pid int, name string) []byte {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name) // a process may end at any moment
+	return text
+}
+
+// Read looks up one process; ok is false if it is gone.
+func Read(pid int) (p Process, ok bool) {
+	text := file(pid, "stat")
+	// The name, in brackets, may hold anything. The third field follows it.
+	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	if len(fields) < 21 {
+		return p, false
+	}
+	field := func(number int) int64 {
+		n, _ := strconv.ParseInt(fields[number-3], 10, 64)
+		return n
+	}
+	return Process{
+		PID:    pid,
+		Parent: int(field(4)),
+		Zombie: fields[0] == "Z" && field(20) <= 1, // a leader also shows Z while its other threads run
+		CPU:    time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
+		VMem:   field(23),
+	}, true
+}
+
+// All lists every process.
+func All() []Process {
+	entries, _ := os.ReadDir("/proc")
+	var all []Process
+	for _, e := range entries {
+		if pid, err := strconv.Atoi(e.Name()); err == nil {
+			if p, ok := Read(pid); ok {
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+// Descendants picks from all the processes below the given ones, parents first.
+func Descendants(all []Process, roots ...int) []Process {
+	children := map[int][]Process{}
+	for _, p := range all {
+		children[p.Parent] = append(children[p.Parent], p)
+	}
+	var found []Process
+	adopt := func(pid int) {
+		found = append(found, children[pid]...)
+		delete(children, pid)
+	}
+	for _, pid := range roots {
+		adopt(pid)
+	}
+	for i := 0; i < len(found); i++ {
+		adopt(found[i].PID)
+	}
+	return found
+}
+
+// Marked lists the live processes that were started with the NAME=value, and their descendants.
+func Marked(variable string) []int {
+	all := All()
+	var pids []int
+	for _, p := range all {
+		if slices.Contains(strings.Split(string(file(p.PID, "environ")), "\x00"), variable) {
+			pids = append(pids, p.PID)
+		}
+	}
+	for _, p := range Descendants(all, pids...) {
+		if !p.Zombie {
+			pids = append(pids, p.PID)
+		}
+	}
+	return pids
+}
+
+// Mem is a process's resident bytes, with each shared page divided among those that share it.
+func Mem(pid int) int64 { return Field(file(pid, "smaps_rollup"), "Pss:") << 10 }
+
+// Field is the number that follows a name at the start of a line, or 0.
+func Field(text []byte, name string) int64 {
+	for line := range bytes.Lines(text) {
+		if !bytes.HasPrefix(line, []byte(name)) {
+			continue
+		}
+		if words := bytes.Fields(line); len(words) > 1 && string(words[0]) == name {
+			n, _ := strconv.ParseInt(string(words[1]), 10, 64)
+			return n
+		}
+	}
+	return 0
+}

@@ -1,0 +1,100 @@
+package runfolder
+
+import (
+	"encoding/json"
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Claim is a supervisor's hold on its folder.
+type Claim struct {
+	Control *net.UnixListener
+	lock    *os.File
+}
+
+// Claim makes the folder, complete and locked, and returns once it would survive a power cut.
+// If the attempt has been claimed before, the error is fs.ErrExist.
+//
+// wanted is asked while no mom can be listing the folders. That way a mom that starts
+// never misses a claim made on the order of the one before it.
+func (o *Order) Claim(wanted func() bool) (*Claim, error) {
+	parent, err := Lock(filepath.Dir(string(o.Folder)), unix.LOCK_SH)
+	if err != nil {
+		return nil, err
+	}
+	defer parent.Close()
+	if !wanted() {
+		return nil, errors.New("the mom has gone")
+	}
+	draft := Folder(filepath.Join(parent.Name(), "draft-"+strconv.Itoa(os.Getpid())))
+	c := new(Claim)
+	if err = c.fill(draft, o); err == nil {
+		err = os.Rename(string(draft), string(o.Folder)) // fails if that exists
+	}
+	if err == nil {
+		draft, err = o.Folder, parent.Sync()
+	}
+	if err != nil {
+		_ = os.RemoveAll(string(draft)) // or else the next mom does
+		c.Release()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Claim) fill(draft Folder, o *Order) (err error) {
+	if err := os.Mkdir(string(draft), 0o700); err != nil {
+		return errors.New(err.Error()) // not to be taken for an earlier claim
+	}
+	if c.lock, err = Lock(string(draft), unix.LOCK_EX); err != nil {
+		return err
+	}
+	brief := *o
+	brief.Payload.Script = nil
+	text, err := json.Marshal(brief)
+	if err != nil {
+		return err
+	}
+	if c.Control, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: socketIn(c.lock)}); err != nil {
+		return err
+	}
+	c.Control.SetUnlinkOnClose(false)
+	if err := os.Chmod(draft.File(socketFile), 0o600); err != nil {
+		return err
+	}
+	// The owner must be able to reach the script and the node file.
+	return errors.Join(os.WriteFile(draft.File(orderFile), text, 0o600), c.lock.Chmod(0o711))
+}
+
+// Release lets go of the folder.
+func (c *Claim) Release() {
+	if c.Control != nil {
+		c.Control.Close()
+	}
+	c.lock.Close()
+}
+
+// List is the run folders in parent. It removes what a crash left of unfinished claims.
+func List(parent string) ([]Folder, error) {
+	lock, err := Lock(parent, unix.LOCK_EX)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	names, err := lock.Readdirnames(0)
+	var folders []Folder
+	for _, name := range names {
+		f := Folder(filepath.Join(parent, name))
+		if _, _, ok := f.Attempt(); ok {
+			folders = append(folders, f)
+		} else if draft, _ := filepath.Match("draft-*", name); draft {
+			_ = os.RemoveAll(string(f)) // it is only litter
+		}
+	}
+	return folders, err
+}

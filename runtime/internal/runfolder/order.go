@@ -1,0 +1,63 @@
+package runfolder
+
+import (
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/asuser"
+	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Order is all that a supervisor needs to run its part of an attempt.
+type Order struct {
+	Version int    `json:"version"`
+	Folder  Folder `json:"folder"`
+	link.Start
+	Server string          `json:"server"`
+	User   asuser.Identity `json:"user"`
+	Site   spec.Mom        `json:"site,omitzero"`
+	// Cookie and TmpDir are the same on all the attempt's nodes, because MPI copies variables between them.
+	Cookie string `json:"cookie"`
+	TmpDir string `json:"tmpDir"`
+	// Staged is the files that stage-in made, which go when the attempt ends.
+	Staged [][]byte `json:"staged,omitempty"`
+
+	Cgroups cgroup.Tree `json:"cgroups,omitzero"`
+	// Cores is the processor of each slot, or nil if jobs are not pinned.
+	Cores []int `json:"cores,omitempty"`
+	// NodeGPUs is how many the node has, and Deny the devices of those that are not the job's.
+	NodeGPUs int             `json:"nodeGPUs,omitempty"`
+	Deny     []cgroup.Device `json:"deny,omitempty"`
+
+	// Bin is the folder of the commands.
+	Bin string `json:"bin"`
+	// Local is set under torsion local, where Socket is how the commands reach the server.
+	Local  bool   `json:"local,omitempty"`
+	Socket string `json:"socket,omitempty"`
+}
+
+// Key names the attempt.
+func (o *Order) Key() link.Key { return link.Key{Job: o.Job.ID, Attempt: o.Job.Attempt.Number} }
+
+// Share is what the attempt holds on this node.
+func (o *Order) Share() job.Share { return o.Job.Attempt.Parts[o.Rank].Share }
+
+// Receipt answers an Order. A supervisor that can take another sends a second one, with Free, when the attempt is over.
+type Receipt struct {
+	Failure string `json:"failure,omitempty"`
+	Free    bool   `json:"free,omitempty"`
+}
+
+// Request is a line to a supervisor's socket. It skips one that it does not know.
+type Request struct {
+	// Watch asks for a link.Progress now and after each change.
+	Watch  bool        `json:"watch,omitempty"`
+	Amend  *link.Amend `json:"amend,omitempty"`
+	Signal int         `json:"signal,omitempty"`
+	// Kill ends the attempt with no grace. It counts as lost, should the server still want to know.
+	Kill bool `json:"kill,omitempty"`
+	// After Task or Terminal the connection carries a channel.
+	Task     *api.Task     `json:"task,omitempty"`
+	Terminal *api.Terminal `json:"terminal,omitempty"`
+}

@@ -1,0 +1,99 @@
+// Package transfer moves a job's files. The side that touches a file system is always
+// a Serve at the far end of a connection, on another host or in this process. So every
+// route behaves alike, and a file system that hangs is only a connection that falls silent.
+package transfer
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+)
+
+const (
+	// Stall is how long a transfer may make no progress.
+	Stall = 2 * time.Minute
+	// maxEntries and maxDepth bound one staged folder.
+	maxEntries = 100_000
+	maxDepth   = 64
+	maxLine    = link.MaxOrder
+)
+
+// request is a line to Serve. One field is set. Paths are bytes because they need not be UTF-8.
+type request struct {
+	// Output is followed by its bytes, and answered with a reply.
+	Output *Output `json:"output,omitempty"`
+	// Get, a path or a pattern, is answered with entries.
+	Get []byte `json:"get,omitempty"`
+	// Put is followed by entries, and answered with a reply.
+	Put    []byte   `json:"put,omitempty"`
+	Remove [][]byte `json:"remove,omitempty"`
+}
+
+// Output is one stream of a job. It goes to Path with Suffix added or, if Path is a folder, to Name in there.
+type Output struct {
+	Path   []byte      `json:"path"`
+	Suffix string      `json:"suffix,omitempty"`
+	Name   string      `json:"name"`
+	Mode   fs.FileMode `json:"mode"`
+	Size   int64       `json:"size"`
+	Append bool        `json:"append,omitempty"`
+	// After is the file of the job's other stream, which must not be replaced.
+	After []byte `json:"after,omitempty"`
+}
+
+// entry is a folder, or a file whose bytes follow. The last has only End and any Failure.
+type entry struct {
+	Name     []byte      `json:"name,omitempty"` // from the last part of what was asked for
+	Source   []byte      `json:"source,omitempty"`
+	Mode     fs.FileMode `json:"mode,omitempty"`
+	Size     int64       `json:"size,omitempty"`
+	Modified time.Time   `json:"modified,omitzero"`
+	Inode    uint64      `json:"inode,omitempty"`
+	End      bool        `json:"end,omitempty"`
+	Failure  string      `json:"failure,omitempty"`
+}
+
+type reply struct {
+	Failure string `json:"failure,omitempty"`
+	// Paths is the file that an Output went to, or those that a Put made new.
+	Paths [][]byte `json:"paths,omitempty"`
+	// Shared says that a file was its own destination, on a file system that both hosts mount.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// Refusal is a failure of the file system, which trying again will not mend.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+func refusal(failure string) error {
+	if failure == "" {
+		return nil
+	}
+	return Refusal(failure)
+}
+
+func failure(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+var errUnknownRequest = errors.New("this host's mom does not know the request")
+
+// patient gives each read and write the time of one Stall.
+type patient struct{ net.Conn }
+
+func (p patient) Read(b []byte) (int, error) {
+	_ = p.SetReadDeadline(time.Now().Add(Stall)) // the read reports a closed connection
+	return p.Conn.Read(b)
+}
+
+func (p patient) Write(b []byte) (int, error) {
+	_ = p.SetWriteDeadline(time.Now().Add(Stall))
+	return p.Conn.Write(b)
+}

@@ -1,0 +1,147 @@
+package mom
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/hook"
+	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// health runs the site's checks, each in a goroutine of its own.
+type health struct {
+	changed func()
+
+	mu     sync.Mutex
+	checks map[string]*check
+}
+
+type check struct {
+	spec.HealthCheck
+	name    string
+	env     []string
+	cancel  context.CancelFunc
+	failure string // under the lock of health
+}
+
+// follow starts the checks that are new or changed, and ends the others' old selves.
+func (h *health) follow(ctx context.Context, site spec.Mom, o Options) {
+	env := runfolder.Environment{"PATH": runfolder.SystemPath, "LANG": "C"}
+	maps.Copy(env, site.Environment)
+	env["TORSION_NODE"] = o.Name
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	old := h.checks
+	h.checks = map[string]*check{}
+	for name, declared := range site.HealthChecks {
+		was := old[name]
+		if was != nil && was.HealthCheck == declared && slices.Equal(was.env, env.List()) {
+			h.checks[name] = was
+			delete(old, name)
+			continue
+		}
+		c := &check{HealthCheck: declared, name: name, env: env.List()}
+		if was != nil {
+			c.failure = was.failure
+		} else if old == nil { // a mom that starts must pass first; one in service stays so until a check fails
+			c.failure = "has not finished yet"
+		}
+		var life context.Context
+		life, c.cancel = context.WithCancel(ctx)
+		h.checks[name] = c
+		go h.repeat(life, c, o)
+	}
+	for _, c := range old {
+		c.cancel()
+	}
+}
+
+func (h *health) stop() { h.follow(context.Background(), spec.Mom{}, Options{}) }
+
+// verdict is why the node is unfit, or "".
+func (h *health) verdict() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var failures []string
+	for _, c := range h.checks {
+		if c.failure != "" {
+			failures = append(failures, fmt.Sprintf("health check %s: %s", c.name, c.failure))
+		}
+	}
+	slices.Sort(failures)
+	return strings.Join(failures, "; ")
+}
+
+func (h *health) repeat(ctx context.Context, c *check, o Options) {
+	record := func(failure string) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if ctx.Err() == nil && c.failure != failure {
+			o.Log.Info().Str("check", c.name).Str("failure", failure).Bool("passes", failure == "").Msg("health")
+			c.failure = failure
+			h.changed()
+		}
+	}
+	for ctx.Err() == nil {
+		// A check that cannot even be killed fails on time, and is not started again until it has gone.
+		late := fmt.Sprintf("did not finish in %s", c.Timeout.Std())
+		limit, cancel := context.WithTimeout(ctx, c.Timeout.Std())
+		onTime := context.AfterFunc(limit, func() { record(late) })
+		if failure := c.run(limit, o); onTime() {
+			record(failure)
+		}
+		cancel()
+		select {
+		case <-ctx.Done():
+		case <-time.After(c.Interval.Std()):
+		}
+	}
+}
+
+// run returns why the check fails: an exit status other than 0, or, as in TORQUE, a line that starts with ERROR.
+func (c *check) run(ctx context.Context, o Options) (failure string) {
+	words, err := hook.Command(c.Hook, filepath.Join(o.State, checksDir, "check-"+url.PathEscape(c.name)), o.Local)
+	if err != nil {
+		return err.Error()
+	} else if words == nil {
+		return ""
+	}
+	var out head
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "/", c.env, &out, &out
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = 200 * time.Millisecond // a daemon that it starts may keep the pipe
+	err = cmd.Run()
+	last := ""
+	for line := range strings.Lines(strings.TrimSpace(string(out))) {
+		if last = fmt.Sprintf("%.200s", strings.TrimSpace(line)); strings.HasPrefix(last, "ERROR") {
+			return last
+		}
+	}
+	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
+		return ""
+	}
+	return cmp.Or(last, err.Error())
+}
+
+// head keeps the start of what is written to it.
+type head []byte
+
+func (h *head) Write(p []byte) (int, error) {
+	const most = 64 << 10
+	*h = append(*h, p[:min(len(p), most-len(*h))]...)
+	return len(p), nil
+}

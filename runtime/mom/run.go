@@ -1,0 +1,233 @@
+package mom
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// run is the mom's view of one part. One goroutine sees it through, from the
+// server's Start, or from finding its folder, to the server's Forget.
+type run struct {
+	key      link.Key
+	storeTag string
+	folder   runfolder.Folder
+	order    *runfolder.Order // nil if the attempt never got so far, or a power cut took it
+
+	// stopping ends with a Stop, and unwanted with a Forget.
+	stopping, unwanted context.Context
+	stop, drop         context.CancelFunc
+	// requests are for the supervisor. The last amendment is also kept, for a new connection to it.
+	requests chan runfolder.Request
+	deliver  chan link.Deliver
+	// begun is closed once the attempt has been claimed, or never will be.
+	begun chan struct{}
+
+	// These are under the mom's lock.
+	progress  link.Progress
+	amendment *link.Amend
+	forgotten bool
+}
+
+// offer sends unless the channel is full.
+func offer[T any](c chan T, value T) {
+	select {
+	case c <- value:
+	default:
+	}
+}
+
+func (r *run) tell(request runfolder.Request) { offer(r.requests, request) }
+
+func (r *run) forget() {
+	r.forgotten = true
+	r.drop()
+}
+
+// add needs the mom's lock.
+func (m *mom) add(folder runfolder.Folder) *run {
+	r := &run{folder: folder, requests: make(chan runfolder.Request, 64), deliver: make(chan link.Deliver, 1), begun: make(chan struct{})}
+	r.storeTag, r.key, _ = folder.Attempt()
+	r.progress = link.Progress{Key: r.key, Stage: job.Claimed}
+	r.unwanted, r.drop = context.WithCancel(context.Background())
+	r.stopping, r.stop = context.WithCancel(r.unwanted)
+	m.runs[folder] = r
+	return r
+}
+
+// folder needs the mom's lock.
+func (m *mom) folder(parent string, key link.Key) runfolder.Folder {
+	return runfolder.In(m.path(parent), runfolder.StoreTag(m.store), key)
+}
+
+// with calls f under the mom's lock, if the attempt is known.
+func (m *mom) with(key link.Key, f func(*run)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r := m.runs[m.folder(runsDir, key)]; r != nil {
+		f(r)
+	}
+}
+
+func (m *mom) amend(a link.Amend) {
+	m.with(a.Key, func(r *run) {
+		if r.amendment = &a; a.Stop != nil {
+			r.stop()
+		}
+		r.tell(runfolder.Request{Amend: &a})
+	})
+}
+
+// update records progress, for the session to report.
+func (m *mom) update(r *run, p link.Progress) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r.progress = p; p.Stage > job.Claimed {
+		m.dirty[r] = true
+		m.poke()
+	}
+}
+
+// recover takes up the attempts that an earlier mom left.
+func (m *mom) recover() error {
+	folders, err := runfolder.List(m.path(runsDir))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, folder := range folders {
+		r := m.add(folder)
+		r.order, _ = folder.Order()
+		close(r.begun)
+		if end, ok := folder.End(); ok {
+			r.progress = end
+		}
+		go func() { m.conclude(r, m.follow(r)) }()
+	}
+	return err
+}
+
+// follow passes on the supervisor's progress, and returns the end.
+func (m *mom) follow(r *run) link.Progress {
+	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+		if end, ok := m.watch(r); ok {
+			return end
+		}
+		live := r.folder.Live() // asked first: a supervisor records the end before it lets go
+		if end, ok := r.folder.End(); ok {
+			return end
+		} else if !live {
+			return m.lost(r)
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (m *mom) watch(r *run) (end link.Progress, ok bool) {
+	m.mu.Lock()
+	first := runfolder.Request{Watch: true, Amend: r.amendment}
+	m.mu.Unlock()
+	c, err := r.folder.Dial(first)
+	if err != nil {
+		return end, false
+	}
+	defer c.Close()
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		for unwanted := r.unwanted.Done(); ; {
+			request := runfolder.Request{Kill: true}
+			select {
+			case <-done:
+				return
+			case <-unwanted:
+				unwanted = nil
+			case request = <-r.requests:
+			}
+			_ = link.Send(c, request) // the reader notices a broken connection
+		}
+	}()
+	for {
+		p, err := link.Receive[link.Progress](c, link.MaxReport)
+		if err != nil || p.Stage >= job.Exited {
+			return p, err == nil
+		}
+		m.update(r, p)
+	}
+}
+
+// lost ends an attempt whose supervisor died before it could record an end.
+func (m *mom) lost(r *run) link.Progress {
+	m.Log.Warn().Stringer("job", r.key.Job).Int("attempt", r.key.Attempt).Msg("the supervisor is gone and left no exit status")
+	r.folder.Sweep()
+	m.mu.Lock()
+	p := r.progress
+	m.mu.Unlock()
+	p.Stage, p.HasFiles = job.Exited, r.order != nil && r.order.HasFiles()
+	p.Result = &job.Result{Cause: job.Lost, Status: job.StatusLost, Time: time.Now(),
+		Message: fmt.Sprintf("node failure: %s restarted, or the job's supervisor there was killed", m.Name)}
+	_ = r.folder.Record(p) // without it the next mom comes to the same conclusion
+	return p
+}
+
+// conclude reports the end, delivers when the server says so, and removes the run when it has committed.
+func (m *mom) conclude(r *run, p link.Progress) {
+	m.update(r, p)
+	for waiting := true; waiting; {
+		select {
+		case <-r.unwanted.Done():
+			waiting = false
+		case d := <-r.deliver:
+			if p.Stage == job.Exited {
+				p = m.deliver(r, p, d)
+			}
+			m.update(r, p)
+		}
+	}
+	if r.folder.Live() { // it could not record the end, and waits to hear that it need not
+		if c, err := r.folder.Dial(runfolder.Request{Kill: true}); err == nil {
+			c.Close()
+		}
+	}
+	m.dispose(r, p)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.runs, r.folder)
+}
+
+// dispose removes the folder, unless it has output that did not arrive.
+func (m *mom) dispose(r *run, p link.Progress) {
+	var err error
+	if r.order != nil && p.Stage == job.Exited {
+		m.unstage(r.order)
+	}
+	if p.Undelivered != "" || p.Stage == job.Exited && p.HasFiles {
+		kept := filepath.Join(m.path(keptDir), r.folder.Name())
+		if err = os.Rename(string(r.folder), kept); err == nil {
+			err = os.Chtimes(kept, time.Now(), time.Now())
+		}
+	} else {
+		err = os.RemoveAll(string(r.folder))
+	}
+	if err != nil {
+		m.Log.Error().Err(err).Stringer("job", r.key.Job).Msg("cannot clear away the run folder")
+	}
+}
+
+func (m *mom) expireKept(now time.Time) {
+	config := m.settings()
+	if config == nil {
+		return
+	}
+	entries, _ := os.ReadDir(m.path(keptDir))
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && now.Sub(info.ModTime()) > config.KeepOutput {
+			err := os.RemoveAll(filepath.Join(m.path(keptDir), e.Name()))
+			m.Log.Info().Err(err).Str("run", e.Name()).Msg("removing undelivered output that has expired")
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package supervisor
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// attempt is the state of one part. Only the goroutine in supervise touches it:
+// the others hand it functions, which it runs while it awaits something.
+type attempt struct {
+	*runfolder.Order
+	signals
+	calls chan func()
+	over  chan struct{}
+
+	progress link.Progress
+	watchers []*link.Conn
+
+	group          cgroup.Group
+	stdout, stderr *os.File
+	dir            string // where the script starts
+	madeTmp        bool
+	children       map[int]*child // those whose end matters
+	childless      bool           // as of the last reaping
+	script         *child
+	sent           map[syscall.Signal]bool
+	inHook         bool
+	streams
+
+	meter
+	// verdict, once set, ends the attempt; grace is then the time between TERM and KILL.
+	verdict *job.Result
+	grace   time.Duration
+	// abandoned is set when nobody wants even the epilogue.
+	abandoned bool
+}
+
+// supervise runs the attempt to its end, and reports whether the process is fit for another.
+func supervise(o *runfolder.Order, claim *runfolder.Claim, s signals) (clean bool) {
+	a := &attempt{
+		Order: o, signals: s, calls: make(chan func()), over: make(chan struct{}),
+		progress: link.Progress{Key: o.Key(), Stage: job.Claimed},
+		children: map[int]*child{}, sent: map[syscall.Signal]bool{},
+		meter: meter{walltime: o.Job.Resources.Walltime.Std()},
+	}
+	go a.listen(claim.Control)
+
+	if a.prepare(); a.verdict == nil {
+		a.prologues()
+		if a.verdict == nil {
+			a.run()
+		}
+		a.endProcesses()
+		a.explain()
+		a.epilogues()
+	} else {
+		a.explain()
+	}
+	a.cleanUp()
+
+	a.verdict.Time = time.Now()
+	ran := a.verdict.Cause != job.NodeFault && a.verdict.Cause != job.Postponed
+	a.progress.Stage, a.progress.Result, a.progress.HasFiles = job.Exited, a.verdict, ran && a.stdout != nil && o.HasFiles()
+	if err := o.Folder.Record(a.progress); err != nil {
+		a.keepWord(err)
+	}
+	a.publish()
+	close(a.over)
+	claim.Release()
+	for _, w := range a.watchers {
+		w.Close()
+	}
+	return a.childless && a.streams.unused() && a.verdict.Cause != job.Lost
+}
+
+// keepWord holds on to an end that the disk would not take, until it does or the mom has no more need of it.
+func (a *attempt) keepWord(err error) {
+	a.note("cannot record the end: %v", err)
+	a.publish()
+	for !a.abandoned && a.Folder.Record(a.progress) != nil {
+		a.await(time.Second, func() bool { return a.abandoned })
+	}
+}
+
+func (a *attempt) run() {
+	if a.Rank == 0 {
+		if a.Job.Interactive {
+			a.awaitTerminal()
+		}
+		if a.verdict == nil {
+			a.startScript()
+		}
+		if a.verdict != nil {
+			return
+		}
+	}
+	a.progress.Stage = job.Running
+	a.startMeter()
+	a.publish()
+	for a.verdict == nil {
+		a.await(a.untilCheck(), func() bool { return a.verdict != nil || a.amended || a.script.done() })
+		if a.script.done() {
+			a.scriptEnded()
+		} else {
+			a.check()
+		}
+	}
+}
+
+// decide ends the attempt, unless something already has.
+func (a *attempt) decide(cause job.Cause, status int, format string, args ...any) {
+	if a.verdict == nil {
+		a.verdict = &job.Result{Cause: cause, Status: status, Message: fmt.Sprintf(format, args...)}
+		if a.Job.KillDelay != nil {
+			a.grace = a.Job.KillDelay.Std()
+		}
+	}
+}
+
+// explain makes the cause of an end that the script did not choose the last line of its stderr.
+func (a *attempt) explain() {
+	if v := a.verdict; v.Message != "" && a.stderr != nil {
+		what := "job killed"
+		if a.script == nil {
+			what = "job not started"
+		}
+		a.say("=>> PBS: %s: %s", what, v.Message)
+	}
+}
+
+// say adds a line to the job's stderr, without waiting long for a terminal or a file system.
+func (a *attempt) say(format string, args ...any) {
+	said, stderr := false, a.stderr
+	go func() {
+		fmt.Fprintf(stderr, format+"\n", args...)
+		a.call(func() { said = true })
+	}()
+	a.await(5*time.Second, func() bool { return said })
+}
+
+// note adds a line to tracejob's story.
+func (a *attempt) note(format string, args ...any) {
+	const most = 32
+	if len(a.progress.Events) < most {
+		a.progress.Events = append(a.progress.Events, job.Event{Time: time.Now(), Source: job.FromMom, Text: fmt.Sprintf(format, args...)})
+	}
+}
+
+// forever is a wait without limit.
+const forever = time.Duration(1<<63 - 1)
+
+// await attends to children and requests until done holds, or else the time is up.
+func (a *attempt) await(limit time.Duration, done func() bool) bool {
+	if done() {
+		return true
+	}
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	for !done() {
+		select {
+		case <-a.signals.children:
+			a.reap()
+		case f := <-a.calls:
+			f()
+		case <-a.shutdown:
+			a.decide(job.Lost, job.StatusLost, "node %s is shutting down", a.Share().Node)
+		case <-timer.C:
+			return false
+		}
+	}
+	return true
+}
+
+// call runs f in the attempt's own goroutine, unless the attempt is over.
+func (a *attempt) call(f func()) bool {
+	select {
+	case a.calls <- f:
+		return true
+	case <-a.over:
+		return false
+	}
+}

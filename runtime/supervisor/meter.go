@@ -1,0 +1,206 @@
+package supervisor
+
+import (
+	"os"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/proc"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+const (
+	// pollEvery is for a job with a limit that the kernel does not enforce.
+	pollEvery = 250 * time.Millisecond
+	// Usage is reported each second at first, then every reportEvery.
+	reportEvery = 5 * time.Second
+	// helperSlack lets the first node be the one to end a job at its walltime.
+	helperSlack = time.Minute
+)
+
+// meter is a part's clock and consumption.
+type meter struct {
+	walltime time.Duration
+	// since is when the clock last started, or zero while it stands; before is what it had counted by then.
+	since  time.Time
+	before time.Duration
+	// worked is what the clock showed when a node other than the first got its first task.
+	worked *time.Duration
+
+	wantSuspended, suspended bool
+	amended                  bool
+	began, nextReport        time.Time
+
+	reapedCPU time.Duration
+	// fatal is a signal for an overrun that has ended one of the supervisor's children.
+	fatal syscall.Signal
+	alarm *os.File
+}
+
+func (m *meter) elapsed() time.Duration {
+	if m.since.IsZero() {
+		return m.before
+	}
+	return m.before + time.Since(m.since)
+}
+
+func (m *meter) stopClock() { m.before, m.since = m.elapsed(), time.Time{} }
+
+func (m *meter) startMeter() {
+	m.began = time.Now()
+	m.since, m.nextReport = m.began, m.began.Add(time.Second)
+}
+
+// remaining is the walltime that is left.
+func (a *attempt) remaining() time.Duration {
+	switch {
+	case a.walltime == 0 || a.suspended || a.Rank > 0 && a.worked == nil:
+		return forever
+	case a.Rank > 0: // in case neither the first node nor the server can say so
+		return a.walltime + helperSlack + *a.worked - a.elapsed()
+	}
+	return a.walltime - a.elapsed()
+}
+
+func (a *attempt) untilCheck() time.Duration {
+	wait := min(a.remaining(), time.Until(a.nextReport))
+	r := a.Job.Resources
+	if r.CPUTime > 0 || !r.VMem.IsZero() || !r.File.IsZero() || a.Share().Mem > 0 && !a.Cgroups.Memory {
+		return min(wait, pollEvery)
+	}
+	return wait
+}
+
+// check applies the last amendment, holds the job to its limits, and reports its usage when that is due.
+func (a *attempt) check() {
+	if a.amended = false; a.verdict != nil {
+		return
+	}
+	if a.suspended != a.wantSuspended {
+		a.suspended = a.wantSuspended
+		a.freeze(a.suspended)
+		if a.stopClock(); !a.suspended {
+			a.since = time.Now()
+		}
+		a.nextReport = time.Now()
+	}
+	a.measure()
+	a.checkKernelLimits()
+	used, r := a.progress.Usage, a.Job.Resources
+	switch mem := a.Share().Mem; {
+	case mem > 0 && used.Mem > mem && !a.Cgroups.Memory:
+		a.overMemory(used.Mem)
+	case !r.VMem.IsZero() && used.VMem > r.VMem.Bytes():
+		a.overLimit(job.StatusOverMem, "vmem job total %d kb exceeded limit %d kb", used.VMem>>10, r.VMem.Bytes()>>10)
+	case r.CPUTime > 0 && used.CPU > r.CPUTime.Std():
+		a.decide(job.OverLimit, job.StatusOverCPU, "cput %d exceeded limit %d", used.CPU/time.Second, int64(r.CPUTime))
+	case a.remaining() <= 0:
+		a.decide(job.OverLimit, job.StatusOverWall, "walltime %d exceeded limit %d", used.Wall/time.Second, a.walltime/time.Second)
+	case !time.Now().Before(a.nextReport):
+		a.report()
+	}
+}
+
+func (a *attempt) report() {
+	a.publish()
+	age := time.Since(a.began)
+	if a.nextReport = time.Now().Add(time.Second); age > 2*reportEvery {
+		a.nextReport = time.Now().Add(reportEvery)
+	}
+	debug.FreeOSMemory() // a node may have hundreds of supervisors
+}
+
+// checkKernelLimits ends the whole job if the kernel has ended a part of it.
+func (a *attempt) checkKernelLimits() {
+	r := a.Job.Resources
+	switch {
+	case a.Share().Mem > 0 && a.Cgroups.Memory && a.group.OutOfMemory():
+		a.overMemory(a.Share().Mem)
+	case !r.File.IsZero() && (a.fatal == syscall.SIGXFSZ || a.fileAtLimit()):
+		a.overLimit(128+int(syscall.SIGXFSZ), "file size %d kb exceeded limit %[1]d kb", r.File.Bytes()>>10)
+	case r.PCPUTime > 0 && a.fatal == syscall.SIGXCPU:
+		a.overLimit(job.StatusOverCPU, "pcput %d exceeded limit %[1]d", int64(r.PCPUTime))
+	}
+}
+
+func (a *attempt) fileAtLimit() bool {
+	for _, stream := range a.Spooled() {
+		if info, err := os.Stat(a.Folder.File(stream)); err == nil && info.Size() >= a.Job.Resources.File.Bytes() {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *attempt) overMemory(peak int64) {
+	a.progress.Usage.Mem = max(a.progress.Usage.Mem, peak)
+	a.overLimit(job.StatusOverMem, "mem job total %d kb exceeded limit %d kb", a.progress.Usage.Mem>>10, a.Share().Mem>>10)
+}
+
+// overLimit ends the job with no grace, in which it would only take more.
+func (a *attempt) overLimit(status int, format string, args ...any) {
+	if a.verdict == nil {
+		a.decide(job.OverLimit, status, format, args...)
+		a.grace = 0
+	}
+}
+
+// watchMemory acts before the script can go on without the process that the kernel is about to kill.
+func (a *attempt) watchMemory() {
+	if a.alarm = a.group.Alarm(); a.alarm == nil {
+		return
+	}
+	go func(alarm *os.File) {
+		for count := make([]byte, 8); ; {
+			if _, err := alarm.Read(count); err != nil {
+				return
+			}
+			a.call(func() {
+				if a.group.Full() && a.verdict == nil {
+					a.group.Kill()
+					a.overMemory(a.Share().Mem)
+				}
+			})
+		}
+	}(a.alarm)
+}
+
+// measure brings the usage up to date. Memory is the highest seen.
+func (a *attempt) measure() {
+	now := job.Usage{CPU: a.reapedCPU}
+	for _, p := range a.processes() {
+		now.CPU += p.CPU
+		now.VMem += p.VMem
+		if !a.Cgroups.Memory {
+			now.Mem += proc.Mem(p.PID)
+		}
+	}
+	if cpu := a.group.CPU(); cpu > 0 {
+		now.CPU = cpu
+	}
+	if a.Cgroups.Memory {
+		now.Mem = a.group.Mem()
+	}
+	u := &a.progress.Usage
+	*u = job.Usage{CPU: max(u.CPU, now.CPU), Wall: a.elapsed(), Mem: max(u.Mem, now.Mem), VMem: max(u.VMem, now.VMem)}
+}
+
+// account adds a child that has ended, whose peak may have fallen between two measurements.
+func (a *attempt) account(status syscall.WaitStatus, used *syscall.Rusage) {
+	if a.progress.Stage != job.Running || a.inHook {
+		return
+	}
+	a.reapedCPU += time.Duration(used.Utime.Nano() + used.Stime.Nano())
+	peak := used.Maxrss << 10
+	if limit := a.Share().Mem; limit > 0 && a.Cgroups.Memory {
+		peak = min(peak, limit) // the rest was libraries that others had loaded
+	}
+	u := &a.progress.Usage
+	u.Mem, u.VMem = max(u.Mem, peak), max(u.VMem, peak)
+	for _, s := range []syscall.Signal{syscall.SIGXFSZ, syscall.SIGXCPU} {
+		if status.Signal() == s || status.ExitStatus() == 128+int(s) {
+			a.fatal, a.amended = s, true
+		}
+	}
+}

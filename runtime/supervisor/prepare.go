@@ -1,0 +1,179 @@
+package supervisor
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/internal/transfer"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// prepare makes the job's files and cgroup, or else reaches a verdict.
+func (a *attempt) prepare() {
+	for _, step := range []func() error{a.writeFiles, a.makeTmpDir, a.confine, a.openOutput} {
+		if err := step(); err != nil {
+			a.decide(job.NodeFault, job.StatusRetry, "%v", err)
+		}
+		if a.verdict != nil {
+			return
+		}
+	}
+}
+
+func (a *attempt) writeFiles() error {
+	var nodes, gpus bytes.Buffer
+	for _, p := range a.Job.Attempt.Parts {
+		nodes.Write(bytes.Repeat([]byte(p.Node+"\n"), p.Slots.Len()))
+		for index := range p.GPUs.All() {
+			fmt.Fprintf(&gpus, "%s-gpu%d\n", p.Node, index)
+		}
+	}
+	// These two stay root's, because root's hooks believe them.
+	err := os.WriteFile(a.Folder.File(runfolder.NodeFile), nodes.Bytes(), 0o644)
+	if gpus.Len() > 0 {
+		err = cmp.Or(err, os.WriteFile(a.Folder.File(runfolder.GPUFile), gpus.Bytes(), 0o644))
+	}
+	if err != nil || a.Rank > 0 || a.Job.Interactive {
+		return err
+	}
+	f, err := a.create(runfolder.Script, 0o700)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(a.Payload.Script)
+	a.Payload.Script = nil
+	return errors.Join(err, f.Close())
+}
+
+// create makes a file of the user's in the run folder.
+func (a *attempt) create(name string, mode fs.FileMode) (*os.File, error) {
+	f, err := os.OpenFile(a.Folder.File(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, mode)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.User.Give(f); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (a *attempt) makeTmpDir() error {
+	if err := os.Mkdir(a.TmpDir, 0o700); err != nil {
+		return fmt.Errorf("make the job's TMPDIR: %w", err)
+	}
+	a.madeTmp = true
+	if os.Getuid() != 0 {
+		return nil
+	}
+	return os.Lchown(a.TmpDir, int(a.User.UID), int(a.User.GID))
+}
+
+func (a *attempt) confine() (err error) {
+	if a.Cgroups.Base.IsZero() {
+		return nil
+	}
+	limits := cgroup.Limits{CPUs: a.cpus(), Deny: a.Deny}
+	if a.Cgroups.Memory {
+		limits.Mem = a.Share().Mem
+	}
+	if a.group, err = a.Cgroups.Create(a.Folder.Name(), limits); err == nil && limits.Mem > 0 {
+		a.watchMemory()
+	}
+	return err
+}
+
+// cpus is the processors of the part's slots, or nil if it may use any.
+func (a *attempt) cpus() (cpus []int) {
+	for slot := range a.Share().Slots.All() {
+		if slot >= len(a.Cores) {
+			return nil
+		}
+		cpus = append(cpus, a.Cores[slot])
+	}
+	return cpus
+}
+
+func (a *attempt) openOutput() (err error) {
+	if a.Rank == 0 && a.Job.Interactive {
+		return a.openTerminal()
+	}
+	files := map[string]*os.File{}
+	for _, stream := range []string{a.Joined(runfolder.Stdout), a.Joined(runfolder.Stderr)} {
+		if files[stream] == nil {
+			if files[stream], err = a.openStream(stream); files[stream] == nil {
+				return err
+			}
+		}
+	}
+	a.stdout, a.stderr = files[a.Joined(runfolder.Stdout)], files[a.Joined(runfolder.Stderr)]
+	return nil
+}
+
+// openStream returns neither file nor error if it has reached a verdict.
+func (a *attempt) openStream(stream string) (*os.File, error) {
+	path := a.Direct(stream)
+	if path == "" {
+		return a.create(stream, 0o600)
+	}
+	var f *os.File
+	err := a.asUser(func() (err error) {
+		f, err = transfer.OpenOutput(path, a.OutputMode(), a.Job.Attempt.Number > 1)
+		return err
+	})
+	if err != nil {
+		a.blame(fmt.Errorf("cannot keep the output: %w", err))
+		return nil, nil
+	}
+	return f, syscall.SetNonblock(int(f.Fd()), false)
+}
+
+var errNoAnswer = errors.New("the file system does not answer")
+
+// asUser runs work that touches the user's files, which may hang, while the attempt stays in control.
+func (a *attempt) asUser(work func() error) error {
+	err, done := errNoAnswer, false
+	go func() {
+		result := a.User.Do(work)
+		a.call(func() { err, done = result, true })
+	}()
+	a.await(transfer.Stall, func() bool { return done || a.verdict != nil })
+	return err
+}
+
+// blame ends an attempt that cannot use one of the user's paths.
+func (a *attempt) blame(err error) {
+	if errors.Is(err, errNoAnswer) || errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.EIO) {
+		a.decide(job.NodeFault, job.StatusRetry, "%v", err)
+	}
+	a.decide(job.Rejected, job.StatusStartFailed, "%v", err)
+}
+
+// cleanUp removes all but the run folder.
+func (a *attempt) cleanUp() {
+	a.closeStreams()
+	for _, f := range []*os.File{a.stdout, a.stderr, a.alarm} {
+		f.Close()
+	}
+	// The kernel can take a moment to let go of a process that has ended.
+	err := a.group.Remove()
+	for pause := time.Millisecond; err != nil && pause < time.Second; pause *= 2 {
+		a.await(pause, func() bool { return false })
+		err = a.group.Remove()
+	}
+	if a.madeTmp {
+		err = errors.Join(err, runfolder.RemoveTree(a.TmpDir))
+	}
+	if err != nil {
+		a.note("cannot clean up: %v", err)
+	}
+	a.reap()
+}

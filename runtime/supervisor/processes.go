@@ -1,0 +1,98 @@
+package supervisor
+
+import (
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/proc"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// processes lists the job's, zombies too. Without a cgroup they are still all found,
+// because the orphans of a subreaper's descendants become its children.
+func (a *attempt) processes() (list []proc.Process) {
+	if a.group.IsZero() {
+		if a.childless {
+			return nil
+		}
+		return proc.Descendants(proc.All(), os.Getpid())
+	}
+	for _, pid := range a.group.PIDs() {
+		if p, ok := proc.Read(pid); ok {
+			list = append(list, p)
+		}
+	}
+	return list
+}
+
+func (a *attempt) empty() bool {
+	if a.reap(); a.group.IsZero() {
+		return a.childless
+	}
+	return len(a.group.PIDs()) == 0 && (a.script == nil || a.script.ended)
+}
+
+// signal reaches the script first, so that its trap is due before it sees a command die.
+func (a *attempt) signal(s syscall.Signal) {
+	list := a.processes()
+	if i := slices.IndexFunc(list, func(p proc.Process) bool { return a.script != nil && p.PID == a.script.pid }); i > 0 {
+		list[0], list[i] = list[i], list[0]
+	}
+	for _, p := range list {
+		_ = syscall.Kill(p.PID, s) // it may have just ended
+	}
+}
+
+// freeze stops the job's processes, or lets them go on.
+func (a *attempt) freeze(frozen bool) {
+	switch {
+	case a.group.Freeze(frozen) == nil:
+	case frozen:
+		a.signal(syscall.SIGSTOP)
+		a.signal(syscall.SIGSTOP) // for those born meanwhile
+	default:
+		a.signal(syscall.SIGCONT)
+	}
+}
+
+// endProcesses sends TERM, allows the grace, sends KILL, and returns only when nothing is left.
+func (a *attempt) endProcesses() {
+	a.stopClock()
+	if !a.empty() {
+		a.measure()
+		if a.grace > 0 {
+			a.signal(syscall.SIGTERM)
+			a.hangUp()
+			if a.suspended {
+				a.freeze(false)
+			}
+			for began := time.Now(); time.Since(began) < a.grace && !a.empty(); {
+				a.await(min(100*time.Millisecond, a.grace-time.Since(began)), a.empty)
+			}
+			if a.verdict.Cause == job.Stopped && a.script != nil && !a.script.ended {
+				a.verdict.Status = job.StatusKilled
+			}
+		}
+		a.killAll()
+	}
+	a.measure()
+}
+
+func (a *attempt) killAll() {
+	began, told := time.Now(), false
+	for pause := time.Millisecond; !a.empty(); pause = min(2*pause, time.Second) {
+		if a.group.IsZero() {
+			a.signal(syscall.SIGSTOP) // a stopped process cannot fork
+			a.signal(syscall.SIGKILL)
+		} else {
+			a.group.Kill()
+		}
+		if !a.await(pause, a.empty) && !told && time.Since(began) > 10*time.Second {
+			a.note("%d processes outlive KILL, most likely in a file system that hangs; their slots stay taken", len(a.processes()))
+			a.publish()
+			told = true
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package supervisor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// statusNoShell is TORQUE's for a program that cannot be started.
+const statusNoShell = 254
+
+func (a *attempt) startScript() {
+	if a.chooseDir(); a.verdict != nil {
+		return
+	}
+	shell := a.Shell()
+	cmd := command{path: shell, args: []string{"-" + filepath.Base(shell)}, env: a.Environment(), dir: a.dir}
+	var err error
+	if a.Job.Interactive {
+		a.script, err = a.spawnOnTerminal(cmd)
+	} else {
+		a.script, err = a.spawnScript(cmd)
+	}
+	switch {
+	case a.verdict != nil:
+	case err == nil:
+		a.progress.Session = a.script.pid
+		a.note("started as session %d", a.script.pid)
+	case a.group.OutOfMemory() || errors.Is(err, syscall.ENOMEM) && a.Share().Mem > 0:
+		a.overMemory(a.Share().Mem)
+	case errors.Is(err, syscall.E2BIG):
+		a.decide(job.Rejected, job.StatusStartFailed, "the job's environment is larger than the kernel allows")
+	case unusable(err):
+		a.decide(job.Rejected, statusNoShell, "cannot run the shell %s: %v", shell, err)
+	default:
+		a.decide(job.NodeFault, job.StatusRetry, "cannot start %s: %v", shell, err)
+	}
+}
+
+// unusable tells the kernel's refusal of a program from trouble with the node.
+func unusable(err error) bool {
+	var ofCgroup *fs.PathError
+	for _, errno := range []syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOEXEC, syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EINVAL} {
+		if errors.Is(err, errno) {
+			return !errors.As(err, &ofCgroup)
+		}
+	}
+	return false
+}
+
+// chooseDir tries the folder first, because a fork that hangs in it would stop the whole supervisor.
+func (a *attempt) chooseDir() {
+	dir, shell := cmp.Or(a.Job.InitDir, a.User.Home), a.Shell()
+	err := a.asUser(func() error {
+		_, _ = os.Stat(shell) // the start says what is wrong with it
+		_, err := os.Stat(dir + "/.")
+		return errors.Unwrap(err)
+	})
+	switch a.dir = dir; {
+	case err == nil:
+	case a.Job.InitDir != "" || errors.Is(err, errNoAnswer):
+		a.blame(fmt.Errorf("cannot start in %s: %w", dir, err))
+	case a.Local:
+		a.dir = a.TmpDir // an account without a home may still try Torsion out
+	default:
+		// It may be this user's home or every home that is missing, so neither job nor node is given up.
+		a.decide(job.Postponed, job.StatusRetry, "cannot start in the home folder %s on %s: %v", dir, a.Share().Node, err)
+	}
+}
+
+// spawnScript pipes the login shell one line, as TORQUE does, since that works with every
+// kind of shell. The line replaces the shell, so that signals reach the script's own traps.
+func (a *attempt) spawnScript(cmd command) (*child, error) {
+	arguments, err := shellquote.Split(string(a.Payload.Arguments))
+	if err != nil {
+		a.decide(job.Rejected, job.StatusStartFailed, "cannot split the arguments of -F: %v", err)
+		return nil, err
+	}
+	line := a.restorePath() + "exec " + quote(a.Folder.File(runfolder.Script))
+	for _, word := range arguments {
+		line += " " + quote(word)
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	feed := func() {
+		_, _ = w.WriteString(line + "\n") // a shell that exits first has said why
+		w.Close()
+	}
+	if len(line) < 4<<10 { // the least that a pipe holds
+		feed()
+	} else {
+		go feed()
+	}
+	cmd.files = [3]*os.File{r, a.stdout, a.stderr}
+	return a.spawn(cmd)
+}
+
+// quote makes one word for sh, csh and fish alike.
+func quote(word string) string {
+	return "'" + strings.NewReplacer(`'`, `'\''`, `!`, `'\!'`, `\`, `'\\'`).Replace(word) + "'"
+}
+
+// restorePath is the shell's words for putting back the commands of a local cluster, which a profile drops from PATH.
+func (a *attempt) restorePath() string {
+	switch {
+	case !a.Local:
+		return ""
+	case strings.HasSuffix(a.Shell(), "csh"):
+		return "setenv PATH " + quote(a.Bin) + `:"$PATH"; `
+	}
+	return "export PATH=" + quote(a.Bin) + `:"$PATH"; `
+}
+
+func (a *attempt) scriptEnded() {
+	if a.checkKernelLimits(); a.verdict != nil {
+		return
+	}
+	status, signal := a.script.exitStatus(), a.script.status.Signal()
+	if a.sent[signal] {
+		status = 256 + int(signal)
+	} else if status == 128+int(syscall.SIGTERM) {
+		// A node that shuts down sends TERM to the job and its supervisor, in either order.
+		a.await(200*time.Millisecond, func() bool { return a.verdict != nil })
+	}
+	a.decide(job.ScriptEnded, status, "")
+}

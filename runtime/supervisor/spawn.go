@@ -1,0 +1,135 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+)
+
+// command is a process to start, in a session of its own.
+type command struct {
+	path  string
+	args  []string
+	env   runfolder.Environment
+	dir   string
+	files [3]*os.File
+	// site runs as the supervisor's own user and outside the job's limits.
+	site     bool
+	terminal bool // its standard input becomes its controlling terminal
+}
+
+// child is a process that the supervisor has started.
+type child struct {
+	pid    int
+	ended  bool
+	status syscall.WaitStatus
+	then   func() // called at its end, if set
+}
+
+func (c *child) done() bool { return c != nil && c.ended }
+
+// exitStatus is what a shell would report.
+func (c *child) exitStatus() int {
+	if c.status.Signaled() {
+		return 128 + int(c.status.Signal())
+	}
+	return c.status.ExitStatus()
+}
+
+// spawn does not use os/exec, because reap collects every child.
+func (a *attempt) spawn(cmd command) (*child, error) {
+	attr := &syscall.ProcAttr{Dir: cmd.dir, Env: cmd.env.List(), Sys: &syscall.SysProcAttr{Setsid: true, Setctty: cmd.terminal}}
+	for _, f := range cmd.files {
+		attr.Files = append(attr.Files, f.Fd())
+	}
+	var group cgroup.Group
+	if !cmd.site {
+		group, attr.Sys.Credential = a.group, a.User.Credential()
+		defer syscall.Umask(syscall.Umask(a.Umask()))
+		if limits := a.rlimits(); limits != "" {
+			cmd.path, cmd.args = "/proc/self/exe", append([]string{"torsion-node", LimitCommand, limits, cmd.path}, cmd.args...)
+		}
+	}
+	c := new(child)
+	err := group.Spawn(attr.Sys, func() (err error) {
+		c.pid, err = syscall.ForkExec(cmd.path, cmd.args, attr)
+		return err
+	})
+	runtime.KeepAlive(cmd.files)
+	if c.pid == 0 {
+		return nil, err
+	} else if err != nil {
+		a.note("after starting process %d: %v", c.pid, err)
+	}
+	a.children[c.pid], a.childless = c, false
+	return c, nil
+}
+
+// reap collects the children that have ended, among them the job's orphans.
+func (a *attempt) reap() {
+	for {
+		var status syscall.WaitStatus
+		var used syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, &used)
+		if a.childless = errors.Is(err, syscall.ECHILD); pid <= 0 {
+			return
+		}
+		a.account(status, &used)
+		if c := a.children[pid]; c != nil {
+			delete(a.children, pid)
+			if c.ended, c.status = true, status; c.then != nil {
+				c.then()
+			}
+		}
+	}
+}
+
+// LimitCommand is the name by which the program runs ExecLimited.
+const LimitCommand = "exec-limited"
+
+// rlimits lists the limits that the kernel applies to each process.
+func (a *attempt) rlimits() string {
+	var limits []string
+	r := a.Job.Resources
+	for resource, value := range map[int]int64{
+		syscall.RLIMIT_FSIZE: r.File.Bytes(), syscall.RLIMIT_AS: r.PVMem.Bytes(), syscall.RLIMIT_CPU: int64(r.PCPUTime),
+	} {
+		if value > 0 {
+			limits = append(limits, fmt.Sprintf("%d=%d", resource, value))
+		}
+	}
+	return strings.Join(limits, ",")
+}
+
+// ExecLimited sets limits on this process and makes it another program, which Go cannot
+// do between fork and exec. Its arguments are the limits, the program and its argv.
+func ExecLimited(args []string) error {
+	if len(args) < 3 {
+		return errors.New("only a supervisor runs this")
+	}
+	env := os.Environ()
+	for limit := range strings.SplitSeq(args[0], ",") {
+		name, text, _ := strings.Cut(limit, "=")
+		resource, nameErr := strconv.Atoi(name)
+		value, valueErr := strconv.ParseUint(text, 10, 63)
+		var old syscall.Rlimit
+		if err := errors.Join(nameErr, valueErr, syscall.Getrlimit(resource, &old)); err != nil {
+			return err
+		}
+		hard := value
+		if resource == syscall.RLIMIT_CPU {
+			hard++ // so that XCPU, which names the cause, comes before KILL
+		}
+		if err := syscall.Setrlimit(resource, &syscall.Rlimit{Cur: min(value, old.Max), Max: min(hard, old.Max)}); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%s: %w", args[1], syscall.Exec(args[1], args[2:], env))
+}

@@ -1,0 +1,97 @@
+// Package supervisor runs one node's part of an attempt. It is the parent of the
+// job's processes, holds them to their limits and records how they ended, whether
+// or not a mom is there to hear it.
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+)
+
+// syncAfter is how long an end record may wait for the disk. As a rule the server has
+// committed the end by then, the folder is gone, and the job has been spared a sync.
+const syncAfter = 200 * time.Millisecond
+
+// signals is what the process hears from the kernel.
+type signals struct{ children, shutdown chan os.Signal }
+
+// Serve takes orders from the mom on its standard input, one attempt at a time, until
+// the mom hangs up. Taking the next spares a short job the start of a process.
+func Serve() error {
+	s, err := becomeSupervisor()
+	if err != nil {
+		return err
+	}
+	parent := os.Getppid()
+	conn, err := net.FileConn(os.Stdin)
+	if err != nil {
+		return fmt.Errorf("only a mom starts a supervisor: %w", err)
+	}
+	mom := link.NewConn(conn)
+	orders := make(chan *runfolder.Order)
+	go func() {
+		defer close(orders)
+		for {
+			o, err := link.Receive[*runfolder.Order](mom, link.MaxOrder)
+			if err != nil {
+				return
+			}
+			orders <- o
+		}
+	}()
+
+	var syncs sync.WaitGroup
+	defer syncs.Wait()
+	defer mom.Close()
+	for {
+		var o *runfolder.Order
+		select {
+		case o = <-orders:
+		case <-s.shutdown:
+		}
+		if o == nil {
+			return nil
+		}
+		claim, err := o.Claim(func() bool { return os.Getppid() == parent })
+		if errors.Is(err, fs.ErrExist) { // the mom will find the folder as the first claim left it
+			return link.Send(mom, runfolder.Receipt{})
+		} else if err != nil {
+			return link.Send(mom, runfolder.Receipt{Failure: err.Error()})
+		}
+		_ = link.Send(mom, runfolder.Receipt{}) // the attempt runs with or without the mom
+		clean := supervise(o, claim, s)
+		folder := o.Folder
+		syncs.Add(1)
+		time.AfterFunc(syncAfter, func() {
+			defer syncs.Done()
+			folder.Sync()
+		})
+		if !clean || link.Send(mom, runfolder.Receipt{Free: true}) != nil {
+			return nil
+		}
+	}
+}
+
+func becomeSupervisor() (signals, error) {
+	s := signals{make(chan os.Signal, 1), make(chan os.Signal, 1)}
+	signal.Notify(s.children, syscall.SIGCHLD)
+	signal.Notify(s.shutdown, syscall.SIGTERM)
+	// Caught rather than ignored, which jobs would inherit.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
+	syscall.Umask(0o022)
+	_ = os.WriteFile("/proc/self/comm", []byte("torsion-node"), 0) // only for ps
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0)   // jobs must not share any protection that the mom has
+	return s, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+}
