@@ -87,6 +87,10 @@ func readFile(path string, limit int) ([]byte, error) {
 
 // Compile checks the files and fills in the defaults. The spec is nil if any finding is an error.
 func Compile(files spec.Files) (*spec.Spec, Findings) {
+	return limits.within(files, func() (*spec.Spec, Findings) { return compile(files) })
+}
+
+func compile(files spec.Files) (*spec.Spec, Findings) {
 	c := &compiler{files: files, verdicts: map[verdictKey]verdict{}, misspelt: map[string]string{}}
 	s := c.compile()
 	findings := c.findings.sorted()

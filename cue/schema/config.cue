@@ -24,7 +24,7 @@ package schema
 	defaultQueue?: string
 	// Hosts, by name or by range, from which users submit jobs. The server's host always is one.
 	submitHosts?: [...string]
-	// Who may change the configuration and any job, besides root on the server's host.
+	// Who may use `qmgr` and change any job, besides root on the server's host.
 	managers?: [...#User]
 	// Who may act on any job, mark nodes, and open or close queues.
 	operators?: [...#User]

@@ -79,4 +79,10 @@ package schema
 	gres?: string
 	// Software licences.
 	software?: string
+	// The operating system: "linux", or a property that the nodes must have.
+	opsys?: string
+	// The same for the architecture.
+	arch?: string
+	// A note with no meaning to Torsion.
+	other?: string
 }

@@ -61,7 +61,7 @@ type Config struct {
 	Refused *Refusal   `json:"refused,omitempty"`
 }
 
-// Config is for managers only, as are the calls below: the files may hold secrets.
+// Config is for managers only, as are History and Source.
 func (c *Client) Config(ctx context.Context) (Config, error) {
 	return Get[Config](ctx, c, "/v1/config")
 }
@@ -119,7 +119,7 @@ type AffectedJob struct {
 	Reason string `json:"reason"`
 }
 
-// Commit is torsion plan, apply and rollback. Files with errors are refused with BadConfiguration.
+// Commit is torsion plan, apply and rollback, for root on a server host. Files with errors are refused with BadConfiguration.
 func (c *Client) Commit(ctx context.Context, commit Commit) (Outcome, error) {
 	return Call[Outcome](ctx, c, "POST", "/v1/config", &commit)
 }

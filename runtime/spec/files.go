@@ -2,6 +2,9 @@ package spec
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -21,6 +24,15 @@ func (f Files) Names() []string { return slices.Sorted(maps.Keys(f)) }
 
 // Equal reports whether both have the same names and contents.
 func (f Files) Equal(other Files) bool { return maps.EqualFunc(f, other, bytes.Equal) }
+
+// Digest differs for any two sets of files that do.
+func (f Files) Digest() string {
+	h := sha256.New()
+	for _, name := range f.Names() {
+		fmt.Fprintf(h, "%q %d\n%s", name, len(f[name]), f[name])
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
 
 // IsFileName reports whether a file of that name in the folder is part of the configuration.
 func IsFileName(name string) bool {

@@ -138,7 +138,7 @@ func Removal(from, to *Spec) string {
 	if total := len(ExpandHosts(names(from.Nodes)...)); 2*len(lost) > total {
 		losses = append(losses, fmt.Sprintf("%d of %d nodes", len(lost), total))
 	}
-	if len(from.Queues) > 0 && !slices.ContainsFunc(names(from.Queues), func(name string) bool { _, ok := to.Queues[name]; return ok }) {
+	if len(from.Queues) > 0 && len(to.Queues) == 0 {
 		losses = append(losses, "every queue")
 	}
 	return strings.Join(losses, " and ")

@@ -4,4 +4,4 @@ package config
 import "github.com/spf13/cobra"
 
 // Commands lists them.
-func Commands() []*cobra.Command { return []*cobra.Command{initCommand(), lintCommand()} }
+func Commands() []*cobra.Command { return []*cobra.Command{initCommand(), lintCommand(), compileCommand()} }

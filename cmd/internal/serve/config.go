@@ -1,23 +1,16 @@
 package serve
 
 import (
-	"context"
-	"strings"
-
+	"github.com/torsion-hpc/torsion/cmd/internal/config"
 	"github.com/torsion-hpc/torsion/cue/loader"
+	"github.com/torsion-hpc/torsion/reconcile/watch"
 	"github.com/torsion-hpc/torsion/runtime/server"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 func configOptions(folder string) server.ConfigOptions {
 	return server.ConfigOptions{
-		Load: func() (*spec.Spec, []string) {
-			config, _, err := loader.Load(folder)
-			if err != nil {
-				return nil, strings.Split(err.Error(), "\n")
-			}
-			return config, nil
-		},
-		Watch: func(context.Context, func()) error { return nil },
+		Folder: folder, Read: loader.Read, Watch: watch.Folder, Compile: config.CompileApart,
+		CompileData: func(files spec.Files) (*spec.Spec, []spec.Finding) { return loader.Compile(files) },
 	}
 }

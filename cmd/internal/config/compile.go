@@ -1,0 +1,64 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torsion-hpc/torsion/cue/loader"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+type compiled struct {
+	Spec     *spec.Spec     `json:"spec"`
+	Findings []spec.Finding `json:"findings"`
+}
+
+// CompileApart is loader.Compile in a process of its own, for a program that runs for
+// long: an evaluation that has passed its limits cannot be stopped in any other way.
+func CompileApart(files spec.Files) (*spec.Spec, []spec.Finding) {
+	var result compiled
+	if err := compileApart(files, &result); err != nil {
+		name := append(files.Names(), mainFile)[0]
+		return nil, []spec.Finding{{File: name, Line: 1, Column: 1, Severity: spec.Error, Message: fmt.Sprintf("cannot evaluate the files: %v", err)}}
+	}
+	return result.Spec, result.Findings
+}
+
+func compileApart(files spec.Files, result *compiled) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	input, err := json.Marshal(files)
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(self, "compile")
+	cmd.Stdin = bytes.NewReader(input)
+	output, err := cmd.Output()
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(output, result)
+}
+
+func compileCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "compile",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var files spec.Files
+			if err := json.NewDecoder(cmd.InOrStdin()).Decode(&files); err != nil {
+				return err
+			}
+			s, findings := loader.Compile(files)
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(compiled{s, findings})
+		},
+	}
+}

@@ -1,0 +1,89 @@
+package server
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/attribute"
+	"github.com/torsion-hpc/torsion/runtime/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// maxEdits is enough to set a few attributes of ten thousand nodes at once.
+const maxEdits = 50_000
+
+// override makes the edits of one qmgr command.
+func (s *server) override(r request, in *api.Edits) (api.None, error) {
+	if err := mayEdit(r.caller, in.Edits); err != nil {
+		return api.None{}, err
+	}
+	s.configs.Lock()
+	defer s.configs.Unlock()
+	now := s.view.Load().Config
+	if !now.InForce.Server.QmgrEdits {
+		return api.None{}, api.Errorf(api.Unauthorized, "server.qmgrEdits is false: this cluster is changed only through its files")
+	}
+	edited, err := now.InForce.Apply(in.Edits, s.CompileData)
+	var overlay state.Overlay
+	var changes []spec.Change
+	if err == nil {
+		changes = spec.Diff(now.InForce, edited)
+		overlay = state.Overlay{InForce: edited, Overrides: spec.Overrides(now.Source.Spec, edited, now.Overrides, r.caller.String(), time.Now())}
+	}
+	// The error waits until here, because the repeat of a create that was made must succeed.
+	return s.change(r, func(m *state.State) error {
+		if err != nil || changes == nil {
+			return editRefusal(err)
+		}
+		for name := range now.InForce.Queues {
+			if _, kept := edited.Queues[name]; !kept && m.QueueBusy(name) {
+				return api.Errorf(api.QueueBusy, "%s has unfinished jobs", name)
+			}
+		}
+		m.Override(overlay)
+		for _, c := range changes {
+			s.Log.Info().Stringer("caller", r.caller).Stringer("change", c).Msg("qmgr edit")
+		}
+		return nil
+	})
+}
+
+func mayEdit(c state.Caller, edits []spec.Edit) error {
+	if len(edits) > maxEdits {
+		return api.Errorf(api.InvalidRequest, "one command may make at most %d changes", maxEdits)
+	}
+	if err := c.Require(state.Operator, "change a setting"); err != nil {
+		return err
+	}
+	for _, e := range edits {
+		if !attribute.Editable(e) {
+			return api.Errorf(api.ReadOnly, "%.200s can be changed only in the files", e.Path)
+		}
+		opens := len(e.Path) == 3 && e.Path[0] == "queues" && (e.Path[2] == "enabled" || e.Path[2] == "started")
+		if !opens && !slices.Equal(e.Path, spec.Path{"server", "scheduling"}) {
+			if err := c.Require(state.Manager, "change "+e.Path.String()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func editRefusal(err error) error {
+	missing, ok := errors.AsType[*spec.EditError](err)
+	switch {
+	case err == nil:
+		return nil
+	case !ok:
+		return api.Errorf(api.BadValue, "%.2000v", err)
+	case missing.Exists && missing.Path[0] == "queues":
+		return &api.Error{Code: api.QueueExists}
+	case missing.Exists:
+		return &api.Error{Code: api.NodeExists}
+	case missing.Path[0] == "queues":
+		return api.Errorf(api.UnknownQueue, "there is no queue %.80s", missing.Path[1])
+	}
+	return api.Errorf(api.UnknownNode, "there is no node %.80s", missing.Path[1])
+}
