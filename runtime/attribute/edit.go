@@ -93,7 +93,7 @@ func (a attribute) assign(path spec.Path, as Assignment, now []Value) ([]spec.Ed
 	op := map[string]spec.Op{"=": spec.Set, "+=": spec.Add, "-=": spec.Remove}[as.Operator]
 	switch {
 	case a.form == list:
-		return []spec.Edit{edit(op, path, a.items(as.Value))}, nil
+		return []spec.Edit{edit(op, path, listItems(as.Value))}, nil
 	case a.form == needs:
 		return assignNeeds(op, path, as.Value)
 	case op != spec.Set:
@@ -153,7 +153,7 @@ func (a attribute) scalar(path spec.Path, value string) (spec.Edit, error) {
 	return set(path, n), expect(err == nil, value, "a whole number")
 }
 
-func (a attribute) items(value string) []string {
+func listItems(value string) []string {
 	items := []string{}
 	for item := range strings.SplitSeq(value, ",") {
 		item = strings.TrimPrefix(strings.TrimSpace(item), "+") // in TORQUE's lists, + admits
