@@ -34,13 +34,13 @@ func (s *server) override(r request, in *api.Edits) (api.None, error) {
 	}
 	// The error waits until here, because the repeat of a create that was made must succeed.
 	return s.change(r, func(m *state.State) error {
+		for _, e := range in.Edits {
+			if e.Op == spec.Unset && len(e.Path) == 2 && e.Path[0] == "queues" && m.QueueBusy(e.Path[1]) {
+				return &api.Error{Code: api.QueueBusy}
+			}
+		}
 		if err != nil || changes == nil {
 			return editRefusal(err)
-		}
-		for name := range now.InForce.Queues {
-			if _, kept := edited.Queues[name]; !kept && m.QueueBusy(name) {
-				return api.Errorf(api.QueueBusy, "%s has unfinished jobs", name)
-			}
 		}
 		m.Override(overlay)
 		for _, c := range changes {
