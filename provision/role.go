@@ -65,7 +65,7 @@ func (r Role) unitText(u Unit) string {
 	about := []string{"Wants=network-online.target", "After=network-online.target"}
 	// A daemon tries for ever: nobody should have to clear a failure after a long outage.
 	daemon := []string{"Type=notify", "WatchdogSec=60", "TimeoutStartSec=60", "TimeoutStopSec=30", "RestartSec=1",
-		"RuntimeDirectory=" + string(u), "RuntimeDirectoryPreserve=yes", "TasksMax=infinity"}
+		"RuntimeDirectory=" + string(u), "RuntimeDirectoryPreserve=yes", "TasksMax=infinity", "LimitNOFILE=1024:524288"}
 	var service []string
 	switch u {
 	case Server:
