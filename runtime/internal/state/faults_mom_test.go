@@ -1,0 +1,140 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// process is a part of an attempt, as its node's disk has it.
+type process struct {
+	link.Progress
+	rank    int
+	stopped bool
+	// status is the script's own, if it ended by itself.
+	status *int
+}
+
+// modelMom keeps the mom's side of the protocol. Its link delivers in order, late, or not at all.
+type modelMom struct {
+	w           *world
+	name, spool string
+	parts       []*process
+
+	connected bool
+	away      int // steps until it dials again
+	orders    []link.Order
+	reports   []link.Progress
+}
+
+func (m *modelMom) part(key link.Key) *process {
+	if i := slices.IndexFunc(m.parts, func(p *process) bool { return p.Key == key }); i >= 0 {
+		return m.parts[i]
+	}
+	return nil
+}
+
+func (m *modelMom) report(p *process) {
+	if m.connected {
+		m.reports = append(m.reports, p.Progress)
+	}
+}
+
+func (m *modelMom) exit(p *process, cause job.Cause, status int) {
+	p.Stage, p.HasFiles = job.Exited, m.w.IntN(2) == 0
+	p.Result = &job.Result{Cause: cause, Status: status, Message: string(cause)}
+	m.report(p)
+}
+
+func (m *modelMom) step() {
+	w := m.w
+	switch n := w.IntN(4); {
+	case n == 0 && len(m.parts) > 0:
+		m.work(m.parts[w.IntN(len(m.parts))])
+	case len(m.orders) > 0 && (n == 1 || len(m.reports) == 0):
+		for range 1 + w.IntN(len(m.orders)) {
+			o := m.orders[0]
+			m.orders = m.orders[1:]
+			m.obey(o)
+		}
+	case !m.connected:
+		m.dial()
+	default:
+		for _, p := range m.reports {
+			w.server.Progress(m.name, p)
+		}
+		if w.IntN(10) > 0 { // else they are repeated
+			m.reports = nil
+		}
+		if w.server.Host(m.name) != nil {
+			w.server.Beat(m.name, link.Beat{})
+		}
+	}
+}
+
+func (m *modelMom) dial() {
+	if m.away = max(0, m.away-1); m.away > 0 || m.w.server.Host(m.name) == nil {
+		return
+	}
+	hello := link.Hello{Spool: m.spool, Facts: api.Facts{CPUs: 2, Mem: 1 << 30}}
+	for _, p := range m.parts {
+		hello.Attempts = append(hello.Attempts, p.Progress)
+	}
+	m.connected, m.orders, m.reports = true, nil, nil
+	m.w.server.Connect(m.name, hello)
+}
+
+func (m *modelMom) work(p *process) {
+	switch w := m.w; {
+	case p.Stage >= job.Exited:
+	case p.stopped:
+		m.exit(p, job.Stopped, job.StatusDeleted)
+	case p.Stage == job.Claimed && w.IntN(15) == 0:
+		m.exit(p, job.NodeFault, job.StatusRetry)
+	case p.Stage == job.Claimed:
+		if p.Stage = job.Running; p.rank == 0 {
+			w.runs[p.Job] = append(w.runs[p.Job], p)
+		}
+		m.report(p)
+	case p.rank == 0:
+		p.status = new(w.IntN(2) * 7)
+		m.exit(p, job.ScriptEnded, *p.status)
+	}
+}
+
+func (m *modelMom) obey(o link.Order) {
+	switch {
+	case o.Start != nil && m.part(keyOf(o.Start.Job)) == nil:
+		m.parts = append(m.parts, &process{Progress: link.Progress{Key: keyOf(o.Start.Job), Stage: job.Claimed}, rank: o.Start.Rank})
+	case o.Amend != nil && o.Amend.Stop != nil && m.part(o.Amend.Key) != nil:
+		m.part(o.Amend.Key).stopped = true
+	case o.Deliver != nil && m.part(o.Deliver.Key) != nil:
+		p := m.part(o.Deliver.Key)
+		p.Stage = job.Finished
+		m.report(p)
+	case o.Forget != nil:
+		m.parts = slices.DeleteFunc(m.parts, func(p *process) bool { return p.Key == *o.Forget })
+	}
+}
+
+// suffer cuts the link, and may also reboot the node or wipe its disk.
+func (m *modelMom) suffer() {
+	w := m.w
+	if w.IntN(3) > 0 { // else the server learns of it only from the next hello
+		w.server.Disconnect(m.name)
+	}
+	m.connected, m.orders, m.reports, m.away = false, nil, nil, w.IntN(3)*w.IntN(40)
+	switch w.IntN(6) {
+	case 0:
+		for _, p := range m.parts {
+			if p.Stage < job.Exited {
+				m.exit(p, job.Lost, job.StatusLost)
+			}
+		}
+	case 1:
+		m.parts, m.spool = nil, fmt.Sprint(w.Uint64())
+	}
+}

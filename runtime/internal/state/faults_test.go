@@ -1,0 +1,139 @@
+package state
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 0, "the first seed of the fault simulation")
+	seeds     = flag.Uint64("seeds", 150, "how many seeds it runs")
+)
+
+func TestFaultsBreakNoPromise(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		if err := simulate(seed, false); err != nil {
+			t.Fatalf("%v\nreplay with: go test ./runtime/internal/state -run Faults -seed %d -seeds 1", err, seed)
+		}
+	}
+}
+
+// The simulation proves nothing unless it can fail.
+func TestSimulationCatchesEffectsBeforeCommit(t *testing.T) {
+	for seed := range uint64(50) {
+		if err := simulate(seed, true); err != nil {
+			t.Logf("seed %d: %v", seed, err)
+			return
+		}
+	}
+	t.Fatal("replies and orders left before the commit, and no seed noticed")
+}
+
+func revise(s *State, config *spec.Spec) { s.Revise(config) }
+
+// checkView holds after every commit.
+func (w *world) checkView(v *View) {
+	held := map[string]idset.Set{}
+	for j := range v.Jobs() {
+		if j.Array != nil && j.Array.Running > *j.Array.SlotLimit {
+			w.fail("%s runs %d elements", j.ID, j.Array.Running)
+		}
+		if j.Phase != job.Active || !j.Attempt.Alive() || !j.Attempt.Suspended.IsZero() {
+			continue
+		}
+		for _, p := range j.Attempt.Parts {
+			if !held[p.Node].Intersect(p.Slots).IsZero() {
+				w.fail("%s shares slots %s of %s", j.ID, p.Slots, p.Node)
+			}
+			held[p.Node] = held[p.Node].Union(p.Slots)
+		}
+	}
+	for h := range v.Hosts() {
+		if free, _, _ := h.Free(); free.Len()+held[h.Name].Len() != h.NP() {
+			w.fail("%s has slots %s free while jobs hold %s", h.Name, free, held[h.Name])
+		}
+	}
+}
+
+func (w *world) unfinished() (list string) {
+	for j := range w.server.Jobs() {
+		if j.Phase != job.Complete {
+			list += fmt.Sprintf("\n%s %s holds %s depends %v attempt %+v array %+v", j.ID, j.State(w.now), j.Holds, j.Depends, j.Attempt, j.Array)
+		}
+	}
+	return list
+}
+
+// quiet reports whether every job is complete and every node has been cleaned.
+func (w *world) quiet() bool {
+	return len(w.server.loads) == 0 && w.unfinished() == "" && !slices.ContainsFunc(w.moms, func(m *modelMom) bool { return len(m.parts) > 0 })
+}
+
+// checkOutcome holds at the end, of what the store has.
+func (w *world) checkOutcome() {
+	w.restart()
+	for key, id := range w.answered {
+		if j := w.find(id); j == nil || j.Account != key {
+			w.fail("acknowledged job %s is lost", id)
+		}
+	}
+	ends := map[string]int{}
+	entries, _ := UnwrittenAccounting(w.disk)
+	for _, e := range entries {
+		if fields := strings.Split(e.Line, ";"); fields[1] == "E" {
+			ends[fields[2]]++
+		}
+	}
+	submitted := map[string]job.ID{}
+	for number := range w.server.NextNumber {
+		j := w.find(job.NewID(number))
+		if j == nil {
+			j = w.find(job.NewID(number).Array())
+		}
+		if twin, ok := submitted[j.Account]; ok {
+			w.fail("one submission made both %s and %s", twin, j.ID)
+		}
+		submitted[j.Account] = j.ID
+		for _, id := range w.members(j.ID) {
+			w.checkJob(w.find(id), ends[id.On("sim")])
+			if j.Succeeded() && !w.find(id).Succeeded() {
+				w.fail("%s succeeded although %s did not", j.ID, id)
+			}
+		}
+	}
+}
+
+func (w *world) checkJob(j *job.Job, ends int) {
+	runs, attempts := w.runs[j.ID], 0
+	if j.Attempt != nil {
+		attempts = j.Attempt.Number
+	}
+	if ends != attempts {
+		w.fail("%s has %d end records for %d attempts", j.ID, ends, attempts)
+	}
+	if last, deleted := w.barred[j.ID]; deleted && attempts > last {
+		w.fail("%s started after its deletion", j.ID)
+	}
+	if len(runs) > 1 && !j.Rerunnable() {
+		w.fail("%s is not rerunnable, and ran %d times", j.ID, len(runs))
+	}
+	byAttempt := map[int]*process{}
+	for _, p := range runs {
+		if byAttempt[p.Attempt] != nil || p.Attempt > attempts {
+			w.fail("attempt %d of %s started twice, or without a record", p.Attempt, j.ID)
+		}
+		byAttempt[p.Attempt] = p
+	}
+	if j.ExitStatus != nil && (*j.ExitStatus == 0 || *j.ExitStatus == 7) {
+		if p := byAttempt[attempts]; p == nil || p.status == nil || *p.status != *j.ExitStatus {
+			w.fail("%s reports %d, which its script did not exit with", j.ID, *j.ExitStatus)
+		}
+	}
+}
