@@ -116,7 +116,7 @@ func (w *world) checkJob(j *job.Job, ends int) {
 		attempts = j.Attempt.Number
 	}
 	if ends != attempts {
-		w.fail("%s has %d end records for %d attempts", j.ID, ends, attempts)
+		w.fail("%s has %d end records for %d attempts: %v", j.ID, ends, attempts, j.Events)
 	}
 	if last, deleted := w.barred[j.ID]; deleted && attempts > last {
 		w.fail("%s started after its deletion", j.ID)
