@@ -54,6 +54,9 @@ func (s *server) submit(r request, sub *api.Submission) (receipt api.Receipt, er
 	}); err != nil {
 		return receipt, err
 	}
+	if sub.Interactive {
+		s.expectTerminal(id)
+	}
 	return api.Receipt{ID: id, Server: r.view.Name()}, nil
 }
 

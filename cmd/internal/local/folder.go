@@ -15,6 +15,7 @@ const defaultConfig = `package cluster
 server: defaultQueue: "batch"
 nodes: %q: np: "auto"
 queues: batch: {}
+usecp: [{host: "*", from: "/", to: "/"}]
 `
 
 // maxSocketPath is a little under the kernel's limit.

@@ -33,10 +33,26 @@ func Load(r store.Reader, site Site, now time.Time) (*State, error) {
 			return nil, err
 		}
 	}
+	s.drainStrays()
 	s.loaded = true
 	s.retireDrained()
 	s.reroute, s.reschedule = true, true
 	return s, nil
+}
+
+// drainStrays gives a node or queue that has jobs and no declaration a plain one to
+// drain under. A crash between a revision's group and the others can leave such.
+func (s *State) drainStrays() {
+	for _, h := range slices.Collect(s.Hosts()) {
+		if h.Node == nil && len(h.Tenants) > 0 {
+			s.changeHost(h.Name, func(h *Host) { h.Node, h.Draining = &spec.Node{}, &spec.Node{} })
+		}
+	}
+	for l := range s.loads {
+		if _, declared := s.Settings.Spec.Queues[l.queue]; !declared {
+			s.Settings.Spec.Queues[l.queue], s.Settings.Draining[l.queue] = spec.Queue{Started: true}, true
+		}
+	}
 }
 
 func (s *State) loadCounters(r store.Reader) (err error) {

@@ -2,6 +2,8 @@ package state
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -46,6 +48,9 @@ func (s *State) Progress(host string, p link.Progress) {
 		s.judgeNode(host, j, *p.Result)
 		s.partEnded(j, rank, *p.Result)
 	}
+	if len(a.Parts) > 1 && running(j) {
+		a.Result = s.overrun(j)
+	}
 	switch {
 	case rank == 0 && part.Stage == job.Finished:
 		a.Undelivered = oneLine(p.Undelivered)
@@ -54,6 +59,21 @@ func (s *State) Progress(host string, p link.Progress) {
 		part.Stage = job.Finished
 	}
 	s.carryOn(j, false)
+}
+
+// overrun checks the limits on a job's total, of which each node sees only its own part.
+func (s *State) overrun(j *job.Job) *job.Result {
+	used, limits := j.Attempt.Usage(), j.Resources
+	r := &job.Result{Cause: job.OverLimit, Time: s.now}
+	switch {
+	case limits.CPUTime > 0 && used.CPU > limits.CPUTime.Std():
+		r.Status, r.Message = job.StatusOverCPU, fmt.Sprintf("cput %.0f exceeded limit %d", math.Ceil(used.CPU.Seconds()), limits.CPUTime)
+	case !limits.VMem.IsZero() && used.VMem > limits.VMem.Bytes():
+		r.Status, r.Message = job.StatusOverMem, fmt.Sprintf("vmem job total %d kb exceeded limit %d kb", used.VMem>>10, limits.VMem.Bytes()>>10)
+	default:
+		return nil
+	}
+	return r
 }
 
 func (s *State) addNodeEvents(j *job.Job, host string, events []job.Event) {
