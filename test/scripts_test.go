@@ -2,6 +2,7 @@
 package test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -87,7 +88,11 @@ func setUp(env *testscript.Env) error {
 	// Until a cluster runs: never the default, which could be a real one.
 	env.Setenv("TORSION_SOCKET", filepath.Join(env.WorkDir, "none.sock"))
 	env.Values[clusterKey{}] = &localCluster{env: env}
-	return err
+	// Jobs must not read, or be killed in the middle of, the profile of whoever runs the tests.
+	home := filepath.Join(env.WorkDir, ".home")
+	env.Setenv("HOME", home)
+	env.Setenv("TORSION_JOB_HOME", home)
+	return errors.Join(err, os.Mkdir(home, 0o700))
 }
 
 func condition(name string) (bool, error) {

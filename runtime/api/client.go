@@ -27,6 +27,8 @@ const (
 	// MomSocket is where a mom relays calls to the server.
 	MomSocket = "/run/torsion-mom/mom.sock"
 
+	// HomeVariable, given to torsion local, is the home folder for the jobs of the user who starts it.
+	HomeVariable = "TORSION_JOB_HOME"
 	// RetryVariable holds how long a client keeps trying, such as "30s".
 	RetryVariable = "TORSION_RETRY"
 	// KeyHeader carries a key by which the server knows a repeated request.

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
 )
 
 const defaultConfig = `package cluster
@@ -47,7 +51,7 @@ func prepare(o Options) (_ *folder, err error) {
 		}
 		f.socket = filepath.Join(short, "torsion.sock")
 	}
-	return f, errors.Join(f.chooseConfig(o.Config), f.linkCommands())
+	return f, errors.Join(f.chooseConfig(o.Config), f.lendHome(), f.linkCommands())
 }
 
 // makeTemporary makes a folder that other users can enter, since root runs their jobs too.
@@ -89,6 +93,19 @@ func (f *folder) chooseConfig(dir string) (err error) {
 	f.config = filepath.Join(f.state, "config")
 	return errors.Join(os.MkdirAll(f.config, 0o755),
 		os.WriteFile(filepath.Join(f.config, "cluster.cue"), fmt.Appendf(nil, defaultConfig, HostName()), 0o644))
+}
+
+// lendHome gives jobs somewhere to start if their user has no home, as a container's may not.
+func (f *folder) lendHome() error {
+	me, err := user.LookupId(strconv.Itoa(os.Geteuid()))
+	if err != nil || os.Getenv(api.HomeVariable) != "" {
+		return nil // a user of LDAP is not in the file that this reads
+	}
+	if _, err := os.Stat(me.HomeDir); err == nil {
+		return nil
+	}
+	home := filepath.Join(f.state, "home")
+	return errors.Join(os.MkdirAll(home, 0o700), os.Setenv(api.HomeVariable, home))
 }
 
 // linkCommands makes the folder that goes on PATH, since go install makes no links.

@@ -24,7 +24,10 @@ needs no root, SSH or systemd, and contacts no declared host. Without a
 configuration there is one node, this machine, and one queue.
 
 Once the nodes are up it runs COMMAND with qsub and the rest on PATH, then ends
-running jobs and exits with COMMAND's status. Without one it runs until Ctrl-C.`,
+running jobs and exits with COMMAND's status. Without one it runs until Ctrl-C.
+
+Jobs start in your home and read your login profile. Set TORSION_JOB_HOME to
+give yours another home.`,
 		Example: `  torsion local -- sh -c 'echo date | qsub -W block=true'
   torsion local -c examples/demo -- bash`,
 		DisableFlagsInUseLine: true,

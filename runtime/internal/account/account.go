@@ -5,11 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
 )
 
 const (
@@ -107,6 +112,12 @@ func lookUp(key string) (User, error) {
 		return User{}, fmt.Errorf("look up user %s: %w", key, err)
 	}
 	u := User{Name: fields[0], UID: uint32(uid), Home: fields[5], Shell: fields[6]}
+	if home := os.Getenv(api.HomeVariable); home != "" && int(u.UID) == os.Geteuid() {
+		u.Home = home
+		if slices.Contains([]string{"nologin", "false"}, path.Base(u.Shell)) { // a service account, as in CI
+			u.Shell = "/bin/sh"
+		}
+	}
 	if u.Groups, err = groupsOf(u.Name); err != nil {
 		return User{}, fmt.Errorf("look up the groups of %s: %w", u.Name, err)
 	}

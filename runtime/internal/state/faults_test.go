@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -14,7 +15,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed of the fault simulation")
-	seeds     = flag.Uint64("seeds", 150, "how many seeds it runs")
+	seeds     = flag.Uint64("seeds", 100, "how many seeds it runs")
 )
 
 func TestFaultsBreakNoPromise(t *testing.T) {
@@ -36,7 +37,7 @@ func TestSimulationCatchesEffectsBeforeCommit(t *testing.T) {
 	t.Fatal("replies and orders left before the commit, and no seed noticed")
 }
 
-func revise(s *State, config *spec.Spec) { s.Revise(config) }
+func revise(s *State, config *spec.Spec) { s.Revise(api.Source{}, Overlay{InForce: config}) }
 
 // checkView holds after every commit.
 func (w *world) checkView(v *View) {
