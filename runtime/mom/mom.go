@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
+	"github.com/kballard/go-shellquote"
 	"github.com/rs/zerolog"
 	"golang.org/x/sys/unix"
 
@@ -25,12 +26,13 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/socket"
 )
 
-// The folders below the state folder.
+// What is in the state folder, beside the credentials.
 const (
 	runsDir   = "runs"
 	keptDir   = "kept" // run folders whose output was not delivered
 	checksDir = "checks"
 	tmpDir    = "tmp" // of a local cluster's jobs
+	bashEnv   = "path.sh"
 )
 
 // Options is how a mom is started.
@@ -125,7 +127,10 @@ func (m *mom) openState() (lock *os.File, err error) {
 		name = []byte(rand.Text())
 		err = durable.WriteFile(m.path("spool"), name, 0o600)
 	}
-	m.spool = string(name)
+	if m.spool = string(name); err == nil && m.Local {
+		line := fmt.Sprintf(`case ":$PATH:" in *:%s:*) ;; *) PATH=%[1]s:$PATH ;; esac`+"\n", shellquote.Join(m.Bin))
+		err = os.WriteFile(m.path(bashEnv), []byte(line), 0o644)
+	}
 	return lock, err
 }
 

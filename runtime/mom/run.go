@@ -54,7 +54,7 @@ func (r *run) forget() {
 func (m *mom) add(folder runfolder.Folder) *run {
 	r := &run{folder: folder, requests: make(chan runfolder.Request, 64), deliver: make(chan link.Deliver, 1), begun: make(chan struct{})}
 	r.storeTag, r.key, _ = folder.Attempt()
-	r.progress = link.Progress{Key: r.key, Stage: job.Claimed}
+	r.progress = link.Progress{Key: r.key}
 	r.unwanted, r.drop = context.WithCancel(context.Background())
 	r.stopping, r.stop = context.WithCancel(r.unwanted)
 	m.runs[folder] = r
@@ -170,6 +170,9 @@ func (m *mom) lost(r *run) link.Progress {
 	p.Stage, p.HasFiles = job.Exited, r.order != nil && r.order.HasFiles()
 	p.Result = &job.Result{Cause: job.Lost, Status: job.StatusLost, Time: time.Now(),
 		Message: fmt.Sprintf("node failure: %s restarted, or the job's supervisor there was killed", m.Name)}
+	if r.order == nil {
+		p.Stage, p.Undelivered = job.Finished, "the node went down before its disk had the job's files"
+	}
 	_ = r.folder.Record(p) // without it the next mom comes to the same conclusion
 	return p
 }

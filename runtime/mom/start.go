@@ -36,7 +36,7 @@ func (m *mom) start(s link.Start) {
 	o.Cookie = fmt.Sprintf("%.16X", sha256.Sum256(fmt.Append(nil, m.store, o.Key(), s.Job.Attempt.Started.UnixNano())))
 	tmp := cmp.Or(o.Site.TmpDir, "/tmp")
 	if m.Local {
-		tmp = m.path(tmpDir)
+		tmp, o.BashEnv = m.path(tmpDir), m.path(bashEnv)
 	}
 	// In a folder that all may write in, a name that can be guessed could be taken first.
 	o.TmpDir = filepath.Join(tmp, fmt.Sprintf("%s.%.4x", runfolder.Plain(s.Job.ID), sha256.Sum256([]byte(o.Cookie))))

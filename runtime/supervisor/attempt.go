@@ -90,6 +90,8 @@ func (a *attempt) keepWord(err error) {
 }
 
 func (a *attempt) run() {
+	a.watchDeaths()
+	defer a.deaths.Close()
 	if a.Rank == 0 {
 		if a.Job.Interactive {
 			a.awaitTerminal()

@@ -60,23 +60,24 @@ func (a *attempt) freeze(frozen bool) {
 // endProcesses sends TERM, allows the grace, sends KILL, and returns only when nothing is left.
 func (a *attempt) endProcesses() {
 	a.stopClock()
-	if !a.empty() {
-		a.measure()
-		if a.grace > 0 {
-			a.signal(syscall.SIGTERM)
-			a.hangUp()
-			if a.suspended {
-				a.freeze(false)
-			}
-			for began := time.Now(); time.Since(began) < a.grace && !a.empty(); {
-				a.await(min(100*time.Millisecond, a.grace-time.Since(began)), a.empty)
-			}
-			if a.verdict.Cause == job.Stopped && a.script != nil && !a.script.ended {
-				a.verdict.Status = job.StatusKilled
-			}
-		}
-		a.killAll()
+	a.measure()
+	if a.grace > 0 && !a.empty() {
+		a.signal(syscall.SIGTERM)
+		a.hangUp()
 	}
+	if a.suspended {
+		a.freeze(false)
+	}
+	if a.empty() {
+		return
+	}
+	for began := time.Now(); time.Since(began) < a.grace && !a.empty(); {
+		a.await(min(100*time.Millisecond, a.grace-time.Since(began)), a.empty)
+	}
+	if a.verdict.Cause == job.Stopped && a.grace > 0 && a.script != nil && !a.script.ended {
+		a.verdict.Status = job.StatusKilled
+	}
+	a.killAll()
 	a.measure()
 }
 

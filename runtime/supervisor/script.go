@@ -126,6 +126,9 @@ func (a *attempt) restorePath() string {
 }
 
 func (a *attempt) scriptEnded() {
+	if a.deaths != nil { // the kernel's word of a death may be a moment behind the script
+		a.await(20*time.Millisecond, func() bool { return a.fatal != 0 })
+	}
 	if a.checkKernelLimits(); a.verdict != nil {
 		return
 	}

@@ -31,13 +31,14 @@ type streams struct {
 
 func (s *streams) unused() bool { return s.tasks == nil && s.terminal == nil }
 
-// taskLine goes to the first folder that exists and becomes the program. A shell does that
-// because a fork that hung in a file system would stop the whole supervisor.
+// taskLine goes to the home folder, if there is one, and becomes the program. A shell does
+// that because a fork that hung in a file system would stop the whole supervisor.
 const taskLine = `cd "$HOME" 2>/dev/null; command -v "$0" >/dev/null || { printf '%s: command not found\n' "$0" >&2; exit 254; }; exec "$0" "$@"`
 
 func (a *attempt) attachTask(t api.Task, conn net.Conn) {
 	ch, known := a.tasks[t.ID]
-	if known && ch == nil {
+	// Forking into a frozen cgroup would freeze the supervisor. The caller tries again.
+	if known && ch == nil || !known && a.suspended {
 		conn.Close()
 		return
 	}

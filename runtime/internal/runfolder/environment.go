@@ -1,6 +1,7 @@
 package runfolder
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -65,7 +66,7 @@ func (o *Order) Environment(more ...[]byte) Environment {
 	}
 	if o.Local {
 		e["PATH"] = o.Bin + ":" + e["PATH"]
-		e[api.SocketVariable] = o.Socket
+		e[api.SocketVariable], e["BASH_ENV"] = o.Socket, cmp.Or(e["BASH_ENV"], o.BashEnv)
 	}
 	return e
 }

@@ -35,6 +35,8 @@ type Order struct {
 	// Local is set under torsion local, where Socket is how the commands reach the server.
 	Local  bool   `json:"local,omitempty"`
 	Socket string `json:"socket,omitempty"`
+	// BashEnv is a file that puts Bin back on PATH, for a script that starts a login shell of its own.
+	BashEnv string `json:"bashEnv,omitempty"`
 }
 
 // Key names the attempt.

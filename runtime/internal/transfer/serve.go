@@ -1,17 +1,13 @@
 package transfer
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/asuser"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -76,35 +72,4 @@ func writeOutput(o Output, content io.Reader) (path string, err error) {
 		_ = f.Truncate(before) // so that another try does not add the same again
 	}
 	return path, errors.Join(err, f.Close())
-}
-
-// OpenOutput opens a file for a job's output. A new one gets the mode, whatever the umask.
-func OpenOutput(path string, mode fs.FileMode, keep bool) (*os.File, error) {
-	// Without O_NONBLOCK a pipe that nobody reads would hold the caller for ever.
-	flags := os.O_WRONLY | os.O_APPEND | os.O_CREATE | syscall.O_NONBLOCK | syscall.O_NOCTTY
-	f, err := os.OpenFile(path, flags|os.O_EXCL, mode)
-	if err == nil {
-		_ = f.Chmod(mode) // some file systems have no modes
-	}
-	if !errors.Is(err, fs.ErrExist) {
-		return f, err
-	}
-	if !keep {
-		flags |= os.O_TRUNC
-	}
-	return os.OpenFile(path, flags, mode)
-}
-
-// OpenRegular opens a file for reading, and refuses a pipe or a device.
-func OpenRegular(path string) (*os.File, fs.FileInfo, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		f.Close()
-		return nil, nil, cmp.Or(err, fmt.Errorf("%s is not a regular file", path))
-	}
-	return f, info, nil
 }
