@@ -8,6 +8,8 @@ import (
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cmd/internal/torque/view"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/attribute"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // showCluster is qstat -q, -Q and -B.
@@ -27,6 +29,10 @@ func (q *qstatCall) showCluster(ctx context.Context) error {
 		return errors.Join(err, cli.PrintJSON(q.Stdout, queues))
 	case q.limits:
 		view.QueueLimits(q.Stdout, cluster.Name, queues)
+	case q.full:
+		for _, queue := range queues {
+			q.writeSettings("Queue: "+queue.Name, attribute.OfQueue(cluster, queue))
+		}
 	default:
 		view.Queues(q.Stdout, queues)
 	}
@@ -40,8 +46,20 @@ func (q *qstatCall) showServer(ctx context.Context, cluster api.Cluster) error {
 	if q.json {
 		return cli.PrintJSON(q.Stdout, cluster)
 	}
-	view.Server(q.Stdout, cluster)
+	if q.full {
+		q.writeSettings("Server: "+cluster.Name, attribute.OfServer(cluster, spec.Mail{}))
+	} else {
+		view.Server(q.Stdout, cluster)
+	}
 	return nil
+}
+
+func (q *qstatCall) writeSettings(heading string, values []attribute.Value) {
+	attributes := make(view.Attributes, len(values))
+	for i, v := range values {
+		attributes[i] = view.Attribute{Name: v.Name, Value: v.Text()}
+	}
+	attributes.WriteFull(q.Stdout, heading, !q.OneLine)
 }
 
 func (q *qstatCall) selectQueues(ctx context.Context, all []api.Queue) ([]api.Queue, error) {

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/terminal"
 	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -61,7 +62,7 @@ func runQsub(ctx context.Context, c *cli.Call) error {
 		}
 	}
 	if r.Interactive {
-		return s.attach(ctx, receipt)
+		return s.attach(ctx, receipt, r.Block)
 	}
 	if !r.Quiet {
 		fmt.Fprintln(s.Stdout, receipt.ID.On(receipt.Server))
@@ -206,8 +207,13 @@ func (s *session) checkInteractive(r *request.Request, name string) error {
 	return nil
 }
 
-func (s *session) attach(ctx context.Context, receipt api.Receipt) error {
-	return errors.Join(errors.New("this build has no terminal relay"), s.client.Delete(ctx, receipt.ID.String(), api.Deletion{}))
+// attach ends with 0 whatever the job's status, as TORQUE does, unless block=true asks for that.
+func (s *session) attach(ctx context.Context, receipt api.Receipt, block bool) error {
+	status, err := terminal.Attach(ctx, s.client, receipt)
+	if err != nil || !block || status == 0 {
+		return err
+	}
+	return &cli.Exit{Status: cmp.Or(status&255, 1)}
 }
 
 // refusal is what a server's refusal and one made on its behalf have in common.

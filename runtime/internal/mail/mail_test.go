@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	netmail "net/mail"
-	"net/textproto"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,50 +14,12 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
+	"github.com/torsion-hpc/torsion/test/smtptest"
 )
 
-type received struct {
-	envelope []string
-	text     string
-}
-
-// smtpServer listens on loopback. It answers each RCPT with the next of the replies, then with 250.
-func smtpServer(t *testing.T, replies ...string) (spec.Mail, <-chan received) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { listener.Close() })
-	inbox := make(chan received, 100)
-	serve := func(c *textproto.Conn) {
-		defer c.Close()
-		var r received
-		for reply := "220 ready"; c.PrintfLine("%s", reply) == nil; {
-			line, err := c.ReadLine()
-			switch reply = "250 ok"; {
-			case err != nil:
-				return
-			case strings.HasPrefix(line, "RCPT") && len(replies) > 0:
-				reply, replies = replies[0], replies[1:]
-			case strings.HasPrefix(line, "RCPT"), strings.HasPrefix(line, "MAIL"):
-				r.envelope = append(r.envelope, line)
-			case line == "DATA":
-				_ = c.PrintfLine("354 go on")
-				text, _ := c.ReadDotBytes()
-				r.text = string(text)
-				inbox <- r
-			case line == "QUIT":
-				reply = "221 bye"
-			}
-		}
-	}
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			serve(textproto.NewConn(conn))
-		}
-	}()
-	relay := &spec.Relay{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, TLS: "offered"}
-	return spec.Mail{Enabled: true, From: "adm", Relay: relay}, inbox
+func smtpServer(t *testing.T, replies ...string) (spec.Mail, <-chan smtptest.Message) {
+	port, inbox := smtptest.Start(t, replies...)
+	return spec.Mail{Enabled: true, From: "adm", Relay: &spec.Relay{Host: "127.0.0.1", Port: port, TLS: "offered"}}, inbox
 }
 
 func running(t *testing.T) *Mailer {
@@ -82,10 +43,10 @@ func TestMessageThroughRelay(t *testing.T) {
 	running(t).Notify(settings, "lab", job.Notice{Job: j, Point: 'e', Reason: "why\r\n.\r\nBcc: x@example.org"})
 
 	r := <-inbox
-	if got, want := strings.Join(r.envelope, " "), "MAIL FROM:<adm@example.org> RCPT TO:<bob@example.org> RCPT TO:<c@example.com>"; got != want {
+	if got, want := strings.Join(r.Envelope, " "), "MAIL FROM:<adm@example.org> RCPT TO:<bob@example.org> RCPT TO:<c@example.com>"; got != want {
 		t.Errorf("envelope %q, want %q", got, want)
 	}
-	message, err := netmail.ReadMessage(strings.NewReader(r.text))
+	message, err := netmail.ReadMessage(strings.NewReader(r.Text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,8 +66,8 @@ func TestOnlyTemporaryRefusalsAreRetried(t *testing.T) {
 	for number := range int64(2) {
 		m.Notify(settings, "lab", job.Notice{Job: ended(job.NewID(number), "e", 0), Point: 'e'})
 	}
-	if r := <-inbox; !strings.Contains(r.text, "PBS JOB 1.lab") || !strings.Contains(r.text, "alice@login1") {
-		t.Errorf("first to arrive:\n%s", r.text)
+	if r := <-inbox; !strings.Contains(r.Text, "PBS JOB 1.lab") || !strings.Contains(r.Text, "alice@login1") {
+		t.Errorf("first to arrive:\n%s", r.Text)
 	}
 }
 
