@@ -127,14 +127,21 @@ func (c *cluster) matchMoms(status api.Status) error {
 func (c *cluster) momState(name string) string { return filepath.Join(c.state, "nodes", name) }
 
 func (c *cluster) startMom(name string) *daemon {
+	enrolled := false // only once, so that a mom can restart while the server is away
 	return c.startDaemon(&daemon{
 		name: "the mom of " + name,
 		argv: []string{
 			c.torsionNode, "mom", "--local", "--name", name, "--server", c.address,
 			"--state", c.momState(name), "--bin", c.bin, "--job-socket", c.socket,
 		},
-		files:  filepath.Join(c.momState(name), "mom"),
-		before: func(ctx context.Context) error { return c.enrol(ctx, name) },
+		files: filepath.Join(c.momState(name), "mom"),
+		before: func(ctx context.Context) (err error) {
+			if !enrolled {
+				err = c.enrol(ctx, name)
+				enrolled = err == nil
+			}
+			return err
+		},
 	})
 }
 

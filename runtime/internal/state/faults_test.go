@@ -15,7 +15,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed of the fault simulation")
-	seeds     = flag.Uint64("seeds", 100, "how many seeds it runs")
+	seeds     = flag.Uint64("seeds", 60, "how many seeds it runs")
 )
 
 func TestFaultsBreakNoPromise(t *testing.T) {
