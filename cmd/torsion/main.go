@@ -15,6 +15,7 @@ import (
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cmd/internal/config"
 	"github.com/torsion-hpc/torsion/cmd/internal/hosts"
+	"github.com/torsion-hpc/torsion/cmd/internal/report"
 	"github.com/torsion-hpc/torsion/cmd/internal/serve"
 	"github.com/torsion-hpc/torsion/cmd/internal/whatif"
 	"github.com/torsion-hpc/torsion/runtime/release"
@@ -30,7 +31,7 @@ func run() int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(slices.Concat(config.Commands(), serve.Commands(), hosts.Commands(), whatif.Commands())...)
+	root.AddCommand(slices.Concat(config.Commands(), serve.Commands(), hosts.Commands(), whatif.Commands(), report.Commands())...)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

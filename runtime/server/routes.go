@@ -24,6 +24,7 @@ func (s *server) routes() http.Handler {
 	s.configRoutes(mux)
 	s.policyRoutes(mux)
 	s.streamRoutes(mux)
+	s.webRoutes(mux)
 	route(s, mux, "/", func(r request, _ *api.None) (api.None, error) {
 		return api.None{}, api.Errorf(api.InvalidRequest, "this server has no route %s %.200s: it may be older than the command", r.Method, r.URL.Path)
 	})

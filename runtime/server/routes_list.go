@@ -3,7 +3,6 @@ package server
 import (
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -11,7 +10,6 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
-	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 func (s *server) listRoutes(mux *http.ServeMux) {
@@ -30,14 +28,14 @@ func (s *server) listRoutes(mux *http.ServeMux) {
 func listRoute[T api.Job | api.JobRow](s *server, mux *http.ServeMux, pattern string, describe func(request, api.JobQuery, *job.Job, time.Time) T) {
 	rawRoute(s, mux, pattern, func(w http.ResponseWriter, r request, _ *api.None) error {
 		q, now := api.ParseJobQuery(r.URL.Query()), time.Now()
-		jobs, err := s.candidates(r, q)
+		only, err := s.subject(r, q)
 		if err != nil {
 			return err
 		}
 		w.Header().Set("Content-Type", "application/json")
 		_ = api.WriteListing(w, r.view.Name(), now, func(yield func(T) bool) { // fails only if the client has gone
-			for j := range jobs {
-				if r.view.Sees(r.caller, j) && selects(q, j, now) && !yield(describe(r, q, j, now)) {
+			for j := range r.view.Listed(q, only, now) {
+				if r.view.Sees(r.caller, j) && !yield(describe(r, q, j, now)) {
 					return
 				}
 			}
@@ -46,22 +44,15 @@ func listRoute[T api.Job | api.JobRow](s *server, mux *http.ServeMux, pattern st
 	})
 }
 
-// candidates is the jobs that a query is about, before its filters.
-func (s *server) candidates(r request, q api.JobQuery) (func(func(*job.Job) bool), error) {
+// subject is the one job that a query is about, or nil.
+func (s *server) subject(r request, q api.JobQuery) (*job.Job, error) {
 	if _, known := r.view.Settings.Spec.Queues[q.Queue]; q.Queue != "" && !known {
 		return nil, api.Errorf(api.UnknownQueue, "there is no queue %.80s", q.Queue)
 	}
 	if q.ID == "" {
-		return r.view.Listed(q.Elements), nil
+		return nil, nil
 	}
-	j, err := s.visibleJob(r, q.ID, q.History)
-	if err != nil {
-		return nil, err
-	}
-	if j.Array != nil && q.Elements {
-		return r.view.ListedElements(j), nil
-	}
-	return func(yield func(*job.Job) bool) { yield(j) }, nil
+	return s.visibleJob(r, q.ID, q.History)
 }
 
 // visibleJob finds a job that the caller may see, by its id as typed.
@@ -80,12 +71,6 @@ func (s *server) visibleJob(r request, text string, history bool) (*job.Job, err
 		return nil, api.Errorf(api.Unauthorized, "this site shows users only their own jobs")
 	}
 	return j, err
-}
-
-func selects(q api.JobQuery, j *job.Job, now time.Time) bool {
-	return (q.Queue == "" || q.Queue == j.Queue) &&
-		(len(q.Owners) == 0 || spec.ListsUser(q.Owners, j.Owner, j.SubmitHost)) &&
-		(q.States == "" || strings.Contains(q.States, string(j.State(now))))
 }
 
 func (s *server) describe(r request, q api.JobQuery, j *job.Job, now time.Time) api.Job {

@@ -47,6 +47,8 @@ type server struct {
 	store    *store.Bolt
 	identity identity
 	started  time.Time
+	// TookOver is whether the store was last served by another host, or has been restored.
+	TookOver bool
 	users    account.Directory
 	books    *accounting.Files
 	shutdown context.CancelCauseFunc
@@ -55,11 +57,12 @@ type server struct {
 	inputs  chan input
 	stopped chan struct{} // closed when the loop has ended
 
-	sessions sessions
-	endings  endings
-	configs  configs
-	streams  streams
-	mailer   mailer
+	sessions  sessions
+	endings   endings
+	configs   configs
+	streams   streams
+	mailer    mailer
+	dashboard dashboard
 }
 
 // identity is what sets a store apart from every other. It is made once.
@@ -147,6 +150,7 @@ func (s *server) serve(ctx context.Context, tasks *errgroup.Group) error {
 	}
 	tasks.Go(func() error { return s.keepHouse(ctx) })
 	tasks.Go(func() error { return s.sendMail(ctx) })
+	tasks.Go(func() error { return s.serveWeb(ctx) })
 	v := s.view.Load()
 	s.Log.Info().Str("name", v.Name()).Int64("revision", v.Settings.Revision).Str("listen", address).Msg("server is up")
 	s.Ready()

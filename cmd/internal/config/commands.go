@@ -4,4 +4,6 @@ package config
 import "github.com/spf13/cobra"
 
 // Commands lists them.
-func Commands() []*cobra.Command { return []*cobra.Command{initCommand(), lintCommand(), compileCommand()} }
+func Commands() []*cobra.Command {
+	return []*cobra.Command{initCommand(), lintCommand(), compileCommand()}
+}

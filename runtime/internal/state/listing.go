@@ -2,53 +2,84 @@ package state
 
 import (
 	"iter"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-// Listed yields the jobs as qstat lists them: with each array as one job, or as its elements.
-func (v *View) Listed(elements bool) iter.Seq[*job.Job] {
+// Listed yields the jobs that the query selects, as qstat lists them. It looks at
+// only the given job if there is one, and at an array's elements if the query asks for them.
+func (v *View) Listed(q api.JobQuery, only *job.Job, now time.Time) iter.Seq[*job.Job] {
 	return func(yield func(*job.Job) bool) {
+		offer := func(j *job.Job) bool { return !selects(q, j) || !inStates(q, j.State(now)) || yield(j) }
+		list := func(j *job.Job) bool {
+			if j.Array != nil && q.Elements {
+				return v.listElements(q, j, offer)
+			}
+			return offer(j)
+		}
+		if only != nil {
+			list(v.withSlotLimit(only))
+			return
+		}
 		for j := range v.Jobs() {
-			if _, isElement := j.ID.Index(); isElement {
-				continue
-			}
-			if j.Array == nil || !elements {
-				if !yield(j) {
-					return
-				}
-				continue
-			}
-			for e := range v.ListedElements(j) {
-				if !yield(e) {
-					return
-				}
+			if _, isElement := j.ID.Index(); !isElement && !list(j) {
+				return
 			}
 		}
 	}
 }
 
-// ListedElements yields an array's elements in order, making up those without a record.
-func (v *View) ListedElements(array *job.Job) iter.Seq[*job.Job] {
-	return func(yield func(*job.Job) bool) {
-		a, beyond := array.Array, beyondSlotLimit(array.Array)
-		for index := range a.Indices.All() {
-			var e *job.Job
-			if a.Pending.Has(index) || a.Cancelled.Has(index) {
-				if e = array.Element(index); beyond.Has(index) {
-					e.Holds |= job.SlotLimitHold
-				}
-			} else {
-				e = v.record(array.ID.Element(index))
-			}
-			if e != nil && !yield(e) {
-				return
+func selects(q api.JobQuery, j *job.Job) bool {
+	return (q.Queue == "" || q.Queue == j.Queue) && (len(q.Owners) == 0 || spec.ListsUser(q.Owners, j.Owner, j.SubmitHost))
+}
+
+func inStates(q api.JobQuery, states ...job.State) bool {
+	return q.States == "" || slices.ContainsFunc(states, func(s job.State) bool { return strings.Contains(q.States, string(s)) })
+}
+
+// listElements merges the elements that have a record with those made up from the
+// array's sets. It makes up none that the query would drop: there may be a million.
+func (v *View) listElements(q api.JobQuery, array *job.Job, offer func(*job.Job) bool) bool {
+	a := array.Array
+	var madeUp idset.Set
+	if selects(q, array) && inStates(q, job.StateQueued, job.StateHeld, job.StateWaiting) {
+		madeUp = a.Pending
+	}
+	if selects(q, array) && inStates(q, job.StateComplete) {
+		madeUp = madeUp.Union(a.Cancelled)
+	}
+	records, beyond := slices.Collect(v.Elements(array.ID)), beyondSlotLimit(a)
+	for index := range madeUp.All() {
+		e := array.Element(index)
+		if beyond.Has(index) {
+			e.Holds |= job.SlotLimitHold
+		}
+		for ; len(records) > 0 && records[0].ID.Compare(e.ID) < 0; records = records[1:] {
+			if !offer(records[0]) {
+				return false
 			}
 		}
+		if !offer(e) {
+			return false
+		}
 	}
+	return !slices.ContainsFunc(records, func(e *job.Job) bool { return !offer(e) })
+}
+
+func (v *View) withSlotLimit(j *job.Job) *job.Job {
+	if index, isElement := j.ID.Index(); isElement {
+		if array := v.record(j.ID.Array()); array != nil && beyondSlotLimit(array.Array).Has(index) {
+			j = edit(j)
+			j.Holds |= job.SlotLimitHold
+		}
+	}
+	return j
 }
 
 // beyondSlotLimit is the pending elements that wait for others to end.
