@@ -48,19 +48,17 @@ func runQselect(ctx context.Context, c *cli.Call) error {
 		return err
 	}
 	if len(*conditions) == 0 {
-		rows, err := s.client.JobRows(ctx, query)
-		for _, j := range rows.Jobs {
-			fmt.Fprintln(c.Stdout, j.ID.On(rows.Server))
-		}
-		return err
+		return s.client.EachJobRow(ctx, query, func(l api.Listed[api.JobRow]) { fmt.Fprintln(c.Stdout, l.Job.ID.On(l.Server)) })
 	}
-	l, err := s.client.Jobs(ctx, query)
-	for i := range l.Jobs {
-		if j := &l.Jobs[i]; !slices.ContainsFunc(*conditions, func(holds condition) bool { return !holds(j) }) {
-			fmt.Fprintln(c.Stdout, j.ID.On(l.Server))
+	return s.client.EachJob(ctx, query, func(l api.Listed[api.Job]) {
+		if allHold(*conditions, l.Job) {
+			fmt.Fprintln(c.Stdout, l.Job.ID.On(l.Server))
 		}
-	}
-	return err
+	})
+}
+
+func allHold(conditions []condition, j *api.Job) bool {
+	return !slices.ContainsFunc(conditions, func(holds condition) bool { return !holds(j) })
 }
 
 func declareConditions(c *cli.Call) *[]condition {
@@ -130,7 +128,5 @@ func resourceConditions(list string) (condition, error) {
 			return set && holds(order)
 		})
 	}
-	return func(j *api.Job) bool {
-		return !slices.ContainsFunc(all, func(holds condition) bool { return !holds(j) })
-	}, nil
+	return func(j *api.Job) bool { return allHold(all, j) }, nil
 }

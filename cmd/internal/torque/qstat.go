@@ -1,9 +1,11 @@
 package torque
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"slices"
+	"fmt"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
@@ -30,6 +32,7 @@ type qstatCall struct {
 	all, running, idle, unfinished         bool
 	elements, full, xml, json              bool
 	limits, queues, summary, executionOnly bool
+	shown                                  int
 }
 
 func runQstat(ctx context.Context, c *cli.Call) (err error) {
@@ -66,80 +69,86 @@ func runQstat(ctx context.Context, c *cli.Call) (err error) {
 	return q.showJobs(ctx)
 }
 
+// showJobs prints each job as it arrives, so that a million elements need no memory.
 func (q *qstatCall) showJobs(ctx context.Context) error {
-	wide := q.all || q.running || q.idle || q.Hosts || q.Comments || q.owners != nil
-	if !wide && !q.full && !q.xml && !q.json {
-		rows, err := gather(ctx, q, q.client.JobRows)
-		view.Rows(q.Stdout, rows)
-		return err
-	}
-	l, err := gather(ctx, q, q.jobs)
-	switch {
-	case err != nil && len(l.Jobs) == 0:
-	case q.json:
-		return errors.Join(err, cli.PrintJSON(q.Stdout, view.JobsJSON(l)))
-	case q.xml:
-		q.Stdout.WriteString("<?xml version=\"1.0\"?>\n<Data>")
-		for i, j := range l.Jobs {
-			id := view.Attributes{{Name: "Job_Id", Value: j.ID.On(l.Server)}}
-			append(id, view.Job(&l.Jobs[i], l.Server, l.Now)...).WriteXML(q.Stdout, "Job")
-		}
-		q.Stdout.WriteString("</Data>\n")
-	case q.full:
-		for i, j := range l.Jobs {
-			view.Job(&l.Jobs[i], l.Server, l.Now).WriteFull(q.Stdout, "Job Id: "+j.ID.On(l.Server), !q.OneLine)
-		}
-	default:
-		q.Write(q.Stdout, l)
-	}
-	return err
-}
-
-// jobs lists jobs. Nextflow polls with qstat -f -1 and fails a started task
-// that it does not find, so that form also lists the running elements of arrays.
-func (q *qstatCall) jobs(ctx context.Context, query api.JobQuery) (api.Listing[api.Job], error) {
-	l, err := q.client.Jobs(ctx, query)
-	busyArray := func(j api.Job) bool { return j.Array != nil && j.Array.Running > 0 }
-	if err != nil || !q.full || !q.OneLine || query.ID != "" || !slices.ContainsFunc(l.Jobs, busyArray) {
-		return l, err
-	}
-	query.Elements, query.States = true, "RSE"
-	active, err := q.client.Jobs(ctx, query)
-	for _, j := range active.Jobs {
-		if _, element := j.ID.Index(); element {
-			l.Jobs = append(l.Jobs, j)
-		}
-	}
-	slices.SortFunc(l.Jobs, func(a, b api.Job) int { return a.ID.Compare(b.ID) })
-	return l, err
-}
-
-// gather lists what each operand names. It has reported any failure that it returns as a bare status.
-func gather[T api.Job | api.JobRow](ctx context.Context, q *qstatCall, list func(context.Context, api.JobQuery) (api.Listing[T], error)) (all api.Listing[T], err error) {
 	operands := q.operands
 	if len(operands) == 0 {
 		operands = []string{""}
 	}
-	err = q.each(operands, func(operand string) error {
+	err := q.each(operands, func(operand string) error {
 		query, err := q.query(ctx, operand)
 		if err != nil {
 			return err
 		}
-		l, err := list(ctx, query)
-		if err != nil {
-			return q.explain(ctx, query, err)
-		}
-		if all.Jobs != nil {
-			l.Jobs = append(all.Jobs, l.Jobs...)
-		}
-		all = l
-		return nil
+		return q.explain(ctx, query, q.list(ctx, query))
 	})
-	return all, err
+	switch {
+	case q.shown == 0 && err != nil:
+	case q.xml:
+		q.begin(xmlHeader)
+		q.Stdout.WriteString("</Data>\n")
+	case q.json && q.shown == 0:
+		q.Stdout.WriteString("{\n  \"jobs\": []\n}\n")
+	case q.json:
+		q.Stdout.WriteString("\n  ]\n}\n")
+	}
+	return err
+}
+
+const xmlHeader = "<?xml version=\"1.0\"?>\n<Data>"
+
+// begin counts a job, and writes the header if it is the first.
+func (q *qstatCall) begin(header string) {
+	if q.shown++; q.shown == 1 {
+		q.Stdout.WriteString(header)
+	}
+}
+
+func (q *qstatCall) list(ctx context.Context, query api.JobQuery) error {
+	wide := q.all || q.running || q.idle || q.Hosts || q.Comments || q.owners != nil
+	if !wide && !query.Payload && !q.json {
+		return q.client.EachJobRow(ctx, query, func(l api.Listed[api.JobRow]) {
+			q.begin(view.RowsHeader)
+			view.Row(q.Stdout, l.Job, l.Server)
+		})
+	}
+	var failure error
+	err := q.client.EachJob(ctx, query, func(l api.Listed[api.Job]) {
+		failure = cmp.Or(failure, q.show(l))
+		// Nextflow polls with qstat -f -1, and fails a started element that it does not find there.
+		if a := l.Job.Array; a != nil && a.Running > 0 && q.full && q.OneLine && query.ID == "" {
+			failure = cmp.Or(failure, q.list(ctx, api.JobQuery{ID: l.Job.ID.String(), Elements: true, States: "RSE", Payload: true}))
+		}
+	})
+	if refused(failure, api.UnknownJob) { // the array has gone meanwhile
+		return err
+	}
+	return cmp.Or(err, failure)
+}
+
+func (q *qstatCall) show(l api.Listed[api.Job]) error {
+	switch id := l.Job.ID.On(l.Server); {
+	case q.json:
+		if q.begin("{\n  \"jobs\": ["); q.shown > 1 {
+			q.Stdout.WriteByte(',')
+		}
+		text, err := json.MarshalIndent(view.JobJSON(l.Job, l.Server, l.Now), "    ", "  ")
+		fmt.Fprintf(q.Stdout, "\n    %s", text)
+		return err
+	case q.xml:
+		q.begin(xmlHeader)
+		append(view.Attributes{{Name: "Job_Id", Value: id}}, view.Job(l.Job, l.Server, l.Now)...).WriteXML(q.Stdout, "Job")
+	case q.full:
+		view.Job(l.Job, l.Server, l.Now).WriteFull(q.Stdout, "Job Id: "+id, !q.OneLine)
+	default:
+		q.begin(view.WideHeader(l.Server))
+		q.Row(q.Stdout, l.Job, l.Server, l.Now)
+	}
+	return nil
 }
 
 func (q *qstatCall) query(ctx context.Context, operand string) (query api.JobQuery, err error) {
-	query = api.JobQuery{Owners: q.owners, Elements: q.elements, Payload: q.full || q.xml || q.json}
+	query = api.JobQuery{Owners: q.owners, Elements: q.elements, Payload: q.full || q.xml}
 	if q.running {
 		query.States += "RSE"
 	}

@@ -8,13 +8,8 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
-// JobsDocument is qstat --json. It is apart from the server's record, so that it can stay as it is.
-type JobsDocument struct {
-	Server string        `json:"server"`
-	Jobs   []jobDocument `json:"jobs"`
-}
-
-type jobDocument struct {
+// JobDocument is a job in qstat --json. It is apart from the server's record, so that it can stay as it is.
+type JobDocument struct {
 	ID          string        `json:"id"`
 	Name        string        `json:"name"`
 	Owner       string        `json:"owner"`
@@ -48,34 +43,29 @@ type usageDocument struct {
 	MemBytes    int64   `json:"memBytes"`
 }
 
-// JobsJSON is the document for a listing.
-func JobsJSON(l api.Listing[api.Job]) JobsDocument {
-	jobs := make([]jobDocument, len(l.Jobs))
-	for i := range l.Jobs {
-		j := &l.Jobs[i]
-		d := jobDocument{
-			ID: j.ID.On(l.Server), Name: j.Name, Owner: j.Owner, Group: j.Group, Account: j.Account,
-			Queue: j.Queue, QOS: j.QOS, State: j.State, Holds: j.AllHolds(), Comment: j.Comment,
-			Depend: dependencies(j, l.Server), Resources: j.Resources, SubmitHost: j.SubmitHost, WorkDir: j.WorkDir,
-			Stdout: j.Stdout.String(), Stderr: j.Stderr.String(), Created: j.Created, Ended: j.Ended, ExitStatus: j.ExitStatus,
-		}
-		if j.Array != nil {
-			d.Indices = j.Array.Indices.String()
-		}
-		if j.Attempt != nil {
-			d.StartCount = j.Attempt.Number
-		}
-		if run := currentAttempt(j); run != nil {
-			used := run.Usage()
-			d.Started, d.Undelivered = run.Started, run.Undelivered
-			d.Used = usageDocument{used.CPU.Seconds(), run.Elapsed(l.Now).Seconds(), used.Mem}
-			for _, p := range run.Parts {
-				d.Nodes = append(d.Nodes, p.Share)
-			}
-		}
-		jobs[i] = d
+// JobJSON is the document for a job.
+func JobJSON(j *api.Job, server string, now time.Time) JobDocument {
+	d := JobDocument{
+		ID: j.ID.On(server), Name: j.Name, Owner: j.Owner, Group: j.Group, Account: j.Account,
+		Queue: j.Queue, QOS: j.QOS, State: j.State, Holds: j.AllHolds(), Comment: j.Comment,
+		Depend: dependencies(j, server), Resources: j.Resources, SubmitHost: j.SubmitHost, WorkDir: j.WorkDir,
+		Stdout: j.Stdout.String(), Stderr: j.Stderr.String(), Created: j.Created, Ended: j.Ended, ExitStatus: j.ExitStatus,
 	}
-	return JobsDocument{l.Server, jobs}
+	if j.Array != nil {
+		d.Indices = j.Array.Indices.String()
+	}
+	if j.Attempt != nil {
+		d.StartCount = j.Attempt.Number
+	}
+	if run := currentAttempt(j); run != nil {
+		used := run.Usage()
+		d.Started, d.Undelivered = run.Started, run.Undelivered
+		d.Used = usageDocument{used.CPU.Seconds(), run.Elapsed(now).Seconds(), used.Mem}
+		for _, p := range run.Parts {
+			d.Nodes = append(d.Nodes, p.Share)
+		}
+	}
+	return d
 }
 
 // NodesDocument is pbsnodes --json.

@@ -15,20 +15,17 @@ import (
 
 const missing = "-- "
 
-// Rows writes qstat's default view. Its rows are one column to the right of its header, as TORQUE's are.
-func Rows(w io.Writer, l api.Listing[api.JobRow]) {
-	if len(l.Jobs) == 0 {
-		return
+// RowsHeader heads qstat's default view.
+const RowsHeader = "Job ID                    Name             User            Time Use S Queue\n" +
+	"------------------------- ---------------- --------------- -------- - -----\n"
+
+// Row writes a line of that view. It is one column to the right of the header, as TORQUE's is.
+func Row(w io.Writer, j *api.JobRow, server string) {
+	cpu := "0"
+	if j.CPU != nil {
+		cpu = j.CPU.String()
 	}
-	fmt.Fprint(w, "Job ID                    Name             User            Time Use S Queue\n",
-		"------------------------- ---------------- --------------- -------- - -----\n")
-	for _, j := range l.Jobs {
-		cpu := "0"
-		if j.CPU != nil {
-			cpu = j.CPU.String()
-		}
-		fmt.Fprintf(w, "%-26s %-16s %-15s %8s %1s %-15s\n", j.ID.On(l.Server), tail(j.Name, 16), j.Owner, cpu, j.State, j.Queue)
-	}
+	fmt.Fprintf(w, "%-26s %-16s %-15s %8s %1s %-15s\n", j.ID.On(server), tail(j.Name, 16), j.Owner, cpu, j.State, j.Queue)
 }
 
 func tail(text string, width int) string {
@@ -46,29 +43,27 @@ type Wide struct {
 	Hosts, Comments, OneLine bool
 }
 
-// Write writes the table.
-func (v Wide) Write(w io.Writer, l api.Listing[api.Job]) {
-	if len(l.Jobs) == 0 {
-		return
-	}
-	fmt.Fprint(w, "\n", l.Server, ": \n",
-		"                                                                                  Req'd       Req'd       Elap\n",
-		"Job ID                  Username    Queue    Jobname          SessID  NDS   TSK   Memory      Time    S   Time\n",
-		"----------------------- ----------- -------- ---------------- ------ ----- ------ --------- --------- - ---------\n")
+// WideHeader heads that view.
+func WideHeader(server string) string {
+	return "\n" + server + ": \n" +
+		"                                                                                  Req'd       Req'd       Elap\n" +
+		"Job ID                  Username    Queue    Jobname          SessID  NDS   TSK   Memory      Time    S   Time\n" +
+		"----------------------- ----------- -------- ---------------- ------ ----- ------ --------- --------- - ---------\n"
+}
+
+// Row writes one job.
+func (v Wide) Row(w io.Writer, j *api.Job, server string, now time.Time) {
+	writeWideRow(w, j, server, now)
 	gap := choose(v.OneLine, "   ", "\n   ")
-	for i := range l.Jobs {
-		j := &l.Jobs[i]
-		writeWideRow(w, j, l.Server, l.Now)
-		if run := currentAttempt(j); v.Hosts && run != nil {
-			fmt.Fprint(w, gap, run.ExecHost())
-		} else if v.Hosts {
-			fmt.Fprint(w, gap, " ", missing)
-		}
-		if v.Comments {
-			fmt.Fprint(w, gap, cmp.Or(request.Printable(j.Comment), " "+missing))
-		}
-		fmt.Fprintln(w)
+	if run := currentAttempt(j); v.Hosts && run != nil {
+		fmt.Fprint(w, gap, run.ExecHost())
+	} else if v.Hosts {
+		fmt.Fprint(w, gap, " ", missing)
 	}
+	if v.Comments {
+		fmt.Fprint(w, gap, cmp.Or(request.Printable(j.Comment), " "+missing))
+	}
+	fmt.Fprintln(w)
 }
 
 // writeWideRow cuts names to fit, but lets an id or a number overflow: cut, it would be another one.

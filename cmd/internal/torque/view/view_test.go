@@ -35,10 +35,9 @@ func expect(t *testing.T, write func(w *bufio.Writer), lines ...string) {
 
 func TestRows(t *testing.T) {
 	expect(t, func(w *bufio.Writer) {
-		Rows(w, api.Listing[api.JobRow]{Server: "head", Jobs: []api.JobRow{
-			{ID: job.NewID(0), Name: "envjob", Owner: "alice", Queue: "batch", State: "C", CPU: new(resource.Duration)},
-			{ID: job.NewID(3).Array(), Name: "averyveryverylongjobname_123", Owner: "alice", Queue: "batch", State: "Q"},
-		}})
+		w.WriteString(RowsHeader)
+		Row(w, &api.JobRow{ID: job.NewID(0), Name: "envjob", Owner: "alice", Queue: "batch", State: "C", CPU: new(resource.Duration)}, "head")
+		Row(w, &api.JobRow{ID: job.NewID(3).Array(), Name: "averyveryverylongjobname_123", Owner: "alice", Queue: "batch", State: "Q"}, "head")
 	},
 		"Job ID                    Name             User            Time Use S Queue",
 		"------------------------- ---------------- --------------- -------- - -----",
@@ -56,7 +55,9 @@ func TestWide(t *testing.T) {
 	requeued.ID, requeued.Phase, requeued.Name = job.NewID(2), job.Waiting, "averyveryverylongjobname"
 	requeued.Resources = resource.List{Nodes: "2:ppn=4", Walltime: 360000}
 	expect(t, func(w *bufio.Writer) {
-		Wide{Hosts: true}.Write(w, api.Listing[api.Job]{Server: "head", Now: now, Jobs: []api.Job{{Job: running, State: "R"}, {Job: requeued, State: "Q"}}})
+		w.WriteString(WideHeader("head"))
+		Wide{Hosts: true}.Row(w, &api.Job{Job: running, State: "R"}, "head", now)
+		Wide{Hosts: true}.Row(w, &api.Job{Job: requeued, State: "Q"}, "head", now)
 	},
 		"", "head: ",
 		"                                                                                  Req'd       Req'd       Elap",

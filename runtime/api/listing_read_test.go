@@ -1,0 +1,48 @@
+package api
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/textproto"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+func TestAListingCutAnywhereIsReadOnce(t *testing.T) {
+	t.Parallel()
+	var whole strings.Builder
+	rows := []JobRow{{ID: job.NewID(1)}, {ID: job.NewID(2).Array()}, {ID: job.NewID(2).Element(0)}}
+	if err := WriteListing(&whole, "lab", time.Now(), slices.Values(rows)); err != nil {
+		t.Fatal(err)
+	}
+	for cut := range whole.Len() {
+		answer := whole.String()[:cut]
+		c := &Client{Patience: time.Minute, Dial: func(context.Context) (net.Conn, error) {
+			ours, theirs := net.Pipe()
+			go func(body string) {
+				defer theirs.Close()
+				request := textproto.NewReader(bufio.NewReader(theirs))
+				_, _ = request.ReadLine()
+				_, _ = request.ReadMIMEHeader()
+				_, _ = io.WriteString(theirs, "HTTP/1.0 200 OK\r\n\r\n"+body)
+			}(answer)
+			answer = whole.String()
+			return ours, nil
+		}}
+		t.Run(fmt.Sprint(cut), func(t *testing.T) {
+			t.Parallel()
+			var ids []string
+			err := c.EachJobRow(t.Context(), JobQuery{}, func(l Listed[JobRow]) { ids = append(ids, l.Job.ID.On(l.Server)) })
+			if got := strings.Join(ids, " "); err != nil || got != "1.lab 2[].lab 2[0].lab" {
+				t.Errorf("read %s, %v", got, err)
+			}
+		})
+	}
+}
