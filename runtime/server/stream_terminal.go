@@ -51,12 +51,12 @@ func (s *server) attend(id job.ID, change int, grace time.Duration) {
 }
 
 // expectTerminal covers a qsub that dies between submitting and calling.
-func (s *server) expectTerminal(id job.ID) { s.attend(id, 0, abandonAfterStart) }
+func (s *server) expectTerminal(id job.ID) { s.attend(id, 0, abandonAfter) }
 
 func (s *server) expectTerminals() {
 	for j := range s.view.Load().Jobs() {
 		if j.Interactive && j.Phase != job.Complete {
-			s.expectTerminal(j.ID)
+			s.attend(j.ID, 0, abandonAfterStart)
 		}
 	}
 }

@@ -77,7 +77,7 @@ func supervise(o *runfolder.Order, claim *runfolder.Claim, s signals) (clean boo
 	for _, w := range a.watchers {
 		w.Close()
 	}
-	return a.childless && a.streams.unused() && a.verdict.Cause != job.Lost
+	return a.childless && a.noStreams() && a.verdict.Cause != job.Lost
 }
 
 // keepWord holds on to an end that the disk would not take, until it does or the mom has no more need of it.

@@ -29,7 +29,7 @@ type streams struct {
 	terminal *terminal
 }
 
-func (s *streams) unused() bool { return s.tasks == nil && s.terminal == nil }
+func (s *streams) noStreams() bool { return s.tasks == nil && s.terminal == nil }
 
 // taskLine goes to the home folder, if there is one, and becomes the program. A shell does
 // that because a fork that hung in a file system would stop the whole supervisor.

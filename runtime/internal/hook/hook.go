@@ -21,7 +21,8 @@ var ErrUnusable = errors.New("cannot be run")
 // Command is the words to which a hook's arguments are added. A script is first written to the
 // scratch path. With skipMissing, a hook whose path does not exist gives no words and no error.
 func Command(h spec.Hook, scratch string, skipMissing bool) ([]string, error) {
-	path, err := h.Path, error(nil)
+	var err error
+	path := h.Path
 	if path == "" {
 		path, err = scratch, write(scratch, h.Script)
 	} else if err = vet(path, h.Timeout.Std()); skipMissing && errors.Is(err, fs.ErrNotExist) {
