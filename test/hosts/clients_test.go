@@ -25,7 +25,7 @@ func runClient(t *testing.T, name string) string {
 		t.Fatal(err)
 	}
 	cmd := exec.Command(filepath.Join(binDir, "torsion"), "local", "--", "timeout", "600", "sh", "-e", "run.sh")
-	cmd.Dir = dir
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "TORSION_JOB_HOME="+t.TempDir())
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)

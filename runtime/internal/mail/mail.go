@@ -18,6 +18,8 @@ const (
 	queueLength = 10_000
 	// elementsPerArray is how many failures of one array get a message of their own.
 	elementsPerArray = 3
+	// arraysRemembered bounds the counts. An array's end cannot drop its own, since its last element's notice may follow.
+	arraysRemembered = 10_000
 
 	tries       = 8
 	firstPause  = time.Second
@@ -30,7 +32,7 @@ type Mailer struct {
 	queue chan letter
 
 	mu sync.Mutex
-	// told counts the messages about elements of each unfinished array.
+	// told counts the messages about elements of each array.
 	told map[job.ID]int
 }
 
@@ -70,20 +72,20 @@ func (m *Mailer) admit(l *letter) bool {
 	aborted := l.Point == 'a' && (asks("a") || j.MailPoints == "")
 	failed := l.Point == 'e' && asks("f") && !j.Succeeded()
 
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if j.ID.IsArray() && j.Phase == job.Complete {
-		delete(m.told, j.ID)
-	}
 	if !l.settings.Enabled {
 		return false
 	}
 	if _, element := j.ID.Index(); !element {
 		return aborted || failed || asks(string(l.Point))
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	array := j.ID.Array()
 	if !aborted && !failed || m.told[array] == elementsPerArray {
 		return false
+	}
+	if len(m.told) == arraysRemembered {
+		clear(m.told)
 	}
 	m.told[array]++
 	l.lastElement = m.told[array] == elementsPerArray

@@ -122,8 +122,9 @@ func TestAnArraySendsAHandful(t *testing.T) {
 		}
 	}
 	m.Notify(on, "lab", job.Notice{Job: ended(id.Array(), "abef", 1), Point: 'e'})
-	if len(m.queue) != elementsPerArray+2 || len(m.told) != 0 {
-		t.Errorf("%d messages, %d arrays remembered", len(m.queue), len(m.told))
+	m.Notify(on, "lab", job.Notice{Job: ended(id.Element(5000), "abef", 1), Point: 'e'})
+	if len(m.queue) != elementsPerArray+2 {
+		t.Errorf("%d messages", len(m.queue))
 	}
 }
 

@@ -1,1 +1,1 @@
-Rscript run.R
+USER=$(id -un) Rscript run.R

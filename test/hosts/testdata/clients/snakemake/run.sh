@@ -1,3 +1,4 @@
+export CI=true # Snakemake then polls every second, not every ten
 run() {
 	snakemake --jobs 4 --cluster 'qsub -l nodes=1:ppn={threads},mem=500mb' --cluster-cancel qdel "$@"
 }
