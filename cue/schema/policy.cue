@@ -3,28 +3,191 @@ package schema
 #Config: {
 	// The qualities of service.
 	qos?: [#Word]: #QOS
+	// Settings for users. The entry "*" fills in what a user's own does not set, for each user separately.
+	users?: [string]: #Party
+	// Settings for groups, with "*" as in `users`. A job has one group.
+	groups?: [string]: #Party
+	// Settings for the accounts of `qsub -A`, with "*" as in `users`.
+	accounts?: [string]: #Account
+	// Counted resources of the whole cluster, such as licences, for `-l gres=` and `-l software=`.
+	gres?: [#GresName]: #Count
+	// Standing reservations.
+	reservations?: [#Word]: #Reservation
 	// The scheduler.
 	scheduler: #Scheduler
 }
 
-#Queue: {
-	// The quality of service of its jobs.
-	qos?: string
+// A name of letters, digits, "-", "." and "_" that begins with a letter.
+#GresName: string & =~"^[A-Za-z][A-Za-z0-9._-]{0,63}$"
+
+// A priority: a whole number from -1000000000 to 1000000000.
+#Priority: int & >=-1000000000 & <=1000000000
+
+// A weight: a number from -1000000000 to 1000000000.
+#Weight: number & >=-1000000000 & <=1000000000
+
+// A weight from 0 to 1000000000.
+// Waiting never lowers a priority.
+#AgeWeight: number & >=0 & <=1000000000
+
+// A percentage above 0 and at most 100.
+#Percent: number & >0 & <=100
+
+// A limit: a whole number from 1 to 1000000000.
+#Limit: int & >=1 & <=1000000000
+
+// A number of processor-hours above 0.
+#Hours: number & >0 & <=1000000000000
+
+// A time of day such as "08:00" or "17:30:00".
+#Clock: string & =~"^(([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?|24:00(:00)?)$"
+
+// A day of the week: "mon", "tue", "wed", "thu", "fri", "sat" or "sun".
+#Day: string & =~"^(mon|tue|wed|thu|fri|sat|sun)$"
+
+#Node: {
+	// Its partition. A job never spans two. Without one it is in "DEFAULT".
+	partition?: #Word
 }
 
+#Queue: {
+	// Added to the priority of its jobs, times `scheduler.weights.queue`.
+	priority?: #Priority
+	// Host patterns of the only nodes on which its jobs run.
+	hosts?: [...string]
+	// The quality of service of its jobs that ask for none. The first of user, group, account and queue to have one decides.
+	qos?: string
+	// Further qualities of service that its jobs may ask for.
+	allowQOS?: [...string]
+	// The only qualities of service that its jobs may have, whatever their other credentials allow.
+	onlyQOS?: [...string]
+	// Its share of the cluster.
+	fairshare?: #Share
+	// Bounds on the sum of its running jobs.
+	limits?: #Limits
+	// Bounds beyond which its jobs start only on processors that no other job can use.
+	softLimits?: #Limits
+	// Bounds on its waiting jobs that compete and age. The rest wait behind them. An array counts as one job.
+	eligible?: #Limits
+	// The partitions that its jobs may use. A job has those of all its credentials, or every one if they list none.
+	partitions?: [...string]
+	// Bounds on each user's running jobs within it.
+	userLimits?: #Limits
+}
+
+// A user or a group.
+#Party: {
+	// Added to the priority of its jobs, times `scheduler.weights.user` or `group`.
+	priority?: #Priority
+	// The account of its jobs that name none.
+	account?: string
+	// The quality of service of its jobs that ask for none. The first of user, group, account and queue to have one decides.
+	qos?: string
+	// Further qualities of service that its jobs may ask for.
+	allowQOS?: [...string]
+	// The only qualities of service that its jobs may have, whatever their other credentials allow.
+	onlyQOS?: [...string]
+	// Its share of the cluster.
+	fairshare?: #Share
+	// Bounds on the sum of its running jobs.
+	limits?: #Limits
+	// Bounds beyond which its jobs start only on processors that no other job can use.
+	softLimits?: #Limits
+	// Bounds on its waiting jobs that compete and age. The rest wait behind them. An array counts as one job.
+	eligible?: #Limits
+	// The partitions that its jobs may use. A job has those of all its credentials, or every one if they list none.
+	partitions?: [...string]
+}
+
+// A project that jobs are charged to.
+#Account: {
+	// Added to the priority of its jobs, times `scheduler.weights.account`.
+	priority?: #Priority
+	// The users who may charge it. With neither users nor groups, anyone may.
+	users?: [...string]
+	// The groups whose jobs may charge it.
+	groups?: [...string]
+	// Its allocation. A job reserves processors times walltime when it starts, and is charged for what it used when it ends.
+	budget?: {
+		// Processor-hours in each period.
+		hours!: #Hours
+		// When it renews, by the calendar. Weeks begin on Monday, and "once" never renews.
+		period: "day" | "week" | *"month" | "quarter" | "year" | "once"
+	}
+	// The quality of service of its jobs that ask for none. The first of user, group, account and queue to have one decides.
+	qos?: string
+	// Further qualities of service that its jobs may ask for.
+	allowQOS?: [...string]
+	// The only qualities of service that its jobs may have, whatever their other credentials allow.
+	onlyQOS?: [...string]
+	// Its share of the cluster.
+	fairshare?: #Share
+	// Bounds on the sum of its running jobs.
+	limits?: #Limits
+	// Bounds beyond which its jobs start only on processors that no other job can use.
+	softLimits?: #Limits
+	// Bounds on its waiting jobs that compete and age. The rest wait behind them. An array counts as one job.
+	eligible?: #Limits
+	// The partitions that its jobs may use. A job has those of all its credentials, or every one if they list none.
+	partitions?: [...string]
+}
+
+// A quality of service.
 #QOS: {
 	// Added to the priority of its jobs, times `scheduler.weights.qos`.
-	priority: *0 | int
+	priority: *0 | #Priority
+	// Whether its jobs may stop those of a preemptee, whatever their priorities.
+	preemptor: *false | bool
+	// Whether its jobs may be stopped for those of a preemptor.
+	preemptee: *false | bool
+	// Whether its jobs have their nodes to themselves.
+	exclusive: *false | bool
+	// Whether its jobs are outside the limits of their user, group and account. Budgets still apply.
+	exempt: *false | bool
+	// Added to `scheduler.weights.queueTime` for its jobs.
+	queueTimeWeight?: #AgeWeight
+	// Added to `scheduler.weights.xfactor` for its jobs.
+	xfactorWeight?: #AgeWeight
+	// Its share of the cluster.
+	fairshare?: #Share
+	// Bounds on the sum of its running jobs.
+	limits?: #Limits
+	// Bounds beyond which its jobs start only on processors that no other job can use.
+	softLimits?: #Limits
+	// Bounds on its waiting jobs that compete and age. The rest wait behind them. An array counts as one job.
+	eligible?: #Limits
+	// The partitions that its jobs may use. A job has those of all its credentials, or every one if they list none.
+	partitions?: [...string]
+	// Bounds on each user's running jobs within it.
+	userLimits?: #Limits
 }
 
-#Scheduler: {
-	// How waiting jobs are ordered and backfilled.
-	policy: "fcfs" | *"easy" | "sjbf" | "responsive"
-	// The factors of a job's priority.
-	weights: {
-		// For the priority of its quality of service.
-		qos: *1 | number
-		// For each minute that it has waited.
-		queueTime: *1 | number
-	}
+// A share of all recent usage, in percent.
+#Share: {
+	// Raises priority below it and lowers priority above it.
+	target?: #Percent
+	// Only raises priority, below it.
+	floor?: #Percent
+	// Only lowers priority, above it.
+	ceiling?: #Percent
+	// Keeps a job waiting that would take the usage past it.
+	cap?: #Percent
+}
+
+// Bounds on a sum over jobs. A job that passes one by itself is refused at submission, unless the bound is soft.
+#Limits: {
+	// Jobs.
+	jobs?: #Limit
+	// Processors.
+	procs?: #Limit
+	// Nodes, counted for each job.
+	nodes?: #Limit
+	// GPUs.
+	gpus?: #Limit
+	// Memory asked for.
+	mem?: #Size
+	// Walltime asked for.
+	walltime?: #Duration
+	// Processors times hours of walltime asked for.
+	procHours?: #Hours
 }

@@ -16,6 +16,7 @@ type Rule string
 const (
 	RuleHeld          Rule = "held"          // Detail
 	RuleDependency    Rule = "dependency"    // Detail
+	RuleRouting       Rule = "routing"       // Detail
 	RuleStartTime     Rule = "startTime"     // Until
 	RuleSlotLimit     Rule = "slotLimit"     // Used, Limit
 	RulePaused        Rule = "paused"        // Detail

@@ -12,6 +12,6 @@ type Standing struct {
 	PriorityOffset int64 `json:"priorityOffset,omitempty"`
 	// Admitted is when the job came within a limit on eligible jobs. It ages from then.
 	Admitted time.Time `json:"admitted,omitzero"`
-	// Preempted marks a suspension by the scheduler, which will also resume the job.
-	Preempted bool `json:"preempted,omitempty"`
+	// Preempted is when the scheduler last suspended the job. It resumes only that suspension.
+	Preempted time.Time `json:"preempted,omitzero"`
 }

@@ -3,6 +3,8 @@ package sched
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -59,7 +61,7 @@ func (p *Policy) Settings(s Subject) Settings {
 		}
 		own, each := p.Accounts[s.Name], p.Accounts[spec.Each]
 		settings := inherit(party(own), party(each))
-		settings.Budget = cmp.Or(own.Budget, each.Budget)
+		settings.Budget = p.budget(s.Name)
 		return settings
 	case Queue:
 		q := p.Queues[s.Name]
@@ -67,6 +69,23 @@ func (p *Policy) Settings(s Subject) Settings {
 	}
 	q := p.QOS[s.Name]
 	return Settings{Priority: q.Priority, Terms: q.Terms}
+}
+
+func (p *Policy) budget(account string) spec.Budget {
+	return cmp.Or(p.Accounts[account].Budget, p.Accounts[spec.Each].Budget)
+}
+
+// Subjects yields, in no order, the credentials that the configuration names, spec.Each among them.
+func (p *Policy) Subjects() iter.Seq[Subject] {
+	return func(yield func(Subject) bool) {
+		for kind, names := range [kinds]iter.Seq[string]{maps.Keys(p.Users), maps.Keys(p.Groups), maps.Keys(p.Accounts), maps.Keys(p.Queues), maps.Keys(p.QOS)} {
+			for name := range names {
+				if !yield(Subject{Kind(kind), name}) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func inherit(own, each spec.Party) Settings {
@@ -115,17 +134,17 @@ func (p *Policy) DefaultAccount(user, group string) string {
 	return cmp.Or(p.Users[user].Account, p.Groups[group].Account, p.Users[spec.Each].Account, p.Groups[spec.Each].Account)
 }
 
-// CheckAccount says why a user, who is in the given groups, may not charge an account.
-func (p *Policy) CheckAccount(account, user string, groups []string) error {
+// CheckAccount says why a job of that user and group may not charge an account.
+func (p *Policy) CheckAccount(account, user, group string) error {
 	own, each := p.Accounts[account], p.Accounts[spec.Each]
 	if len(own.Users)+len(own.Groups) == 0 {
 		own = each
 	}
-	inGroup := slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(own.Groups, g) })
-	if account == "" || len(own.Users)+len(own.Groups) == 0 || slices.Contains(own.Users, user) || inGroup || p.Users[user].Account == account {
+	member := slices.Contains(own.Users, user) || slices.Contains(own.Groups, group) || account == p.DefaultAccount(user, group)
+	if account == "" || len(own.Users)+len(own.Groups) == 0 || member {
 		return nil
 	}
-	return fmt.Errorf("user %s is not a member of account %s", user, account)
+	return fmt.Errorf("account %s admits neither user %s nor group %s", account, user, group)
 }
 
 // chooseQOS is the QOS asked for, if a credential grants it, or else the first default.

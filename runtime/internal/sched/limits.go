@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -87,11 +88,12 @@ func (p *Policy) readRules(r *Request, settings *[kinds]Settings) {
 	add(rule{scope: scope{subject(QOS), subject(User)}, hard: limitsOf(qos.UserLimits)})
 }
 
+// Tighter is the lower of two limits, of which zero is none.
+func Tighter(a, b int) int { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+
 // withJobs is the limits with one more bound on the number of jobs.
 func withJobs(limits amounts, jobs int) amounts {
-	if jobs > 0 && (limits[ofJobs] == 0 || float64(jobs) < limits[ofJobs]) {
-		limits[ofJobs] = float64(jobs)
-	}
+	limits[ofJobs] = float64(Tighter(int(limits[ofJobs]), jobs))
 	return limits
 }
 
@@ -181,7 +183,7 @@ func (s *pass) overLimit(r *Request, nodes int) breach {
 			return b
 		}
 		if l.budget.Hours > 0 {
-			if b := l.checkBudget(s.Usage.Spent[l.subject.Name], asked, used, planned); b.rule != nil {
+			if b := l.checkBudget(s.Usage.Ledger.Spent(s.policy, l.subject.Name, s.now), asked, used, planned); b.rule != nil {
 				return b
 			}
 		}

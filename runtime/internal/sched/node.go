@@ -28,8 +28,8 @@ type Run struct {
 	Shares []Share
 	// Started is moved on by suspensions, so that the job has worked ever since.
 	Started Time
-	// Suspended is since when, or zero. Yielded says that it was preempted: its processors are
-	// free, though not its memory, GPUs or licences, and the scheduler will resume it.
+	// Suspended is since when its processors are free, though not its memory, GPUs or licences.
+	// Yielded says that it was preempted, so that the scheduler will resume it.
 	Suspended Time
 	Yielded   bool
 	// Stopping says that it is on its way out.
@@ -165,7 +165,7 @@ func (c *Cluster) Start(r *Run) {
 	c.running.add(r.rules, r.amounts(len(r.Shares)), 1)
 	for _, p := range c.portions(r) {
 		t := tenant{run: r, end: r.end(), room: c.taken(r.Request, p)}
-		if r.Yielded && p.node < c.policy.hosts {
+		if r.Suspended != 0 && p.node < c.policy.hosts {
 			t.procs = 0
 		}
 		c.change(p.node, func(n *node) {

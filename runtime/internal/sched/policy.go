@@ -51,7 +51,9 @@ type Policy struct {
 	queueNodes map[string]nodeSet
 	partitions []partition
 	formula    formula
-	preempts   bool // some QOS does
+
+	// Whether any credential has a share, a cap on it, a budget, or the right to preempt.
+	shared, capped, budgeted, preempts bool
 }
 
 // partition is nodes that one job may span. Its set includes the counted resources.
@@ -72,9 +74,7 @@ func NewPolicy(s *spec.Spec) *Policy {
 	}
 	p.number(nodes)
 	p.classify(nodes)
-	for _, qos := range s.QOS {
-		p.preempts = p.preempts || qos.Preemptor
-	}
+	p.survey()
 	p.queueNodes = map[string]nodeSet{}
 	for name, q := range s.Queues {
 		p.queueNodes[name] = p.matching(p.among(q.Hosts), q.NeedNodes)

@@ -154,14 +154,33 @@ type Factor struct {
 	Points float64
 }
 
+// Ranking tells the priorities of waiting jobs at one moment.
+type Ranking struct{ pass *pass }
+
+// Ranking is cheap: it plans nothing.
+func (s Snapshot) Ranking(now Time) Ranking { return Ranking{newPass(now, s, s.Cluster.policy)} }
+
+// Sort puts jobs in the order in which a pass would take them.
+func (p Ranking) Sort(jobs []*Job) {
+	q := make(queue, len(jobs))
+	for i, j := range jobs {
+		q[i] = candidate{j, p.pass.inOrder(j)}
+	}
+	q.order()
+	for i := range jobs {
+		jobs[i] = q[0].job
+		q.replace(candidate{})
+	}
+}
+
 // Priority is the job's priority in force, truncated as Maui shows it.
-func (p *Plan) Priority(j *Job) int64 {
+func (p Ranking) Priority(j *Job) int64 {
 	exact := p.pass.priority(j)
 	return int64(exact + math.Copysign(1e-6, exact)) // 1435.9999999 is 1436
 }
 
 // Factors lists the terms of a job's priority that have a weight and a value, and the points of each component.
-func (p *Plan) Factors(j *Job) (factors, components []Factor) {
+func (p Ranking) Factors(j *Job) (factors, components []Factor) {
 	s := p.pass
 	parts := s.policy.formula
 	parts[servicePart] = *j.service

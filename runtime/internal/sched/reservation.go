@@ -77,6 +77,16 @@ func (res *Reservation) next(t Time) (Span, bool) {
 	return res.Spans[i], true
 }
 
+// opensAfter is the start of the first span that begins after t, or Never.
+func (res *Reservation) opensAfter(t Time) Time {
+	for _, span := range res.Spans {
+		if span.From > t {
+			return span.From
+		}
+	}
+	return Never
+}
+
 // shutsOut is the first span that the job would meet in its stay and may not enter.
 func (res *Reservation) shutsOut(r *Request, stay Span) (Span, bool) {
 	span, listed := res.next(stay.From)
@@ -187,4 +197,21 @@ func (res *Reservation) Overlaps(o *Reservation) bool {
 	return res.nodes.and(o.nodes).count() > 0 && slices.ContainsFunc(res.Spans, func(s Span) bool {
 		return slices.ContainsFunc(o.Spans, s.overlaps)
 	})
+}
+
+// Quietest picks the n hosts with the least in the way of a reservation for that span.
+func (s Snapshot) Quietest(now Time, span Span, hosts []string, n int) []string {
+	c, p := s.Cluster, s.Cluster.policy
+	t := newTimeline(now, c, s.Reservations)
+	w := t.window(&Request{Walltime: span.To - span.From}, span.From)
+	taken := func(name string) int {
+		node := p.index[name]
+		if !c.up.has(node) {
+			return anyProcs
+		}
+		return c.nodes[node].Procs - max(0, t.room(node, &w).procs)
+	}
+	hosts = slices.Clone(hosts)
+	slices.SortStableFunc(hosts, func(a, b string) int { return taken(a) - taken(b) })
+	return p.hostNames(p.named(hosts[:n]...))
 }

@@ -35,7 +35,8 @@ type Plan struct {
 	// Wake is when the plan may change although nothing has happened, or Never.
 	Wake Time
 
-	pass *pass
+	pass    *pass
+	reasons map[string]job.Reason // by cohort
 }
 
 // Start starts a job, or the next element of an array. The script runs on the first share.
@@ -43,6 +44,8 @@ type Start struct {
 	Job      *Job
 	Shares   []Share
 	Backfill bool
+
+	portions []portion
 }
 
 // Preemption stops jobs, by scheduler.preemption, to make room for another.
@@ -56,6 +59,8 @@ type Booking struct {
 	Job    *Job
 	Start  Time
 	Shares []Share
+
+	portions []portion
 }
 
 // Schedule decides what to start, reserve and preempt. When it is plain
@@ -240,7 +245,7 @@ func (s *pass) start(j *Job) bool {
 	s.served[j.ID]++
 	s.claim(j.ID, j.Request, s.now, portions, false)
 	s.started.add(j.rules, j.amounts(len(shares)), 1)
-	s.plan.Starts = append(s.plan.Starts, Start{j, shares, s.backfilling})
+	s.plan.Starts = append(s.plan.Starts, Start{j, shares, s.backfilling, portions})
 	return true
 }
 
@@ -294,7 +299,7 @@ func (s *pass) book(j *Job, at Time, portions []portion) {
 	s.served[j.ID]++
 	s.claim(j.ID, j.Request, at, portions, true)
 	s.reserved.add(j.rules, j.amounts(len(shares)), 1)
-	s.plan.Reserved = append(s.plan.Reserved, Booking{j, at, shares})
+	s.plan.Reserved = append(s.plan.Reserved, Booking{j, at, shares, portions})
 }
 
 func (s *pass) keepPromises() {
@@ -324,7 +329,12 @@ func (s *pass) wake() Time {
 		soonest(span.From)
 		soonest(span.To)
 	}
-	soonest(s.Usage.Renews)
+	if s.policy.budgeted {
+		soonest(s.policy.Period(spec.Budget{Period: "day"}, s.now).To) // every period ends at some midnight
+	}
+	if window := Time(s.policy.Scheduler.Fairshare.Window); s.policy.capped {
+		soonest((s.now/window + 1) * window)
+	}
 	if maxWait := Time(s.policy.Scheduler.MaxWait); maxWait > 0 && s.idle > 0 {
 		s.Cluster.waiting.heads.Ascend(func(j *Job) bool {
 			soonest(j.Since + maxWait)

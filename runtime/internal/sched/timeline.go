@@ -194,7 +194,7 @@ func (t *timeline) strangers(node int, w *window) bool {
 	}
 	if w.access == singleUser || t.cluster.nodes[node].private > 0 {
 		for _, tenant := range t.tenantsAt(node, w.From) {
-			if !t.gone[tenant.run] && !tenant.run.Yielded && clash(tenant.run.Request) {
+			if !t.gone[tenant.run] && tenant.run.Suspended == 0 && clash(tenant.run.Request) {
 				return true
 			}
 		}

@@ -1,25 +1,83 @@
 package sched
 
-import "github.com/torsion-hpc/torsion/runtime/job"
+import (
+	"math"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
 
 // Usage is what the past means for a pass.
 type Usage struct {
-	// Used is each subject's decayed usage in processor-seconds, and Total everyone's.
-	Used  map[Subject]float64
-	Total float64
-	// Spent is the processor-seconds that each account's ended jobs took of its current budget.
-	Spent map[string]float64
-	// Habits is how each user's last jobs turned out.
-	Habits map[string]Habit
-	// Renews is when a budget or a fairshare window next turns over, if a job could be waiting for that.
-	Renews Time
+	Ledger Ledger
+	Shares
 }
 
-// Habit is how long a user's last jobs ran.
-type Habit struct{}
+// Shares is recent usage in processor-seconds, running jobs included, with older windows decayed.
+type Shares struct {
+	Used  map[Subject]float64
+	Total float64
+	at    Time
+}
+
+// Windows is each subject's usage in each fairshare window, the current one first, and everyone's.
+func (l Ledger) Windows(now Time, c *Cluster) (bySubject map[Subject][]float64, total []float64) {
+	settings := c.policy.Scheduler.Fairshare
+	length := max(1, Time(settings.Window))
+	bySubject, total = map[Subject][]float64{}, make([]float64, settings.Depth)
+	add := func(s Subject, w Window) {
+		age := max(0, now/length-w.Start/length)
+		if age >= Time(settings.Depth) || s.Name == "" {
+			return
+		}
+		if bySubject[s] == nil {
+			bySubject[s] = make([]float64, settings.Depth)
+		}
+		if bySubject[s][age] += w.Used; s.Kind == Queue { // every job has one queue
+			total[age] += w.Used
+		}
+	}
+	for s, record := range l {
+		for _, w := range record.Windows {
+			add(s, w)
+		}
+	}
+	for run := range c.Runs() {
+		for _, w := range c.windows(Outcome{Request: run.Request, Ended: now, Worked: run.worked(now)}) {
+			for kind := range kinds {
+				add(Subject{kind, run.Credentials[kind]}, w)
+			}
+		}
+	}
+	return bySubject, total
+}
+
+// Shares decays the windows.
+func (l Ledger) Shares(now Time, c *Cluster) Shares {
+	decayed := func(windows []float64) (sum float64) {
+		for age, used := range windows {
+			sum += used * math.Pow(c.policy.Scheduler.Fairshare.Decay, float64(age))
+		}
+		return math.Round(sum*1e3) / 1e3
+	}
+	bySubject, total := l.Windows(now, c)
+	shares := Shares{make(map[Subject]float64, len(bySubject)), decayed(total), now}
+	for s, windows := range bySubject {
+		shares.Used[s] = decayed(windows)
+	}
+	return shares
+}
+
+// Refresh brings the shares up to date, if the policy has a use for them. They
+// move slowly, and the more it costs to work them out the longer they are kept.
+func (u *Usage) Refresh(now Time, c *Cluster) {
+	if keep := Time(1 + (c.runs.Len()+len(u.Ledger))/1000); c.policy.shared && (u.Used == nil || now >= u.at+keep || now < u.at) {
+		u.Shares = u.Ledger.Shares(now, c)
+	}
+}
 
 // Percent is a subject's part of all usage.
-func (u *Usage) Percent(s Subject) float64 {
+func (u *Shares) Percent(s Subject) float64 {
 	if u.Total == 0 {
 		return 0
 	}
@@ -27,7 +85,7 @@ func (u *Usage) Percent(s Subject) float64 {
 }
 
 // deficit is how far a subject is below its share. It is negative above it.
-func (u *Usage) deficit(f fairShare, relative bool) float64 {
+func (u *Shares) deficit(f fairShare, relative bool) float64 {
 	if u.Total == 0 {
 		return 0
 	}
@@ -47,7 +105,7 @@ func (u *Usage) deficit(f fairShare, relative bool) float64 {
 // overCap reports a credential whose usage would pass its cap with this job.
 func (s *pass) overCap(r *Request) (job.Reason, bool) {
 	for _, f := range r.shares {
-		if f.Cap == 0 || s.Usage.Used[f.Subject] == 0 { // a first job is always all of nothing
+		if f.Cap == 0 || s.Usage.Used[f.Subject] == 0 { // or a first job on an unused cluster could never start
 			continue
 		}
 		own := float64(r.Procs) * r.seconds()
@@ -56,4 +114,15 @@ func (s *pass) overCap(r *Request) (job.Reason, bool) {
 		}
 	}
 	return job.Reason{}, false
+}
+
+// survey notes which costly features the configuration uses at all.
+func (p *Policy) survey() {
+	for s := range p.Subjects() {
+		settings := p.Settings(s)
+		p.shared = p.shared || settings.Fairshare != spec.Share{}
+		p.capped = p.capped || settings.Fairshare.Cap > 0
+		p.budgeted = p.budgeted || settings.Budget.Hours > 0
+		p.preempts = p.preempts || s.Kind == QOS && p.QOS[s.Name].Preemptor
+	}
 }

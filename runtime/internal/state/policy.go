@@ -1,90 +1,175 @@
 package state
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// This file is where the state machine meets the scheduler.
+// This file keeps the scheduler's picture of the cluster in step with the records.
 
 // policyState is what only the writer knows of scheduling.
-type policyState struct{}
+type policyState struct {
+	*sched.Policy
+	sched.Snapshot
 
-// PolicyView is what readers know of scheduling. It is copied with each View, so
-// what it refers to must be replaced, never changed.
-type PolicyView struct{}
+	entries map[job.ID]*sched.Job
+	runs    map[job.ID]*sched.Run
+	// elements are, by array, the waiting elements that have a record. The slot limit covers them too.
+	elements map[job.ID]map[job.ID]bool
 
-// loadPolicy reads the scheduler's own records, after the configuration and hosts and before any job.
-func (s *State) loadPolicy(store.Reader) error { return nil }
+	paused  *pause
+	booked  []*booking      // by setres; replaced, never changed
+	laidOut sched.Time      // when Reservations was made; 0 when it is out of date
+	charged []sched.Subject // ledger records to store
+	due     sched.Time
+}
 
 // policyReconfigured follows a change of s.Settings. At start it comes before loadPolicy.
-func (s *State) policyReconfigured() {}
-
-// policyHostChanged follows every change of a host, heartbeats too. A host is retired with Node nil.
-func (s *State) policyHostChanged(_, _ *Host) {}
-
-// policyJobChanged follows every change of a record, at start too. old is nil for a new one.
-// s.Startable(j) says how many may start from it; for an element that also changes with its array.
-func (s *State) policyJobChanged(_, _ *job.Job) {}
-
-// admitByPolicy gives an edited job, whose queue and resources are settled, its
-// Standing, or refuses one that can never run with an *api.Error. It changes nothing else.
-func (s *State) admitByPolicy(*job.Job) error { return nil }
-
-// attemptStarted and attemptEnded follow the saving of a job. What they s.write is in the same atomic group.
-func (s *State) attemptStarted(*job.Job) {}
-func (s *State) attemptEnded(*job.Job)   {}
-
-// policyDue is when a pass is next needed although nothing else happens, or zero. A pass must move it on.
-func (s *State) policyDue() time.Time { return time.Time{} }
-
-// schedule is one pass, which acts through s.startNext, s.requeue, s.suspend and s.resume.
-// Finish calls it for as long as s.reschedule is set, which each of those does again.
-func (s *State) schedule() {
-	if !s.Settings.Spec.Server.Scheduling {
-		return
+func (s *State) policyReconfigured() {
+	p := &s.policy
+	p.Policy = sched.NewPolicy(s.Settings.Spec)
+	p.Cluster, p.laidOut, p.Usage.Shares = sched.NewCluster(p.Policy), 0, sched.Shares{}
+	p.entries, p.runs, p.elements = map[job.ID]*sched.Job{}, map[job.ID]*sched.Run{}, map[job.ID]map[job.ID]bool{}
+	for h := range s.Hosts() {
+		s.policyHostChanged(nil, h)
 	}
 	for _, j := range slices.Collect(s.Jobs()) {
-		for s.Settings.Spec.Queues[j.Queue].Started && s.Startable(s.record(j.ID)) > 0 {
-			places, err := s.place(j, nil)
-			if err == nil {
-				_, err = s.startNext(j.ID, places, "by the scheduler")
-			}
-			if err != nil {
-				break
-			}
+		s.policyJobChanged(nil, j)
+		if j.Phase != job.Waiting || j.Groups != nil {
+			continue
+		}
+		entry := p.entries[j.ID]
+		if entry == nil {
+			entry = entryOf(p.Policy, j, 0)
+		}
+		if qos := entry.Credentials[sched.QOS]; qos != j.QOS {
+			j = edit(j)
+			j.QOS = qos
+			s.save(j)
 		}
 	}
 }
 
-// place finds free room for a job now, whatever the policy, among the given hosts or else all.
-func (s *State) place(j *job.Job, hosts []string) (places []placement, err error) {
-	shape, err := j.Resources.Shape()
-	if err != nil {
-		return nil, err
+// policyHostChanged follows every change of a host, heartbeats too. A host is retired with Node nil.
+func (s *State) policyHostChanged(_, h *Host) {
+	if c := s.policy.Cluster; c != nil && h.Node != nil {
+		s.reschedule = c.SetNode(h.Name, sched.Node{Procs: h.NP(), GPUs: h.Node.GPUs, Mem: h.Mem(), Up: h.TakesJobs()}) || s.reschedule
 	}
-	for _, chunk := range shape {
-		left := chunk.Count
-		for h := range s.Hosts() {
-			if left == 0 || !h.TakesJobs() || hosts != nil && !slices.Contains(hosts, h.Name) ||
-				slices.ContainsFunc(places, func(p placement) bool { return p.node == h.Name }) ||
-				slices.ContainsFunc(chunk.Needs, func(n string) bool { return n != h.Name && !slices.Contains(h.Node.Properties, n) }) {
-				continue
-			}
-			if slots, gpus, mem := h.Free(); slots.Len() >= chunk.Procs && gpus.Len() >= chunk.GPUs && mem >= chunk.Mem {
-				places, left = append(places, placement{h.Name, chunk.Procs, chunk.GPUs, chunk.Mem}), left-1
-			}
-		}
-		if left > 0 {
-			return nil, api.Errorf(api.CannotRun, "too few free nodes")
-		}
-	}
-	return places, nil
 }
 
-// WhyWaiting is the short reason that a waiting job shows as its comment, or "" to leave the record's own.
-func (v *View) WhyWaiting(*job.Job, time.Time) string { return "" }
+// policyJobChanged follows every change of a record, at start too. old is nil for a new one.
+func (s *State) policyJobChanged(old, j *job.Job) {
+	p := &s.policy
+	s.trackEntry(j)
+	s.trackRun(old, j)
+	array := j.ID.Array()
+	switch _, isElement := j.ID.Index(); {
+	case isElement && j.Phase == job.Waiting:
+		if p.elements[array] == nil {
+			p.elements[array] = map[job.ID]bool{}
+		}
+		p.elements[array][j.ID] = true
+	case isElement:
+		if delete(p.elements[array], j.ID); len(p.elements[array]) == 0 {
+			delete(p.elements, array)
+		}
+	case j.Array != nil && old != nil && (j.Array.Room() == 0) != (old.Array.Room() == 0):
+		for _, id := range slices.SortedFunc(maps.Keys(p.elements[array]), job.ID.Compare) {
+			s.trackEntry(s.record(id))
+		}
+	}
+}
+
+func (s *State) trackEntry(j *job.Job) {
+	p := &s.policy
+	if old := p.entries[j.ID]; old != nil {
+		p.Cluster.Remove(old)
+		delete(p.entries, j.ID)
+		s.reschedule = true
+	}
+	if copies := s.Startable(j); copies > 0 {
+		p.entries[j.ID] = entryOf(p.Policy, j, copies)
+		p.Cluster.Add(p.entries[j.ID])
+		s.reschedule = true
+	}
+}
+
+func entryOf(p *sched.Policy, j *job.Job, copies int) *sched.Job {
+	return &sched.Job{
+		ID: j.ID, Request: p.Request(j), Copies: copies, Admitted: !j.Admitted.IsZero(),
+		Since: max(sched.At(j.Queued), sched.At(j.After), sched.At(j.Admitted)), Place: j.Queued.UnixNano(),
+	}
+}
+
+// occupancy is what a job's run depends on, besides its attempt's fixed shares.
+type occupancy struct {
+	tenancy
+	running, yielded, rerunnable bool
+	walltime                     time.Duration
+}
+
+func occupancyOf(j *job.Job) occupancy {
+	t := tenancyOf(j)
+	if !t.present {
+		return occupancy{}
+	}
+	return occupancy{t, running(j), t.suspended && j.Preempted.Equal(j.Attempt.Suspended), j.Rerunnable(), j.Resources.Walltime.Std()}
+}
+
+// trackRun keeps a job among the runs until it is charged, so that no budget is free twice.
+// Its nodes are free sooner, as soon as its processes are gone.
+func (s *State) trackRun(old, j *job.Job) {
+	p, now := &s.policy, occupancyOf(j)
+	if now == occupancyOf(old) {
+		return
+	}
+	s.reschedule = true
+	if run := p.runs[j.ID]; run != nil {
+		p.Cluster.End(run)
+		delete(p.runs, j.ID)
+	}
+	if !now.present {
+		return
+	}
+	a := j.Attempt
+	run := &sched.Run{ID: j.ID, Request: p.Request(j), Started: sched.At(a.Started.Add(a.Paused)), Yielded: now.yielded, Stopping: !now.running}
+	if now.suspended {
+		run.Suspended = sched.At(a.Suspended)
+	}
+	if !now.exited {
+		run.Shares = sharesOf(a)
+	}
+	p.runs[j.ID] = run
+	p.Cluster.Start(run)
+}
+
+func sharesOf(a *job.Attempt) []sched.Share {
+	shares := make([]sched.Share, len(a.Parts))
+	for i, part := range a.Parts {
+		shares[i] = sched.Share{Node: part.Node, Procs: part.Slots.Len(), GPUs: part.GPUs.Len(), Mem: part.Mem}
+	}
+	return shares
+}
+
+// admitByPolicy gives an edited job, whose queue and resources are settled, its
+// QOS and default account, or refuses one that can never run with an *api.Error.
+func (s *State) admitByPolicy(j *job.Job) error {
+	p := &s.policy
+	j.Account = cmp.Or(j.Account, p.DefaultAccount(j.Owner, j.Group))
+	if err := p.CheckAccount(j.Account, j.Owner, j.Group); err != nil {
+		return api.Errorf(api.Unauthorized, "%v", err)
+	}
+	s.layOutReservations()
+	request := p.Request(j)
+	if err := p.Impossible(sched.At(s.now), request); err != nil {
+		return api.Errorf(api.ExceedsLimits, "the job can never run: %v", err)
+	}
+	j.QOS = request.Credentials[sched.QOS]
+	return nil
+}

@@ -1,0 +1,126 @@
+package schema
+
+// The scheduler's own settings.
+#Scheduler: {
+	// How waiting jobs are ordered and backfilled.
+	policy: "fcfs" | *"easy" | "sjbf" | "responsive"
+	// Whether "easy" fills gaps in order of priority or with the widest job first.
+	backfill: *"firstFit" | "bestFit"
+	// How many of the first waiting jobs get a reserved start. With 0, wide jobs can starve.
+	reservationDepth: *1 | int & >=0 & <=1000
+	// Whether a job keeps its reservation when one of higher priority arrives.
+	keepReservations: *false | bool
+	// The wait after which a job goes ahead of all others, whatever their priority.
+	maxWait?: #Duration
+	// What becomes of a preempted job.
+	preemption: *"requeue" | "suspend"
+	// Which nodes are taken first: by name, by size, those with the most processors free, or those with the fewest.
+	nodeAllocation: *"first" | "last" | "smallest" | "spread" | "pack"
+	// Which jobs may share a node.
+	nodeAccess: *"shared" | "singleUser" | "singleJob"
+	// Whether `nodes=4` means four processors anywhere, as in Maui, rather than four hosts.
+	packNodes: *false | bool
+	// The time zone of standing reservations and budgets, such as "Europe/Oslo". Without it, the server's.
+	timezone?: string
+	// The weights of a job's priority.
+	weights: #Weights
+	// Upper bounds on the components and factors of `weights`, by the same names. Each applies before its weight.
+	caps?: [string]: number
+	// How usage is measured for fairshare.
+	fairshare: {
+		// What is counted: processors held, processor equivalents held, or CPU time.
+		charge: *"procs" | "equivalents" | "cpu"
+		// The length of a window.
+		window: *"24:00:00" | #Duration
+		// How many windows count, the current one included.
+		depth: *7 | int & >=1 & <=100
+		// Each window counts this much of the next newer one.
+		decay: *0.8 | number & >0 & <=1
+		// Whether a factor is 1 - usage / share instead of share - usage.
+		relative: *false | bool
+	}
+}
+
+// A priority is the weighted sum of four components, each a weighted sum of factors.
+#Weights: {
+	// The component that sums the next six.
+	credentials: *1 | #Weight
+	// For the priority of the job's user.
+	user: *1 | #Weight
+	// For the priority of the job's group.
+	group: *1 | #Weight
+	// For the priority of the job's account.
+	account: *1 | #Weight
+	// For the priority of the job's queue.
+	queue: *1 | #Weight
+	// For the priority of the job's quality of service.
+	qos: *1 | #Weight
+	// For the priority that its owner gave it with `qsub -p`.
+	job: *1 | #Weight
+	// The component that sums the next five.
+	fairshare: *1 | #Weight
+	// For each percentage point by which its user is below its share.
+	fairshareUser: *1 | #Weight
+	// For each percentage point by which its group is below its share.
+	fairshareGroup: *1 | #Weight
+	// For each percentage point by which its account is below its share.
+	fairshareAccount: *1 | #Weight
+	// For each percentage point by which its queue is below its share.
+	fairshareQueue: *1 | #Weight
+	// For each percentage point by which its quality of service is below its share.
+	fairshareQOS: *1 | #Weight
+	// The component that sums the next two.
+	service: *1 | #AgeWeight
+	// For each minute that it has waited.
+	queueTime: *1 | #AgeWeight
+	// For its expansion factor: wait plus walltime, over walltime.
+	xfactor: *0 | #AgeWeight
+	// The component that sums the rest.
+	resources: *1 | #Weight
+	// For each node that it asks for.
+	nodes: *0 | #Weight
+	// For each processor.
+	procs: *0 | #Weight
+	// For each GPU.
+	gpus: *0 | #Weight
+	// For each megabyte.
+	mem: *0 | #Weight
+	// For each second of walltime.
+	walltime: *0 | #Weight
+	// For processors times seconds of walltime.
+	procSeconds: *0 | #Weight
+	// For each processor equivalent: its largest fraction of the cluster's processors, memory or GPUs, in processors.
+	equivalents: *0 | #Weight
+}
+
+// Nodes kept for some jobs, on some days or always. A job may use them if it matches any of the lists.
+#Reservation: {
+	// The days on which it begins. Without them, every day.
+	days?: [...#Day]
+	// When it begins. Without it, at midnight.
+	start?: #Clock
+	// When it ends, on the next day if that is not after `start`. Without it, at midnight.
+	end?: #Clock
+	// The day on which it ends, if it lasts several.
+	endDay?: #Day
+	// Host patterns of its nodes. Without them, every node.
+	hosts?: [...string]
+	// Properties that its nodes must have.
+	properties?: [...string]
+	// How many of those nodes it takes, from the last. Without it, all.
+	count?: #Limit
+	// How many processors it keeps on each. Without it, the whole node.
+	procs?: #Limit
+	// The users whose jobs may use it.
+	users?: [...string]
+	// The groups whose jobs may use it.
+	groups?: [...string]
+	// The accounts whose jobs may use it.
+	accounts?: [...string]
+	// The queues whose jobs may use it.
+	queues?: [...string]
+	// The qualities of service whose jobs may use it.
+	qos?: [...string]
+	// Any job with at most this walltime may use it too.
+	maxWalltime?: #Duration
+}

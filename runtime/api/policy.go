@@ -1,0 +1,163 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// JobCredentials are the names under which a job is scheduled.
+type JobCredentials struct {
+	User    string `json:"user"`
+	Group   string `json:"group"`
+	Account string `json:"account,omitempty"`
+	Queue   string `json:"queue"`
+	QOS     string `json:"qos,omitempty"`
+}
+
+// Allotment is an amount of one node. Mem is in bytes.
+type Allotment struct {
+	Node  string `json:"node"`
+	Procs int    `json:"procs"`
+	GPUs  int    `json:"gpus,omitempty"`
+	Mem   int64  `json:"mem,omitempty"`
+}
+
+// ScheduledJob is a job as the scheduler sees it. The waiting elements of an array are one.
+type ScheduledJob struct {
+	ID   job.ID `json:"id"`
+	Name string `json:"name"`
+	JobCredentials
+	// State is Maui's word: Idle, Running, Suspended, Exiting, Completed, Hold, SystemHold, BatchHold or Deferred.
+	State    string            `json:"state"`
+	Holds    []string          `json:"holds,omitempty"`
+	Elements int               `json:"elements,omitempty"` // of an array, that wait
+	Procs    int               `json:"procs"`
+	Mem      int64             `json:"mem,omitempty"`
+	Walltime resource.Duration `json:"walltime,omitempty"`
+	Queued   time.Time         `json:"queued"`
+	XFactor  float64           `json:"xfactor"`
+
+	// Set while it waits. Since is when it began to age.
+	Since          time.Time   `json:"since,omitzero"`
+	Priority       int64       `json:"priority"`
+	SystemPriority bool        `json:"systemPriority,omitempty"`
+	Components     []Factor    `json:"components,omitempty"`
+	Factors        []Factor    `json:"factors,omitempty"`
+	Reason         *job.Reason `json:"reason,omitempty"`
+	Why            string      `json:"why,omitempty"`
+	Reserved       bool        `json:"reserved,omitempty"`
+
+	// Set once it has started.
+	Started   time.Time         `json:"started,omitzero"`
+	Elapsed   resource.Duration `json:"elapsed,omitempty"`
+	CPU       resource.Duration `json:"cpu,omitempty"`
+	Nodes     []Allotment       `json:"nodes,omitempty"`
+	Partition string            `json:"partition,omitempty"`
+}
+
+// Factor is a term of a job's priority, named as in scheduler.weights. Points are after its cap and weight.
+type Factor struct {
+	Component string  `json:"component,omitempty"`
+	Name      string  `json:"name"`
+	Value     float64 `json:"value,omitempty"`
+	Weight    float64 `json:"weight"`
+	Points    float64 `json:"points"`
+}
+
+// Schedule is showq. Its totals leave out nodes that are down or offline.
+type Schedule struct {
+	Now         time.Time `json:"now"`
+	Paused      string    `json:"paused,omitempty"` // why
+	Procs       int       `json:"procs"`
+	ActiveProcs int       `json:"activeProcs"`
+	Nodes       int       `json:"nodes"`
+	ActiveNodes int       `json:"activeNodes"`
+	// Active is by remaining time, Idle in the scheduler's order, and Blocked by id.
+	Active  []ScheduledJob `json:"active"`
+	Idle    []ScheduledJob `json:"idle"`
+	Blocked []ScheduledJob `json:"blocked"`
+}
+
+// Schedule lists the unfinished jobs that the caller may see, with the factors of their priorities if asked.
+func (c *Client) Schedule(ctx context.Context, factors bool) (Schedule, error) {
+	if factors {
+		return Get[Schedule](ctx, c, "/v1/schedule?factors=true")
+	}
+	return Get[Schedule](ctx, c, "/v1/schedule")
+}
+
+// Outlook is checkjob: one job in full.
+type Outlook struct {
+	Now time.Time `json:"now"`
+	ScheduledJob
+	Resources   resource.List `json:"resources"`
+	Flags       []string      `json:"flags,omitempty"`
+	Equivalents float64       `json:"equivalents"`
+	Starts      int           `json:"starts"`
+	Comment     string        `json:"comment,omitempty"`
+	ExitStatus  *int          `json:"exitStatus,omitempty"`
+	// Estimate is set while it waits.
+	Estimate *Estimate `json:"estimate,omitempty"`
+}
+
+// Estimate is when a job is expected to start, and on what that rests. Start is zero if there is no date.
+type Estimate struct {
+	Start time.Time   `json:"start,omitzero"`
+	Basis string      `json:"basis"`
+	Nodes []Allotment `json:"nodes,omitempty"`
+}
+
+// Outlook explains a job.
+func (c *Client) Outlook(ctx context.Context, id string) (Outlook, error) {
+	return Get[Outlook](ctx, c, JobPath(id, "outlook"))
+}
+
+// MaxSystemPriority is the highest that setspri gives.
+const MaxSystemPriority = 1000
+
+// PriorityChange puts a job ahead of all computed priorities or, if Relative, adds to its own. Zero undoes either.
+type PriorityChange struct {
+	Priority int64 `json:"priority"`
+	Relative bool  `json:"relative,omitempty"`
+}
+
+// Prioritize is setspri. Operators only.
+func (c *Client) Prioritize(ctx context.Context, id string, p PriorityChange) error {
+	return post(ctx, c, JobPath(id, "priority"), p)
+}
+
+// Scheduler is the scheduler's settings in force.
+type Scheduler struct {
+	Now    time.Time `json:"now"`
+	Paused string    `json:"paused,omitempty"` // why
+	spec.Scheduler
+	// Partitions lists the compute nodes of each.
+	Partitions map[string][]string `json:"partitions"`
+	Gres       []Gres              `json:"gres,omitempty"`
+}
+
+// Gres is a counted resource of the whole cluster.
+type Gres struct {
+	Name  string `json:"name"`
+	Count int    `json:"count"`
+	InUse int    `json:"inUse"`
+}
+
+// Scheduler is schedctl -l.
+func (c *Client) Scheduler(ctx context.Context) (Scheduler, error) {
+	return Get[Scheduler](ctx, c, "/v1/scheduler")
+}
+
+// Pause stops or resumes the starting of jobs.
+type Pause struct {
+	Paused bool `json:"paused"`
+}
+
+// Pause is schedctl -s and -r. Operators only.
+func (c *Client) Pause(ctx context.Context, p Pause) error {
+	return post(ctx, c, "/v1/scheduler/pause", p)
+}

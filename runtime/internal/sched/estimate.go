@@ -1,0 +1,125 @@
+package sched
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Estimate is when a job is expected to start. Start is Unknown or later if there is no date.
+type Estimate struct {
+	Start  Time
+	Shares []Share
+	// AtLeast says that the queue was too long to play through: the job starts no earlier.
+	AtLeast bool
+}
+
+// estimateEffort bounds the cohorts and nodes that one estimate visits, to about a tenth of a second.
+const estimateEffort = 2_000_000
+
+// Estimate plays the scheduler forward until the job starts, as if every job ran for
+// its whole walltime and no other arrived. It uses up the snapshot's cluster.
+func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
+	c := s.Cluster
+	s.Paused, s.Usage.Ledger = "", maps.Clone(s.Usage.Ledger)
+	if s.Usage.Ledger == nil {
+		s.Usage.Ledger = Ledger{}
+	}
+	for effort, serial := 0, 0; now < Unknown; effort += 200 + c.waiting.heads.Len() + c.parked.heads.Len() + len(c.nodes) {
+		if effort > estimateEffort {
+			return Estimate{Start: now, AtLeast: true}
+		}
+		c.Admit(now)
+		plan := Schedule(now, s, c.policy)
+		for _, start := range plan.Starts {
+			if start.Job.ID == id {
+				return Estimate{Start: now, Shares: start.Shares}
+			}
+			serial--
+			c.launch(start, job.NewID(int64(serial)), now)
+		}
+		for _, p := range plan.Preemptions {
+			for _, victim := range p.Victims {
+				c.End(victim)
+			}
+		}
+		for _, run := range plan.Resumes {
+			c.Resume(run, now)
+		}
+		if s.Promises = plan.Promises; len(plan.Starts)+len(plan.Preemptions) == 0 {
+			now = s.advance(now, plan.Wake)
+		}
+	}
+	return Estimate{Start: now}
+}
+
+// launch starts one copy of a waiting job.
+func (c *Cluster) launch(start Start, id job.ID, now Time) {
+	j, _ := c.waiting.jobs.Get(start.Job)
+	c.Remove(j)
+	if rest := *j; rest.Copies > 1 {
+		rest.Copies--
+		c.enter(&rest)
+	}
+	c.Start(&Run{ID: id, Request: j.Request, Shares: start.Shares, Started: now})
+}
+
+// Resume replaces a suspended run by one that runs.
+func (c *Cluster) Resume(run *Run, now Time) *Run {
+	resumed := *run
+	resumed.Started, resumed.Suspended, resumed.Yielded = now-run.worked(now), 0, false
+	c.End(run)
+	c.Start(&resumed)
+	return &resumed
+}
+
+// advance moves on to the next event, and ends the runs that are due by then.
+func (s Snapshot) advance(now, wake Time) Time {
+	c := s.Cluster
+	if first, ok := c.runs.Min(); ok {
+		wake = min(wake, max(first.end(), now+1))
+	}
+	for run, ok := c.runs.Min(); ok && run.end() <= wake && wake < Unknown; run, ok = c.runs.Min() {
+		c.End(run)
+		if c.policy.budgeted {
+			s.Usage.Ledger.Charge(Outcome{Request: run.Request, Ended: wake, Worked: run.worked(wake)}, c)
+		}
+	}
+	return wake
+}
+
+// Gap is processors that a job could have at once, if it ran no longer than Length.
+type Gap struct {
+	Length Time // Unknown if nothing is in the way
+	Shares []Share
+}
+
+// Gaps lists, longest last, the room that a forecast leaves now for jobs like r.
+func (p *Plan) Gaps(r *Request) (gaps []Gap) {
+	s := p.pass
+	lengths := []Time{Unknown}
+	for _, b := range p.Reserved {
+		lengths = append(lengths, b.Start-s.now)
+	}
+	for _, res := range s.reservations {
+		lengths = append(lengths, res.opensAfter(s.now)-s.now, Time(res.MaxWalltime))
+	}
+	lengths = slices.DeleteFunc(lengths, func(t Time) bool { return t <= 0 || t > Unknown })
+	slices.Sort(lengths)
+	probe, nodes := *r, s.suitable(r)
+	for _, probe.Walltime = range slices.Compact(lengths) {
+		w, gap := s.window(&probe, s.now), Gap{Length: probe.Walltime}
+		for n := range nodes.among(s.open) {
+			if free := s.room(n, &w); r.chunks[0].pieces(free) > 0 {
+				gap.Shares = append(gap.Shares, Share{s.policy.names[n], free.procs, free.gpus, min(free.mem, s.Cluster.nodes[n].Mem)})
+			}
+		}
+		if last := len(gaps) - 1; last >= 0 && slices.Equal(gaps[last].Shares, gap.Shares) {
+			gaps[last] = gap
+		} else if gap.Shares != nil {
+			gaps = append(gaps, gap)
+		}
+	}
+	return gaps
+}

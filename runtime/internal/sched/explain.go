@@ -1,0 +1,232 @@
+package sched
+
+import (
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// namedNodes is how many of the nodes in the way a reason names.
+const namedNodes = 4
+
+// Why is the reason that a job of the cluster waits under a forecast. It is worked
+// out on demand, once for each cohort, and is not for concurrent use.
+func (p *Plan) Why(j *Job) job.Reason {
+	s := p.pass
+	switch {
+	case j.Flaw != nil:
+		return job.Reason{Rule: job.RuleImpossible, Detail: j.Flaw.Error()}
+	case j.stopped:
+		return job.Reason{Rule: job.RuleQueueStopped, Subject: Subject{Queue, j.Credentials[Queue]}.String()}
+	}
+	if b := s.Cluster.overEligible(j.Request); b.rule != nil && s.Cluster.parked.jobs.Has(j) {
+		return b.reason()
+	}
+	if s.Paused != "" {
+		return job.Reason{Rule: job.RulePaused, Detail: s.Paused}
+	}
+	if s.served[j.ID] > 0 {
+		return p.whyServed(j)
+	}
+	why, known := p.reasons[j.key]
+	if !known {
+		if why = s.whyBarred(j.Request); why.Rule == "" {
+			why = p.whyNoRoom(j.Request, &s.timeline)
+		}
+		if p.reasons == nil {
+			p.reasons = map[string]job.Reason{}
+		}
+		p.reasons[j.key] = why
+	}
+	return why
+}
+
+// Booking is a job's reserved start, if it has one.
+func (p *Plan) Booking(id job.ID) (Booking, bool) {
+	if i := p.booked(id); i >= 0 {
+		return p.Reserved[i], true
+	}
+	return Booking{}, false
+}
+
+func (p *Plan) booked(id job.ID) int {
+	return slices.IndexFunc(p.Reserved, func(b Booking) bool { return b.Job.ID == id })
+}
+
+func (p *Plan) whyServed(j *Job) job.Reason {
+	s, i := p.pass, p.booked(j.ID)
+	if i < 0 {
+		return job.Reason{Rule: job.RuleStarting}
+	}
+	if p.Reserved[i].Start == s.now {
+		return s.policy.withNodes(job.Reason{Rule: job.RulePreempting}, s.policy.nodesOf(p.Reserved[i].portions))
+	}
+	before := p.replay(s.reservations, p.Reserved[:i])
+	return p.whyNoRoom(j.Request, &before)
+}
+
+// replay is the timeline with the plan's starts, and only some of what else it had.
+func (p *Plan) replay(reservations []*Reservation, bookings []Booking) timeline {
+	t := newTimeline(p.pass.now, p.pass.Cluster, reservations)
+	for _, start := range p.Starts {
+		t.claim(start.Job.ID, start.Job.Request, t.now, start.portions, false)
+	}
+	for _, b := range bookings {
+		t.claim(b.Job.ID, b.Job.Request, b.Start, b.portions, true)
+	}
+	return t
+}
+
+// whyBarred is a reason that has nothing to do with how busy the nodes are, or has no rule.
+func (s *pass) whyBarred(r *Request) job.Reason {
+	if err := s.Impossible(s.now, r); err != nil {
+		return job.Reason{Rule: job.RuleImpossible, Detail: err.Error()}
+	}
+	if b := s.overLimit(r, r.Nodes); b.rule != nil {
+		why := b.reason()
+		if b.kind == job.RuleBudget {
+			why.Until = s.policy.Date(s.policy.Period(b.rule.budget, s.now).To)
+		}
+		return why
+	}
+	if why, capped := s.overCap(r); capped {
+		return why
+	}
+	if s.Cluster.fitsEmpty(r, s.Cluster.up) {
+		return job.Reason{}
+	}
+	down := s.suitable(r)
+	for n := range s.Cluster.up.all() {
+		down.put(n, false)
+	}
+	return s.policy.withNodes(job.Reason{Rule: job.RuleNodesDown}, down)
+}
+
+// suitable is the hosts that could take some piece of the job.
+func (t *timeline) suitable(r *Request) nodeSet {
+	nodes := t.policy.setOf()
+	for _, part := range r.partitions {
+		for i := range r.chunks {
+			for n := range r.chunks[i].nodes.and(t.policy.compute).among(part.nodes) {
+				nodes.put(n, nodes.has(n) || r.chunks[i].pieces(t.cluster.presumedSize(n)) > 0)
+			}
+		}
+	}
+	return nodes
+}
+
+// whyNoRoom adds the obstacles one kind at a time, and names the first kind that stops the job.
+func (p *Plan) whyNoRoom(r *Request, full *timeline) job.Reason {
+	s, stay := p.pass, Span{full.now, full.now + r.Walltime}
+	bare, anywhere, nodes := p.replay(nil, nil), *r, s.Cluster.up
+	if own := s.reservation(r.Reservation); own != nil {
+		if !own.holds(r, stay) {
+			return job.Reason{Rule: job.RuleOwnWindow, Subject: own.Name, From: s.policy.Date(own.opensAfter(s.now))}
+		}
+		anywhere.Reservation, nodes = "", nodes.and(own.nodes.or(s.policy.gres))
+	}
+	portions := bare.place(&anywhere, s.now, nodes)
+	if portions == nil {
+		return bare.whyBusy(&anywhere, nodes)
+	}
+	bare.reservations = s.reservations
+	unreserved := bare.place(r, s.now, nodes)
+	if unreserved == nil {
+		return bare.whyShutOut(r, stay, s.policy.nodesOf(portions))
+	}
+	if portions = full.place(r, s.now, nodes); portions == nil {
+		return full.whyPromised(stay, unreserved)
+	}
+	if b := s.overLimit(r, len(s.policy.shares(portions))); b.rule != nil {
+		return b.reason()
+	}
+	if len(p.Reserved) > 0 {
+		return job.Reason{Rule: job.RuleBehind, Job: &p.Reserved[len(p.Reserved)-1].Job.ID}
+	}
+	return job.Reason{Rule: job.RuleStarting}
+}
+
+func (t *timeline) whyBusy(r *Request, nodes nodeSet) job.Reason {
+	w := t.window(r, t.now)
+	for i := range r.chunks {
+		for n := range r.chunks[i].nodes.among(t.policy.gres) {
+			if free, asked := t.idleOn(n), r.chunks[i].Procs; free < asked {
+				return job.Reason{Rule: job.RuleGres, Subject: t.policy.names[n], Asked: float64(asked), Free: float64(free), Limit: float64(t.cluster.nodes[n].Procs)}
+			}
+		}
+	}
+	var procs, gpus, mem float64
+	busy := t.policy.setOf()
+	for n := range t.suitable(r).among(nodes) {
+		free := t.roomAt(n, &w, t.now)
+		procs, gpus, mem = procs+float64(max(0, free.procs)), gpus+float64(max(0, free.gpus)), mem+float64(max(0, free.mem))
+		busy.put(n, free != t.cluster.nodes[n].size())
+	}
+	why := job.Reason{Rule: job.RuleBusy, Measure: job.MeasureProcs, Asked: float64(r.Procs), Free: procs}
+	switch {
+	case procs < why.Asked:
+	case gpus < float64(r.GPUs):
+		why.Measure, why.Asked, why.Free = job.MeasureGPUs, float64(r.GPUs), gpus
+	case mem < float64(r.Mem):
+		why.Measure, why.Asked, why.Free = job.MeasureMem, float64(r.Mem), mem
+	case r.access == singleJob:
+		why.Detail = ", but it needs nodes to itself"
+	case r.access == singleUser || t.cluster.private > 0:
+		why.Detail = ", but too few of them on nodes that it may share"
+	default:
+		why.Detail = ", but too few nodes have " + r.chunks[0].describe() + " free at once"
+	}
+	return t.policy.withNodes(why, busy)
+}
+
+func (t *timeline) whyShutOut(r *Request, stay Span, wanted nodeSet) job.Reason {
+	var first *Reservation
+	var when Span
+	for _, res := range t.reservations {
+		if span, shut := res.shutsOut(r, stay); shut && res.nodes.and(wanted).count() > 0 && (first == nil || span.From < when.From) {
+			first, when = res, span
+		}
+	}
+	if first == nil {
+		return job.Reason{Rule: job.RuleStarting}
+	}
+	why := job.Reason{Rule: job.RuleReservation, Subject: first.Name, Until: t.policy.Date(when.To)}
+	if when.From > t.now {
+		why.From = t.policy.Date(when.From)
+	}
+	return t.policy.withNodes(why, first.nodes.and(t.suitable(r)))
+}
+
+func (t *timeline) whyPromised(stay Span, wanted []portion) job.Reason {
+	var first *claim
+	nodes := t.policy.setOf()
+	for _, p := range wanted {
+		for _, c := range t.claimsOn(p.node) {
+			if c.overlaps(stay) && (c.reserved || c.From == t.now) && (first == nil || c.id == first.id) {
+				first = &c
+				nodes.put(p.node, true)
+			}
+		}
+	}
+	if first == nil {
+		return job.Reason{Rule: job.RuleStarting}
+	}
+	return t.policy.withNodes(job.Reason{Rule: job.RuleBackfill, Job: &first.id, From: t.policy.Date(first.From)}, nodes)
+}
+
+func (p *Policy) nodesOf(portions []portion) nodeSet {
+	nodes := p.setOf()
+	for _, part := range portions {
+		nodes.put(part.node, true)
+	}
+	return nodes
+}
+
+func (p *Policy) withNodes(why job.Reason, nodes nodeSet) job.Reason {
+	for n := range nodes.all() {
+		if why.NodeCount++; why.NodeCount <= namedNodes {
+			why.Nodes = append(why.Nodes, p.names[n])
+		}
+	}
+	return why
+}
