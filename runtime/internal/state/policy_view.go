@@ -138,7 +138,7 @@ func describeDependencies(depends []job.Dependency) string {
 	const most = 4
 	var named []string
 	for _, d := range depends[:min(most, len(depends))] {
-		named = append(named, fmt.Sprintf("%s (%s)", d.Job, d.Kind))
+		named = append(named, fmt.Sprintf("%s (%s)", d.On, d.Type))
 	}
 	if more := len(depends) - most; more > 0 {
 		named = append(named, fmt.Sprintf("%d more", more))
