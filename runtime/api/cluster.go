@@ -69,7 +69,11 @@ type Status struct {
 	Version string    `json:"version"`
 	Local   bool      `json:"local,omitempty"` // torsion local
 	Started time.Time `json:"started"`
-	Jobs    Counts    `json:"jobs"`
+	// Leader is the server host that answers.
+	Leader string `json:"leader"`
+	// Awaited is the nodes that have not reported since a restore. No job starts until they have, or are set offline.
+	Awaited []string `json:"awaited,omitempty"`
+	Jobs    Counts   `json:"jobs"`
 	// Hosts is every host that should run a mom, and those that are draining.
 	Hosts []Host `json:"hosts"`
 	ConfigStatus

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
@@ -20,8 +21,8 @@ const (
 
 	// MaxOrder bounds a line from the server, which may carry a whole job.
 	MaxOrder = 32 << 20
-	// MaxReport bounds a line from a mom.
-	MaxReport = 8 << 20
+	// MaxReport bounds a line from a mom, which may send one back.
+	MaxReport = MaxOrder
 )
 
 // Greeting is the first line of a connection. Exactly one of its purposes is set.
@@ -46,6 +47,9 @@ type Welcome struct {
 	// Epoch rises with each start of a server on that store. A mom hangs up on an
 	// epoch lower than one it has seen, so a deposed server cannot end jobs either.
 	Epoch int64 `json:"epoch,omitempty"`
+	// RecallSince is set by a server restored from a backup of that time. Before its
+	// Hello, the mom then tells what has happened since, in Report.Recalled.
+	RecallSince time.Time `json:"recallSince,omitzero"`
 }
 
 // Conn is a connection that carries lines, and raw bytes after them.

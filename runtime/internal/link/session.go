@@ -36,6 +36,9 @@ type Order struct {
 	// Forget removes the attempt, killing at once whatever still runs and
 	// delivering nothing. Output that never arrived is kept for qcat.
 	Forget *Key `json:"forget,omitempty"`
+	// Keep comes with the Forget of an attempt's first node. It is the job as the attempt left
+	// it, which the mom keeps for Config.KeepOutput, in case the server is restored from a backup.
+	Keep *job.Job `json:"keep,omitempty"`
 	// Credentials renews the mom's certificate.
 	Credentials *api.Credentials `json:"credentials,omitempty"`
 	// Open asks the mom to dial back for a stream.
@@ -94,8 +97,17 @@ type Deliver struct {
 	Requeued bool `json:"requeued,omitempty"`
 }
 
-// Report is a line from a mom. The first has Hello.
+// Recalled is a job of this store as a node knows it: one that it was told to
+// Keep and whose Modified is not before Welcome.RecallSince, or one that it has
+// a run folder for, as the Start had it and with its payload.
+type Recalled struct {
+	Job     *job.Job     `json:"job"`
+	Payload *job.Payload `json:"payload,omitempty"`
+}
+
+// Report is a line from a mom. The first has Hello, but for any that have Recalled.
 type Report struct {
+	Recalled *Recalled  `json:"recalled,omitempty"`
 	Hello    *Hello     `json:"hello,omitempty"`
 	Progress []Progress `json:"progress,omitempty"`
 	// Beat is sent every Config.BeatEvery, and at once when anything in it but Load changes.
