@@ -4,4 +4,4 @@ package whatif
 import "github.com/spf13/cobra"
 
 // Commands lists them.
-func Commands() []*cobra.Command { return nil }
+func Commands() []*cobra.Command { return []*cobra.Command{simulateCommand()} }
