@@ -54,6 +54,9 @@ func Observe(ctx context.Context, c *remote.Conn) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
+	if noise, _, _ := strings.Cut(output, "machine - "); noise != "" {
+		return nil, fmt.Errorf("a login script prints %.40q, which breaks SFTP; make it print only in interactive shells", noise)
+	}
 	return parseState(output)
 }
 

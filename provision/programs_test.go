@@ -51,7 +51,7 @@ func TestProgramsAreFoundInTheLayoutOfDist(t *testing.T) {
 
 func TestRecordsOnAHost(t *testing.T) {
 	observed := func(fact, content string) (*State, error) {
-		return parseState("Welcome to the cluster\n" + fact + " - " + base64.StdEncoding.EncodeToString([]byte(content)) + "\n")
+		return parseState(fact + " - " + base64.StdEncoding.EncodeToString([]byte(content)) + "\n")
 	}
 	if s, err := observed("member", `{"version":1,"name":"n1","serverHost":"head"}`); err != nil || s.Member != nodeRole.Member {
 		t.Errorf("member: %+v, %v", s, err)

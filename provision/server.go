@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -64,7 +65,11 @@ func Lock(ctx context.Context, c *remote.Conn, holder string) (held context.Cont
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, err := bufio.NewReader(stream).ReadString('\n'); err != nil {
+	lines := bufio.NewReader(stream)
+	for line := ""; err == nil && !strings.HasSuffix(line, "locked\n"); { // a login script may talk first
+		line, err = lines.ReadString('\n')
+	}
+	if err != nil {
 		stream.Close()
 		if exit := new(remote.ExitError); errors.As(err, &exit) && exit.Status == lockTaken {
 			return nil, nil, fmt.Errorf("another apply is at work: %s", exit.Stderr)

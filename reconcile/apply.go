@@ -45,6 +45,11 @@ func (r *Result) failed(host string) bool {
 // Apply makes the cluster equal to the files. An error means that it did not get as far as the nodes;
 // hosts that lag after that are the result's Failures.
 func (s *Session) Apply(ctx context.Context, review Review) (*Result, error) {
+	for _, h := range s.declared {
+		if slices.Contains(s.Forget, h.Name) {
+			return nil, fmt.Errorf("--forget %s: that host is still in the files", h.Name)
+		}
+	}
 	approved := review.PlanID
 	if review.Ask != nil { // without the lock, which would keep everyone waiting on a prompt
 		p, err := s.Plan(ctx)
@@ -117,6 +122,9 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 		return nil, err
 	}
 	r.converge(ctx, before, known)
+	if r.result.Committed {
+		r.fail(r.behind(ctx)...)
+	}
 
 	r.result.Changed = append([]string{}, slices.SortedFunc(maps.Keys(r.changed), hostlist.Compare)...)
 	r.result.Changed = slices.DeleteFunc(r.result.Changed, r.result.failed)

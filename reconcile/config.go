@@ -3,13 +3,15 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"github.com/torsion-hpc/torsion/provision"
 	"github.com/torsion-hpc/torsion/runtime/api"
 )
 
 // ChangesConfig reports whether there is anything to commit.
 func (p *Plan) ChangesConfig() bool {
-	return p.New || p.Config != nil && (p.Config.NewRevision || len(p.Config.Dropped) > 0)
+	return p.New || p.Refused != nil || p.Config != nil && (p.Config.NewRevision || len(p.Config.Dropped) > 0)
 }
 
 func (s *Session) proposal() api.Commit {
@@ -51,4 +53,22 @@ func (r *run) commit(ctx context.Context, p *Plan) error {
 	}
 	r.result.Revision, r.result.Committed = outcome.Base.Revision, true
 	return nil
+}
+
+// behind waits for the moms to take the new revision, and names those that do not. SSH may reach a host that the server does not.
+func (r *run) behind(ctx context.Context) []*Failure {
+	waiting := those(r.declared, func(h *host) bool { return !r.result.failed(h.Name) })
+	for end := time.Now().Add(r.Patience); len(waiting) > 0 && ctx.Err() == nil && time.Now().Before(end); {
+		status, _ := r.client.Status(ctx) // without an answer all go on waiting
+		known := byName(status)
+		if waiting = those(waiting, func(h *host) bool { return known[h.Name].Revision < r.result.Revision }); len(waiting) > 0 {
+			time.Sleep(pollEvery)
+		}
+	}
+	return each(waiting, func(h *host) error {
+		if err := provision.CheckPath(ctx, h.conn, h.Role); err != nil && ctx.Err() == nil {
+			return err
+		}
+		return fmt.Errorf("its mom has not taken revision %d", r.result.Revision)
+	})
 }

@@ -24,6 +24,8 @@ type Plan struct {
 	Unread string `json:"unread,omitempty"`
 	// Config is what committing the files would do. It is nil if New or Unread is set.
 	Config *api.Outcome `json:"config,omitempty"`
+	// Refused is an edit in the server's own folder that did not come into force. Apply overwrites it.
+	Refused *api.Refusal `json:"refused,omitempty"`
 	// Hosts has those with steps or a problem, and Settled counts the others.
 	Hosts    []HostPlan `json:"hosts"`
 	Settled  int        `json:"settled"`
@@ -94,7 +96,7 @@ func (s *Session) consult(ctx context.Context, p *Plan) error {
 	}
 	status, err := s.client.Status(ctx)
 	if err == nil {
-		p.status = &status
+		p.status, p.Refused = &status, status.Refused
 		p.Config, err = s.preview(ctx)
 	}
 	// A server that is about to be replaced may be too old for the files.

@@ -9,7 +9,6 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/torsion-hpc/torsion/cue/loader"
 	"github.com/torsion-hpc/torsion/provision"
 	"github.com/torsion-hpc/torsion/provision/remote"
 	"github.com/torsion-hpc/torsion/reconcile/watch"
@@ -19,7 +18,9 @@ import (
 // Reconciler applies a folder whenever it is saved, and at intervals to repair drift.
 type Reconciler struct {
 	Options
-	Dir      string
+	Dir string
+	// Load compiles the folder.
+	Load     func() (*spec.Spec, spec.Files, error)
 	Interval time.Duration
 	User     remote.User
 	// Show presents each plan that changes something.
@@ -42,7 +43,7 @@ const wholeCluster = ""
 
 // Run returns when ctx ends, or if the files have errors to begin with.
 func (r *Reconciler) Run(ctx context.Context) (err error) {
-	if r.wanted.spec, r.wanted.files, err = loader.Load(r.Dir); err != nil {
+	if r.wanted.spec, r.wanted.files, err = r.Load(); err != nil {
 		return err
 	}
 	r.rests, r.dialers = backoff{interval: r.Interval}, map[spec.SSH]*remote.Dialer{}
@@ -78,7 +79,7 @@ func (r *Reconciler) Run(ctx context.Context) (err error) {
 
 // reload reports whether there are new files to apply. After a bad edit the last good ones stay.
 func (r *Reconciler) reload() bool {
-	config, files, err := loader.Load(r.Dir)
+	config, files, err := r.Load()
 	if err != nil {
 		if err.Error() != r.refused {
 			r.Log.Error().Msg("edit refused: " + err.Error())

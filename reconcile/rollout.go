@@ -41,7 +41,9 @@ func (r *run) converge(ctx context.Context, before, known map[string]api.Host) {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			return changes[h].Make(ctx, h.conn, r.cluster(h, func(is api.Host) bool { return is.Connected }))
+			// A cut link looks connected for a while, but nothing new is heard on it.
+			joined := func(is api.Host) bool { return is.Connected && !is.Heard.Equal(known[h.Name].Heard) }
+			return changes[h].Make(ctx, h.conn, r.cluster(h, joined))
 		})
 	})...)
 }

@@ -78,10 +78,11 @@ type Session struct {
 // host is a host as it was last seen.
 type host struct {
 	provision.Role
-	address string // for SSH; empty to go by its name
-	conn    *remote.Conn
-	state   *provision.State
-	err     error // why there is no state
+	address     string // for SSH; empty to go by its name
+	conn        *remote.Conn
+	unreachable error // why there is no conn
+	state       *provision.State
+	err         error // why there is no state
 }
 
 // Open prepares to work on the hosts of a configuration. It contacts none yet.
@@ -149,11 +150,12 @@ func (s *Session) Server(ctx context.Context) (*api.Client, error) {
 	return s.client, nil
 }
 
-func (s *Session) connect(ctx context.Context, h *host) (err error) {
-	if h.conn == nil {
-		h.conn, err = s.dialer.Dial(ctx, h.Name, h.address)
+// connect tries once in a session, so that a dead host costs one time-out.
+func (s *Session) connect(ctx context.Context, h *host) error {
+	if h.conn == nil && h.unreachable == nil {
+		h.conn, h.unreachable = s.dialer.Dial(ctx, h.Name, h.address)
 	}
-	return err
+	return h.unreachable
 }
 
 // Lock keeps other applies away until release is called.

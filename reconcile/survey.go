@@ -48,12 +48,9 @@ func (s *Session) findRemoved() {
 	for _, name := range s.Forget {
 		delete(addresses, name)
 	}
-	for _, h := range s.removed {
-		if h.conn != nil {
-			h.conn.Close()
-		}
+	for _, h := range s.removed { // from an earlier survey
+		delete(addresses, h.Name)
 	}
-	s.removed = nil
 	for _, name := range slices.SortedFunc(maps.Keys(addresses), hostlist.Compare) {
 		member := provision.Member{Name: name, ServerHost: s.server.Name}
 		s.removed = append(s.removed, &host{Role: provision.Role{Member: member}, address: addresses[name]})

@@ -44,6 +44,17 @@ func TestDriftAndPartialRollout(t *testing.T) {
 	b.isSettled("node1", "node2", "node3", "node4", "node5", "node6")
 	b.runsJobOn("node2")
 	b.runsJobOn("node6")
+
+	// SSH reaches this host, but the server does not.
+	b.Testbed("cut", "node5", "node1")
+	b.Write(lab(`nodes: "node[2-6]": np: 2`))
+	b.Torsion("apply", "--yes", "--timeout", "5s").Exits(1).Says("node5 cannot connect to the server at node1:15001")
+	b.Testbed("heal", "node5", "node1")
+
+	b.Root("node1", "systemctl stop torsion-server; rm -r /etc/torsion; "+wipe).Exits(0)
+	b.Torsion("status").Exits(1).Says("the server does not answer")
+	b.Torsion("apply", "--yes").Exits(0).Says("node1 has no store", "the server does not know its key")
+	b.runsJobOn("node5")
 }
 
 func TestApplyGoesOnAfterAnInterrupt(t *testing.T) {

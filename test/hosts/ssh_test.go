@@ -64,7 +64,7 @@ func TestWaysToLogIn(t *testing.T) {
 
 	b.Torsion("plan").Exits(1).Says("id_ed25519 is encrypted and not in ssh-agent")
 	b.onLaptop("SSH_ASKPASS=/bin/echo torsion plan").Exits(1).Says("wrong passphrase")
-	b.onLaptop("SSH_ASKPASS=~/askpass ssh-agent sh -c 'ssh-add && torsion plan'").Exits(2)
+	b.onLaptop("ssh-agent sh -c 'SSH_ASKPASS_REQUIRE=force SSH_ASKPASS=~/askpass ssh-add && torsion plan'").Exits(2)
 
 	for _, host := range []string{"node1", "node3"} {
 		b.Root(host, "echo admin:secret | chpasswd; sed -i s/NOPASSWD:// /etc/sudoers.d/admin").Exits(0)
@@ -76,6 +76,8 @@ func TestWaysToLogIn(t *testing.T) {
 	}
 	b.runsJobOn("inner")
 
+	b.Root("node1", "echo 'echo Welcome' >/home/admin/.bashrc").Exits(0)
+	b.onLaptop("SSH_ASKPASS=~/askpass torsion apply --yes").Exits(1).Says(`a login script prints "Welcome`)
 	b.Write(lab(`ssh: user: "bob"`))
 	b.onLaptop("SSH_ASKPASS=~/askpass torsion plan").Exits(1).Says("bob cannot act as root through sudo")
 	b.Write(lab(`ssh: user: "nobody"`))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cue/loader"
-	"github.com/torsion-hpc/torsion/reconcile"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -16,11 +15,10 @@ func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "export",
 		Short:   "Print the configuration in force as CUE",
-		Long:    "Export prints one file that holds the revision in force with the qmgr overrides." + whichServer,
+		Long:    "Export prints one file that holds the revision in force with the qmgr overrides.",
 		Example: "  torsion export > /tmp/live/cluster.cue\n  torsion export --revision 3",
 		Args:    cobra.NoArgs,
 	}
-	t := newTarget(cmd)
 	revision := cmd.Flags().Int64("revision", 0, "print this revision instead, without overrides")
 	read := func(ctx context.Context, client *api.Client) (*spec.Spec, error) {
 		if cmd.Flags().Changed("revision") {
@@ -30,21 +28,19 @@ func exportCommand() *cobra.Command {
 		config, err := client.Config(ctx)
 		return config.InForce, err
 	}
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return t.withServer(cmd, func(client *api.Client, _ *reconcile.Session) error {
-			config, err := read(cmd.Context(), client)
-			if err != nil {
-				return err
-			}
-			if t.json {
-				return cli.PrintJSON(cmd.OutOrStdout(), config)
-			}
-			text, err := loader.Format(config)
-			if err == nil {
-				_, err = cmd.OutOrStdout().Write(text)
-			}
+	Asking(cmd, func(client *api.Client, json bool) error {
+		config, err := read(cmd.Context(), client)
+		if err != nil {
 			return err
-		})
-	}
+		}
+		if json {
+			return cli.PrintJSON(cmd.OutOrStdout(), config)
+		}
+		text, err := loader.Format(config)
+		if err == nil {
+			_, err = cmd.OutOrStdout().Write(text)
+		}
+		return err
+	})
 	return cmd
 }

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
-	"github.com/torsion-hpc/torsion/reconcile"
 	"github.com/torsion-hpc/torsion/runtime/api"
 )
 
@@ -12,31 +11,28 @@ func historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history",
 		Short: "List the revisions of the configuration",
-		Long:  "History lists who changed what and when, oldest first. The last revision is the one in force." + whichServer,
+		Long:  "History lists who changed what and when, oldest first. The last revision is the one in force.",
 		Args:  cobra.NoArgs,
 	}
-	t := newTarget(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return t.withServer(cmd, func(client *api.Client, _ *reconcile.Session) error {
-			revisions, err := client.History(cmd.Context())
-			if err != nil {
-				return err
+	Asking(cmd, func(client *api.Client, json bool) error {
+		revisions, err := client.History(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if json {
+			return cli.PrintJSON(cmd.OutOrStdout(), revisions)
+		}
+		out := newScreen(cmd.OutOrStdout())
+		for _, r := range revisions {
+			out.line(bold, "%d  %s  %s  %s", r.Number, when(r.Time), r.Author, r.Note)
+			if printChanges(out, r.Changes); r.More > 0 {
+				out.line(plain, "  and %d more", r.More)
 			}
-			if t.json {
-				return cli.PrintJSON(cmd.OutOrStdout(), revisions)
+			for _, d := range r.Dropped {
+				out.line(red, "  override dropped: %s", d)
 			}
-			out := newScreen(cmd.OutOrStdout())
-			for _, r := range revisions {
-				out.line(bold, "%d  %s  %s  %s", r.Number, when(r.Time), r.Author, r.Note)
-				if printChanges(out, r.Changes); r.More > 0 {
-					out.line(plain, "  and %d more", r.More)
-				}
-				for _, d := range r.Dropped {
-					out.line(red, "  override dropped: %s", d)
-				}
-			}
-			return nil
-		})
-	}
+		}
+		return nil
+	})
 	return cmd
 }

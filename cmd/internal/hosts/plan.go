@@ -64,6 +64,9 @@ func printPlan(out screen, p *reconcile.Plan) {
 	default:
 		printOutcome(out, p.Config)
 	}
+	if p.Refused != nil {
+		out.line(yellow, "%s on the server host holds an edit that was refused. Apply overwrites it.", hostConfig)
+	}
 	if len(p.Hosts) > 0 {
 		out.line(bold, "Hosts")
 		printHostPlans(out, p.Hosts)

@@ -144,6 +144,9 @@ func printDrift(out screen, r statusReport) {
 			out.line(yellow, "  the files here are not those of revision %d", r.Revision)
 			printChanges(out, p.Config.Changes)
 		}
+		if p.Refused != nil {
+			out.line(yellow, "  %s on the server host holds the refused edit", hostConfig)
+		}
 		printHostPlans(out, p.Hosts)
 	}
 }

@@ -135,7 +135,20 @@ func (t *target) withServer(cmd *cobra.Command, use func(*api.Client, *reconcile
 	if err != nil {
 		return err
 	}
-	return use(client, session)
+	err = use(client, session)
+	if refusal := new(api.Error); errors.As(err, &refusal) && refusal.Code == api.Unreachable {
+		return fmt.Errorf("the server does not answer; torsion plan shows what its host lacks (%s)", oneLine(refusal.Cause))
+	}
+	return err
+}
+
+// Asking makes cmd a command that puts a question to the cluster's server, which it finds as torsion status does.
+func Asking(cmd *cobra.Command, use func(client *api.Client, json bool) error) {
+	t := newTarget(cmd)
+	cmd.Long += whichServer
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return t.withServer(cmd, func(client *api.Client, _ *reconcile.Session) error { return use(client, t.json) })
+	}
 }
 
 // oneLine makes what a host said safe for a line of a terminal.
