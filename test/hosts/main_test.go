@@ -134,6 +134,10 @@ func capture(t testing.TB, name string, cmd *exec.Cmd) result {
 		t.Fatal(err)
 	}
 	defer time.AfterFunc(2*patience, func() { _ = cmd.Process.Kill() }).Stop()
+	began := time.Now()
 	_ = cmd.Wait() // the status says it
+	if took := time.Since(began); took > 10*time.Second {
+		t.Logf("%.60q took %v", name, took.Round(time.Second))
+	}
 	return result{t, name, stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }

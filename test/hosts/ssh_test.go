@@ -64,7 +64,7 @@ func TestWaysToLogIn(t *testing.T) {
 
 	b.Torsion("plan").Exits(1).Says("id_ed25519 is encrypted and not in ssh-agent")
 	b.onLaptop("SSH_ASKPASS=/bin/echo torsion plan").Exits(1).Says("wrong passphrase")
-	b.onLaptop("ssh-agent sh -c 'SSH_ASKPASS_REQUIRE=force SSH_ASKPASS=~/askpass ssh-add && torsion plan'").Exits(2)
+	b.onLaptop("ssh-agent sh -c 'SSH_ASKPASS_REQUIRE=force SSH_ASKPASS=~/askpass ssh-add ~/.ssh/id_ed25519 && torsion plan'").Exits(2)
 
 	for _, host := range []string{"node1", "node3"} {
 		b.Root(host, "echo admin:secret | chpasswd; sed -i s/NOPASSWD:// /etc/sudoers.d/admin").Exits(0)
