@@ -45,7 +45,7 @@ func (s *session) alteration(ctx context.Context, settings []request.Setting) (a
 		return a, err
 	}
 	s.server = identity.Server
-	r := request.New(identity.Server, time.Now())
+	r := request.New(identity, time.Now())
 	if err := r.Apply(settings); err != nil {
 		return a, err
 	}
@@ -56,6 +56,6 @@ func (s *session) alteration(ctx context.Context, settings []request.Setting) (a
 	if err != nil {
 		return a, err
 	}
-	err = r.Locate(identity.Host, cwd)
+	err = r.Locate(cwd)
 	return api.Alteration{Options: r.Options, Holds: r.Holds, Depends: r.Depends, Indices: r.Indices, SlotLimit: r.SlotLimit}, err
 }

@@ -31,7 +31,7 @@ type condition func(j *api.Job) bool
 
 func runQselect(ctx context.Context, c *cli.Call) error {
 	query := api.JobQuery{Elements: true}
-	c.Flags.StringSliceVarP(&query.Owners, "user", "u", nil, "owned by one of these `USERS`")
+	declareOwners(c, &query.Owners)
 	c.Flags.StringVarP(&query.States, "states", "s", "", "in one of these `STATES`, letters of QHWRSEC")
 	destination := c.Flags.StringP("queue", "q", "", "in this `QUEUE`")
 	conditions := declareConditions(c)

@@ -38,7 +38,7 @@ type qstatCall struct {
 func runQstat(ctx context.Context, c *cli.Call) (err error) {
 	var q qstatCall
 	c.Flags.BoolVarP(&q.all, "wide", "a", false, "the wide layout, which -u, -r, -i, -n and -s also choose")
-	c.Flags.StringSliceVarP(&q.owners, "user", "u", nil, "only the jobs of these `USERS`")
+	declareOwners(c, &q.owners)
 	c.Flags.BoolVarP(&q.running, "running", "r", false, "only jobs that have started")
 	c.Flags.BoolVarP(&q.idle, "idle", "i", false, "only jobs that are queued, held or waiting")
 	c.Flags.BoolVarP(&q.unfinished, "unfinished", "c", false, "hide completed jobs")

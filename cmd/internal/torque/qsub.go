@@ -97,7 +97,7 @@ func (s *session) compose(ctx context.Context, settings []request.Setting) (*req
 	if !given {
 		prefix = cmp.Or(os.Getenv("PBS_DPREFIX"), "#PBS")
 	}
-	r := request.New(identity.Server, time.Now())
+	r := request.New(identity, time.Now())
 	if err := r.ApplyDirectives(name, string(script), prefix); err != nil {
 		return nil, err
 	}
@@ -111,10 +111,10 @@ func (s *session) compose(ctx context.Context, settings []request.Setting) (*req
 	if err := s.checkInteractive(r, name); err != nil {
 		return nil, err
 	}
-	return r, complete(r, name, identity.Host)
+	return r, complete(r, name)
 }
 
-func complete(r *request.Request, scriptName, host string) error {
+func complete(r *request.Request, scriptName string) error {
 	if r.Name == "" {
 		r.Name = filepath.Base(scriptName)
 		if err := (job.Options{Name: r.Name}).Check(); err != nil {
@@ -126,7 +126,7 @@ func complete(r *request.Request, scriptName, host string) error {
 		return err
 	}
 	r.Export(os.Environ())
-	if err := r.Locate(host, cwd); err != nil {
+	if err := r.Locate(cwd); err != nil {
 		return err
 	}
 	return r.Payload.Check()

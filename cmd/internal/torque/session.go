@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
@@ -22,7 +23,7 @@ type session struct {
 
 // open parses the command line, which must have at least so many operands.
 func open(c *cli.Call, least int) (*session, error) {
-	c.Args = request.PlainDashes(c.Args)
+	c.Args = request.PlainDashes(c.Flags, c.Args)
 	operands, err := c.Parse()
 	if err != nil {
 		return nil, err
@@ -32,6 +33,16 @@ func open(c *cli.Call, least int) (*session, error) {
 	}
 	client, err := api.FromEnvironment()
 	return &session{Call: c, client: client, operands: operands}, err
+}
+
+// declareOwners is -u. An empty name, from an unset shell variable, must not select everyone's jobs.
+func declareOwners(c *cli.Call, owners *[]string) {
+	c.Flags.FuncP("user", "u", "only the jobs of these `USERS`", func(list string) error {
+		if *owners = append(*owners, strings.Split(list, ",")...); slices.Contains(*owners, "") {
+			return errors.New("a name is empty")
+		}
+		return nil
+	})
 }
 
 // each does something for every operand, reports every failure, and ends with

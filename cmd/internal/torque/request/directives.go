@@ -1,7 +1,6 @@
 package request
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -49,7 +48,7 @@ func (r *Request) readDirective(flags *pflag.FlagSet, settings *[]Setting, place
 	before := len(*settings)
 	words, err := splitWords(text)
 	if err == nil {
-		err = flags.Parse(PlainDashes(words))
+		err = flags.Parse(PlainDashes(flags, words))
 	}
 	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); err != nil && plainDash(first) != '-' {
 		*settings = (*settings)[:before]
@@ -106,81 +105,4 @@ func (l *lineReader) continued(text, prefix string) string {
 			whole.WriteByte(' ')
 		}
 	}
-}
-
-// splitWords splits as a shell would, up to a comment, but expands nothing. It
-// also takes the blanks and quotes of a word processor.
-func splitWords(text string) (words []string, err error) {
-	for {
-		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text == "" || text[0] == '#' {
-			return words, nil
-		}
-		variables := strings.HasPrefix(text, "-v") || len(words) > 0 && words[len(words)-1] == "-v"
-		var word string
-		if word, text, err = cutWord(text, variables); err != nil {
-			return nil, err
-		}
-		words = append(words, word)
-	}
-}
-
-// cutWord takes one word off the front of text. In a list of variables, what
-// shields a comma stays in the word, for -v to see.
-func cutWord(text string, variables bool) (word, rest string, err error) {
-	var b []byte
-	for text != "" {
-		c, size := utf8.DecodeRuneInString(text)
-		if unicode.IsSpace(c) {
-			break
-		}
-		if closers := closingQuotes(c); closers != "" {
-			end := strings.IndexAny(text[size:], closers)
-			if end < 0 {
-				return "", "", errors.New("unmatched " + string(c))
-			}
-			quoted := text[size : size+end]
-			if variables && len(b) > 0 && b[len(b)-1] == '=' {
-				quoted = strings.ReplaceAll(quoted, ",", `\,`)
-			}
-			_, closer := utf8.DecodeRuneInString(text[size+end:])
-			b, text = append(b, quoted...), text[size+end+closer:]
-			continue
-		}
-		if c == '\\' && len(text) > 1 && (!variables || text[1] != ',') {
-			text = text[1:]
-		}
-		b, text = append(b, text[:size]...), text[size:]
-	}
-	return string(b), text, nil
-}
-
-func closingQuotes(c rune) string {
-	switch c {
-	case '"', '\'':
-		return string(c)
-	case '“', '”', '„':
-		return "“”"
-	case '‘':
-		return "’"
-	}
-	return ""
-}
-
-func plainDash(c rune) rune {
-	if c >= '‐' && c <= '―' || c == '−' {
-		return '-'
-	}
-	return c
-}
-
-// PlainDashes undoes a word processor's dash at the start of each word.
-func PlainDashes(words []string) []string {
-	plain := make([]string, len(words))
-	for i, word := range words {
-		if c, size := utf8.DecodeRuneInString(word); plainDash(c) != c {
-			word = "-" + word[size:]
-		}
-		plain[i] = word
-	}
-	return plain
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -157,7 +156,7 @@ func need(field *string, text string) error {
 }
 
 func parseNumber(text string) (int, error) {
-	n, err := strconv.ParseInt(text, 10, 32)
+	n, err := strconv.ParseInt(strings.Map(plainDash, text), 10, 32)
 	if err != nil {
 		return 0, fmt.Errorf("%.40q is not a whole number", text)
 	}
@@ -187,9 +186,11 @@ func (r *Request) setRerun(text string) error {
 	return err
 }
 
+// setMailUsers takes $USER, which scripts that are handed round often have, for what its author meant.
 func (r *Request) setMailUsers(text string) error {
+	text = strings.NewReplacer("$USER", r.identity.User, "${USER}", r.identity.User, ";", ",").Replace(text)
 	for address := range strings.SplitSeq(text, ",") {
-		if address = strings.Trim(address, " "); address != "" {
+		if address = strings.Trim(address, " <>"); address != "" {
 			r.given.MailUsers = append(r.given.MailUsers, address)
 		}
 	}
@@ -221,34 +222,4 @@ func checkCheckpoint(_ *Request, text string) error {
 		return nil
 	}
 	return &Misuse{2, "-c is not supported", "checkpointing is not available in Torsion: only -c n passes"}
-}
-
-// ParseTime reads [[[[CC]YY]MM]DD]hhmm[.SS]. What is left out is chosen so that the time is the next such one.
-func ParseTime(text string, now time.Time) (time.Time, error) {
-	digits, seconds, dotted := strings.Cut(text, ".")
-	if !dotted {
-		seconds = "00"
-	}
-	const layout = "200601021504"
-	if n := len(digits); n >= 4 && n <= len(layout) && n%2 == 0 {
-		year, month, day := now.Date()
-		for step := range 9 { // the next 29 February can be eight years off
-			var base time.Time
-			switch n {
-			case 4:
-				base = time.Date(year, month, day+step, 0, 0, 0, 0, time.UTC)
-			case 6:
-				base = time.Date(year, month+time.Month(step), 1, 0, 0, 0, 0, time.UTC)
-			case 8:
-				base = time.Date(year+step, 1, 1, 0, 0, 0, 0, time.UTC)
-			default:
-				base = now
-			}
-			t, err := time.ParseInLocation(layout+".05", base.Format(layout)[:len(layout)-n]+digits+"."+seconds, now.Location())
-			if err == nil && (n > 8 || !t.Before(now.Truncate(time.Second))) {
-				return t, nil
-			}
-		}
-	}
-	return time.Time{}, fmt.Errorf("%.40q is not a date and time of the form [[[[CC]YY]MM]DD]hhmm[.SS]", text)
 }

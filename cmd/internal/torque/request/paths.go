@@ -15,8 +15,9 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// Locate makes the paths absolute, for a command run in cwd on the named host. Call Export first.
-func (r *Request) Locate(host, cwd string) error {
+// Locate makes the paths absolute, for a command run in cwd. Call Export first.
+func (r *Request) Locate(cwd string) error {
+	host := r.identity.Host
 	if r.initDir != "" {
 		r.InitDir = within(cwd, r.initDir)
 		if err := checkFolder(r.InitDir); err != nil {

@@ -24,8 +24,8 @@ type Request struct {
 	// Patience is -b.
 	Patience *time.Duration
 
-	now    time.Time
-	server string
+	now      time.Time
+	identity api.Identity
 	// layer is the resources of the options being applied; given is what one option sets.
 	layer resource.List
 	given job.Options
@@ -35,8 +35,10 @@ type Request struct {
 	exportAll                        bool
 }
 
-// New is an empty request for the named server.
-func New(server string, now time.Time) *Request { return &Request{server: server, now: now} }
+// New is an empty request from a caller.
+func New(identity api.Identity, now time.Time) *Request {
+	return &Request{identity: identity, now: now}
+}
 
 // Setting is one use of an option.
 type Setting struct {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -26,7 +27,7 @@ func read(script string, args ...string) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := New("lab", noon)
+	r := New(api.Identity{Server: "lab", User: "alice", Host: "here"}, noon)
 	if err := r.ApplyDirectives("job.pbs", string(text), "#PBS"); err != nil {
 		return nil, err
 	}
@@ -63,6 +64,13 @@ func TestCommandLineWins(t *testing.T) {
 	got := fmt.Sprintf("%s %q %d %v %v %v %s", r.Name, r.Resources.Nodes, r.Resources.Procs, r.Resources.Mem, r.Rerunnable(), r.Depends, r.Variables)
 	if want := `b "" 3 1gb true [{afterok 1 0} {after 2 0}] [A=1 B=3]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestValuesAsMeant(t *testing.T) {
+	r := mustRead(t, "#PBS –VA –kept –p –10 -M '${USER}@example.org; <b@example.org>'")
+	if got := fmt.Sprintln(r.Account, *r.Priority, r.MailUsers); got != "–kept -10 [alice@example.org b@example.org]\n" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -145,7 +153,7 @@ func TestOutputPaths(t *testing.T) {
 	} {
 		r := mustRead(t, "#PBS "+options)
 		r.Export(nil)
-		if err := r.Locate("here", dir); err != nil || strings.ReplaceAll(r.Stdout.String(), dir, "D") != want {
+		if err := r.Locate(dir); err != nil || strings.ReplaceAll(r.Stdout.String(), dir, "D") != want {
 			t.Errorf("%s gives %v, %v; want %s", options, r.Stdout, err, want)
 		}
 	}
