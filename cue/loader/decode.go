@@ -97,7 +97,7 @@ func (c *compiler) decodeList(v cue.Value, t *schema.Type, dst reflect.Value, pa
 
 func (c *compiler) decodeLeaf(v cue.Value, t *schema.Type, dst reflect.Value, path spec.Path) {
 	data, err := v.MarshalJSON()
-	if err != nil {
+	if err != nil || v.Kind() == cue.BytesKind {
 		c.mismatch(v, t, path)
 		return
 	}

@@ -52,7 +52,7 @@ func TestEachFaultGivesOneFinding(t *testing.T) {
 		{`import "example.com/x"`, `8: only CUE's standard packages`},
 
 		{`nodes: "n[04-05]": {}`, `8: nodes."n[04-05]": overlaps "n[01-04]": both have n04`},
-		{`nodes: n02: {}`, `nodes.n02: overlaps "n[01-04]": both have n02`},
+		{`nodes: n02: {}`, `overlaps "n02": both have n02`},
 		{`nodes: "x[1,1]": {}`, `8: nodes."x[1,1]": names x1 twice`},
 		{`nodes: "x[2-1]": {}`, `8: nodes."x[2-1]": "x[2-1]" has the range 2-1, which runs backwards`},
 		{`nodes: "x[1-2]": address: "10.0.0.1"`, `18: nodes."x[1-2]".address: 2 nodes cannot share one address`},

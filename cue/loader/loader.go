@@ -119,7 +119,7 @@ func (c *compiler) compile() *spec.Spec {
 	}
 	ctx := cuecontext.New()
 	c.definitions = schema.Definitions(ctx)
-	c.root = ctx.BuildInstance(&build.Instance{PkgName: packageName, Files: syntax}, cue.Scope(c.definitions))
+	c.root = ctx.BuildInstance(&build.Instance{PkgName: packageName, Files: syntax}, cue.Scope(schema.ForUsers(ctx)))
 	c.reportCUE(c.root.Validate(), nil)
 	if _, err := c.root.Fields(); err != nil && c.findings.Errors() > 0 {
 		return nil

@@ -49,6 +49,8 @@ func start(name string) token.Position { return token.Position{Filename: name, L
 
 func (c *compiler) parseFile(name string) *ast.File {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), c.files[name]) // bad bytes become U+FFFD
+	// CUE ends a line only at LF, so with CR alone the first comment would swallow the file.
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	file, err := parser.ParseFile(name, text)
 	if err == nil {
 		return file
@@ -74,7 +76,7 @@ func syntaxHint(line string) string {
 		{`(^|\s)#(\s|$)`, `a comment begins with //`},
 		{`:\s*\d+(:\d\d)+`, `a time needs double quotes`},
 		{`(?i):\s*[\d.]+\s?[kmgt]b?\b`, `a size needs double quotes`},
-		{`^[\s{]*[\w.]*\w(\[\d[\d,-]*\]|[-.]\w)[\w.-]*:`, `a name with "-", "." or a range needs double quotes; write a: b: 1 for a field in a block`},
+		{`(^|[\s{])[\w.]*\w(\[\d[\d,-]*\]|[-.]\w)[\w.-]*:`, `a name with "-", "." or a range needs double quotes; write a: b: 1 for a field in a block`},
 		{`^\s*\w+\s*=[^=~]`, `write name: value`},
 	} {
 		if regexp.MustCompile(h[0]).MatchString(line) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"cuelang.org/go/cue/cuecontext"
+
 	"github.com/torsion-hpc/torsion/cue/schema"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -56,7 +58,9 @@ func checkZero(t *testing.T, f *schema.Field, field reflect.StructField, path sp
 		if err := json.Unmarshal(f.Default, value.Interface()); err != nil {
 			t.Errorf("%s: the default: %v", path, err)
 		}
-		if empty := value.Elem().IsZero() || string(f.Default) == "[]"; omitted && !empty && field.Type.Kind() != reflect.Pointer {
+		c := compiler{definitions: schema.Definitions(cuecontext.New()), verdicts: map[verdictKey]verdict{}}
+		zeroIsValid := f.Type.Kind != schema.Leaf || !c.judge(f.Type, marshal(reflect.Zero(field.Type))).refused
+		if empty := value.Elem().IsZero() || string(f.Default) == "[]"; omitted && !empty && zeroIsValid && field.Type.Kind() != reflect.Pointer {
 			t.Errorf("%s has a default, so its JSON tag must not omit a zero", path)
 		}
 	}

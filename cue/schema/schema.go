@@ -67,9 +67,13 @@ func (t *Type) Field(name string) *Field {
 var Root = sync.OnceValue(func() *Type { return newReader().definition("#Config") })
 
 // Definitions evaluates the schema in ctx.
-func Definitions(ctx *cue.Context) cue.Value {
-	instance := &build.Instance{PkgName: "schema", Files: parse()}
-	value := ctx.BuildInstance(instance)
+func Definitions(ctx *cue.Context) cue.Value { return evaluate(ctx, parse()) }
+
+// ForUsers is the definitions as the user's files may name them: without defaults, which would clash with their own.
+func ForUsers(ctx *cue.Context) cue.Value { return evaluate(ctx, withoutDefaults()) }
+
+func evaluate(ctx *cue.Context, files []*ast.File) cue.Value {
+	value := ctx.BuildInstance(&build.Instance{PkgName: "schema", Files: files})
 	return must(value, value.Err())
 }
 

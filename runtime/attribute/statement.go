@@ -146,6 +146,9 @@ func (p *parser) words() []string {
 	var words []string
 	for more := true; more && !p.atEnd() && !p.atAssignment(); more = p.skip(",") {
 		word := p.until(",=")
+		for strings.Count(word, "[") > strings.Count(word, "]") && p.skip(",") { // n[1,3]
+			word += "," + p.until(",=")
+		}
 		if word == "" {
 			break
 		}
@@ -160,6 +163,7 @@ func (p *parser) namesOnly(s *Statement) {
 	// The server's name is optional, and so is any name before the attributes of unset.
 	if attributes == nil && len(s.Names) > 0 {
 		_, isAttribute := Server.find(s.Names[0])
+		isAttribute = isAttribute || strings.Contains(s.Names[0], "_")
 		if s.Verb == Unset || s.Object == Server && isAttribute {
 			s.Names, attributes = nil, s.Names
 		}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/torsion-hpc/torsion/cue/loader"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/server"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -95,6 +97,12 @@ func (s *site) folderHolds(want spec.Files) {
 	if got, err := loader.Read(s.folder); err != nil || !got.Equal(want) {
 		s.Errorf("the folder has %q, %v", got, err)
 	}
+}
+
+func (s *site) submit(queue string, nodes resource.NodeSpec) {
+	options := job.Options{Name: "j", Queue: queue, Resources: resource.List{Nodes: nodes}}
+	_, err := s.Submit(s.Context(), &api.Submission{Options: options, Payload: job.Payload{Script: []byte("true")}, WorkDir: "/", Hold: true})
+	s.must(err)
 }
 
 func filesWith(more string) spec.Files { return spec.Files{"b.cue": []byte(firstFile + more)} }
