@@ -14,10 +14,6 @@ import (
 // unknownField reports a label that a block does not have, and returns the field that it probably means.
 func (c *compiler) unknownField(t *schema.Type, path spec.Path, label string) *schema.Field {
 	here := path.With(label)
-	if absent := map[string]string{"store": "an external store", "web": "the web dashboard"}[label]; absent != "" && len(path) == 0 {
-		c.refuse(here, "this version of Torsion does not have %s: remove %s", absent, label)
-		return nil
-	}
 	var names []string
 	for _, f := range t.Fields {
 		names = append(names, f.Name)

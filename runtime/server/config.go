@@ -105,7 +105,8 @@ func (s *server) reload(starting bool) error {
 	s.configs.Lock()
 	defer s.configs.Unlock()
 	now := s.view.Load().Config
-	if now.Unwritten {
+	// After a takeover this host's copy may be older than the store's.
+	if now.Unwritten || starting && s.TookOver && !s.Local && now.Revision > 0 {
 		return s.rewriteFolder(now.Source.Files)
 	}
 	files, err := s.Read(s.Folder)
@@ -145,8 +146,8 @@ func (s *server) needsApply(now state.ConfigView, p *proposal, whileStopped bool
 		return fmt.Sprintf(halfSaved, removal, "use torsion apply --allow-removal, or edit the file while torsion local is stopped")
 	case now.Revision > 0 && !s.Local && !whileStopped:
 		for _, c := range p.outcome.Changes {
-			if c.Path[0] == "server" && (c.Path[1] == "port" || c.Path[1] == "hosts" || c.Path[1] == "address") {
-				return fmt.Sprintf("%s is where the moms find the server, so only torsion apply can change it", c.Path)
+			if c.Path[0] == "store" || c.Path[0] == "server" && (c.Path[1] == "port" || c.Path[1] == "hosts" || c.Path[1] == "address") {
+				return fmt.Sprintf("%s takes effect only when the daemons are set up anew, so only torsion apply can change it", c.Path)
 			}
 		}
 	}

@@ -29,6 +29,8 @@ func (s *Spec) Check() []Problem {
 	c.checkMom()
 	c.checkSSH()
 	c.checkMail()
+	c.checkWeb()
+	c.checkStore()
 	return c.problems
 }
 

@@ -15,10 +15,9 @@ func (c *checker) checkServer() {
 	for i, host := range s.Hosts {
 		if err := hostlist.CheckName(host); err != nil {
 			here.at("hosts").index(i).errorf("%.80q %v", host, err)
+		} else if slices.Index(s.Hosts, host) < i {
+			here.at("hosts").index(i).errorf("%s is named twice", host)
 		}
-	}
-	if len(s.Hosts) > 1 {
-		here.at("hosts").index(1).errorf("this version of Torsion does not have standby servers: name one host")
 	}
 	here.at("defaultQueue").oneOf("queue", s.DefaultQueue, names(c.Queues))
 	c.checkHosts()

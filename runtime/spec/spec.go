@@ -14,6 +14,8 @@ type Spec struct {
 	Usecp  []Usecp          `json:"usecp,omitempty"`
 	Mom    Mom              `json:"mom,omitzero"`
 	Mail   Mail             `json:"mail,omitzero"`
+	Web    Web              `json:"web,omitzero"`
+	Store  Store            `json:"store,omitzero"`
 	Policy
 }
 

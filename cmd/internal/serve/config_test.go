@@ -24,6 +24,7 @@ type site struct {
 	*testing.T
 	*api.Client
 	root, folder string
+	local        bool
 	stop         func()
 }
 
@@ -56,7 +57,7 @@ func (s *site) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, done := make(chan struct{}), make(chan error, 1)
 	o := server.Options{
-		StateDir: filepath.Join(s.root, "state"), Socket: filepath.Join(s.root, "sock"), Listen: "127.0.0.1:0", Host: "head",
+		StateDir: filepath.Join(s.root, "state"), Socket: filepath.Join(s.root, "sock"), Listen: "127.0.0.1:0", Host: "head", Local: s.local,
 		Ready: func() { close(ready) }, Alive: func() {}, ConfigOptions: configOptions(s.folder),
 	}
 	o.Compile = o.CompileData // a test program cannot run itself as torsion
@@ -205,8 +206,10 @@ func TestOverridesLastUntilPruned(t *testing.T) {
 
 func TestADryRunNamesTheJobsThatItAffects(t *testing.T) {
 	s := newSite(t)
+	s.stop()
 	s.save("a.cue", firstFile+"queues: old: {}\nnodes: fat: np: 8")
-	s.await("took the edit", func(c api.Config) bool { return c.Number == 2 })
+	s.local = true // where root may submit too
+	s.start()
 	s.submit("batch", "1:ppn=8")
 	s.submit("batch", "1")
 	s.submit("old", "1")
