@@ -16,6 +16,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/hook"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -112,7 +113,9 @@ func (h *health) repeat(ctx context.Context, c *check, o Options) {
 
 // run returns why the check fails: an exit status other than 0, or, as in TORQUE, a line that starts with ERROR.
 func (c *check) run(ctx context.Context, o Options) (failure string) {
-	words, err := hook.Command(c.Hook, filepath.Join(o.State, checksDir, "check-"+url.PathEscape(c.name)), o.Local)
+	patient := c.Hook
+	patient.Timeout = resource.MaxDuration // giving up on a path that hangs would leave one more thread in it each time
+	words, err := hook.Command(patient, filepath.Join(o.State, checksDir, "check-"+url.PathEscape(c.name)), o.Local)
 	if err != nil {
 		return err.Error()
 	} else if words == nil {

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -34,6 +35,8 @@ const (
 	tmpDir    = "tmp" // of a local cluster's jobs
 	bashEnv   = "path.sh"
 )
+
+const quietSpell = 5 * time.Second
 
 // Options is how a mom is started.
 type Options struct {
@@ -61,6 +64,8 @@ type mom struct {
 	health health
 	// wake tells the session that there is something to report.
 	wake chan struct{}
+	// shrink gives the jobs back the memory that a busy spell took.
+	shrink *time.Timer
 
 	mu     sync.Mutex
 	host   containment
@@ -76,6 +81,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	m := &mom{Options: o, wake: make(chan struct{}, 1), runs: map[runfolder.Folder]*run{}, dirty: map[*run]bool{}}
+	m.shrink = time.AfterFunc(quietSpell, debug.FreeOSMemory)
 	m.dialer = dialer{servers: o.Servers, state: o.State}
 	m.pool.join, m.health.changed = m.placeSupervisor, m.poke
 	lock, err := m.openState()

@@ -20,8 +20,8 @@ import (
 const (
 	// SupervisorCommand is the name by which the program runs a supervisor.
 	SupervisorCommand = "supervise"
-	// linger is how long an idle supervisor is kept, unless it is the only one.
-	linger = 2 * time.Second
+	// linger is how long a used supervisor waits for another job. A new one is smaller, so it is the one to keep.
+	linger = time.Second
 	// rewarm is how long after the last idle supervisor was taken another is started, unless a short job has freed one.
 	rewarm = 100 * time.Millisecond
 )
@@ -32,12 +32,10 @@ type pool struct {
 	join func(pid int) error
 
 	mu      sync.Mutex
-	idle    []*idler
+	idle    []*link.Conn
 	warming bool
 	closed  bool
 }
-
-type idler struct{ *link.Conn }
 
 // hand gives the order to a supervisor, calling complete first, and returns once the attempt
 // is claimed. After an error it is certain that the attempt has not started and will not.
@@ -72,7 +70,7 @@ func (p *pool) hand(o *runfolder.Order, complete func()) error {
 func (p *pool) take() (c *link.Conn, fresh bool, err error) {
 	p.mu.Lock()
 	if n := len(p.idle); n > 0 {
-		c, p.idle = p.idle[n-1].Conn, p.idle[:n-1]
+		c, p.idle = p.idle[n-1], p.idle[:n-1]
 	}
 	if len(p.idle) == 0 {
 		time.AfterFunc(rewarm, p.warm)
@@ -86,11 +84,21 @@ func (p *pool) take() (c *link.Conn, fresh bool, err error) {
 }
 
 func (p *pool) reclaim(c *link.Conn) {
-	if r, err := link.Receive[runfolder.Receipt](c, link.MaxReport); err == nil && r.Free {
-		p.put(c)
-	} else {
+	if r, err := link.Receive[runfolder.Receipt](c, link.MaxReport); err != nil || !r.Free {
 		c.Close()
+		return
 	}
+	turn := new(*c) // tells this spell of idleness from a later one
+	p.put(turn)
+	time.AfterFunc(linger, func() {
+		p.mu.Lock()
+		if i := slices.Index(p.idle, turn); i >= 0 {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			turn.Close()
+		}
+		p.mu.Unlock()
+		p.warm()
+	})
 }
 
 func (p *pool) put(c *link.Conn) {
@@ -98,22 +106,9 @@ func (p *pool) put(c *link.Conn) {
 	defer p.mu.Unlock()
 	if p.closed {
 		c.Close()
-		return
+	} else {
+		p.idle = append(p.idle, c)
 	}
-	s := &idler{c}
-	p.idle = append(p.idle, s)
-	time.AfterFunc(linger, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		// Those before it have been idle longer.
-		if i := slices.Index(p.idle, s); i >= 0 {
-			n := min(i+1, len(p.idle)-1)
-			for _, old := range p.idle[:n] {
-				old.Close()
-			}
-			p.idle = slices.Delete(p.idle, 0, n)
-		}
-	})
 }
 
 // warm starts a supervisor if none is idle.
@@ -151,6 +146,7 @@ func (p *pool) spawn() (*link.Conn, error) {
 	ours, theirs := os.NewFile(uintptr(pair[0]), "supervisor"), os.NewFile(uintptr(pair[1]), "mom")
 	defer ours.Close()
 	defer theirs.Close()
+	// One processor keeps it small: a node may have hundreds.
 	child, err := os.StartProcess("/proc/self/exe", []string{"torsion-node", SupervisorCommand}, &os.ProcAttr{
 		Dir: "/", Env: []string{"GOMAXPROCS=1"}, Files: []*os.File{theirs, os.Stderr, os.Stderr}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})

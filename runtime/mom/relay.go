@@ -54,6 +54,7 @@ func (m *mom) relay(ctx context.Context, l *net.UnixListener) {
 				return // to the command this is a server that is away, and it tries again
 			}
 			link.Splice(conn, server)
+			m.shrink.Reset(quietSpell)
 		}()
 	}
 }

@@ -197,6 +197,7 @@ func (m *mom) conclude(r *run, p link.Progress) {
 		}
 	}
 	m.dispose(r, p)
+	m.shrink.Reset(quietSpell)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.runs, r.folder)

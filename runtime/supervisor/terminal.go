@@ -26,6 +26,10 @@ type terminal struct {
 	master  *os.File
 	channel *channel.Channel
 	user    *api.Terminal // nil until qsub has called
+	// caller waits until the terminal is shown. qsub has one channel for the
+	// job, so it must hear nothing from an attempt that may yet be requeued.
+	caller  net.Conn
+	shown   bool
 	drained chan struct{}
 }
 
@@ -36,13 +40,23 @@ func (a *attempt) openTerminal() error {
 	}
 	t := &terminal{master: master, channel: channel.New(), drained: make(chan struct{})}
 	a.terminal, a.stdout, a.stderr = t, slave, slave
+	return errors.Join(a.User.Give(slave), slave.Chmod(0o600))
+}
+
+func (t *terminal) show() {
+	if t.shown {
+		return
+	}
+	t.shown = true
 	_ = t.channel.Send(channel.Started, nil) // it is not closed yet
 	go t.hear()
 	go func() {
-		_ = t.channel.Pour(channel.Stdout, master) // ends once nobody has the other side open
+		_ = t.channel.Pour(channel.Stdout, t.master) // ends once nobody has the other side open
 		close(t.drained)
 	}()
-	return errors.Join(a.User.Give(slave), slave.Chmod(0o600))
+	if t.caller != nil {
+		go t.channel.Carry(t.caller)
+	}
 }
 
 func (t *terminal) hear() {
@@ -65,9 +79,13 @@ func (a *attempt) attachTerminal(user api.Terminal, conn net.Conn) {
 		conn.Close()
 		return
 	}
-	t.user = &user
-	t.resize(user.Rows, user.Columns)
-	go t.channel.Carry(conn)
+	if t.caller != nil {
+		t.caller.Close()
+	}
+	t.user, t.caller = &user, conn
+	if t.resize(user.Rows, user.Columns); t.shown {
+		go t.channel.Carry(conn)
+	}
 }
 
 func (a *attempt) awaitTerminal() {
@@ -85,7 +103,11 @@ func (a *attempt) spawnOnTerminal(cmd command) (*child, error) {
 	}
 	cmd.env["TERM"] = cmp.Or(a.terminal.user.Type, "dumb")
 	cmd.files, cmd.terminal = [3]*os.File{a.stdout, a.stdout, a.stdout}, true
-	return a.spawn(cmd)
+	shell, err := a.spawn(cmd)
+	if err == nil {
+		a.terminal.show()
+	}
+	return shell, err
 }
 
 // hangUp ends an interactive shell, which ignores TERM.
@@ -102,6 +124,7 @@ func (a *attempt) closeTerminal() {
 	}
 	a.stdout.Close()
 	if v := a.verdict.Cause; v != job.NodeFault && v != job.Postponed { // or else qsub waits for the next attempt
+		t.show()
 		go func() {
 			<-t.drained
 			_ = t.channel.Send(channel.Exit, []byte{byte(status)}) // a closed channel has nobody to tell
@@ -111,5 +134,7 @@ func (a *attempt) closeTerminal() {
 		a.await(3*time.Second, func() bool { return flushed || a.abandoned })
 	}
 	t.channel.Close()
-	t.master.Close()
+	if t.master.Close(); t.caller != nil {
+		t.caller.Close()
+	}
 }

@@ -76,7 +76,7 @@ var containment = []struct{ name, script string }{
 
 const scriptHelpers = `set -ex
 	cd $(mktemp -d -p $HOME)
-	await() { set +x; for _ in $(seq 600); do "$@" && set -x && return; sleep 0.2; done; exit 1; }
+	await() { set +x; for _ in $(seq 240); do "$@" && set -x && return; sleep 0.5; done; exit 1; }
 	ended() { qstat $1 | grep -q ' C '; }
 `
 

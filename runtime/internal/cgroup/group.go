@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/proc"
 )
 
 // Group is a cgroup: its folder in version 2, or in version 1 its folder for each controller.
@@ -111,7 +113,7 @@ func (g Group) Remove() error {
 	return failed
 }
 
-// write and read bypass os.File, which would register each of these files with the poller.
+// write bypasses os.File, which would register each of these files with the poller.
 func write(dir, name, text string) error {
 	if dir == "" {
 		return errors.New("no controller for " + name)
@@ -131,23 +133,13 @@ func write(dir, name, text string) error {
 }
 
 // read is empty for a file that this kernel or group does not have.
-func read(dir, name string) (text []byte) {
+func read(dir, name string) []byte { return readInto(nil, dir, name) }
+
+func readInto(buffer []byte, dir, name string) []byte {
 	if dir == "" {
 		return nil
 	}
-	fd, err := syscall.Open(filepath.Join(dir, name), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	defer syscall.Close(fd)
-	var buffer [2048]byte
-	for {
-		n, _ := syscall.Read(fd, buffer[:])
-		if n <= 0 {
-			return text
-		}
-		text = append(text, buffer[:n]...)
-	}
+	return proc.Append(buffer, dir+"/"+name)
 }
 
 func number(dir, name string) int64 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -22,29 +23,48 @@ type Process struct {
 	VMem int64
 }
 
-func file(pid int, name string) []byte {
-	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name) // a process may end at any moment
-	return text
+// Append adds a kernel file's content to text; a file that is gone adds nothing. Supervisors
+// poll such files, and must stay small, so this leaves none of the garbage that os.ReadFile does.
+func Append(text []byte, path string) []byte {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return text
+	}
+	defer syscall.Close(fd)
+	for {
+		text = slices.Grow(text, 64)
+		n, _ := syscall.Read(fd, text[len(text):cap(text)])
+		if n <= 0 {
+			return text
+		}
+		text = text[:len(text)+n]
+	}
 }
+
+func file(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // Read looks up one process; ok is false if it is gone.
 func Read(pid int) (p Process, ok bool) {
-	text := file(pid, "stat")
-	// The name, in brackets, may hold anything. The third field follows it.
-	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
-	if len(fields) < 21 {
+	text := Append(make([]byte, 0, 512), file(pid, "stat"))
+	// The name, in brackets, may hold anything. The third field, the state, follows it.
+	_, rest, ok := bytes.Cut(text[max(0, bytes.LastIndexByte(text, ')')):], []byte(" "))
+	if !ok || len(rest) == 0 {
 		return p, false
 	}
-	field := func(number int) int64 {
-		n, _ := strconv.ParseInt(fields[number-3], 10, 64)
-		return n
+	zombie := rest[0] == 'Z'
+	var field [24]int64
+	for i := 3; i < len(field); i++ {
+		var word []byte
+		if word, rest, _ = bytes.Cut(rest, []byte(" ")); i > 3 {
+			field[i], _ = strconv.ParseInt(string(word), 10, 64)
+		}
 	}
 	return Process{
 		PID:    pid,
-		Parent: int(field(4)),
-		Zombie: fields[0] == "Z" && field(20) <= 1, // a leader also shows Z while its other threads run
-		CPU:    time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
-		VMem:   field(23),
+		Parent: int(field[4]),
+		Zombie: zombie && field[20] <= 1, // a leader also shows Z while its other threads run
+		CPU:    time.Duration(field[14]+field[15]+field[16]+field[17]) * tick,
+		VMem:   field[23],
 	}, true
 }
 
@@ -87,7 +107,7 @@ func Marked(variable string) []int {
 	all := All()
 	var pids []int
 	for _, p := range all {
-		if slices.Contains(strings.Split(string(file(p.PID, "environ")), "\x00"), variable) {
+		if slices.Contains(strings.Split(string(Append(nil, file(p.PID, "environ"))), "\x00"), variable) {
 			pids = append(pids, p.PID)
 		}
 	}
@@ -100,7 +120,9 @@ func Marked(variable string) []int {
 }
 
 // Mem is a process's resident bytes, with each shared page divided among those that share it.
-func Mem(pid int) int64 { return Field(file(pid, "smaps_rollup"), "Pss:") << 10 }
+func Mem(pid int) int64 {
+	return Field(Append(make([]byte, 0, 1024), file(pid, "smaps_rollup")), "Pss:") << 10
+}
 
 // Field is the number that follows a name at the start of a line, or 0.
 func Field(text []byte, name string) int64 {
