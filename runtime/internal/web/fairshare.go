@@ -1,0 +1,80 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// maxShares bounds the rows of each kind of credential.
+const maxShares = 100
+
+type shares struct {
+	spec.Fairshare
+	Kinds []shareKind
+}
+
+type shareKind struct {
+	Title string
+	Rows  []shareRow
+	More  int
+}
+
+type shareRow struct {
+	api.Subject
+	Used          percent
+	Marks         []percent
+	Goal, Verdict string
+}
+
+func (s *Site) fairshare(v visit) (*shares, error) {
+	usage := v.view.Usage(anyone, v.now)
+	slices.SortStableFunc(usage.Subjects, func(a, b api.Subject) int { return cmp.Compare(b.Percent, a.Percent) })
+	page := &shares{Fairshare: usage.Fairshare}
+	titles := map[string]string{"user": "Users", "group": "Groups", "account": "Accounts", "queue": "Queues", "qos": "QOS"}
+	kinds := []string{"user", "group", "account", "queue", "qos"}
+	if v.private {
+		kinds = []string{"queue", "qos"} // a group or an account may be one person
+	}
+	for _, name := range kinds {
+		kind := shareKind{Title: titles[name]}
+		for _, subject := range usage.Subjects {
+			switch {
+			case subject.Kind != name || subject.Name == spec.Each:
+			case subject.Percent == 0 && subject.RunningJobs == 0 && subject.Fairshare == spec.Share{} && subject.Balance == nil:
+			case len(kind.Rows) == maxShares:
+				kind.More++
+			default:
+				kind.Rows = append(kind.Rows, shareRowOf(subject))
+			}
+		}
+		if kind.Rows != nil {
+			page.Kinds = append(page.Kinds, kind)
+		}
+	}
+	return page, nil
+}
+
+func shareRowOf(s api.Subject) shareRow {
+	row, f := shareRow{Subject: s, Used: percent(s.Percent)}, s.Fairshare
+	var goals []string
+	for i, value := range []float64{f.Target, f.Floor, f.Ceiling, f.Cap} {
+		if value > 0 {
+			goals = append(goals, fmt.Sprintf("%s%g%%", []string{"", "at least ", "at most ", "cap "}[i], value))
+			row.Marks = append(row.Marks, percent(value))
+		}
+	}
+	row.Goal = strings.Join(goals, ", ")
+	const near = 0.5 // points
+	switch low, high := cmp.Or(f.Target, f.Floor), cmp.Or(f.Target, f.Ceiling, f.Cap); {
+	case high > 0 && s.Percent > high+near:
+		row.Verdict = fmt.Sprintf("▲ %.1f over", s.Percent-high)
+	case s.Percent < low-near:
+		row.Verdict = fmt.Sprintf("▼ %.1f under", low-s.Percent)
+	}
+	return row
+}
