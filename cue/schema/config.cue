@@ -24,6 +24,8 @@ package schema
 	defaultQueue?: string
 	// Hosts, by name or by range, from which users submit jobs. The server's host always is one.
 	submitHosts?: [...string]
+	// Whether any user may submit from a node. Otherwise only those who have a job on it may.
+	allowNodeSubmit: *false | bool
 	// Who may use `qmgr` and change any job, besides root on the server's host.
 	managers?: [...#User]
 	// Who may act on any job, mark nodes, and open or close queues.

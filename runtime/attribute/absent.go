@@ -34,8 +34,6 @@ func (o Object) obsolete(name, value string) string {
 		return "the server needs no such tuning"
 	case among(name, "acl_hosts acl_host_enable authorized_users"):
 		return "only declared hosts can connect, by certificate, and users submit from submit_hosts"
-	case name == "allow_node_submit":
-		return "a user with a job on a node can always submit from it; for others, add the node to submit_hosts"
 	case among(name, "moab_array_compatible note_append_on_error down_on_error nppcu disable_server_id_check server_name use_jobs_subdirs legacy_vmem clone_batch_size clone_batch_delay display_job_server_suffix"):
 		return "Torsion has no such switch"
 	case name == "acl_user_enable" && !on:

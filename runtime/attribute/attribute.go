@@ -86,6 +86,7 @@ func (o Object) attributes() []attribute {
 	}, amounts("max"), amounts("min"), amounts("default"), []attribute{
 		{"mail_domain", ".mail.domain", domain}, {"kill_delay", "killDelay", seconds},
 		{"keep_completed", "keepCompleted", seconds}, {"submit_hosts", "submitHosts", list},
+		{"allow_node_submit", "allowNodeSubmit", flag},
 		{"auto_node_np", "autoNP", flag}, {"next_job_number", "nextJobNumber", count},
 		{"max_job_array_size", "maxArraySize", count}, {"max_slot_limit", "maxSlotLimit", count},
 	})

@@ -33,14 +33,15 @@ type Server struct {
 	// ManagerHosts are the submit hosts from which those rights count, besides the server hosts.
 	ManagerHosts []string `json:"managerHosts,omitempty"`
 
-	Scheduling     bool   `json:"scheduling"`
-	QueryOtherJobs bool   `json:"queryOtherJobs"`
-	QmgrEdits      bool   `json:"qmgrEdits"`
-	AutoNP         bool   `json:"autoNP,omitempty"`
-	SubmitFilter   string `json:"submitFilter,omitempty"`
-	NextJobNumber  int64  `json:"nextJobNumber,omitempty"` // a floor: numbering never goes back
-	MaxArraySize   int    `json:"maxArraySize"`
-	MaxSlotLimit   int    `json:"maxSlotLimit,omitempty"`
+	Scheduling      bool   `json:"scheduling"`
+	QueryOtherJobs  bool   `json:"queryOtherJobs"`
+	QmgrEdits       bool   `json:"qmgrEdits"`
+	AutoNP          bool   `json:"autoNP,omitempty"`
+	AllowNodeSubmit bool   `json:"allowNodeSubmit,omitempty"`
+	SubmitFilter    string `json:"submitFilter,omitempty"`
+	NextJobNumber   int64  `json:"nextJobNumber,omitempty"` // a floor: numbering never goes back
+	MaxArraySize    int    `json:"maxArraySize"`
+	MaxSlotLimit    int    `json:"maxSlotLimit,omitempty"`
 
 	// Default, Min and Max apply where a queue does not set the same resource.
 	Default resource.List `json:"default,omitzero"`
