@@ -3,6 +3,7 @@ package resource
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
@@ -79,6 +80,7 @@ func parseChunks(text string, blank Chunk, assign func(c *Chunk, key, text strin
 				err = assign(&c, key, value)
 			case i == 0 && strings.Trim(item, "0123456789") == "":
 				c.Count, err = parsePositive("the number of nodes", item)
+			case c.GPUs > 0 && isGPUMode(item):
 			default:
 				err = c.need(item)
 			}
@@ -89,6 +91,11 @@ func parseChunks(text string, blank Chunk, assign func(c *Chunk, key, text strin
 		shape = append(shape, c)
 	}
 	return shape, nil
+}
+
+// isGPUMode tells TORQUE's compute modes from properties. They ask for nothing, since a job's GPUs are always its alone.
+func isGPUMode(word string) bool {
+	return slices.Contains([]string{"default", "shared", "exclusive", "exclusive_process", "exclusive_thread"}, word)
 }
 
 func (c *Chunk) need(name string) error {

@@ -73,14 +73,14 @@ func TestRefusals(t *testing.T) {
 func TestShape(t *testing.T) {
 	// A chunk prints as {count procs gpus mem needs packed}.
 	for list, want := range map[string]string{
-		"walltime=1":                           "[{1 1 0 0 [] false}]",
-		"nodes=2:ppn=4:big:gpus=1,mem=8kb":     "[{2 4 1 4096 [big] false}]",
-		"nodes=n2:ppn=3+1,pmem=1kb":            "[{1 3 0 3072 [n2] false} {1 1 0 1024 [] false}]",
-		"procs=6,feature=a:b":                  "[{6 1 0 0 [a b] true}]",
-		"procs=2,gpus=1":                       "[{1 2 1 0 [] false}]",
-		"ncpus=2,host=n1":                      "[{1 2 0 0 [n1] false}]",
-		"select=2:ncpus=4:mpiprocs=4:mem=1kb":  "[{2 4 0 1024 [] true}]",
-		"select=ngpus=2,opsys=linux,arch=avx2": "[{1 1 2 0 [avx2] true}]",
+		"walltime=1": "[{1 1 0 0 [] false}]",
+		"nodes=2:ppn=4:big:gpus=1:shared,mem=8kb": "[{2 4 1 4096 [big] false}]",
+		"nodes=n2:ppn=3+1,pmem=1kb":               "[{1 3 0 3072 [n2] false} {1 1 0 1024 [] false}]",
+		"procs=6,feature=a:b":                     "[{6 1 0 0 [a b] true}]",
+		"procs=2,gpus=1":                          "[{1 2 1 0 [] false}]",
+		"ncpus=2,host=n1":                         "[{1 2 0 0 [n1] false}]",
+		"select=2:ncpus=4:mpiprocs=4:mem=1kb":     "[{2 4 0 1024 [] true}]",
+		"select=ngpus=2,opsys=linux,arch=avx2":    "[{1 1 2 0 [avx2] true}]",
 	} {
 		if shape, err := mustParse(t, list).Shape(); err != nil || fmt.Sprint(shape) != want {
 			t.Errorf("%s has the shape %v, %v; want %s", list, shape, err, want)

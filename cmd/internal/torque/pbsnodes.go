@@ -179,8 +179,8 @@ func (p *pbsnodesCall) show(nodes []api.Node) error {
 		return cli.PrintJSON(p.Stdout, view.NodesJSON(p.server, nodes))
 	}
 	if p.xml {
-		p.Stdout.WriteString("<Data>")
-		defer p.Stdout.WriteString("</Data>\n")
+		fmt.Fprint(p.Stdout, "<Data>")
+		defer fmt.Fprint(p.Stdout, "</Data>\n")
 	}
 	for i := range nodes {
 		n := &nodes[i]

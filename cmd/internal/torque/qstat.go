@@ -86,11 +86,11 @@ func (q *qstatCall) showJobs(ctx context.Context) error {
 	case q.shown == 0 && err != nil:
 	case q.xml:
 		q.begin(xmlHeader)
-		q.Stdout.WriteString("</Data>\n")
+		fmt.Fprint(q.Stdout, "</Data>\n")
 	case q.json && q.shown == 0:
-		q.Stdout.WriteString("{\n  \"jobs\": []\n}\n")
+		fmt.Fprint(q.Stdout, "{\n  \"jobs\": []\n}\n")
 	case q.json:
-		q.Stdout.WriteString("\n  ]\n}\n")
+		fmt.Fprint(q.Stdout, "\n  ]\n}\n")
 	}
 	return err
 }
@@ -100,7 +100,7 @@ const xmlHeader = "<?xml version=\"1.0\"?>\n<Data>"
 // begin counts a job, and writes the header if it is the first.
 func (q *qstatCall) begin(header string) {
 	if q.shown++; q.shown == 1 {
-		q.Stdout.WriteString(header)
+		fmt.Fprint(q.Stdout, header)
 	}
 }
 
@@ -130,7 +130,7 @@ func (q *qstatCall) show(l api.Listed[api.Job]) error {
 	switch id := l.Job.ID.On(l.Server); {
 	case q.json:
 		if q.begin("{\n  \"jobs\": ["); q.shown > 1 {
-			q.Stdout.WriteByte(',')
+			fmt.Fprint(q.Stdout, ",")
 		}
 		text, err := json.MarshalIndent(view.JobJSON(l.Job, l.Server, l.Now), "    ", "  ")
 		fmt.Fprintf(q.Stdout, "\n    %s", text)

@@ -87,7 +87,8 @@ func (s *session) aboutJob(ctx context.Context, id string, err error) error {
 		return err
 	}
 	text := strings.Replace(refusal.Error(), " MSG=Resource_List.", "  Resource_List.", 1)
-	return s.Failf(refusal.ExitStatus(), "%s %s", text, s.fullID(ctx, id))
+	id = " " + s.fullID(ctx, id)
+	return s.Failf(refusal.ExitStatus(), "%s%s", strings.TrimSuffix(text, id), id)
 }
 
 // fullID is an id as typed, with the server's name if that is missing and can be had.

@@ -2,8 +2,9 @@
 package view
 
 import (
-	"bufio"
 	"encoding/xml"
+	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"time"
@@ -46,7 +47,8 @@ func choose(first bool, a, b string) string {
 }
 
 // WriteFull writes a heading and the attributes in the form of qstat -f.
-func (a Attributes) WriteFull(w *bufio.Writer, heading string, wrap bool) {
+func (a Attributes) WriteFull(out io.Writer, heading string, wrap bool) {
+	w := new(strings.Builder)
 	w.WriteString(heading + "\n")
 	for _, attribute := range a {
 		lead, value := "    "+attribute.Name+" = ", request.Printable(attribute.Value)
@@ -61,11 +63,11 @@ func (a Attributes) WriteFull(w *bufio.Writer, heading string, wrap bool) {
 		}
 		w.WriteByte('\n')
 	}
-	w.WriteByte('\n')
+	fmt.Fprintln(out, w)
 }
 
 // writeWrapped breaks after a comma where it can, and otherwise within a word.
-func writeWrapped(w *bufio.Writer, column int, value string) {
+func writeWrapped(w *strings.Builder, column int, value string) {
 	const width, tab = 78, 8
 	first := true
 	for part := range strings.SplitAfterSeq(value, ",") {
@@ -85,7 +87,8 @@ func writeWrapped(w *bufio.Writer, column int, value string) {
 }
 
 // WriteXML writes the attributes as the children of one element.
-func (a Attributes) WriteXML(w *bufio.Writer, element string) {
+func (a Attributes) WriteXML(out io.Writer, element string) {
+	w := new(strings.Builder)
 	w.WriteString("<" + element + ">")
 	open := ""
 	enter := func(group string) {
@@ -107,9 +110,9 @@ func (a Attributes) WriteXML(w *bufio.Writer, element string) {
 			attribute.Value = strconv.FormatInt(attribute.Time.Unix(), 10)
 		}
 		w.WriteString("<" + name + ">")
-		_ = xml.EscapeText(w, []byte(attribute.Value)) // w keeps its error for Flush
+		_ = xml.EscapeText(w, []byte(attribute.Value)) // a Builder cannot fail
 		w.WriteString("</" + name + ">")
 	}
 	enter("")
-	w.WriteString("</" + element + ">")
+	fmt.Fprintf(out, "%s</%s>", w, element)
 }

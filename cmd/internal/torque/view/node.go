@@ -1,9 +1,9 @@
 package view
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
@@ -83,10 +83,10 @@ func nodeStatus(n *api.Node, jobs []string) string {
 }
 
 // WriteNode writes a node's name and attributes in the form of pbsnodes -a.
-func (a Attributes) WriteNode(w *bufio.Writer, name string) {
-	w.WriteString(name + "\n")
+func (a Attributes) WriteNode(w io.Writer, name string) {
+	fmt.Fprintln(w, name)
 	for _, attribute := range a {
-		w.WriteString("     " + attribute.Name + " = " + request.Printable(attribute.Value) + "\n")
+		fmt.Fprintf(w, "     %s = %s\n", attribute.Name, request.Printable(attribute.Value))
 	}
-	w.WriteByte('\n')
+	fmt.Fprintln(w)
 }

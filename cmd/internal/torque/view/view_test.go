@@ -1,7 +1,6 @@
 package view
 
 import (
-	"bufio"
 	"encoding/xml"
 	"strings"
 	"testing"
@@ -18,15 +17,13 @@ import (
 
 // The expected layouts are those of TORQUE 6.1.3, blanks at the ends of lines included.
 
-func written(write func(w *bufio.Writer)) string {
+func written(write func(w *strings.Builder)) string {
 	var b strings.Builder
-	w := bufio.NewWriter(&b)
-	write(w)
-	w.Flush()
+	write(&b)
 	return b.String()
 }
 
-func expect(t *testing.T, write func(w *bufio.Writer), lines ...string) {
+func expect(t *testing.T, write func(w *strings.Builder), lines ...string) {
 	t.Helper()
 	if diff := cmp.Diff(append(lines, ""), strings.Split(written(write), "\n")); diff != "" {
 		t.Error(diff)
@@ -34,7 +31,7 @@ func expect(t *testing.T, write func(w *bufio.Writer), lines ...string) {
 }
 
 func TestRows(t *testing.T) {
-	expect(t, func(w *bufio.Writer) {
+	expect(t, func(w *strings.Builder) {
 		w.WriteString(RowsHeader)
 		Row(w, &api.JobRow{ID: job.NewID(0), Name: "envjob", Owner: "alice", Queue: "batch", State: "C", CPU: new(resource.Duration)}, "head")
 		Row(w, &api.JobRow{ID: job.NewID(3).Array(), Name: "averyveryverylongjobname_123", Owner: "alice", Queue: "batch", State: "Q"}, "head")
@@ -54,7 +51,7 @@ func TestWide(t *testing.T) {
 	requeued := running
 	requeued.ID, requeued.Phase, requeued.Name = job.NewID(2), job.Waiting, "averyveryverylongjobname"
 	requeued.Resources = resource.List{Nodes: "2:ppn=4", Walltime: 360000}
-	expect(t, func(w *bufio.Writer) {
+	expect(t, func(w *strings.Builder) {
 		w.WriteString(WideHeader("head"))
 		Wide{Hosts: true}.Row(w, &api.Job{Job: running, State: "R"}, "head", now)
 		Wide{Hosts: true}.Row(w, &api.Job{Job: requeued, State: "Q"}, "head", now)
@@ -74,7 +71,7 @@ func TestQueuesAndServer(t *testing.T) {
 	batch := api.Queue{Name: "batch", Queue: spec.Queue{Enabled: true, Started: true}}
 	mx := api.Queue{Name: "mx", Queue: batch.Queue, Jobs: api.Counts{Held: 1}}
 	mx.MaxRunning, mx.Max = 3, resource.List{Mem: resource.Bytes(1 << 30), CPUTime: 3600, Walltime: 600, NodeCount: 2}
-	expect(t, func(w *bufio.Writer) {
+	expect(t, func(w *strings.Builder) {
 		QueueLimits(w, "head", []api.Queue{batch, mx})
 		batch.Jobs = counts
 		Queues(w, []api.Queue{batch})
@@ -102,7 +99,7 @@ func TestWrapping(t *testing.T) {
 			"PBS_O_WORKDIR=/home/alice/w,PBS_O_HOST=head,PBS_O_SERVER=head"},
 		{Name: "comment", Value: "a\nJob Id: 9\x1b"},
 	}
-	expect(t, func(w *bufio.Writer) { a.WriteFull(w, "Job Id: 0.head", true) },
+	expect(t, func(w *strings.Builder) { a.WriteFull(w, "Job Id: 0.head", true) },
 		"Job Id: 0.head",
 		"    state_count = Transit:0 Queued:1 Held:4 Waiting:1 Running:1 Exiting:0 Comp", "\tlete:0 ",
 		"    Variable_List = PBS_O_QUEUE=batch,PBS_O_HOME=/home/alice,",
@@ -113,7 +110,7 @@ func TestWrapping(t *testing.T) {
 
 func TestXML(t *testing.T) {
 	a := Attributes{{Name: "ctime", Time: time.Unix(5, 0)}, {Name: "R.a", Value: "1"}, {Name: "R.b", Value: "<&\x01\xff\n"}}
-	got := written(func(w *bufio.Writer) { a.WriteXML(w, "Job") })
+	got := written(func(w *strings.Builder) { a.WriteXML(w, "Job") })
 	if want := "<Job><ctime>5</ctime><R><a>1</a><b>&lt;&amp;\ufffd\ufffd&#xA;</b></R></Job>"; got != want {
 		t.Errorf("got %s", got)
 	}
