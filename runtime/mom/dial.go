@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"net"
 	"sync"
 	"time"
 
@@ -13,64 +12,113 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/pki"
 )
 
-const (
-	connectTimeout = 5 * time.Second
-	greetTimeout   = 30 * time.Second
-)
+const greetTimeout = 30 * time.Second
 
-// dialer connects to the server that last gave a session.
+// dialer connects to whichever server leads, which is the only one that accepts connections.
 type dialer struct {
 	servers []string
 	state   string
 
 	mu      sync.Mutex
-	current int
 	tls     *tls.Config
+	current int
+	// open is the connections to the current server. They are closed when another answers,
+	// because one that has lost power closes nothing, and all who wait for it should try again.
+	open map[*tracked]bool
 }
 
-// moveOn makes the next connection try another server, with the credentials that are on disk by then.
-func (d *dialer) moveOn() {
+// tracked is a connection that the dialer can take away.
+type tracked struct {
+	*tls.Conn
+	dialer *dialer
+}
+
+func (t *tracked) Close() error {
+	t.dialer.mu.Lock()
+	delete(t.dialer.open, t)
+	t.dialer.mu.Unlock()
+	return t.Conn.Close()
+}
+
+// turnTo needs the lock.
+func (d *dialer) turnTo(server int) {
+	if server != d.current {
+		for t := range d.open {
+			t.NetConn().Close()
+		}
+		d.current, d.open = server, nil
+	}
+}
+
+// shun gives the next server the head start.
+func (d *dialer) shun() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.current, d.tls = (d.current+1)%len(d.servers), nil
+	d.turnTo((d.current + 1) % len(d.servers))
 }
 
-func (d *dialer) renew(c api.Credentials) error {
+// reload makes the next connection use the credentials that are on disk by then.
+func (d *dialer) reload() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.tls = nil
+}
+
+func (d *dialer) renew(c api.Credentials) error {
+	defer d.reload()
 	return pki.Install(d.state, c)
 }
 
-func (d *dialer) target() (address string, config *tls.Config, err error) {
+func (d *dialer) settings() (current int, config *tls.Config, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.tls == nil {
 		d.tls, err = pki.ClientConfig(d.state)
 	}
-	return d.servers[d.current], d.tls, err
+	return d.current, d.tls, err
+}
+
+// connect returns a connection to the first server to answer.
+func (d *dialer) connect(ctx context.Context, skipCurrent bool) (*tracked, error) {
+	current, config, err := d.settings()
+	if err != nil {
+		return nil, err
+	}
+	winner, err := race(ctx, d.servers, config, current, skipCurrent)
+	if err != nil {
+		return nil, err
+	}
+	return d.adopt(winner.server, winner.conn), nil
+}
+
+func (d *dialer) adopt(server int, conn *tls.Conn) *tracked {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.turnTo(server); d.open == nil {
+		d.open = map[*tracked]bool{}
+	}
+	t := &tracked{conn, d}
+	d.open[t] = true
+	return t
+}
+
+// lookElsewhere asks the other servers, until the context ends or one answers and so ends all connections to the current.
+func (d *dialer) lookElsewhere(ctx context.Context) {
+	if conn, err := d.connect(ctx, true); err == nil {
+		conn.Close()
+	}
 }
 
 // dial opens a connection and greets the server.
 func (d *dialer) dial(ctx context.Context, g link.Greeting) (*link.Conn, error) {
-	address, config, err := d.target()
+	conn, err := d.connect(ctx, false)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, greetTimeout)
-	defer cancel()
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	secure := tls.Client(conn, config)
-	c := link.NewConn(secure)
+	c := link.NewConn(conn)
 	g.Version = link.Version
-	if err = secure.HandshakeContext(ctx); err == nil {
-		err = link.Send(c, g)
-	}
-	if err != nil {
-		conn.Close()
+	if err := link.Send(c, g); err != nil {
+		c.Close()
 		return nil, err
 	}
 	return c, nil

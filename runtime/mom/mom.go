@@ -32,6 +32,7 @@ const (
 	runsDir   = "runs"
 	keptDir   = "kept" // run folders whose output was not delivered
 	checksDir = "checks"
+	ledgerDir = "ledger"
 	tmpDir    = "tmp" // of a local cluster's jobs
 	bashEnv   = "path.sh"
 )
@@ -62,6 +63,7 @@ type mom struct {
 	dialer dialer
 	pool   pool
 	health health
+	ledger ledger
 	// wake tells the session that there is something to report.
 	wake chan struct{}
 	// shrink gives the jobs back the memory that a busy spell took.
@@ -81,6 +83,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	m := &mom{Options: o, wake: make(chan struct{}, 1), runs: map[runfolder.Folder]*run{}, dirty: map[*run]bool{}}
+	m.ledger.dir = m.path(ledgerDir)
 	m.shrink = time.AfterFunc(quietSpell, debug.FreeOSMemory)
 	m.dialer = dialer{servers: o.Servers, state: o.State}
 	m.pool.join, m.health.changed = m.placeSupervisor, m.poke
@@ -114,7 +117,7 @@ func Run(ctx context.Context, o Options) (err error) {
 // openState makes the state folder this mom's alone.
 func (m *mom) openState() (lock *os.File, err error) {
 	unix.Umask(0o022)
-	for dir, mode := range map[string]fs.FileMode{runsDir: 0o711, keptDir: 0o700, checksDir: 0o700, tmpDir: 0o755} {
+	for dir, mode := range map[string]fs.FileMode{runsDir: 0o711, keptDir: 0o700, checksDir: 0o700, ledgerDir: 0o700, tmpDir: 0o755} {
 		err = errors.Join(err, os.MkdirAll(m.State, 0o755), os.MkdirAll(m.path(dir), mode))
 	}
 	if err != nil {
@@ -149,7 +152,7 @@ func (m *mom) poke() {
 	}
 }
 
-// tend feeds systemd's watchdog, unless the mom is stuck, and removes kept output that is too old.
+// tend feeds systemd's watchdog, unless the mom is stuck, and removes what has expired.
 func (m *mom) tend(ctx context.Context) {
 	every, _ := daemon.SdWatchdogEnabled(false)
 	if every == 0 {
@@ -164,7 +167,7 @@ func (m *mom) tend(ctx context.Context) {
 			m.settings()
 			_, _ = daemon.SdNotify(false, daemon.SdNotifyWatchdog) // systemd acts on a failure
 		case <-expire:
-			go m.expireKept(time.Now())
+			go m.expire(time.Now())
 		}
 	}
 }

@@ -1,13 +1,13 @@
 package mom
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
-	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -29,56 +29,26 @@ func TestUsecp(t *testing.T) {
 	}
 }
 
-func idleMom(t *testing.T) *mom {
-	m := &mom{Options: Options{State: t.TempDir()}, runs: map[runfolder.Folder]*run{}, dirty: map[*run]bool{}}
-	lock, err := m.openState()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { lock.Close() })
-	return m
-}
-
-func TestDeposedServerIsRefused(t *testing.T) {
-	m := idleMom(t)
-	for _, step := range []struct {
-		link.Welcome
-		accepted bool
-	}{
-		{link.Welcome{Store: "a", Epoch: 5}, true},
-		{link.Welcome{Store: "a", Epoch: 5}, true},
-		{link.Welcome{Store: "b", Epoch: 1}, true},
-		{link.Welcome{Store: "a", Epoch: 4}, false},
-	} {
-		if err := m.checkEpoch(step.Welcome); (err == nil) != step.accepted {
-			t.Errorf("%+v: %v", step.Welcome, err)
-		}
-	}
-}
-
-func TestAnotherStoreCannotReachAttempts(t *testing.T) {
-	m, key := idleMom(t), link.Key{Job: job.NewID(0), Attempt: 1}
-	r := m.add(runfolder.In(m.path(runsDir), runfolder.StoreTag("first"), key))
-	if h := m.hello("empty"); len(h.Attempts) != 0 {
-		t.Errorf("reported %v", h.Attempts)
-	}
-	m.obey(t.Context(), link.Order{Forget: &key})
-	if h := m.hello("first"); len(h.Attempts) != 1 || r.unwanted.Err() != nil {
-		t.Errorf("the first store now hears of %v", h.Attempts)
-	}
-}
-
-func TestKeptOutputExpires(t *testing.T) {
-	m := idleMom(t)
-	m.config = &link.Config{KeepOutput: time.Hour}
+func TestKeptOutputAndLedgerExpire(t *testing.T) {
+	m := &mom{Options: Options{State: t.TempDir()}, config: &link.Config{KeepOutput: time.Hour}}
+	m.ledger.dir = m.path(ledgerDir)
 	kept := filepath.Join(m.path(keptDir), "0.1.x")
-	if err := os.Mkdir(kept, 0o700); err != nil {
+	if err := errors.Join(os.MkdirAll(kept, 0o700), os.Mkdir(m.ledger.dir, 0o700), m.ledger.add("x", &job.Job{})); err != nil {
 		t.Fatal(err)
+	}
+	entries := func() (n int) {
+		if err := m.ledger.read("x", time.Time{}, func(*job.Job) error { n++; return nil }); err != nil {
+			t.Fatal(err)
+		}
+		return n
 	}
 	for _, age := range []time.Duration{time.Minute, 2 * time.Hour} {
-		m.expireKept(time.Now().Add(age))
-		if _, err := os.Stat(kept); (err == nil) != (age < time.Hour) {
-			t.Errorf("after %s: %v", age, err)
+		m.expire(time.Now().Add(age))
+		if _, err := os.Stat(kept); (err == nil) != (age < time.Hour) || (entries() == 1) != (age < time.Hour) {
+			t.Errorf("after %s: %v, and %d in the ledger", age, err, entries())
 		}
+	}
+	if err := m.ledger.add("x", &job.Job{}); err != nil || entries() != 1 {
+		t.Errorf("the ledger takes no more: %v", err)
 	}
 }

@@ -33,6 +33,8 @@ type run struct {
 	progress  link.Progress
 	amendment *link.Amend
 	forgotten bool
+	kept      *job.Job // for the ledger, from the Forget
+	script    []byte   // until the folder is sure to have it
 }
 
 // offer sends unless the channel is full.
@@ -44,11 +46,6 @@ func offer[T any](c chan T, value T) {
 }
 
 func (r *run) tell(request runfolder.Request) { offer(r.requests, request) }
-
-func (r *run) forget() {
-	r.forgotten = true
-	r.drop()
-}
 
 // add needs the mom's lock.
 func (m *mom) add(folder runfolder.Folder) *run {
@@ -75,21 +72,12 @@ func (m *mom) with(key link.Key, f func(*run)) {
 	}
 }
 
-func (m *mom) amend(a link.Amend) {
-	m.with(a.Key, func(r *run) {
-		if r.amendment = &a; a.Stop != nil {
-			r.stop()
-		}
-		r.tell(runfolder.Request{Amend: &a})
-	})
-}
-
 // update records progress, for the session to report.
 func (m *mom) update(r *run, p link.Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if r.progress = p; p.Stage > job.Claimed {
-		m.dirty[r] = true
+		m.dirty[r], r.script = true, nil
 		m.poke()
 	}
 }
@@ -196,6 +184,7 @@ func (m *mom) conclude(r *run, p link.Progress) {
 			c.Close()
 		}
 	}
+	m.keep(r.storeTag, r.kept) // first, so that a crash leaves the job in one place or the other
 	m.dispose(r, p)
 	m.shrink.Reset(quietSpell)
 	m.mu.Lock()
@@ -222,10 +211,14 @@ func (m *mom) dispose(r *run, p link.Progress) {
 	}
 }
 
-func (m *mom) expireKept(now time.Time) {
+// expire removes the kept output and the pages of the ledger that are too old.
+func (m *mom) expire(now time.Time) {
 	config := m.settings()
 	if config == nil {
 		return
+	}
+	if err := m.ledger.prune(now.Add(-config.KeepOutput)); err != nil {
+		m.Log.Error().Err(err).Msg("cannot prune the ledger")
 	}
 	entries, _ := os.ReadDir(m.path(keptDir))
 	for _, e := range entries {

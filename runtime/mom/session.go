@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/durable"
@@ -35,7 +36,7 @@ func (m *mom) keepSession(ctx context.Context) {
 			said = err.Error()
 			m.Log.Warn().Err(err).Str("host", m.Name).Msg("no session with the server; trying again")
 		}
-		m.dialer.moveOn()
+		m.dialer.reload()
 		// At random, so that a large cluster does not come back all at once.
 		select {
 		case <-ctx.Done():
@@ -50,42 +51,56 @@ func (m *mom) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ended, end := context.WithCancelCause(ctx)
+	var reporter sync.WaitGroup
+	defer reporter.Wait() // or it could take progress that is the next session's
+	life, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	context.AfterFunc(ended, func() { c.Close() })
-	if welcome.Version < link.Oldest {
-		return fmt.Errorf("the server speaks protocol %d, and this mom %d to %d", welcome.Version, link.Oldest, link.Version)
-	}
-	if err := m.checkEpoch(welcome); err != nil {
-		return err
-	}
-	if err := link.Send(c, link.Report{Hello: m.hello(welcome.Store)}); err != nil {
+	context.AfterFunc(life, func() { c.Close() })
+	if err := m.introduce(c, welcome); err != nil {
 		return err
 	}
 	m.Log.Info().Stringer("server", c.RemoteAddr()).Msg("connected")
 
-	reporting := false
-	for silence := greetTimeout; ; {
-		_ = c.SetReadDeadline(time.Now().Add(silence)) // the read reports a closed connection
-		order, err := link.Receive[link.Order](c, link.MaxOrder)
+	startReports := sync.OnceFunc(func() { reporter.Go(func() { end(m.report(life, c)) }) })
+	for config := (&link.Config{Silence: greetTimeout}); ; {
+		order, err := m.nextOrder(life, c, config)
 		if err != nil {
 			end(err)
-			break
+			return context.Cause(life)
 		}
-		m.obey(ctx, order)
-		if order.Config != nil {
-			if silence = order.Config.Silence; !reporting {
-				reporting = true
-				stopped := make(chan struct{})
-				defer func() { <-stopped }() // or it could take progress that is the next session's
-				go func() {
-					end(m.report(ended, c))
-					close(stopped)
-				}()
-			}
+		if m.obey(ctx, order); order.Config != nil {
+			config = order.Config
+			startReports()
 		}
 	}
-	return context.Cause(ended)
+}
+
+func (m *mom) introduce(c *link.Conn, w link.Welcome) error {
+	if w.Version < link.Oldest {
+		return fmt.Errorf("the server speaks protocol %d, and this mom %d to %d", w.Version, link.Oldest, link.Version)
+	}
+	if err := m.checkEpoch(w); err != nil {
+		m.dialer.shun()
+		return err
+	}
+	if !w.RecallSince.IsZero() {
+		if err := m.recall(c, w); err != nil {
+			return fmt.Errorf("tell a restored server what has run here: %w", err)
+		}
+	}
+	_ = c.SetWriteDeadline(time.Now().Add(greetTimeout)) // the write reports a closed connection
+	return link.Send(c, link.Report{Hello: m.hello(w.Store)})
+}
+
+// nextOrder waits out a short cut, but once a beat is overdue it also looks for a server that has taken over.
+func (m *mom) nextOrder(ctx context.Context, c *link.Conn, config *link.Config) (link.Order, error) {
+	if len(m.Servers) > 1 {
+		ctx, heard := context.WithCancel(ctx)
+		defer heard()
+		defer time.AfterFunc(config.BeatEvery+time.Second, func() { m.dialer.lookElsewhere(ctx) }).Stop()
+	}
+	_ = c.SetReadDeadline(time.Now().Add(config.Silence)) // the read reports a closed connection
+	return link.Receive[link.Order](c, link.MaxOrder)
 }
 
 // checkEpoch refuses a server that another has since replaced.
@@ -168,43 +183,4 @@ func (m *mom) takeProgress() (progress []link.Progress) {
 	}
 	clear(m.dirty)
 	return progress
-}
-
-// obey never waits: whatever can hang has a goroutine of its own.
-func (m *mom) obey(ctx context.Context, o link.Order) {
-	switch {
-	case o.Config != nil:
-		m.configure(ctx, o.Config)
-	case o.Start != nil:
-		m.start(*o.Start)
-	case o.Amend != nil:
-		m.amend(*o.Amend)
-	case o.Signal != nil:
-		m.with(o.Signal.Key, func(r *run) { r.tell(runfolder.Request{Signal: o.Signal.Number}) })
-	case o.Deliver != nil:
-		m.with(o.Deliver.Key, func(r *run) { offer(r.deliver, *o.Deliver) })
-	case o.Forget != nil:
-		m.with(*o.Forget, (*run).forget)
-	case o.Open != nil:
-		go m.open(ctx, *o.Open)
-	case o.Credentials != nil:
-		go func() {
-			if err := m.dialer.renew(*o.Credentials); err != nil {
-				m.Log.Error().Err(err).Msg("cannot store the renewed certificate")
-			}
-		}()
-	}
-}
-
-func (m *mom) configure(ctx context.Context, c *link.Config) {
-	m.mu.Lock()
-	m.config = c
-	m.mu.Unlock()
-	if c.Node != nil {
-		m.health.follow(ctx, c.Mom, m.Options)
-		go m.pool.warm()
-	} else {
-		m.health.stop()
-	}
-	m.poke()
 }

@@ -24,7 +24,6 @@ func (m *mom) start(s link.Start) {
 		m.Log.Error().Msg("the server sent a start that names no part of a job")
 		return
 	}
-	s.Job.Events = nil
 	o := &runfolder.Order{Version: runfolder.Version, Start: s, Server: m.config.Server, Site: m.config.Mom,
 		Bin: m.Bin, Local: m.Local, Socket: m.JobSocket}
 	if o.Folder = m.folder(runsDir, o.Key()); m.runs[o.Folder] != nil {
@@ -42,7 +41,7 @@ func (m *mom) start(s link.Start) {
 	o.TmpDir = filepath.Join(tmp, fmt.Sprintf("%s.%.4x", runfolder.Plain(s.Job.ID), sha256.Sum256([]byte(o.Cookie))))
 
 	r, config := m.add(o.Folder), m.config
-	r.order = o
+	r.order, r.script = o, s.Payload.Script
 	go func() {
 		refusal := m.launch(r, config)
 		o.Payload.Script = nil
