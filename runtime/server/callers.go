@@ -19,6 +19,22 @@ import (
 type call struct {
 	net.Conn
 	identify func() (state.Caller, error)
+	closed   func()
+}
+
+func (c *call) Close() error {
+	c.closed()
+	return c.Conn.Close()
+}
+
+// offer hands a user's connection to the API. If they have too many it is dropped, and their client tries again.
+func (s *server) offer(calls *callQueue, conn net.Conn, user string, identify func() (state.Caller, error)) {
+	closed, ok := s.callers.join(user, userConnections)
+	if !ok {
+		conn.Close()
+		return
+	}
+	calls.add(&call{conn, identify, closed})
 }
 
 type callKey struct{}
@@ -31,7 +47,12 @@ func (s *server) serveAPI(ctx context.Context, tasks *errgroup.Group) (*callQueu
 	}
 	calls := &callQueue{Listener: l, done: ctx.Done(), calls: make(chan *call)}
 	tasks.Go(func() error {
-		socket.Serve(ctx, l, s.Log, func(conn net.Conn) { calls.add(&call{conn, s.direct(conn.(*net.UnixConn))}) })
+		socket.Serve(ctx, l, s.Log, func(conn net.Conn) {
+			go func() { // a lookup in LDAP can take its time
+				user, err := s.users.Peer(conn.(*net.UnixConn))
+				s.offer(calls, conn, user.Name, s.direct(user, err))
+			}()
+		})
 		return nil
 	})
 	web := &http.Server{
@@ -55,11 +76,10 @@ func (s *server) serveAPI(ctx context.Context, tasks *errgroup.Group) (*callQueu
 }
 
 // direct identifies a caller on the server's own socket.
-func (s *server) direct(conn *net.UnixConn) func() (state.Caller, error) {
+func (s *server) direct(user account.User, unknown error) func() (state.Caller, error) {
 	return func() (state.Caller, error) {
-		user, err := s.users.Peer(conn)
-		if err != nil {
-			return state.Caller{}, api.Errorf(api.BadUser, "%v", err)
+		if unknown != nil {
+			return state.Caller{}, api.Errorf(api.BadUser, "%v", unknown)
 		}
 		c, err := s.view.Load().Identify(user, s.Host)
 		if int(user.UID) == os.Geteuid() { // who could as well edit the store

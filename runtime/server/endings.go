@@ -59,6 +59,7 @@ func (s *server) awaitEnd(r request, _ *api.None) (api.Job, error) {
 	r.view = s.view.Load()
 	j, err := s.visibleJob(r, id.String(), true)
 	if err == nil && j.Phase != job.Complete {
+		r.leave()
 		select {
 		case <-ended:
 		case <-r.Context().Done():

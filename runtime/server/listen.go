@@ -52,8 +52,7 @@ func (s *server) serveMoms(ctx context.Context, tasks *errgroup.Group, calls *ca
 // greet finds out who a connection is from and what it is for, and hands it over.
 func (s *server) greet(raw *tls.Conn, calls *callQueue) {
 	conn := link.NewConn(raw)
-	_ = conn.SetDeadline(time.Now().Add(greetingTimeout)) // fails only if closed, as does the read
-	greeting, err := link.Receive[link.Greeting](conn, maxGreeting)
+	greeting, err := s.readGreeting(conn)
 	if err != nil {
 		s.Log.Warn().Err(err).Stringer("from", conn.RemoteAddr()).Msg("connection refused")
 		conn.Close()
@@ -66,7 +65,7 @@ func (s *server) greet(raw *tls.Conn, calls *callQueue) {
 	}
 	if greeting.Relay != nil { // its refusal goes to the user, as an answer of the API
 		_ = conn.SetDeadline(time.Time{})
-		calls.add(&call{Conn: conn, identify: s.relayed(*greeting.Relay, host, refusal)})
+		s.offer(calls, conn, greeting.Relay.Name, s.relayed(*greeting.Relay, host, refusal))
 		return
 	}
 	defer conn.Close()
@@ -80,6 +79,17 @@ func (s *server) greet(raw *tls.Conn, calls *callQueue) {
 		_ = conn.SetDeadline(time.Time{})
 		s.serveStream(host, *greeting.Stream, conn)
 	}
+}
+
+func (s *server) readGreeting(conn *link.Conn) (link.Greeting, error) {
+	source, _, _ := net.SplitHostPort(conn.RemoteAddr().String()) // a TCP address always splits
+	greeted, ok := s.greetings.join(source, sourceGreetings)
+	if !ok {
+		return link.Greeting{}, fmt.Errorf("%d connections from there have yet to greet", sourceGreetings)
+	}
+	defer greeted()
+	_ = conn.SetDeadline(time.Now().Add(greetingTimeout)) // fails only if closed, as does the read
+	return link.Receive[link.Greeting](conn, maxGreeting)
 }
 
 func (s *server) admit(certificate *x509.Certificate, g link.Greeting) *api.Error {

@@ -1,12 +1,15 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
 )
 
 const (
@@ -67,7 +70,9 @@ func (s *server) loop(ctx context.Context, machine *state.State) (err error) {
 		for range min(len(s.inputs), maxBatch) {
 			inputs = append(inputs, <-s.inputs)
 		}
-		if failure := s.turn(machine, inputs); failure != nil {
+		if failure := s.turn(machine, inputs); errors.Is(failure, store.ErrDeposed) {
+			return failure
+		} else if failure != nil {
 			if machine, err = s.startOver(failure); err != nil {
 				return err
 			}
@@ -89,22 +94,34 @@ func (s *server) turn(machine *state.State, inputs []input) (failure error) {
 	batch, view := machine.Finish()
 
 	// Commit first: no user may hear of a job, and no mom of an attempt, that a restarted server would not know.
+	var refusal error
 	if len(batch.Groups) > 0 {
 		failure = s.store.Commit(batch.Groups)
+		refusal = s.refusalFor(failure)
 	}
 	if failure == nil {
 		s.view.Store(view)
 		s.release(batch)
 	}
 	for i, in := range inputs {
-		if failure != nil {
-			outcomes[i] = api.Errorf(api.SystemError, "the server cannot store the change: %v", failure)
-		}
 		if in.done != nil {
-			in.done <- outcomes[i]
+			in.done <- cmp.Or(refusal, outcomes[i])
 		}
 	}
 	return failure
+}
+
+// refusalFor is what callers hear of a commit's outcome. Part of a failed commit may
+// have been stored, so they are first told to try again, which their keys make safe.
+func (s *server) refusalFor(failure error) error {
+	code := api.Busy
+	if s.failing && !errors.Is(failure, store.ErrDeposed) {
+		code = api.SystemError
+	}
+	if s.failing = failure != nil; !s.failing {
+		return nil
+	}
+	return api.Errorf(code, "the server cannot store the change: %v", failure)
 }
 
 func (s *server) release(batch state.Batch) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/state"
@@ -36,6 +37,8 @@ type request struct {
 	*http.Request
 	caller state.Caller
 	view   *state.View
+	// leave gives up the user's turn early, for a call that is about to wait.
+	leave func()
 }
 
 // jobID is the {id} of the route.
@@ -43,8 +46,9 @@ func (r request) jobID() (job.ID, error) { return r.view.ParseID(r.PathValue("id
 
 // route serves a call whose body, if it has one, and answer are JSON.
 func route[In, Out any](s *server, mux *http.ServeMux, pattern string, handle func(request, *In) (Out, error)) {
-	rawRoute(s, mux, pattern, func(w http.ResponseWriter, r request, in *In) error {
+	handleCall(s, mux, pattern, func(w http.ResponseWriter, r request, in *In) error {
 		out, err := handle(r, in)
+		r.leave()
 		if err == nil {
 			answer(w, http.StatusOK, out)
 		}
@@ -53,18 +57,23 @@ func route[In, Out any](s *server, mux *http.ServeMux, pattern string, handle fu
 }
 
 // rawRoute serves a call whose handler writes its own answer, unless it returns an error.
+// Such a call may last, so it holds one of the user's turns only while its request is read.
 func rawRoute[In any](s *server, mux *http.ServeMux, pattern string, handle func(http.ResponseWriter, request, *In) error) {
+	handleCall(s, mux, pattern, func(w http.ResponseWriter, r request, in *In) error {
+		r.leave()
+		return handle(w, r, in)
+	})
+}
+
+func handleCall[In any](s *server, mux *http.ServeMux, pattern string, handle func(http.ResponseWriter, request, *In) error) {
 	mux.HandleFunc(pattern, func(w http.ResponseWriter, raw *http.Request) {
-		in := new(In)
-		caller, err := raw.Context().Value(callKey{}).(*call).identify()
-		if caller.Request = raw.Header.Get(api.KeyHeader); err == nil && len(caller.Request) > maxKey {
-			err = api.Errorf(api.InvalidRequest, "%s is longer than %d bytes", api.KeyHeader, maxKey)
-		}
+		r, in := request{Request: raw}, new(In)
+		err := s.letIn(&r)
 		if err == nil {
+			defer r.leave()
 			err = readBody(w, raw, in)
 		}
-		r := request{raw, caller, s.view.Load()}
-		if err == nil {
+		if r.view = s.view.Load(); err == nil {
 			err = handle(w, r, in)
 		}
 		if err != nil {
@@ -73,11 +82,26 @@ func rawRoute[In any](s *server, mux *http.ServeMux, pattern string, handle func
 	})
 }
 
+// letIn finds out who calls, and waits for their turn.
+func (s *server) letIn(r *request) (err error) {
+	if r.caller, err = r.Context().Value(callKey{}).(*call).identify(); err != nil {
+		return err
+	}
+	if r.caller.Request = r.Header.Get(api.KeyHeader); len(r.caller.Request) > maxKey {
+		return api.Errorf(api.InvalidRequest, "%s is longer than %d bytes", api.KeyHeader, maxKey)
+	}
+	r.leave, err = s.throttle.enter(r.Context(), r.caller.Name)
+	return err
+}
+
 // readBody refuses a field that it does not know rather than ignore what a newer client asks for.
 func readBody[In any](w http.ResponseWriter, r *http.Request, in *In) error {
 	if r.ContentLength > maxRequest {
 		return api.Errorf(api.InvalidRequest, "the request is larger than %d MiB", maxRequest>>20)
 	}
+	deadlines := http.NewResponseController(w)
+	_ = deadlines.SetReadDeadline(time.Now().Add(greetingTimeout)) // fails only if closed, as does the read
+	defer func() { _ = deadlines.SetReadDeadline(time.Time{}) }()
 	body := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest))
 	body.DisallowUnknownFields()
 	if err := body.Decode(in); err != nil && !errors.Is(err, io.EOF) {

@@ -20,6 +20,7 @@ func (s *server) clusterRoutes(mux *http.ServeMux) {
 		}, nil
 	})
 	route(s, mux, "GET /v1/cluster", cluster)
+	rawRoute(s, mux, "GET /v1/backup", s.backup)
 	route(s, mux, "GET /v1/nodes", nodes)
 	route(s, mux, "GET /v1/status", s.status)
 	route(s, mux, "POST /v1/hosts/{name}/enrol", s.enrol)
@@ -71,7 +72,7 @@ func nodes(r request, _ *api.None) (api.Nodes, error) {
 
 func (s *server) status(r request, _ *api.None) (api.Status, error) {
 	status := api.Status{
-		Name: r.view.Name(), Version: release.Version, Local: s.Local, Started: s.started,
+		Name: r.view.Name(), Version: release.Version, Local: s.Local, Started: s.started, Leader: s.Host, Awaited: r.view.Awaited(),
 		Hosts: []api.Host{}, ConfigStatus: s.configStatus(r.view),
 	}
 	status.Jobs, _ = r.view.Count(time.Now())

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"time"
@@ -11,6 +12,9 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
+
+// longestListing ends a listing that nobody reads, which would hold one of its user's turns.
+const longestListing = 80 * time.Second
 
 func (s *server) listRoutes(mux *http.ServeMux) {
 	listRoute(s, mux, "GET /v1/jobs", s.describe)
@@ -26,12 +30,13 @@ func (s *server) listRoutes(mux *http.ServeMux) {
 
 // listRoute writes a Listing as it goes, so that a million elements are never in memory at once.
 func listRoute[T api.Job | api.JobRow](s *server, mux *http.ServeMux, pattern string, describe func(request, api.JobQuery, *job.Job, time.Time) T) {
-	rawRoute(s, mux, pattern, func(w http.ResponseWriter, r request, _ *api.None) error {
+	handleCall(s, mux, pattern, func(w http.ResponseWriter, r request, _ *api.None) error {
 		q, now := api.ParseJobQuery(r.URL.Query()), time.Now()
 		only, err := s.subject(r, q)
 		if err != nil {
 			return err
 		}
+		_ = http.NewResponseController(w).SetWriteDeadline(now.Add(longestListing)) // fails only if the client has gone
 		w.Header().Set("Content-Type", "application/json")
 		_ = api.WriteListing(w, r.view.Name(), now, func(yield func(T) bool) { // fails only if the client has gone
 			for j := range r.view.Listed(q, only, now) {
@@ -79,9 +84,7 @@ func (s *server) describe(r request, q api.JobQuery, j *job.Job, now time.Time) 
 		d.Events = nil
 	}
 	if j.Phase == job.Waiting {
-		if why := r.view.WhyWaiting(j, now); why != "" {
-			d.Comment = why
-		}
+		d.Comment = cmp.Or(r.view.WhyNothingStarts(), r.view.WhyWaiting(j, now), d.Comment)
 	}
 	if q.Payload && r.caller.Controls(j) {
 		if payload, err := state.Environment(s.store, j.ID); err == nil { // it goes when the job leaves qstat

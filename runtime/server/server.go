@@ -4,7 +4,6 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -18,7 +17,6 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
-	"github.com/torsion-hpc/torsion/runtime/internal/pki"
 	"github.com/torsion-hpc/torsion/runtime/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 )
@@ -26,7 +24,9 @@ import (
 // Options says where a server keeps its state and how it is reached.
 type Options struct {
 	StateDir string
-	Socket   string
+	// Etcd, if it has endpoints, holds the state instead of a file in StateDir.
+	Etcd   Etcd
+	Socket string
 	// Listen is the address for moms; empty is the configuration's port on every interface.
 	Listen string
 	// Listener, if set, is used instead. Held by torsion local, it keeps its port while the server restarts.
@@ -44,7 +44,7 @@ type Options struct {
 
 type server struct {
 	Options
-	store    *store.Bolt
+	store    store.Store
 	identity identity
 	started  time.Time
 	// TookOver is whether the store was last served by another host, or has been restored.
@@ -56,21 +56,28 @@ type server struct {
 	view    atomic.Pointer[state.View]
 	inputs  chan input
 	stopped chan struct{} // closed when the loop has ended
+	failing bool          // the last commit failed
 
-	sessions  sessions
-	endings   endings
-	configs   configs
-	streams   streams
-	mailer    mailer
-	dashboard dashboard
+	throttle           throttle
+	callers, greetings census
+	sessions           sessions
+	endings            endings
+	configs            configs
+	streams            streams
+	mailer             mailer
+	dashboard          dashboard
 }
 
-// identity is what sets a store apart from every other. It is made once.
-type identity struct {
-	Store     string        `json:"store"`
-	Authority pki.Authority `json:"authority"`
-	// Epoch counts the starts of a server on this store.
-	Epoch int64 `json:"epoch"`
+// Etcd says how to reach etcd.
+type Etcd store.EtcdOptions
+
+func (e Etcd) used() bool { return len(e.Endpoints) > 0 }
+
+func (o Options) storeName() string {
+	if o.Etcd.used() {
+		return "etcd, under " + o.Etcd.Prefix + ","
+	}
+	return filepath.Join(o.StateDir, storeFile)
 }
 
 // ErrShutDown is Run's result after qterm.
@@ -81,15 +88,29 @@ func Run(ctx context.Context, o Options) error {
 	if err := os.MkdirAll(o.StateDir, 0o700); err != nil {
 		return err
 	}
-	db, err := store.Open(filepath.Join(o.StateDir, "torsion.db"))
-	if err != nil {
+	if o.Etcd.used() {
+		return runOnEtcd(ctx, o)
+	}
+	_, served := os.Stat(filepath.Join(o.StateDir, markerFile))
+	if info, err := os.Stat(o.storeName()); served == nil && (err != nil || info.Size() == 0) {
+		return fmt.Errorf("%s is missing or empty, but this server has had a cluster's state. "+wayOut, o.storeName(), o.StateDir)
+	}
+	db, err := store.Open(o.storeName())
+	if errors.Is(err, store.ErrDamaged) {
+		return fmt.Errorf("%w. "+wayOut, err, o.StateDir)
+	} else if err != nil {
 		return err
 	}
 	defer db.Close()
-	s := &server{Options: o, store: db, started: time.Now(), inputs: make(chan input, maxBatch), stopped: make(chan struct{})}
+	return lead(ctx, o, db)
+}
+
+// lead serves from a store that is this server's alone.
+func lead(ctx context.Context, o Options, records store.Store) error {
+	s := &server{Options: o, store: records, started: time.Now(), inputs: make(chan input, maxBatch), stopped: make(chan struct{})}
 	machine, err := s.open()
 	if err != nil {
-		return fmt.Errorf("open the state in %s: %w", o.StateDir, err)
+		return err
 	}
 
 	ctx, s.shutdown = context.WithCancelCause(ctx)
@@ -104,28 +125,17 @@ func Run(ctx context.Context, o Options) error {
 	return errors.Join(ErrShutDown, os.Remove(o.Socket))
 }
 
-// open begins a new epoch on the store, and loads the state.
 func (s *server) open() (machine *state.State, err error) {
-	const key = "identity"
-	if s.identity, err = store.Get[identity](s.store, key); errors.Is(err, store.ErrNotFound) {
-		s.identity.Store = rand.Text()
-		s.identity.Authority, err = pki.NewAuthority(time.Now())
+	if err := s.beginEpoch(); err != nil {
+		return nil, err
+	}
+	if s.books, err = openBooks(s.store, s.Options); err == nil {
+		machine, err = s.load()
 	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read %s: %w", s.storeName(), err)
 	}
-	s.identity.Epoch++
-	if err := s.store.Commit([]store.Group{{store.Put(key, s.identity)}}); err != nil {
-		return nil, err
-	}
-	unwritten, err := state.UnwrittenAccounting(s.store)
-	if err != nil {
-		return nil, err
-	}
-	if s.books, err = accounting.Open(filepath.Join(s.StateDir, "accounting"), unwritten); err != nil {
-		return nil, err
-	}
-	return s.load()
+	return machine, nil
 }
 
 func (s *server) load() (*state.State, error) {
@@ -139,6 +149,11 @@ func (s *server) serve(ctx context.Context, tasks *errgroup.Group) error {
 	}
 	if err := s.startConfig(ctx, tasks); err != nil {
 		return err
+	}
+	if s.TookOver {
+		if err := s.settleIn(); err != nil {
+			return err
+		}
 	}
 	calls, err := s.serveAPI(ctx, tasks)
 	if err != nil {

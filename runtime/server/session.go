@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -27,15 +26,12 @@ type session struct {
 
 // runSession serves a mom until the link fails, and returns why.
 func (s *server) runSession(certificate *x509.Certificate, conn *link.Conn) error {
-	if err := link.Send(conn, link.Welcome{Version: link.Version, Store: s.identity.Store, Epoch: s.identity.Epoch}); err != nil {
+	sess := &session{host: certificate.Subject.CommonName, conn: conn, wake: make(chan struct{}, 1)}
+	hello, err := s.welcome(sess)
+	if err != nil {
 		return err
 	}
-	first, err := link.Receive[link.Report](conn, link.MaxReport)
-	if err != nil || first.Hello == nil {
-		return cmp.Or(err, errors.New("the session did not begin with a hello"))
-	}
-	sess := &session{host: certificate.Subject.CommonName, conn: conn, wake: make(chan struct{}, 1)}
-	s.Log.Info().Str("host", sess.host).Str("version", first.Hello.Facts.Version).Msg("mom connected")
+	s.Log.Info().Str("host", sess.host).Str("version", hello.Facts.Version).Msg("mom connected")
 	s.post(func(m *state.State) {
 		// The host may have been removed since it was greeted.
 		if m.Admits(sess.host, pki.Fingerprint(certificate.RawSubjectPublicKeyInfo)) != nil {
@@ -43,7 +39,7 @@ func (s *server) runSession(certificate *x509.Certificate, conn *link.Conn) erro
 			return
 		}
 		s.sessions.replace(sess)
-		m.Connect(sess.host, *first.Hello)
+		m.Connect(sess.host, *hello)
 	})
 
 	written := make(chan error, 1)
@@ -60,6 +56,25 @@ func (s *server) runSession(certificate *x509.Certificate, conn *link.Conn) erro
 		}
 	})
 	return errors.Join(err, <-written)
+}
+
+// welcome reads up to the mom's hello.
+func (s *server) welcome(sess *session) (*link.Hello, error) {
+	w := link.Welcome{Version: link.Version, Store: s.identity.Store, Epoch: s.identity.Epoch, RecallSince: s.view.Load().RecallSince(sess.host)}
+	if err := link.Send(sess.conn, w); err != nil {
+		return nil, err
+	}
+	for {
+		report, err := link.Receive[link.Report](sess.conn, link.MaxReport)
+		if err != nil || report.Hello != nil {
+			return report.Hello, err
+		}
+		if report.Recalled == nil || w.RecallSince.IsZero() {
+			return nil, errors.New("the session did not begin with a hello")
+		}
+		s.post(func(m *state.State) { m.Recall(sess.host, *report.Recalled) })
+		_ = sess.conn.SetDeadline(time.Now().Add(greetingTimeout)) // fails only if closed, as does the read
+	}
 }
 
 func (s *server) silence() time.Duration {

@@ -4,4 +4,4 @@ package serve
 import "github.com/spf13/cobra"
 
 // Commands lists them.
-func Commands() []*cobra.Command { return []*cobra.Command{localCommand(), serverCommand()} }
+func Commands() []*cobra.Command { return []*cobra.Command{localCommand(), serverCommand(), loadBackupCommand()} }

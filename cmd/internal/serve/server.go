@@ -47,7 +47,7 @@ func serverCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&folder, "config", "c", "/etc/torsion", "the configuration `folder`, which is watched")
-	flags.StringVar(&o.StateDir, "state", "/var/lib/torsion/server", "the `folder` for the store and the accounting files")
+	storeFlags(flags, &o.StateDir, &o.Etcd)
 	flags.StringVar(&o.Socket, "socket", api.ServerSocket, "the `path` of the socket for commands")
 	flags.StringVar(&o.Listen, "listen", "", "the `address` for moms (default: server.port on every interface)")
 	flags.StringVar(&o.Host, "host", local.HostName(), "this machine's `name` in the configuration")

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -42,16 +41,16 @@ func Finished(r store.Reader, id job.ID) (*job.Job, error) {
 	return j, err
 }
 
-// UnwrittenAccounting reads the accounting entries that may not have reached their files.
-func UnwrittenAccounting(r store.Reader) (entries []accounting.Entry, err error) {
-	err = store.Each(r, accountingPrefix, func(key string, record accounting.Record) error {
-		entries = append(entries, accounting.Entry{Key: key, Record: record})
-		return nil
-	})
-	return entries, err
+// RevisionInForce reads the number of the configuration's revision, which is 0 until there is one.
+func RevisionInForce(r store.Reader) (int64, error) {
+	head, err := store.Get[ConfigHead](r, configKey)
+	if errors.Is(err, store.ErrNotFound) {
+		err = nil
+	}
+	return head.Revision, err
 }
 
-// Stale is the deletions that remove up to limit jobs that ended before the given time. Prune commits them.
+// Stale is the deletions that remove up to limit jobs that ended before the given time.
 func Stale(r store.Reader, before time.Time, limit int) (groups []store.Group, err error) {
 	enough := errors.New("enough")
 	err = store.Between(r, endedPrefix, timeKey(endedPrefix, before), func(key string, id job.ID) error {
@@ -70,5 +69,5 @@ func Stale(r store.Reader, before time.Time, limit int) (groups []store.Group, e
 	return groups, err
 }
 
-// Prune removes what Stale found.
-func (s *State) Prune(stale []store.Group) { s.out.Groups = append(s.out.Groups, stale...) }
+// Write commits changes to records that the state does not keep in memory.
+func (s *State) Write(groups []store.Group) { s.out.Groups = append(s.out.Groups, groups...) }

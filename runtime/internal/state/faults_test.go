@@ -86,7 +86,7 @@ func (w *world) checkOutcome() {
 		}
 	}
 	ends := map[string]int{}
-	entries, _ := UnwrittenAccounting(w.disk)
+	entries, _ := UnwrittenAccounting(w.disk, "head")
 	for _, e := range entries {
 		if fields := strings.Split(e.Line, ";"); fields[1] == "E" {
 			ends[fields[2]]++

@@ -96,7 +96,7 @@ func modelCluster(nodes string) *spec.Spec {
 			"small": {Enabled: true, Started: true, MaxQueuable: 8},
 			"route": {Enabled: true, Started: true, Route: []string{"small"}},
 		},
-		Policy: spec.Policy{Scheduler: spec.Scheduler{Policy: "easy"}},
+		Policy: spec.Policy{Scheduler: spec.DefaultScheduler()},
 	}
 }
 

@@ -8,6 +8,9 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
+// deferFor is how long a defer hold lasts that an operator sets, as in Maui.
+const deferFor = time.Hour
+
 // Hold keeps jobs from starting. A running job runs on, and is held if it is requeued.
 func (s *State) Hold(c Caller, id job.ID, h api.HoldChange) error {
 	return s.changeHolds(c, id, h.Indices, h.Holds, 0)
@@ -73,6 +76,8 @@ func holdPending(j *job.Job, indices idset.Set, set, lift job.Holds) {
 func (s *State) setHolds(c Caller, j *job.Job, holds job.Holds) {
 	if j.Holds = holds; holds&job.DeferHold == 0 {
 		j.Deferred = time.Time{}
+	} else if j.Deferred.IsZero() {
+		j.Deferred = s.now.Add(deferFor)
 	}
 	if holds != 0 && j.Phase == job.Waiting {
 		j.Eligible = time.Time{}

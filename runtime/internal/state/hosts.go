@@ -42,6 +42,9 @@ type Marks struct {
 	// CPUs and Memory are the mom's last word, so that "auto" has a meaning while the node is down.
 	CPUs   int   `json:"cpus,omitempty"`
 	Memory int64 `json:"memory,omitempty"`
+	// Recalled is the last restore after which the host has reported. Awaited is whether jobs wait until it has.
+	Recalled int64 `json:"recalled,omitempty"`
+	Awaited  bool  `json:"awaited,omitempty"`
 }
 
 // Tenant is a job's presence on a host.
@@ -105,6 +108,7 @@ func (s *State) changeHost(name string, change func(*Host)) *Host {
 	if h.TakesJobs() != old.TakesJobs() || h.Marks != old.Marks {
 		s.reschedule = true
 	}
+	s.indexAwaited(&h)
 	s.policyHostChanged(old, &h)
 	return &h
 }
@@ -144,7 +148,7 @@ func (s *State) retireHost(h *Host) {
 	if len(h.Tenants) > 0 || h.Draining == nil && (h.Node != nil || h.Submits) {
 		return
 	}
-	s.changeHost(h.Name, func(h *Host) { h.Node, h.Marks = nil, Marks{Key: h.Key} })
+	s.changeHost(h.Name, func(h *Host) { h.Node, h.Marks = nil, Marks{Key: h.Key, Recalled: h.Recalled} })
 	if !h.Submits {
 		s.hosts.Delete(h)
 		s.write(store.Delete(hostPrefix + h.Name))

@@ -18,6 +18,8 @@ const (
 	drainingPrefix   = "draining/"   // queues that have left the configuration
 	requestPrefix    = "request/"    // recent changes, by idempotency key
 	accountingPrefix = "accounting/" // records on their way to the files
+	accountedPrefix  = "accounted/"  // the last of them that each server host has
+	restoredKey      = "restored"    // the last restore from a backup
 )
 
 func idKey(id job.ID) string {

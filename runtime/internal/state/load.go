@@ -26,7 +26,7 @@ func Load(r store.Reader, site Site, now time.Time) (*State, error) {
 		requests: requests{receipts: map[string]job.ID{}},
 	}
 	for _, step := range []func(store.Reader) error{
-		s.loadCounters, s.loadDrainingQueues, s.loadHosts, s.loadConfig, s.loadPolicy,
+		s.loadCounters, s.loadRestoration, s.loadDrainingQueues, s.loadHosts, s.loadConfig, s.loadPolicy,
 		s.loadJobs, s.loadRecentJobs, s.loadParents, s.loadRequests,
 	} {
 		if err := step(r); err != nil {
@@ -50,7 +50,9 @@ func (s *State) drainStrays() {
 	}
 	for l := range s.loads {
 		if _, declared := s.Settings.Spec.Queues[l.queue]; !declared {
-			s.Settings.Spec.Queues[l.queue], s.Settings.Draining[l.queue] = spec.Queue{Started: true}, true
+			s.changeQueues(func(queues map[string]spec.Queue, draining map[string]bool) {
+				queues[l.queue], draining[l.queue] = spec.Queue{Started: true}, true
+			})
 		}
 	}
 }
@@ -88,7 +90,7 @@ func (s *State) loadJobs(r store.Reader) error {
 
 // loadRecentJobs loads only the finished jobs that qstat still lists.
 func (s *State) loadRecentJobs(r store.Reader) error {
-	keep := s.Settings.longestListed()
+	keep := s.Settings.LongestListed()
 	var ids []job.ID
 	err := store.Between(r, timeKey(endedPrefix, s.now.Add(-keep)), store.End(endedPrefix), func(_ string, id job.ID) error {
 		ids = append(ids, id)

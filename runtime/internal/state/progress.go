@@ -30,7 +30,7 @@ func rankOn(j *job.Job, host string) int {
 func (s *State) Progress(host string, p link.Progress) {
 	old, rank := s.Current(host, p.Key)
 	if old == nil {
-		s.order(host, link.Order{Forget: &p.Key})
+		s.orderForget(host, p.Key)
 		return
 	}
 	was := old.Attempt.Parts[rank].Stage
@@ -59,6 +59,16 @@ func (s *State) Progress(host string, p link.Progress) {
 		part.Stage = job.Finished
 	}
 	s.carryOn(j, false)
+}
+
+// orderForget ends a node's business with an attempt that is over. The first node gets the outcome to keep.
+func (s *State) orderForget(host string, key link.Key) {
+	o := link.Order{Forget: &key}
+	if j := s.record(key.Job); j != nil && j.Phase != job.Active && j.Attempt != nil && keyOf(j) == key && rankOn(j, host) == 0 {
+		o.Keep = new(*j)
+		o.Keep.Events = nil
+	}
+	s.order(host, o)
 }
 
 // overrun checks the limits on a job's total, of which each node sees only its own part.

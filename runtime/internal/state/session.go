@@ -25,9 +25,12 @@ func (v *View) Admits(host, key string) *api.Error {
 // Connect begins an admitted host's session, and settles what the mom knows against what the server does.
 func (s *State) Connect(host string, hello link.Hello) {
 	s.dropOrders(host)
+	// After a restore, a part that the node does not report may have run and been forgotten.
+	restored := !s.RecallSince(host).IsZero()
 	h := s.changeHost(host, func(h *Host) {
 		h.Mom = api.Mom{Connected: true, Heard: s.now, Facts: hello.Facts}
 		h.spool, h.ready = hello.Spool, false
+		h.Recalled, h.Awaited = s.Restoration.ID, false
 		h.CPUs, h.Memory = min(max(0, hello.Facts.CPUs), maxCPUs), max(0, hello.Facts.Mem)
 	})
 	s.order(host, link.Order{Config: s.momConfig(h)})
@@ -38,8 +41,19 @@ func (s *State) Connect(host string, hello link.Hello) {
 		s.Progress(host, p)
 	}
 	for _, t := range h.Tenants {
-		if j := s.record(t.ID); j.Phase == job.Active {
-			s.catchUp(j, rankOn(j, host), reported[keyOf(j)], hello.Spool)
+		j := s.record(t.ID)
+		if j.Phase != job.Active {
+			continue
+		}
+		switch rank := rankOn(j, host); {
+		case reported[keyOf(j)] || !restored || !told(j.Attempt, rank):
+			s.catchUp(j, rank, reported[keyOf(j)], hello.Spool)
+		case rank == 0:
+			s.abandon(edit(j), rank, "the server was restored from a backup, and "+host+" has no record of the job")
+		default: // the first node knows how the job ended
+			j = edit(j)
+			s.neverRan(j, rank)
+			s.carryOn(j, true)
 		}
 	}
 }

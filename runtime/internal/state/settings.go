@@ -46,8 +46,8 @@ func (t *Settings) keepCompleted(queue string) time.Duration {
 	return cmp.Or(t.Spec.Queues[queue].KeepCompleted, &t.Spec.Server.KeepCompleted).Std()
 }
 
-// longestListed is the longest that any finished job stays in qstat.
-func (t *Settings) longestListed() time.Duration {
+// LongestListed is the longest that any finished job stays in qstat.
+func (t *Settings) LongestListed() time.Duration {
 	keep := t.keepCompleted("")
 	for name := range t.Spec.Queues {
 		keep = max(keep, t.keepCompleted(name))
@@ -57,7 +57,7 @@ func (t *Settings) longestListed() time.Duration {
 
 // KeepHistory is how long the store keeps a finished job.
 func (t *Settings) KeepHistory() time.Duration {
-	return max(t.Spec.Server.KeepHistory.Std(), t.longestListed())
+	return max(t.Spec.Server.KeepHistory.Std(), t.LongestListed())
 }
 
 func (t *Settings) killDelay(j *job.Job) resource.Duration {
@@ -127,10 +127,16 @@ func (s *State) retireQueue(name string) {
 	if !s.Settings.Draining[name] || s.loads[load{queue: name}] > 0 {
 		return
 	}
+	s.changeQueues(func(queues map[string]spec.Queue, draining map[string]bool) {
+		delete(queues, name)
+		delete(draining, name)
+	})
+	s.write(store.Delete(drainingPrefix + name))
+}
+
+func (s *State) changeQueues(change func(queues map[string]spec.Queue, draining map[string]bool)) {
 	t, config := *s.Settings, *s.Settings.Spec
 	t.Spec, t.Draining, config.Queues = &config, maps.Clone(t.Draining), maps.Clone(config.Queues)
-	delete(t.Draining, name)
-	delete(config.Queues, name)
+	change(config.Queues, t.Draining)
 	s.Settings = &t
-	s.write(store.Delete(drainingPrefix + name))
 }

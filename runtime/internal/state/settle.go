@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -52,9 +51,6 @@ func (s *State) settle(j *job.Job) {
 	used := a.Usage()
 	s.note(j, "Exit_status=%d resources_used.cput=%s resources_used.mem=%dkb resources_used.walltime=%s",
 		a.Result.Status, resource.Seconds(used.CPU), used.Mem>>10, resource.Seconds(used.Wall))
-	for _, p := range a.Parts {
-		s.order(p.Node, link.Order{Forget: new(keyOf(j))})
-	}
 	s.atomically(func() {
 		s.write(s.account(s.book().Ended(j)))
 		if runsAgain(j) {
@@ -64,6 +60,9 @@ func (s *State) settle(j *job.Job) {
 		}
 		s.attemptEnded(j)
 	})
+	for _, p := range a.Parts {
+		s.orderForget(p.Node, keyOf(j))
+	}
 }
 
 func (s *State) backToQueue(j *job.Job, why string) {

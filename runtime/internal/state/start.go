@@ -58,10 +58,7 @@ func (s *State) start(j *job.Job, places []placement, by string) (*job.Job, erro
 	j.Comment = s.now.Format("Job started on Mon Jan 02 at 15:04")
 	addEvent(j, job.Event{Time: s.now, Source: job.FromScheduler, Text: "Job Run on " + a.ExecHost() + " " + by})
 	s.markEligible(j)
-	s.atomically(func() {
-		s.save(j, s.account(s.book().Started(j)))
-		s.attemptStarted(j)
-	})
+	s.save(j, s.account(s.book().Started(j)))
 	s.notify(j, 'b', "")
 	for rank := range a.Parts {
 		if told(a, rank) {

@@ -84,8 +84,8 @@ func (s *State) Finish() (Batch, *View) {
 	for len(s.stirred) > 0 || s.reroute || s.reschedule {
 		s.settleDependents()
 		s.routeWaitingJobs()
-		if s.reschedule {
-			s.reschedule = false
+		due := s.reschedule && len(s.awaited) == 0
+		if s.reschedule = false; due {
 			s.schedule()
 		}
 	}
@@ -96,7 +96,10 @@ func (s *State) Finish() (Batch, *View) {
 
 // Due is when Advance next has something to do, or zero.
 func (s *State) Due() time.Time {
-	due := earlier(s.policyDue(), s.nextAbsence())
+	due := s.nextAbsence()
+	if len(s.awaited) == 0 {
+		due = earlier(due, s.policyDue())
+	}
 	if first, ok := s.alarms.Min(); ok {
 		due = earlier(due, first.at)
 	}
@@ -124,26 +127,12 @@ func (s *State) atomically(change func()) {
 }
 
 func (s *State) order(host string, o link.Order) {
-	if h := s.Host(host); h != nil && h.Connected {
+	// A node that has just been retired still hears the end of its last job.
+	if h := s.Host(host); h == nil || h.Connected {
 		s.out.Orders = append(s.out.Orders, Order{host, o})
 	}
 }
 
 func (s *State) notify(j *job.Job, point byte, reason string) {
 	s.out.Notices = append(s.out.Notices, job.Notice{Job: j, Point: point, Reason: reason})
-}
-
-func (s *State) book() accounting.Book { return accounting.Book{Server: s.Name(), Now: s.now} }
-
-// account returns the operation that holds the record until it is in its file.
-func (s *State) account(r accounting.Record) store.Op {
-	s.entries++
-	key := accountingKey(s.Site.Epoch, s.entries)
-	s.out.Accounting = append(s.out.Accounting, accounting.Entry{Key: key, Record: r})
-	return store.Put(key, r)
-}
-
-// Accounted drops the accounting entries up to lastKey, which are safely in their files.
-func (s *State) Accounted(lastKey string) {
-	s.write(store.Op{Key: accountingPrefix, End: lastKey + "\x00"})
 }

@@ -13,15 +13,17 @@ import (
 // View is the state at one moment. Its trees share what has not changed, so
 // taking one costs nothing, and a reader never stalls the writer.
 type View struct {
-	Site       Site
-	Settings   *Settings
-	NextNumber int64
-	Config     ConfigView
-	Policy     PolicyView
+	Site        Site
+	Settings    *Settings
+	NextNumber  int64
+	Config      ConfigView
+	Policy      PolicyView
+	Restoration Restoration
 
-	jobs  *btree.BTreeG[*job.Job] // all that qstat lists
-	hosts *btree.BTreeG[*Host]
-	edges *btree.BTreeG[edge]
+	jobs    *btree.BTreeG[*job.Job] // all that qstat lists
+	hosts   *btree.BTreeG[*Host]
+	edges   *btree.BTreeG[edge]
+	awaited map[string]bool
 }
 
 const treeDegree = 16
@@ -30,6 +32,7 @@ func emptyView(site Site) View {
 	return View{
 		Site:     site,
 		Settings: noSettings(),
+		awaited:  map[string]bool{},
 		jobs:     btree.NewG(treeDegree, func(a, b *job.Job) bool { return a.ID.Compare(b.ID) < 0 }),
 		hosts:    btree.NewG(treeDegree, func(a, b *Host) bool { return hostlist.Compare(a.Name, b.Name) < 0 }),
 		edges:    btree.NewG(treeDegree, edge.less),

@@ -1,40 +1,12 @@
-// Package store keeps the server's records: Get, Scan and atomic Commit over ordered keys.
 package store
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 )
 
-const (
-	// version is the first byte of every value; JSON follows.
-	version = '1'
-
-	// MaxOps and MaxBytes bound a Group. They are etcd's limits on a transaction.
-	MaxOps   = 128
-	MaxBytes = 1536 << 10
-)
-
-// ErrNotFound is Get's answer for a key that has no record.
-var ErrNotFound = errors.New("no such record")
-
-// Op writes Value at Key, or else deletes Key, or the keys from Key up to but without End.
-type Op struct {
-	Key, End string
-	Value    []byte
-}
-
-// Group is operations that take effect together or not at all.
-type Group []Op
-
-// Reader reads committed records.
-type Reader interface {
-	Get(key string) ([]byte, error)
-	// Scan visits the keys from from up to but without end, in order, until visit fails.
-	// The value is valid only during the visit.
-	Scan(from, end string, visit func(key string, value []byte) error) error
-}
+// version is the first byte of every value; JSON follows.
+const version = '1'
 
 // Put writes a record.
 func Put[T any](key string, record T) Op {
@@ -86,7 +58,7 @@ func decode[T any](key string, value []byte) (record T, err error) {
 		return record, fmt.Errorf("record %s has format %.1q, and this release reads %q: it is damaged, or a newer release wrote it", key, value, version)
 	}
 	if err := json.Unmarshal(value[1:], &record); err != nil {
-		return record, fmt.Errorf("record %s is damaged: %w", key, err)
+		return record, fmt.Errorf("record %s is damaged: %w, in %.80s", key, err, value[1:])
 	}
 	return record, nil
 }

@@ -1,0 +1,36 @@
+package serve
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/torsion-hpc/torsion/runtime/server"
+)
+
+// loadBackupCommand is the part of torsion restore that runs on a server host.
+func loadBackupCommand() *cobra.Command {
+	var o server.RestoreOptions
+	cmd := &cobra.Command{
+		Use:    "load-backup < FILE",
+		Short:  "Make a backup the state of this host's stopped server",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := server.Restore(o, cmd.InOrStdin())
+			return err
+		},
+	}
+	storeFlags(cmd.Flags(), &o.StateDir, &o.Etcd)
+	cmd.Flags().BoolVar(&o.Force, "force", false, "replace the state that is there")
+	cmd.Flags().BoolVar(&o.AccountingOnly, "accounting-only", false, "leave etcd alone, which another host has filled")
+	return cmd
+}
+
+func storeFlags(flags *pflag.FlagSet, state *string, etcd *server.Etcd) {
+	flags.StringVar(state, "state", "/var/lib/torsion/server", "the `folder` for the embedded store and the accounting files")
+	flags.StringArrayVar(&etcd.Endpoints, "etcd", nil, "the `URL` of a member of etcd, which then holds the state; repeat for each")
+	flags.StringVar(&etcd.Prefix, "etcd-prefix", "/torsion/", "the `prefix` of this cluster's keys")
+	flags.StringVar(&etcd.CAFile, "etcd-ca", "", "the `file` of the CA that signed etcd's certificates")
+	flags.StringVar(&etcd.CertFile, "etcd-cert", "", "the `file` of the client certificate for etcd")
+	flags.StringVar(&etcd.KeyFile, "etcd-key", "", "the `file` of its key")
+}

@@ -1,0 +1,189 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// A backup knows nothing of what happened after it: jobs that it shows waiting may
+// have run since. The nodes do know. So a restored server starts nothing until each
+// node has recalled its jobs, or an operator has set it offline.
+
+const (
+	// numberGap is skipped after a restore, for the jobs that were submitted since the backup and never reached a node.
+	numberGap = 1_000_000
+	// recallMargin allows for a clock that was stepped back.
+	recallMargin = time.Hour
+)
+
+// Restoration is the store's last restore.
+type Restoration struct {
+	Backup time.Time `json:"backup"`
+	// ID tells it from another restore of the same backup. It is 0 if there has been none.
+	ID int64 `json:"id"`
+}
+
+// Carried tells which records of a snapshot a backup needs, beside the accounting files of the host that takes it.
+func Carried(r store.Reader, host string) (func(key string) bool, error) {
+	from, err := unaccounted(r, host)
+	return func(key string) bool {
+		return !strings.HasPrefix(key, accountedPrefix) && (!strings.HasPrefix(key, accountingPrefix) || key >= from)
+	}, err
+}
+
+// Restored is what must be committed on top of a backup's records.
+func Restored(r store.Reader, backup, now time.Time) (groups []store.Group, err error) {
+	next, err := store.Get[int64](r, nextKey)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	groups = []store.Group{{store.Put(nextKey, pastGap(next)), store.Put(restoredKey, Restoration{backup, now.UnixNano()})}}
+	err = store.Each(r, hostPrefix, func(key string, m Marks) error {
+		m.Awaited = m.Key != "" // a host that never enrolled has run nothing
+		groups = append(groups, store.Group{store.Put(key, m)})
+		return nil
+	})
+	return groups, err
+}
+
+// pastGap is a round number at least numberGap above n.
+func pastGap(n int64) int64 { return (n/numberGap + 2) * numberGap }
+
+func (s *State) loadRestoration(r store.Reader) (err error) {
+	if s.Restoration, err = store.Get[Restoration](r, restoredKey); errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// RecallSince is the time from which the host must recall its jobs, or zero if it has done so.
+func (v *View) RecallSince(host string) time.Time {
+	if h := v.Host(host); h == nil || h.Recalled == v.Restoration.ID {
+		return time.Time{}
+	}
+	return v.Restoration.Backup.Add(-recallMargin)
+}
+
+// Awaited lists the nodes without whose word no job starts.
+func (v *View) Awaited() []string { return slices.Sorted(maps.Keys(v.awaited)) }
+
+// WhyNothingStarts explains the wait for them, or is "".
+func (v *View) WhyNothingStarts() string {
+	if len(v.awaited) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Not Running: the server was restored from a backup, and waits to hear from %.200s", strings.Join(v.Awaited(), ", "))
+}
+
+func (s *State) indexAwaited(h *Host) {
+	if awaited := h.Awaited && h.Node != nil && !h.Offline; awaited != s.awaited[h.Name] {
+		s.awaited = maps.Clone(s.awaited) // readers share it
+		if s.awaited[h.Name] = true; !awaited {
+			delete(s.awaited, h.Name)
+		}
+		s.reschedule = true
+	}
+}
+
+// Recall takes a node's record of a job, where it is later than the server's.
+func (s *State) Recall(host string, r link.Recalled) {
+	j := r.Job
+	if s.RecallSince(host).IsZero() || j == nil || j.Attempt == nil || j.Array != nil || rankOn(j, host) < 0 {
+		return
+	}
+	if j.ID.Number() >= s.NextNumber {
+		s.NextNumber = pastGap(j.ID.Number())
+		s.write(store.Put(nextKey, s.NextNumber))
+	}
+	known := s.Job(j.ID)
+	switch {
+	case known == nil && !s.unheardOf(j, r.Payload != nil):
+		return
+	case known != nil && !supersedes(j, known):
+		return
+	case known == nil && r.Payload != nil:
+		s.out.Groups = append(s.out.Groups, putPayload(j.ID, *r.Payload)...)
+	}
+	s.atomically(func() { s.adoptJob(edit(j), known, host) })
+	if j.Phase == job.Active {
+		s.abandonSilentParts(j.ID, host)
+	}
+}
+
+// unheardOf reports whether a job that the server does not list is to be taken up.
+// One that is to run again cannot be without its script.
+func (s *State) unheardOf(j *job.Job, hasPayload bool) bool {
+	return j.Modified.After(s.Restoration.Backup) && (j.Phase == job.Complete || j.Phase == job.Active && hasPayload)
+}
+
+func supersedes(j, known *job.Job) bool {
+	switch {
+	case known.Phase == job.Complete:
+		return false
+	case known.Attempt == nil || known.Attempt.Number < j.Attempt.Number:
+		return true
+	}
+	return known.Attempt.Number == j.Attempt.Number && known.Phase == job.Active && j.Phase != job.Active
+}
+
+func (s *State) adoptJob(j, known *job.Job, host string) {
+	sameRun := known != nil && known.Attempt != nil && known.Attempt.Number == j.Attempt.Number
+	if known == nil {
+		s.makeRoomFor(j)
+	} else if j.Events = known.Events; known.Phase == job.Active {
+		// Its nodes are freed first, since a later attempt may have others.
+		earlier := edit(known)
+		earlier.Phase = job.Waiting
+		s.save(earlier)
+	}
+	if !sameRun {
+		s.write(s.account(s.book().Started(j)))
+	}
+	if j.Phase == job.Active {
+		j.Attempt.Launched = true
+	} else {
+		s.write(s.account(s.book().Ended(j)))
+	}
+	if j.Phase == job.Complete {
+		j.Ended = s.now // so that qstat shows it
+	}
+	s.note(j, "recalled by %s after the server was restored from a backup", host)
+	s.save(j)
+	s.drainStrays()
+}
+
+// makeRoomFor gives an element that was submitted after the backup an array to belong to.
+func (s *State) makeRoomFor(e *job.Job) {
+	index, isElement := e.ID.Index()
+	if !isElement {
+		return
+	}
+	array := s.record(e.ID.Array())
+	if array == nil {
+		array = edit(e)
+		array.ID, array.Name, array.Attempt, array.Array = e.ID.Array(), strings.TrimSuffix(e.Name, fmt.Sprint("-", index)), nil, &job.Array{}
+		array.Comment = "Submitted after the backup that the server was restored from: only the elements that had started are known"
+	}
+	array = edit(array)
+	array.Phase, array.ExitStatus = job.Waiting, nil
+	array.Array.Indices, array.Array.Pending = array.Array.Indices.Union(idset.Of(index)), array.Array.Pending.Union(idset.Of(index))
+	s.save(array)
+}
+
+// abandonSilentParts gives up the parts of an adopted attempt on nodes that have already reported without it.
+func (s *State) abandonSilentParts(id job.ID, reporter string) {
+	for rank, p := range s.record(id).Attempt.Parts {
+		if j := s.record(id); j.Phase == job.Active && p.Node != reporter && s.RecallSince(p.Node).IsZero() {
+			s.abandon(edit(j), rank, "node "+p.Node+" has no record of the job")
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package store
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+)
+
+const (
+	// tryTimeout is how long one member gets to answer before the call is made again.
+	tryTimeout = 2 * time.Second
+	// readPatience is longer than etcd takes to elect a leader of its own.
+	readPatience = 15 * time.Second
+	scanPage     = 500
+)
+
+// EtcdOptions says how to reach a cluster's records in etcd.
+type EtcdOptions struct {
+	Endpoints                 []string
+	Prefix                    string
+	CAFile, CertFile, KeyFile string
+}
+
+// Etcd reads the records as any server may. Lead gives the right to change them.
+type Etcd struct {
+	etcdReader
+	leaders string // the prefix of the election
+}
+
+// DialEtcd connects in the background, so it succeeds even while etcd is down.
+func DialEtcd(o EtcdOptions) (*Etcd, error) {
+	var secure *tls.Config
+	if len(o.Endpoints) > 0 && strings.HasPrefix(o.Endpoints[0], "https:") {
+		var err error
+		files := transport.TLSInfo{TrustedCAFile: o.CAFile, CertFile: o.CertFile, KeyFile: o.KeyFile}
+		if secure, err = files.ClientConfig(); err != nil {
+			return nil, fmt.Errorf("read the certificates for etcd: %w", err)
+		}
+	}
+	client, err := clientv3.New(clientv3.Config{
+		Endpoints: o.Endpoints, TLS: secure, Logger: zap.NewNop(),
+		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: tryTimeout,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("connect to etcd: %w", err)
+	}
+	return &Etcd{etcdReader{client.Ctx(), client, o.Prefix + "records/", 0}, o.Prefix + "leader"}, nil
+}
+
+// Close ends the connection.
+func (e *Etcd) Close() error { return e.client.Close() }
+
+// Until is the same connection, with calls that end with ctx.
+func (e *Etcd) Until(ctx context.Context) *Etcd {
+	limited := *e
+	limited.ctx = ctx
+	return &limited
+}
+
+// PutOwn writes a record that only this server ever writes, whether or not it leads.
+func (e *Etcd) PutOwn(op Op) error {
+	_, err := try(e.ctx, readPatience, func(ctx context.Context) (*clientv3.PutResponse, error) {
+		return e.client.Put(ctx, e.prefix+op.Key, string(op.Value))
+	})
+	return err
+}
+
+// try repeats a call that may safely be made twice. Each try goes to the next member, so a dead one costs one timeout.
+func try[T any](ctx context.Context, patience time.Duration, call func(context.Context) (T, error)) (T, error) {
+	for giveUp, timeout := time.Now().Add(patience), tryTimeout; ; timeout += tryTimeout / 4 {
+		once, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), timeout)
+		answer, err := call(once)
+		cancel()
+		if err == nil {
+			return answer, nil
+		}
+		if final(err) || ctx.Err() != nil || time.Now().After(giveUp) {
+			return answer, fmt.Errorf("etcd: %w", err)
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+type etcdReader struct {
+	ctx      context.Context
+	client   *clientv3.Client
+	prefix   string
+	revision int64 // 0: the latest
+}
+
+func (r etcdReader) get(key string, options ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	return try(r.ctx, readPatience, func(ctx context.Context) (*clientv3.GetResponse, error) {
+		return r.client.Get(ctx, r.prefix+key, append(options, clientv3.WithRev(r.revision))...)
+	})
+}
+
+// Get implements Reader.
+func (r etcdReader) Get(key string) ([]byte, error) {
+	found, err := r.get(key)
+	if err != nil {
+		return nil, err
+	}
+	if len(found.Kvs) == 0 {
+		return nil, ErrNotFound
+	}
+	return found.Kvs[0].Value, nil
+}
+
+// Scan implements Reader, a page at a time.
+func (r etcdReader) Scan(from, end string, visit func(key string, value []byte) error) error {
+	for more := from < end; more; {
+		page, err := r.get(from, clientv3.WithRange(r.prefix+end), clientv3.WithLimit(scanPage))
+		if err != nil {
+			return err
+		}
+		for _, kv := range page.Kvs {
+			key := strings.TrimPrefix(string(kv.Key), r.prefix)
+			if err := visit(key, kv.Value); err != nil {
+				return err
+			}
+			from = key + "\x00"
+		}
+		more = page.More
+	}
+	return nil
+}
