@@ -132,7 +132,8 @@ func supersedes(j, known *job.Job) bool {
 	case known.Attempt == nil || known.Attempt.Number < j.Attempt.Number:
 		return true
 	}
-	return known.Attempt.Number == j.Attempt.Number && known.Phase == job.Active && j.Phase != job.Active
+	return known.Attempt.Number == j.Attempt.Number && known.Phase == job.Active &&
+		(j.Phase != job.Active || !known.Attempt.Launched)
 }
 
 func (s *State) adoptJob(j, known *job.Job, host string) {

@@ -1,0 +1,89 @@
+//go:build hosts
+
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+)
+
+func freeURL(t *testing.T) string {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer l.Close()
+	return "http://" + l.Addr().String()
+}
+
+// startEtcd runs a real member, with etcd's default limits unless flags say otherwise.
+func startEtcd(t *testing.T, flags ...string) *Etcd {
+	dir, client, peer := t.TempDir(), freeURL(t), freeURL(t)
+	must(t, os.Chmod(dir, 0o700))
+	cmd := exec.Command("etcd", append(flags, "--data-dir", dir, "--listen-client-urls", client, "--advertise-client-urls", client,
+		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)...)
+	must(t, cmd.Start())
+	e, err := DialEtcd(EtcdOptions{Endpoints: []string{client}, Prefix: "/test/"})
+	t.Cleanup(func() {
+		e.Close()
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	must(t, err)
+	return e
+}
+
+func elect(t *testing.T, e *Etcd) *Leader {
+	l, err := e.Lead(t.Context())
+	must(t, err)
+	t.Cleanup(func() { l.Close() })
+	return l
+}
+
+func TestEtcdConforms(t *testing.T) {
+	conform(t, elect(t, startEtcd(t)))
+}
+
+func TestEtcdFencesADeposedLeader(t *testing.T) {
+	e := startEtcd(t)
+	first := elect(t, e)
+	must(t, first.Commit([]Group{{Put("who", "first")}}))
+
+	brief, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	if _, err := e.Lead(brief); err == nil {
+		t.Fatal("two servers lead")
+	}
+
+	_, err := e.client.Revoke(t.Context(), first.lease)
+	must(t, err)
+	second := elect(t, e)
+	// As a leader would that has been frozen, and has yet to notice.
+	unaware := &Leader{etcdReader: e.etcdReader, lease: second.lease, key: first.key, commits: first.commits, resign: func() {}}
+	if err := unaware.Commit([]Group{{Put("who", "deposed")}}); !errors.Is(err, ErrDeposed) {
+		t.Fatalf("the deposed leader's commit gave %v", err)
+	}
+	if who, err := Get[string](second, "who"); who != "first" {
+		t.Fatal(who, err)
+	}
+	<-first.Deposed()
+}
+
+func TestEtcdNamesAFullQuota(t *testing.T) {
+	l := elect(t, startEtcd(t, "--quota-backend-bytes", fmt.Sprint(4<<20)))
+	var err error
+	for i := 0; i < 200 && err == nil; i++ {
+		err = l.Commit(PutBlob(fmt.Sprint(i, "/"), make([]byte, 200<<10)))
+	}
+	if err == nil || errors.Is(err, ErrDeposed) || !strings.Contains(err.Error(), "space exceeded") {
+		t.Fatalf("got %v", err)
+	}
+	if _, err := GetBlob[[]byte](l, "0/"); err != nil {
+		t.Fatalf("a full store cannot be read: %v", err)
+	}
+}
