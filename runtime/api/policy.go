@@ -106,14 +106,28 @@ type Outlook struct {
 
 // Estimate is when a job is expected to start, and on what that rests. Start is zero if there is no date.
 type Estimate struct {
-	Start time.Time   `json:"start,omitzero"`
-	Basis string      `json:"basis"`
-	Nodes []Allotment `json:"nodes,omitempty"`
+	Start     time.Time   `json:"start,omitzero"`
+	Basis     string      `json:"basis"`
+	Partition string      `json:"partition,omitempty"`
+	Nodes     []Allotment `json:"nodes,omitempty"`
 }
 
 // Outlook explains a job.
 func (c *Client) Outlook(ctx context.Context, id string) (Outlook, error) {
 	return Get[Outlook](ctx, c, JobPath(id, "outlook"))
+}
+
+// Override starts a job ahead of its turn, on free processors among Hosts or anywhere.
+type Override struct {
+	Hosts []string `json:"hosts,omitempty"`
+	// Policies and Reservations say what else to start it in spite of.
+	Policies     bool `json:"policies,omitempty"`
+	Reservations bool `json:"reservations,omitempty"`
+}
+
+// RunJob is runjob. Operators only.
+func (c *Client) RunJob(ctx context.Context, id string, o Override) error {
+	return post(ctx, c, JobPath(id, "override"), o)
 }
 
 // MaxSystemPriority is the highest that setspri gives.

@@ -72,6 +72,8 @@ func (c *Client) Unreserve(ctx context.Context, id string) error {
 type GapQuery struct {
 	JobCredentials
 	Resources resource.List `json:"resources,omitzero"`
+	// Anyone looks for room in reservations too, whomever they admit.
+	Anyone bool `json:"anyone,omitempty"`
 }
 
 // Gaps is showbf: the room that a job could have at once, longest last.

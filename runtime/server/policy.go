@@ -42,6 +42,13 @@ func (s *server) policyChangeRoutes(mux *http.ServeMux) {
 		}
 		return s.change(r, func(m *state.State) error { return m.Prioritize(r.caller, id, *change) })
 	})
+	route(s, mux, "POST /v1/jobs/{id}/override", func(r request, o *api.Override) (api.None, error) {
+		id, err := r.jobID()
+		if err != nil {
+			return api.None{}, err
+		}
+		return s.change(r, func(m *state.State) error { return m.RunJob(r.caller, id, *o) })
+	})
 	route(s, mux, "POST /v1/reservations", func(r request, ask *api.NewReservation) (api.Reserved, error) {
 		var reserved api.Reserved
 		err := s.do(func(m *state.State) (err error) {

@@ -95,8 +95,9 @@ type Gap struct {
 	Shares []Share
 }
 
-// Gaps lists, longest last, the room that a forecast leaves now for jobs like r.
-func (p *Plan) Gaps(r *Request) (gaps []Gap) {
+// Gaps lists, longest last, the room that a forecast leaves now for jobs like r,
+// or for such jobs as the reservations admit.
+func (p *Plan) Gaps(r *Request, admitted bool) (gaps []Gap) {
 	s := p.pass
 	lengths := []Time{Unknown}
 	for _, b := range p.Reserved {
@@ -110,6 +111,9 @@ func (p *Plan) Gaps(r *Request) (gaps []Gap) {
 	probe, nodes := *r, s.suitable(r)
 	for _, probe.Walltime = range slices.Compact(lengths) {
 		w, gap := s.window(&probe, s.now), Gap{Length: probe.Walltime}
+		if admitted {
+			w.closed = nil
+		}
 		for n := range nodes.among(s.open) {
 			if free := s.room(n, &w); r.chunks[0].pieces(free) > 0 {
 				gap.Shares = append(gap.Shares, Share{s.policy.names[n], free.procs, free.gpus, min(free.mem, s.Cluster.nodes[n].Mem)})

@@ -17,7 +17,7 @@ func (p *Plan) Why(j *Job) job.Reason {
 	case j.Flaw != nil:
 		return job.Reason{Rule: job.RuleImpossible, Detail: j.Flaw.Error()}
 	case j.stopped:
-		return job.Reason{Rule: job.RuleQueueStopped, Subject: Subject{Queue, j.Credentials[Queue]}.String()}
+		return j.whyStopped()
 	}
 	if b := s.Cluster.overEligible(j.Request); b.rule != nil && s.Cluster.parked.jobs.Has(j) {
 		return b.reason()
@@ -31,7 +31,7 @@ func (p *Plan) Why(j *Job) job.Reason {
 	why, known := p.reasons[j.key]
 	if !known {
 		if why = s.whyBarred(j.Request); why.Rule == "" {
-			why = p.whyNoRoom(j.Request, &s.timeline)
+			why = p.whyNoRoom(j.Request, &s.timeline, s.Cluster.up)
 		}
 		if p.reasons == nil {
 			p.reasons = map[string]job.Reason{}
@@ -39,6 +39,10 @@ func (p *Plan) Why(j *Job) job.Reason {
 		p.reasons[j.key] = why
 	}
 	return why
+}
+
+func (r *Request) whyStopped() job.Reason {
+	return job.Reason{Rule: job.RuleQueueStopped, Subject: Subject{Queue, r.Credentials[Queue]}.String()}
 }
 
 // Booking is a job's reserved start, if it has one.
@@ -62,7 +66,7 @@ func (p *Plan) whyServed(j *Job) job.Reason {
 		return s.policy.withNodes(job.Reason{Rule: job.RulePreempting}, s.policy.nodesOf(p.Reserved[i].portions))
 	}
 	before := p.replay(s.reservations, p.Reserved[:i])
-	return p.whyNoRoom(j.Request, &before)
+	return p.whyNoRoom(j.Request, &before, s.Cluster.up)
 }
 
 // replay is the timeline with the plan's starts, and only some of what else it had.
@@ -116,9 +120,9 @@ func (t *timeline) suitable(r *Request) nodeSet {
 }
 
 // whyNoRoom adds the obstacles one kind at a time, and names the first kind that stops the job.
-func (p *Plan) whyNoRoom(r *Request, full *timeline) job.Reason {
+func (p *Plan) whyNoRoom(r *Request, full *timeline, nodes nodeSet) job.Reason {
 	s, stay := p.pass, Span{full.now, full.now + r.Walltime}
-	bare, anywhere, nodes := p.replay(nil, nil), *r, s.Cluster.up
+	bare, anywhere := p.replay(nil, nil), *r
 	if own := s.reservation(r.Reservation); own != nil {
 		if !own.holds(r, stay) {
 			return job.Reason{Rule: job.RuleOwnWindow, Subject: own.Name, From: s.policy.Date(own.opensAfter(s.now))}

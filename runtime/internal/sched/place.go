@@ -2,7 +2,6 @@ package sched
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -216,23 +215,4 @@ func (p *Policy) shares(portions []portion) []Share {
 		}
 	}
 	return shares
-}
-
-// PlaceOn finds a job room now, on the named hosts or on any, whatever the limits and reservations. It is qrun's.
-func (c *Cluster) PlaceOn(now Time, r *Request, hosts []string) ([]Share, error) {
-	t, nodes, anywhere := newTimeline(now, c, nil), c.up, *r
-	if len(hosts) > 0 {
-		nodes = nodes.and(c.policy.named(hosts...).or(c.policy.gres))
-	}
-	anywhere.Reservation, anywhere.partitions = "", c.policy.partitions
-	if len(r.chunks) == 0 {
-		return nil, r.Flaw
-	}
-	if portions := t.place(&anywhere, now, nodes); portions != nil {
-		return c.policy.shares(portions), nil
-	}
-	if !c.fitsEmpty(&anywhere, nodes) {
-		return nil, errors.New("too few of the nodes that are up suit it")
-	}
-	return nil, errors.New(t.whyBusy(&anywhere, nodes).String())
 }

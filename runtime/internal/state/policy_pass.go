@@ -84,9 +84,34 @@ func placements(shares []sched.Share) []placement {
 // place finds free room for a job now, whatever the policy, among the given hosts or else all.
 func (s *State) place(j *job.Job, hosts []string) ([]placement, error) {
 	request := s.policy.Request(j)
-	shares, err := s.policy.Cluster.PlaceOn(sched.At(s.now), request, hosts)
+	request.Reservation = ""
+	shares, err := sched.Snapshot{Cluster: s.policy.Cluster}.PlaceOn(sched.At(s.now), request, hosts)
 	if err != nil {
 		return nil, api.Errorf(api.CannotRun, "%v", err)
 	}
 	return placements(shares), nil
+}
+
+// RunJob starts a job ahead of its turn. Unlike Run it respects holds, limits and reservations, unless told not to.
+func (s *State) RunJob(c Caller, id job.ID, o api.Override) error {
+	j := s.Job(id)
+	if c.Role < Operator || j == nil || j.Phase != job.Waiting || j.Array != nil || j.Groups != nil {
+		return s.Run(c, id, o.Hosts) // which refuses it
+	}
+	s.layOutReservations()
+	snapshot, now, request := s.policy.Snapshot, sched.At(s.now), s.policy.Request(j)
+	if o.Reservations {
+		snapshot.Reservations, request.Reservation = nil, ""
+	}
+	for _, why := range []job.Reason{s.whyNotInLine(j, s.now), snapshot.Bar(now, request)} {
+		if why.Rule != "" && !o.Policies {
+			return api.Errorf(api.CannotRun, "%s", why)
+		}
+	}
+	shares, err := snapshot.PlaceOn(now, request, o.Hosts)
+	if err != nil {
+		return api.Errorf(api.CannotRun, "%v", err)
+	}
+	_, err = s.start(j, placements(shares), "at request of "+c.String())
+	return err
 }

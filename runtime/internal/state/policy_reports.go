@@ -65,7 +65,7 @@ func (v *View) Gaps(c Caller, q *api.GapQuery, now time.Time) (api.Gaps, error) 
 		return api.Gaps{}, api.Errorf(api.BadValue, "%v", request.Flaw)
 	}
 	gaps := api.Gaps{Now: now.In(p.Zone), JobCredentials: credentialsOf(request.Credentials), Gaps: []api.Gap{}}
-	for _, gap := range sched.Forecast(sched.At(now), v.Policy.own(), p).Gaps(request) {
+	for _, gap := range sched.Forecast(sched.At(now), v.Policy.own(), p).Gaps(request, q.Anyone) {
 		g := api.Gap{Length: resource.Duration(gap.Length % sched.Unknown), Nodes: allotments(gap.Shares)}
 		for _, share := range gap.Shares {
 			g.Procs += share.Procs

@@ -172,7 +172,7 @@ func flags(set map[string]bool) (names []string) {
 func (r reporter) estimate(entry *sched.Job, why job.Reason) *api.Estimate {
 	switch why.Rule {
 	case job.RuleHeld, job.RuleDependency, job.RuleRouting, job.RuleQueueStopped, job.RuleImpossible, job.RuleNodesDown, job.RulePaused:
-		return &api.Estimate{Basis: "it has no date while " + why.String()}
+		return &api.Estimate{Basis: why.String()}
 	case job.RuleStartTime:
 		return &api.Estimate{Start: why.Until, Basis: "at the earliest"}
 	case job.RuleSlotLimit:
@@ -192,7 +192,11 @@ func (r reporter) estimate(entry *sched.Job, why job.Reason) *api.Estimate {
 	case e.AtLeast:
 		basis = "at the earliest; too many jobs are ahead of it to say more"
 	}
-	return &api.Estimate{Start: r.Policy.policy.Date(e.Start), Basis: basis, Nodes: allotments(e.Shares)}
+	estimate := &api.Estimate{Start: r.Policy.policy.Date(e.Start), Basis: basis, Nodes: allotments(e.Shares)}
+	if len(e.Shares) > 0 {
+		estimate.Partition = r.Policy.policy.Partition(e.Shares[0].Node)
+	}
+	return estimate
 }
 
 func (r reporter) nextSlot(array job.ID) *api.Estimate {
