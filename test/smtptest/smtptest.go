@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// Message is a mail with the MAIL and RCPT commands that brought it.
+// Message is a mail with the AUTH, MAIL and RCPT commands that brought it.
 type Message struct {
 	Envelope []string
 	Text     string
@@ -20,6 +20,11 @@ func Start(t *testing.T, replies ...string) (port int, messages <-chan Message) 
 	if err != nil {
 		t.Fatal(err)
 	}
+	return listener.Addr().(*net.TCPAddr).Port, Serve(t, listener, replies...)
+}
+
+// Serve is Start on the caller's listener. It takes any password.
+func Serve(t *testing.T, listener net.Listener, replies ...string) <-chan Message {
 	t.Cleanup(func() { listener.Close() })
 	inbox := make(chan Message, 100)
 	serve := func(c *textproto.Conn) {
@@ -34,6 +39,10 @@ func Start(t *testing.T, replies ...string) (port int, messages <-chan Message) 
 				reply, replies = replies[0], replies[1:]
 			case strings.HasPrefix(line, "RCPT"), strings.HasPrefix(line, "MAIL"):
 				r.Envelope = append(r.Envelope, line)
+			case strings.HasPrefix(line, "EHLO"):
+				reply = "250-ok\r\n250 AUTH PLAIN"
+			case strings.HasPrefix(line, "AUTH"):
+				reply, r.Envelope = "235 ok", append(r.Envelope, line)
 			case line == "DATA":
 				_ = c.PrintfLine("354 go on")
 				text, _ := c.ReadDotBytes()
@@ -49,5 +58,5 @@ func Start(t *testing.T, replies ...string) (port int, messages <-chan Message) 
 			serve(textproto.NewConn(conn))
 		}
 	}()
-	return listener.Addr().(*net.TCPAddr).Port, inbox
+	return inbox
 }

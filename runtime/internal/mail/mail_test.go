@@ -2,8 +2,12 @@ package mail
 
 import (
 	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"encoding/pem"
 	"io"
 	"net"
+	"net/http/httptest"
 	netmail "net/mail"
 	"os"
 	"path/filepath"
@@ -68,6 +72,40 @@ func TestOnlyTemporaryRefusalsAreRetried(t *testing.T) {
 	}
 	if r := <-inbox; !strings.Contains(r.Text, "PBS JOB 1.lab") || !strings.Contains(r.Text, "alice@login1") {
 		t.Errorf("first to arrive:\n%s", r.Text)
+	}
+}
+
+func TestRelayWithTLSAndAPassword(t *testing.T) {
+	web := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
+	web.Close()
+	dir := t.TempDir()
+	for name, text := range map[string][]byte{
+		"trusted": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}), "password": []byte("secret\n"),
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), text, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("SSL_CERT_FILE", filepath.Join(dir, "trusted"))
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: web.TLS.Certificates})
+	if err != nil {
+		t.Fatal(err)
+	}
+	inbox := smtptest.Serve(t, listener)
+	l := letter{Notice: job.Notice{Job: ended(job.NewID(7), "", 1), Point: 'a'}, server: "lab", settings: spec.Mail{From: "adm", Relay: &spec.Relay{
+		Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, TLS: "implicit", User: "batch", PasswordFile: filepath.Join(dir, "password"),
+	}}}
+	if err := deliver(t.Context(), l); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := (<-inbox).Envelope[0], "AUTH PLAIN "+base64.StdEncoding.EncodeToString([]byte("\x00batch\x00secret")); got != want {
+		t.Errorf("logged in with %q, want %q", got, want)
+	}
+
+	l.settings, _ = smtpServer(t)
+	l.settings.Relay.TLS = "starttls"
+	if err := deliver(t.Context(), l); err == nil || !strings.Contains(err.Error(), "STARTTLS") {
+		t.Errorf("a relay without STARTTLS gave %v", err)
 	}
 }
 
