@@ -45,13 +45,13 @@ type Site struct {
 func NewSite(view func() *state.View, r store.Reader, log zerolog.Logger) *Site {
 	s := &Site{view: view, store: r, log: log, mux: http.NewServeMux(), queued: make(chan struct{}, maxQueued), turn: make(chan struct{}, 1)}
 	s.counter.stored = time.Now()
-	page(s, "/{$}", "overview", s.overview)
-	page(s, "/jobs", "jobs", s.jobs)
-	page(s, "/jobs/{id}", "job", s.job)
-	page(s, "/reservations", "reservations", s.reservations)
-	page(s, "/fairshare", "fairshare", s.fairshare)
-	page(s, "/config", "config", s.config)
-	page(s, "/", "problem", func(visit) (struct{}, error) {
+	route(s, "/{$}", "overview", s.overview)
+	route(s, "/jobs", "jobs", s.jobs)
+	route(s, "/jobs/{id}", "job", s.job)
+	route(s, "/reservations", "reservations", s.reservations)
+	route(s, "/fairshare", "fairshare", s.fairshare)
+	route(s, "/config", "config", s.config)
+	route(s, "/", "problem", func(visit) (struct{}, error) {
 		return struct{}{}, problem{http.StatusNotFound, "There is no such page."}
 	})
 	assets, _ := fs.Sub(files, "assets") // a valid name
@@ -103,7 +103,7 @@ func parse(name string) *template.Template {
 	return template.Must(template.New("frame.html").Funcs(formats()).ParseFS(files, "pages/frame.html", "pages/"+name+".html"))
 }
 
-func page[T any](s *Site, pattern, name string, content func(visit) (T, error)) {
+func route[T any](s *Site, pattern, name string, content func(visit) (T, error)) {
 	own, other := parse(name), parse("problem")
 	s.mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
 		var text bytes.Buffer

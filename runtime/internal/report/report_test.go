@@ -1,0 +1,99 @@
+package report
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+)
+
+var today = time.Date(2026, 3, 20, 12, 0, 0, 0, time.UTC)
+
+func ended(user, more string) string {
+	return "03/01/2026 10:00:00;E;1.lab;user=" + user + " group=staff queue=batch etime=1000 start=2800 Exit_status=0 " +
+		"resources_used.cput=3600 resources_used.walltime=02:00:00 " + more + "\n"
+}
+
+func books() fstest.MapFS {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	fmt.Fprint(w, ended("bob", "total_execution_slots=1 Exit_status=271"))
+	w.Close()
+	return fstest.MapFS{
+		"20260228": {Data: []byte(ended("old", ""))},
+		"20260301": {Data: []byte("03/01/2026 09:00:00;Q;1.lab;queue=batch\n" +
+			ended("alice", "account=physics total_execution_slots=8 Resource_List.nodes=2:ppn=4:gpus=1"))},
+		"20260310.gz": {Data: packed.Bytes()},
+		// As an older TORQUE wrote it, and an editor saved it.
+		"20260320": {Data: []byte("\uFEFF" + strings.ReplaceAll(ended("alice", "Resource_List.nodes=1:ppn=2 resources_used.cput=01:00:00")+"\n", "\n", "\r\n"))},
+		"20260321": {Data: []byte(ended("tomorrow", ""))},
+		"notes":    {Data: []byte("not a day")},
+	}
+}
+
+func TestSums(t *testing.T) {
+	got, err := Make(t.Context(), books(), api.ReportQuery{By: []string{"account", "user"}}, "", today)
+	want := api.Report{
+		ReportQuery: api.ReportQuery{From: "2026-03-01", To: "2026-03-20", By: []string{"account", "user"}},
+		Rows: []api.ReportRow{
+			{Names: []string{"physics", "alice"}, Runs: 1, ProcHours: 16, CPUHours: 1, GPUHours: 4, WaitHours: 0.5},
+			{Names: []string{"", "alice"}, Runs: 1, ProcHours: 4, CPUHours: 1, WaitHours: 0.5},
+			{Names: []string{"", "bob"}, Runs: 1, Failed: 1, ProcHours: 2, CPUHours: 1, WaitHours: 0.5},
+		},
+		Total: api.ReportRow{Runs: 3, Failed: 1, ProcHours: 22, CPUHours: 3, GPUHours: 4, WaitHours: 1.5},
+	}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestOnlyOneUser(t *testing.T) {
+	got, err := Make(t.Context(), books(), api.ReportQuery{By: []string{"group"}}, "bob", today)
+	if err != nil || got.Total.ProcHours != 2 {
+		t.Error(got, err)
+	}
+}
+
+func TestDamageIsCountedOrRefused(t *testing.T) {
+	files := fstest.MapFS{"20260302": {Data: []byte(ended("a", "") + "scribble\n" + ended("a", "start=soon") + ended("a", "")[:50])}}
+	got, err := Make(t.Context(), files, api.ReportQuery{}, "", today)
+	if err != nil || got.Total.Runs != 1 || got.Damaged != 3 || got.FirstDamaged != "20260302:2" {
+		t.Error(got, err)
+	}
+	files["20260303.gz"] = &fstest.MapFile{Data: books()["20260310.gz"].Data[:40]}
+	if _, err := Make(t.Context(), files, api.ReportQuery{}, "", today); err == nil || !strings.Contains(err.Error(), "20260303.gz") {
+		t.Errorf("a cut archive gives %v", err)
+	}
+}
+
+func TestBadQueries(t *testing.T) {
+	for want, q := range map[string]api.ReportQuery{
+		`"03/01/2026" is not a day`: {From: "03/01/2026"},
+		`"2026-02-30" is not a day`: {To: "2026-02-30"},
+		"is after the last":         {From: "2026-04-01"},
+		`by "node"`:                 {By: []string{"node"}},
+		"at most once":              {By: []string{"user", "user"}},
+	} {
+		if _, err := Make(t.Context(), books(), q, "", today); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v gives %v, want %s", q, err, want)
+		}
+	}
+}
+
+func BenchmarkHundredThousandRuns(b *testing.B) {
+	line := ended("alice", "jobname=simulation ctime=1000 qtime=1000 start_count=1 owner=alice@head exec_host=n1/0-3 Resource_List.nodes=1:ppn=4 "+
+		"Resource_List.walltime=04:00:00 Resource_List.nodect=1 session=1 total_execution_slots=4 unique_node_count=1 end=9000 resources_used.mem=1kb")
+	files := fstest.MapFS{"20260302": {Data: []byte(strings.Repeat(line, 100_000))}}
+	for b.Loop() {
+		if r, err := Make(b.Context(), files, api.ReportQuery{}, "", today); err != nil || r.Total.Runs != 100_000 {
+			b.Fatal(r, err)
+		}
+	}
+}
