@@ -9,19 +9,19 @@ import (
 	"testing"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/test/smtptest"
 )
 
-// Local mode sends no mail, so this is a server by itself. Without a mom it can still abort a job.
-func TestServerMailsThroughARelay(t *testing.T) {
-	t.Parallel()
-	port, inbox := smtptest.Start(t)
+// serverAlone runs a server without a mom, and returns the folder that has its server.sock.
+func serverAlone(t *testing.T, config string) string {
 	dir := t.TempDir()
-	config := fmt.Sprintf(`package cluster
+	config = `package cluster
 		server: {name: "lab", hosts: ["head"], defaultQueue: "batch"}
 		nodes: n1: np: 1
 		queues: batch: {}
-		mail: {domain: "example.org", relay: {host: "127.0.0.1", port: %d}}`, port)
+		` + config
 	if err := os.WriteFile(filepath.Join(dir, "cluster.cue"), []byte(config), 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -32,9 +32,33 @@ func TestServerMailsThroughARelay(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = server.Wait() })
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		if _, err := os.Stat(filepath.Join(dir, "server.sock")); err == nil {
+			return dir
+		} else if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+	}
+}
 
+// The server holds to the limits even when a client does not.
+func TestSizeLimits(t *testing.T) {
+	t.Parallel()
+	client := api.NewClient(filepath.Join(serverAlone(t, ""), "server.sock"))
+	for size, cause := range map[int]string{job.MaxScript + 1: "script is larger than 8 MiB", 25 << 20: "request is larger than 32 MiB"} {
+		_, err := client.Submit(t.Context(), &api.Submission{Options: job.Options{Name: "big"}, WorkDir: "/", Payload: job.Payload{Script: make([]byte, size)}})
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("a script of %d bytes gave %v, want %q", size, err, cause)
+		}
+	}
+}
+
+// Local mode sends no mail. A server without a mom can still abort a job.
+func TestServerMailsThroughARelay(t *testing.T) {
+	t.Parallel()
+	port, inbox := smtptest.Start(t)
+	dir := serverAlone(t, fmt.Sprintf(`mail: {domain: "example.org", relay: {host: "127.0.0.1", port: %d}}`, port))
 	user := exec.Command("sh", "-ec", `
-		timeout 60 sh -c 'until [ -S server.sock ]; do sleep 0.02; done'
 		[ "$(id -u)" != 0 ] || as='-u nobody'
 		qsub $as -h /dev/null
 		qsub $as -m n -W depend=afterok:0 /dev/null
