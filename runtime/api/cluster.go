@@ -69,6 +69,8 @@ type Status struct {
 	Version string    `json:"version"`
 	Local   bool      `json:"local,omitempty"` // torsion local
 	Started time.Time `json:"started"`
+	// Web is nil while the dashboard is off.
+	Web *WebStatus `json:"web,omitempty"`
 	// Leader is the server host that answers.
 	Leader string `json:"leader"`
 	// Awaited is the nodes that have not reported since a restore. No job starts until they have, or are set offline.

@@ -50,6 +50,8 @@ type Job struct {
 	ExitStatus *int    `json:"exitStatus,omitempty"`
 	Comment    string  `json:"comment,omitempty"`
 	Events     []Event `json:"events,omitempty"`
+	// Seal is only on a node's copy, and shows that the server gave it out.
+	Seal []byte `json:"seal,omitempty"`
 }
 
 // Phase is how far a job has come. Holds and start times do not change it.

@@ -72,7 +72,7 @@ func nodes(r request, _ *api.None) (api.Nodes, error) {
 
 func (s *server) status(r request, _ *api.None) (api.Status, error) {
 	status := api.Status{
-		Name: r.view.Name(), Version: release.Version, Local: s.Local, Started: s.started, Leader: s.Host, Awaited: r.view.Awaited(),
+		Name: r.view.Name(), Version: release.Version, Local: s.Local, Started: s.started, Leader: s.Host, Web: s.followWeb(), Awaited: r.view.Awaited(),
 		Hosts: []api.Host{}, ConfigStatus: s.configStatus(r.view),
 	}
 	status.Jobs, _ = r.view.Count(time.Now())
@@ -86,12 +86,15 @@ func (s *server) status(r request, _ *api.None) (api.Status, error) {
 }
 
 func (s *server) enrol(r request, e *api.Enrolment) (api.Credentials, error) {
+	if err := r.caller.Require(state.Root, "certify a host"); err != nil {
+		return api.Credentials{}, err
+	}
 	host, key := r.PathValue("name"), pki.Decode(e.PublicKey)
 	credentials, err := s.identity.Authority.Certify(host, key, time.Now())
 	if err != nil {
 		return api.Credentials{}, api.Errorf(api.BadValue, "%v", err)
 	}
-	if err := s.do(func(m *state.State) error { return m.Enrol(r.caller, host, pki.Fingerprint(key)) }); err != nil {
+	if err := s.do(func(m *state.State) error { return m.Enrol(host, pki.Fingerprint(key)) }); err != nil {
 		return api.Credentials{}, err
 	}
 	return credentials, nil

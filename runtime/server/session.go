@@ -72,7 +72,11 @@ func (s *server) welcome(sess *session) (*link.Hello, error) {
 		if report.Recalled == nil || w.RecallSince.IsZero() {
 			return nil, errors.New("the session did not begin with a hello")
 		}
-		s.post(func(m *state.State) { m.Recall(sess.host, *report.Recalled) })
+		if s.identity.unseal(report.Recalled.Job) {
+			s.post(func(m *state.State) { m.Recall(sess.host, *report.Recalled) })
+		} else {
+			s.Log.Warn().Str("host", sess.host).Msg("recalled job refused: no server of this store gave it out")
+		}
 		_ = sess.conn.SetDeadline(time.Now().Add(greetingTimeout)) // fails only if closed, as does the read
 	}
 }
@@ -122,7 +126,11 @@ func (s *server) writeOrders(sess *session) error {
 		orders, sess.waiting, closing = sess.waiting, nil, sess.closing
 		sess.mu.Unlock()
 		for _, o := range orders {
+			if o.Keep != nil {
+				o.Keep = s.identity.sealed(o.Keep)
+			}
 			if o.Start != nil {
+				o.Start.Job = s.identity.sealed(o.Start.Job)
 				var err error
 				if o.Start.Payload, err = state.Payload(s.store, o.Start.Job.ID); errors.Is(err, store.ErrNotFound) {
 					continue // the job was purged meanwhile

@@ -2,6 +2,7 @@ package local
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -42,6 +43,7 @@ func (c *cluster) awaitNodes(ctx context.Context, server *daemon) (api.Status, e
 			if !slices.ContainsFunc(status.Hosts, func(h api.Host) bool { return h.Revision == 0 }) {
 				c.say("cluster %s is up with %s", status.Name, countNodes(len(status.Hosts)))
 				c.tellRefusal(status)
+				c.tellDashboard(status.Web)
 				return status, nil
 			}
 		}
@@ -90,6 +92,9 @@ func (c *cluster) follow(ctx context.Context, last api.Status) {
 		if status.Refused != nil && (last.Refused == nil || !slices.Equal(status.Refused.Findings, last.Refused.Findings)) {
 			c.tellRefusal(status)
 		}
+		if status.Web != nil && (last.Web == nil || *status.Web != *last.Web) {
+			c.tellDashboard(status.Web)
+		}
 		last = status
 	}
 }
@@ -97,6 +102,12 @@ func (c *cluster) follow(ctx context.Context, last api.Status) {
 func (c *cluster) tellRefusal(status api.Status) {
 	if status.Refused != nil {
 		c.say("the files were refused, and revision %d stays in force:\n%s", status.Revision, strings.Join(status.Refused.Findings, "\n"))
+	}
+}
+
+func (c *cluster) tellDashboard(web *api.WebStatus) {
+	if web != nil {
+		c.say("dashboard: %s", cmp.Or(web.Error, web.URL))
 	}
 }
 

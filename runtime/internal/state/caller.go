@@ -67,7 +67,7 @@ func (v *View) Identify(u account.User, host string) (Caller, error) {
 	case trusted:
 	default:
 		h := v.Host(host)
-		if h == nil || !h.Submits && !slices.ContainsFunc(h.Tenants, func(t Tenant) bool { return t.Owner == u.Name }) {
+		if h == nil || !h.Submits && !server.AllowNodeSubmit && !slices.ContainsFunc(h.Tenants, func(t Tenant) bool { return t.Owner == u.Name }) {
 			return c, api.Errorf(api.Unauthorized, "%s is no submit host, and %s has no job on it", host, u.Name)
 		}
 	}

@@ -157,10 +157,7 @@ func (s *State) retireHost(h *Host) {
 }
 
 // Enrol makes key the only one that the host may connect with.
-func (s *State) Enrol(c Caller, name, key string) error {
-	if err := c.Require(Root, "certify a host"); err != nil {
-		return err
-	}
+func (s *State) Enrol(name, key string) error {
 	h := s.Host(name)
 	if h == nil {
 		return api.Errorf(api.UnknownNode, "%.80q is not a host of this cluster", name)

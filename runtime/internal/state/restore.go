@@ -97,7 +97,7 @@ func (s *State) indexAwaited(h *Host) {
 // Recall takes a node's record of a job, where it is later than the server's.
 func (s *State) Recall(host string, r link.Recalled) {
 	j := r.Job
-	if s.RecallSince(host).IsZero() || j == nil || j.Attempt == nil || j.Array != nil || rankOn(j, host) < 0 {
+	if s.RecallSince(host).IsZero() || j.Array != nil || rankOn(j, host) < 0 {
 		return
 	}
 	if j.ID.Number() >= s.NextNumber {
