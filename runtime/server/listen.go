@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 	"time"
@@ -54,7 +56,9 @@ func (s *server) greet(raw *tls.Conn, calls *callQueue) {
 	conn := link.NewConn(raw)
 	greeting, err := s.readGreeting(conn)
 	if err != nil {
-		s.Log.Warn().Err(err).Stringer("from", conn.RemoteAddr()).Msg("connection refused")
+		if !errors.Is(err, io.EOF) { // a mom that looks for the leader hangs up once it has found it
+			s.Log.Warn().Err(err).Stringer("from", conn.RemoteAddr()).Msg("connection refused")
+		}
 		conn.Close()
 		return
 	}

@@ -84,7 +84,7 @@ func (s *server) describe(r request, q api.JobQuery, j *job.Job, now time.Time) 
 		d.Events = nil
 	}
 	if j.Phase == job.Waiting {
-		d.Comment = cmp.Or(r.view.WhyNothingStarts(), r.view.WhyWaiting(j, now), d.Comment)
+		d.Comment = cmp.Or(r.view.WhyWaiting(j, now), d.Comment)
 	}
 	if q.Payload && r.caller.Controls(j) {
 		if payload, err := state.Environment(s.store, j.ID); err == nil { // it goes when the job leaves qstat

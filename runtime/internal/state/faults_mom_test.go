@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 // process is a part of an attempt, as its node's disk has it.
 type process struct {
 	link.Progress
-	rank    int
+	start   *link.Start
 	stopped bool
 	// status is the script's own, if it ended by itself.
 	status *int
@@ -23,6 +24,7 @@ type modelMom struct {
 	w           *world
 	name, spool string
 	parts       []*process
+	ledger      []*job.Job
 
 	connected bool
 	away      int // steps until it dials again
@@ -79,6 +81,14 @@ func (m *modelMom) dial() {
 	if m.away = max(0, m.away-1); m.away > 0 || m.w.server.Host(m.name) == nil {
 		return
 	}
+	if !m.w.server.RecallSince(m.name).IsZero() {
+		for _, j := range m.ledger {
+			m.w.server.Recall(m.name, link.Recalled{Job: j})
+		}
+		for _, p := range m.parts {
+			m.w.server.Recall(m.name, link.Recalled{Job: p.start.Job, Payload: &job.Payload{}})
+		}
+	}
 	hello := link.Hello{Spool: m.spool, Facts: api.Facts{CPUs: 2, Mem: 1 << 30}}
 	for _, p := range m.parts {
 		hello.Attempts = append(hello.Attempts, p.Progress)
@@ -95,11 +105,11 @@ func (m *modelMom) work(p *process) {
 	case p.Stage == job.Claimed && w.IntN(15) == 0:
 		m.exit(p, job.NodeFault, job.StatusRetry)
 	case p.Stage == job.Claimed:
-		if p.Stage = job.Running; p.rank == 0 {
+		if p.Stage = job.Running; p.start.Rank == 0 {
 			w.runs[p.Job] = append(w.runs[p.Job], p)
 		}
 		m.report(p)
-	case p.rank == 0:
+	case p.start.Rank == 0:
 		p.status = new(w.IntN(2) * 7)
 		m.exit(p, job.ScriptEnded, *p.status)
 	}
@@ -108,14 +118,17 @@ func (m *modelMom) work(p *process) {
 func (m *modelMom) obey(o link.Order) {
 	switch {
 	case o.Start != nil && m.part(keyOf(o.Start.Job)) == nil:
-		m.parts = append(m.parts, &process{Progress: link.Progress{Key: keyOf(o.Start.Job), Stage: job.Claimed}, rank: o.Start.Rank})
+		m.parts = append(m.parts, &process{Progress: link.Progress{Key: keyOf(o.Start.Job), Stage: job.Claimed}, start: o.Start})
 	case o.Amend != nil && o.Amend.Stop != nil && m.part(o.Amend.Key) != nil:
 		m.part(o.Amend.Key).stopped = true
 	case o.Deliver != nil && m.part(o.Deliver.Key) != nil:
 		p := m.part(o.Deliver.Key)
 		p.Stage = job.Finished
 		m.report(p)
-	case o.Forget != nil:
+	case o.Forget != nil && m.part(*o.Forget) != nil:
+		if start := m.part(*o.Forget).start; start.Rank == 0 {
+			m.ledger = append(m.ledger, cmp.Or(o.Keep, start.Job))
+		}
 		m.parts = slices.DeleteFunc(m.parts, func(p *process) bool { return p.Key == *o.Forget })
 	}
 }
@@ -135,6 +148,8 @@ func (m *modelMom) suffer() {
 			}
 		}
 	case 1:
-		m.parts, m.spool = nil, fmt.Sprint(w.Uint64())
+		if !w.restores { // with the server's disk and a node's both gone, nobody can know what ran
+			m.parts, m.spool = nil, fmt.Sprint(w.Uint64())
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -93,16 +94,19 @@ func (w *world) checkOutcome() {
 		}
 	}
 	submitted := map[string]job.ID{}
-	for number := range w.server.NextNumber {
-		j := w.find(job.NewID(number))
-		if j == nil {
-			j = w.find(job.NewID(number).Array())
+	for _, key := range w.disk.between(donePrefix, store.End(donePrefix)) {
+		j, _ := store.Get[*job.Job](w.disk, key)
+		if _, isElement := j.ID.Index(); isElement {
+			continue
 		}
 		if twin, ok := submitted[j.Account]; ok {
 			w.fail("one submission made both %s and %s", twin, j.ID)
 		}
 		submitted[j.Account] = j.ID
 		for _, id := range w.members(j.ID) {
+			if index, _ := id.Index(); j.Array != nil && !j.Array.Indices.Has(index) {
+				continue
+			}
 			w.checkJob(w.find(id), ends[id.On("sim")])
 			if j.Succeeded() && !w.find(id).Succeeded() {
 				w.fail("%s succeeded although %s did not", j.ID, id)
@@ -116,7 +120,7 @@ func (w *world) checkJob(j *job.Job, ends int) {
 	if j.Attempt != nil {
 		attempts = j.Attempt.Number
 	}
-	if ends != attempts {
+	if ends != attempts && (!w.restores || ends > attempts) {
 		w.fail("%s has %d end records for %d attempts: %v", j.ID, ends, attempts, j.Events)
 	}
 	if last, deleted := w.barred[j.ID]; deleted && attempts > last {

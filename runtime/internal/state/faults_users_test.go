@@ -75,7 +75,9 @@ func (w *world) userActs() {
 	case 7:
 		_ = s.Swap(admin, [2]job.ID{id, w.someJob()}, [2][]string{{"g"}, {"g"}})
 	case 8:
-		revise(s, modelCluster([]string{"n[1-2]", "n[1-3]"}[w.IntN(2)]))
+		if !w.restores { // a node that is removed takes what it knows with it
+			revise(s, modelCluster([]string{"n[1-2]", "n[1-3]"}[w.IntN(2)]))
+		}
 	case 9, 10, 11:
 		if len(w.unsure) > 0 {
 			w.submit(w.unsure[w.IntN(len(w.unsure))])

@@ -68,6 +68,8 @@ type world struct {
 
 	// sendFirst breaks the rule that effects follow the commit.
 	sendFirst bool
+	// restores is whether the server loses its disk in this run, and goes back to backup.
+	restores bool
 
 	keys     int
 	unsure   []submission          // sent without an answer; the client tries again
@@ -110,6 +112,9 @@ func newWorld(seed uint64) *world {
 	}
 	w.restart()
 	revise(w.server, modelCluster("n[1-3]"))
+	for _, m := range w.moms {
+		_ = w.server.Enrol(m.name, "key")
+	}
 	w.finish(false)
 	return w
 }
@@ -196,12 +201,34 @@ func (w *world) turn(faults bool) {
 	w.finish(faults && w.IntN(25) == 0)
 }
 
+// restore keeps the promises about runs. What was only acknowledged since the backup is gone.
+func (w *world) restore(backup memory, taken time.Time) {
+	groups, err := Restored(backup, taken, w.now)
+	if err != nil {
+		panic(err)
+	}
+	backup.commit(groups)
+	w.disk, w.unsure = backup, nil
+	clear(w.barred)
+	w.restart()
+	maps.DeleteFunc(w.answered, func(_ string, id job.ID) bool { return w.find(id) == nil })
+	for _, m := range w.moms {
+		m.orders = nil
+	}
+}
+
 // simulate runs one seed, and returns the first invariant that it breaks.
 func simulate(seed uint64, sendFirst bool) error {
 	w := newWorld(seed)
-	w.sendFirst = sendFirst
+	w.sendFirst, w.restores = sendFirst, seed%3 == 2
+	var backup memory
+	var taken time.Time
 	for i := 0; i < 200 && w.broken == nil; i++ {
-		w.turn(true)
+		if w.turn(true); w.restores && i == 100 {
+			backup, taken = maps.Clone(w.disk), w.now
+		} else if w.restores && i == 150 {
+			w.restore(backup, taken)
+		}
 	}
 	for i := 0; w.broken == nil && !w.quiet(); i++ {
 		if i == 5000 {

@@ -76,12 +76,12 @@ func (v *View) RecallSince(host string) time.Time {
 // Awaited lists the nodes without whose word no job starts.
 func (v *View) Awaited() []string { return slices.Sorted(maps.Keys(v.awaited)) }
 
-// WhyNothingStarts explains the wait for them, or is "".
-func (v *View) WhyNothingStarts() string {
+// whyAwaiting explains the wait for them, or is "".
+func (v *View) whyAwaiting() string {
 	if len(v.awaited) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Not Running: the server was restored from a backup, and waits to hear from %.200s", strings.Join(v.Awaited(), ", "))
+	return fmt.Sprintf("the server was restored from a backup, and waits to hear from %.200s", strings.Join(v.Awaited(), ", "))
 }
 
 func (s *State) indexAwaited(h *Host) {

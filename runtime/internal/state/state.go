@@ -84,8 +84,8 @@ func (s *State) Finish() (Batch, *View) {
 	for len(s.stirred) > 0 || s.reroute || s.reschedule {
 		s.settleDependents()
 		s.routeWaitingJobs()
-		due := s.reschedule && len(s.awaited) == 0
-		if s.reschedule = false; due {
+		if s.reschedule {
+			s.reschedule = false
 			s.schedule()
 		}
 	}
@@ -96,10 +96,7 @@ func (s *State) Finish() (Batch, *View) {
 
 // Due is when Advance next has something to do, or zero.
 func (s *State) Due() time.Time {
-	due := s.nextAbsence()
-	if len(s.awaited) == 0 {
-		due = earlier(due, s.policyDue())
-	}
+	due := earlier(s.policyDue(), s.nextAbsence())
 	if first, ok := s.alarms.Min(); ok {
 		due = earlier(due, first.at)
 	}
