@@ -10,9 +10,8 @@ import (
 	"cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/parser"
 	"cuelang.org/go/cue/token"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/torsion-hpc/torsion/cue/internal/plain"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -48,9 +47,7 @@ func (c *compiler) parse() ([]*ast.File, bool) {
 func start(name string) token.Position { return token.Position{Filename: name, Line: 1, Column: 1} }
 
 func (c *compiler) parseFile(name string) *ast.File {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), c.files[name]) // bad bytes become U+FFFD
-	// CUE ends a line only at LF, so with CR alone the first comment would swallow the file.
-	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
+	text := plain.Text(c.files[name])
 	file, err := parser.ParseFile(name, text)
 	if err == nil {
 		return file
@@ -62,7 +59,7 @@ func (c *compiler) parseFile(name string) *ast.File {
 		pos = first.Position().Position()
 	}
 	format, args := first.Msg()
-	lines := strings.Split(string(text), "\n")
+	lines := strings.Split(text, "\n")
 	c.add(pos, nil, fmt.Sprintf(format, args...)+syntaxHint(lines[min(pos.Line, len(lines))-1]), false)
 	return nil
 }

@@ -11,7 +11,7 @@ func among(name, names string) bool { return slices.Contains(strings.Fields(name
 
 // obsolete says why an attribute of TORQUE needs no counterpart, or is "".
 func (o Object) obsolete(name, value string) string {
-	on, _ := parseFlag(value)
+	on, _ := ParseFlag(value)
 	off := !on && value != "" // unsetting asks for neither
 	switch {
 	case o == Node && among(name, "mom_service_port mom_manager_port"):

@@ -28,13 +28,8 @@ func (o Object) Creation(name string) []spec.Edit {
 	return append(edits, set(path.With("enabled"), false), set(path.With("started"), false))
 }
 
-func set[T any](path spec.Path, value T) spec.Edit { return edit(spec.Set, path, value) }
+func set[T any](path spec.Path, value T) spec.Edit { return spec.NewEdit(spec.Set, path, value) }
 func unset(path spec.Path) spec.Edit               { return spec.Edit{Op: spec.Unset, Path: path} }
-
-func edit[T any](op spec.Op, path spec.Path, value T) spec.Edit {
-	data, _ := json.Marshal(value) // strings, numbers and lists of them
-	return spec.Edit{Op: op, Path: path, Value: data}
-}
 
 // Edits turns an assignment, or with no operator an unset, into edits. now is the object's
 // settings, from which += and -= count. The error is an *api.Error or an *Obsolete.
@@ -93,7 +88,7 @@ func (a attribute) assign(path spec.Path, as Assignment, now []Value) ([]spec.Ed
 	op := map[string]spec.Op{"=": spec.Set, "+=": spec.Add, "-=": spec.Remove}[as.Operator]
 	switch {
 	case a.form == list:
-		return []spec.Edit{edit(op, path, listItems(as.Value))}, nil
+		return []spec.Edit{spec.NewEdit(op, path, listItems(as.Value))}, nil
 	case a.form == needs:
 		return assignNeeds(op, path, as.Value)
 	case op != spec.Set:
@@ -105,12 +100,12 @@ func (a attribute) assign(path spec.Path, as Assignment, now []Value) ([]spec.Ed
 	value, lower := as.Value, strings.ToLower(as.Value)
 	switch a.form {
 	case flag:
-		on, err := parseFlag(value)
+		on, err := ParseFlag(value)
 		return []spec.Edit{set(path, on)}, err
 	case enforced:
-		on, err := parseFlag(value)
+		on, err := ParseFlag(value)
 		if on {
-			return []spec.Edit{unset(ignoreSwitch(path)), edit(spec.Add, path, []string{})}, nil
+			return []spec.Edit{unset(ignoreSwitch(path)), spec.NewEdit(spec.Add, path, []string{})}, nil
 		}
 		return []spec.Edit{set(ignoreSwitch(path), true)}, err
 	case queueType:
@@ -175,9 +170,9 @@ func assignNeeds(op spec.Op, path spec.Path, value string) ([]spec.Edit, error) 
 	case len(chunks[0].Needs) == 0:
 		return nil, &Obsolete{"resources_default.neednodes", fmt.Sprintf("%.40s names no property; the default size of a job is resources_default.nodes", value)}
 	case path[0] == "server":
-		return []spec.Edit{edit(op, path, strings.Join(chunks[0].Needs, ":"))}, nil
+		return []spec.Edit{spec.NewEdit(op, path, strings.Join(chunks[0].Needs, ":"))}, nil
 	}
-	return []spec.Edit{edit(op, path, chunks[0].Needs)}, nil
+	return []spec.Edit{spec.NewEdit(op, path, chunks[0].Needs)}, nil
 }
 
 // sum is the result of += or -= on a number, a time or a size.
@@ -208,7 +203,8 @@ func (a attribute) sum(as Assignment, now []Value) (string, error) {
 	return show(x + y), nil
 }
 
-func parseFlag(value string) (bool, error) {
+// ParseFlag reads a boolean as TORQUE does.
+func ParseFlag(value string) (bool, error) {
 	lower := strings.ToLower(value)
 	on := among(lower, "true t yes y 1")
 	return on, expect(on || among(lower, "false f no n 0"), value, "True or False")

@@ -17,6 +17,12 @@ type Edit struct {
 	Value json.RawMessage `json:"value,omitempty"`
 }
 
+// NewEdit is an edit whose value is a string, a number, a part of a spec or a list of those.
+func NewEdit[T any](op Op, path Path, value T) Edit {
+	data, _ := json.Marshal(value) // all of those can be, but for NaN, which the edit then lacks a value for
+	return Edit{op, path, data}
+}
+
 // Op is what an Edit does.
 type Op string
 
@@ -109,10 +115,10 @@ func clone(value any) any {
 }
 
 func (e Edit) apply(root object) error {
-	if len(e.Path) < 2 || len(e.Path) > 8 {
+	if len(e.Path) == 0 || len(e.Path) > 8 {
 		return fmt.Errorf("%.80q is not a setting", e.Path)
 	}
-	if kind := e.Path[0]; kind == "queues" || kind == "nodes" {
+	if kind := e.Path[0]; len(e.Path) > 1 && (kind == "queues" || kind == "nodes") {
 		entries, _ := root[kind].(object)
 		if _, exists := entries[e.Path[1]]; exists == (e.Op == Create) {
 			return &EditError{e.Path[:2], exists}

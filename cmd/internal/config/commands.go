@@ -5,5 +5,5 @@ import "github.com/spf13/cobra"
 
 // Commands lists them.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{initCommand(), lintCommand(), compileCommand()}
+	return []*cobra.Command{initCommand(), lintCommand(), importCommand(), compileCommand()}
 }
