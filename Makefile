@@ -5,7 +5,7 @@ VERSION ?= 0.1.0+$(shell git describe --always --dirty 2>/dev/null || echo sourc
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X github.com/torsion-hpc/torsion/runtime/release.Version=$(VERSION)'
 LINK_COMMANDS = for name in $$('$(BIN)/torsion-node' --links); do ln -sf torsion-node $(1)/$$name; done
 
-.PHONY: build install dist test test-hosts demo clean
+.PHONY: build install dist test test-hosts race soak demo clean
 
 build:
 	$(BUILD) -o '$(BIN)/' ./cmd/torsion ./cmd/torsion-node
@@ -29,6 +29,12 @@ test:
 # Needs root on Debian, and installs the packages that test/hosts lists.
 test-hosts:
 	GO='$(GO)' test/hosts/run
+
+race:
+	CGO_ENABLED=1 TORSION_TEST_RACE=1 $(GO) test -race -timeout 30m ./...
+
+soak:
+	CGO_ENABLED=0 $(GO) test -trimpath -tags soak -count=1 -timeout 60m -v -run TestSoak ./test
 
 demo: build
 	'$(BIN)/torsion' local -c examples/demo -- sh examples/demo/demo.sh

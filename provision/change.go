@@ -60,12 +60,13 @@ type Standing struct {
 // ServerChange is what the server's daemon needs.
 func ServerChange(s *State, role Role, r *Release) *Change {
 	c := &Change{daemon: Server, role: role, release: r, before: s}
-	if !role.Server {
-		return c
-	}
 	c.compareProgram(Admin)
-	if !s.HasStore {
+	// A standby that runs marks its folder only once there is a leader.
+	if !s.HasStore && (role.Etcd == nil || !s.Running(Server)) {
 		c.add(Write, configDir, "")
+	}
+	if slices.ContainsFunc(role.Etcd.secrets(), func(f secret) bool { return s.secrets[f.path()] != digest(f.content) }) {
+		c.add(Write, etcdDir, "")
 	}
 	c.compareUnit(Server)
 	c.compareDaemon(Admin)
@@ -75,6 +76,9 @@ func ServerChange(s *State, role Role, r *Release) *Change {
 // MomChange is what the mom and the commands need. Standing is nil if the server cannot be asked.
 func MomChange(s *State, role Role, r *Release, standing *Standing) *Change {
 	c := &Change{daemon: Mom, role: role, release: r, before: s}
+	if !role.Server && (s.units[Server].text != "" || s.Running(Server)) {
+		c.add(Uninstall, string(Server), "no longer a server host")
+	}
 	c.compareProgram(Node)
 	if !role.Server && (role.Submit || strings.HasPrefix(s.programs[Admin].target, releasesDir)) {
 		c.compareProgram(Admin)
@@ -82,7 +86,7 @@ func MomChange(s *State, role Role, r *Release, standing *Standing) *Change {
 	if len(s.unlinked) > 0 && !c.has(Install, string(Node)) {
 		c.add(Link, strings.Join(s.unlinked, ", "), "missing")
 	}
-	if s.Member != role.Member && s.units[Mom].text != "" {
+	if !s.Member.equal(role.Member) && s.units[Mom].text != "" {
 		c.add(Write, memberFile, "")
 	}
 	c.compareUnit(Jobs)
@@ -165,7 +169,7 @@ func (c *Change) compareDaemon(p Program) {
 		c.add(Restart, name, "another program")
 	case c.has(Write, c.daemon.service()) && have.text != c.role.unitText(c.daemon):
 		c.add(Restart, name, "another unit")
-	case c.has(Enrol, ""):
+	case c.has(Enrol, "") || c.has(Write, etcdDir):
 		c.add(Restart, name, "another certificate")
 	case c.has(Start, string(Jobs)):
 		c.add(Restart, name, "to find the jobs' cgroup")

@@ -3,12 +3,14 @@ package provision
 import (
 	"strings"
 	"testing"
+
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 var (
 	testRelease = &Release{ID: "new", digest: map[Program]string{Admin: "a", Node: "n"}}
-	nodeRole    = Role{Member: Member{Name: "n1", ServerHost: "head"}, ServerAddress: "head", Port: 15001}
-	headRole    = Role{Member: Member{Name: "head", ServerHost: "head"}, Server: true, Submit: true, ServerAddress: "127.0.0.1", Port: 15001}
+	nodeRole    = Role{Member: Member{Name: "n1", Servers: []string{"head"}}, ServerAddresses: []string{"head"}, Port: 15001}
+	headRole    = Role{Member: Member{Name: "head", Servers: []string{"head"}}, Server: true, Submit: true, ServerAddresses: []string{"127.0.0.1"}, Port: 15001}
 )
 
 // settled is a host that has all that its role asks for.
@@ -98,10 +100,13 @@ func TestFilesAreSeededOnlyWithoutAStore(t *testing.T) {
 	}
 }
 
-func TestAnAddressWithAZoneIsNoSpecifier(t *testing.T) {
-	role := nodeRole
-	role.ServerAddress = "fe80::1%eth0"
-	if text := role.unitText(Mom); !strings.Contains(text, " --server [fe80::1%%eth0]:15001 ") {
-		t.Error(text)
+func TestSystemdExpandsNothingInAUnit(t *testing.T) {
+	role := headRole
+	role.ServerAddresses = []string{"fe80::1%eth0"}
+	role.Etcd = &Etcd{Etcd: spec.Etcd{Prefix: "/a b\n$HOME/"}}
+	for u, want := range map[Unit]string{Mom: " --server [fe80::1%%eth0]:15001 ", Server: ` --etcd-prefix "/a b\n$$HOME/"`} {
+		if text := role.unitText(u); !strings.Contains(text, want) {
+			t.Errorf("want %s in\n%s", want, text)
+		}
 	}
 }

@@ -109,7 +109,7 @@ func (c *Change) afterWaiting(ctx context.Context, cluster Cluster) *Change {
 
 // stage does what no running daemon notices.
 func (m *maker) stage(ctx context.Context, f files) error {
-	if m.before.Member != m.role.Member {
+	if !m.before.Member.equal(m.role.Member) {
 		record, _ := json.Marshal(memberRecord{recordVersion, m.role.Member}) // strings and a number
 		if err := f.write(memberFile, record); err != nil {
 			return err
@@ -123,6 +123,11 @@ func (m *maker) stage(ctx context.Context, f files) error {
 	for _, p := range m.installs() {
 		m.Doing("uploading " + string(p))
 		if err := f.upload(ctx, m.conn, m.release, p); err != nil {
+			return err
+		}
+	}
+	if m.has(Write, etcdDir) {
+		if err := f.writeSecrets(m.role.Etcd); err != nil {
 			return err
 		}
 	}
@@ -165,13 +170,31 @@ func (m *maker) switchOver(ctx context.Context) error {
 		return err
 	}
 	_ = m.files.Remove(path.Join(pendingDir, string(m.daemon))) // there only if the daemon had to restart
-	if err == nil && m.before.units[m.daemon].text != "" && len(m.installs()) > 0 {
+	if err != nil {
+		return err
+	}
+	return m.prune(ctx)
+}
+
+// prune removes what only a rollback would have needed.
+func (m *maker) prune(ctx context.Context) (err error) {
+	if m.before.units[m.daemon].text != "" && len(m.installs()) > 0 {
 		_, err = m.conn.Script(ctx, pruneScript, binDir, releasesDir)
+	}
+	for file := range m.before.secrets {
+		if m.daemon == Server && !slices.Contains(m.role.Etcd.flags(), file) {
+			err = errors.Join(err, m.files.Remove(file))
+		}
 	}
 	return err
 }
 
 func (m *maker) activate(ctx context.Context) error {
+	if m.has(Uninstall, string(Server)) {
+		if err := m.dropServer(ctx); err != nil {
+			return err
+		}
+	}
 	relink := m.installs()
 	if len(m.before.unlinked) > 0 && m.daemon == Mom && !slices.Contains(relink, Node) {
 		relink = append(relink, Node)

@@ -23,15 +23,16 @@ type State struct {
 	Member Member
 	// Installed is whether anything of Torsion's is there.
 	Installed bool
-	// HasStore and Inventory are of a server host.
-	HasStore  bool
-	Inventory Inventory
+	// HasStore is a host that has been a server, and Embedded one that has the store itself.
+	HasStore, Embedded bool
+	Inventory          Inventory
 	// Key is the fingerprint of the mom's key, if it has that and its certificates.
 	Key string
 
 	programs map[Program]programState
 	units    map[Unit]unitState
-	unlinked []string // commands that lack their link
+	secrets  map[string]string // digests, by path
+	unlinked []string          // commands that lack their link
 }
 
 type programState struct{ target, digest string }
@@ -61,12 +62,15 @@ func Observe(ctx context.Context, c *remote.Conn) (*State, error) {
 }
 
 func parseState(output string) (*State, error) {
-	s := &State{programs: map[Program]programState{}, units: map[Unit]unitState{}}
+	s := &State{programs: map[Program]programState{}, units: map[Unit]unitState{}, secrets: map[string]string{}}
 	facts := map[[2]string]string{}
 	for line := range strings.Lines(output) {
 		if words := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3); len(words) == 3 {
-			if facts[[2]string(words)] = words[2]; words[0] == "unlinked" {
+			switch facts[[2]string(words)] = words[2]; words[0] {
+			case "unlinked":
 				s.unlinked = append(s.unlinked, words[2])
+			case "secret":
+				s.secrets[words[1]] = words[2]
 			}
 		}
 	}
@@ -76,7 +80,8 @@ func parseState(output string) (*State, error) {
 		return content
 	}
 	s.Machine, s.Identity = fact("machine", "-"), fact("identity", "-")
-	s.HasStore, s.Installed = fact("store", "-") != "", fact("traces", "-") != ""
+	s.Embedded, s.Installed = fact("embedded", "-") != "", fact("traces", "-") != ""
+	s.HasStore = s.Embedded || fact("served", "-") != ""
 	if block, _ := pem.Decode(file("key", "-")); block != nil {
 		s.Key = digest(block.Bytes)
 	}

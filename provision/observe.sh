@@ -12,7 +12,11 @@ echo "machine - $(uname -m)"
 echo "identity - $(cat /etc/machine-id /proc/sys/kernel/random/boot_id /proc/sys/kernel/hostname 2>/dev/null | tr -d '\n')"
 echo "member - $(content "$state/member.json")"
 echo "inventory - $(content "$state/hosts.json")"
-[ -z "$(ls -A "$state/server" 2>/dev/null)" ] || echo "store - yes"
+[ ! -e "$state/server/store.id" ] || echo "served - yes"
+[ ! -e "$state/server/torsion.db" ] || echo "embedded - yes"
+for file in "$state"/etcd/*.pem; do
+	[ ! -f "$file" ] || echo "secret $file $(sha256sum <"$file" | cut -d' ' -f1)"
+done
 [ ! -e "$state" ] && [ ! -e "$releases" ] || echo "traces - yes"
 
 for program in torsion torsion-node; do

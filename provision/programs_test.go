@@ -53,7 +53,7 @@ func TestRecordsOnAHost(t *testing.T) {
 	observed := func(fact, content string) (*State, error) {
 		return parseState(fact + " - " + base64.StdEncoding.EncodeToString([]byte(content)) + "\n")
 	}
-	if s, err := observed("member", `{"version":1,"name":"n1","serverHost":"head"}`); err != nil || s.Member != nodeRole.Member {
+	if s, err := observed("member", `{"version":1,"name":"n1","servers":["head"]}`); err != nil || !s.Member.equal(nodeRole.Member) {
 		t.Errorf("member: %+v, %v", s, err)
 	}
 	if s, err := observed("inventory", `{"version":1,"addresses":{"n1":"10.0.0.1"}}`); err != nil || s.Inventory.Addresses["n1"] != "10.0.0.1" {

@@ -44,7 +44,8 @@ func (m *maker) await(ctx context.Context) error {
 		if within(usualJoin) == nil {
 			return nil
 		}
-		if err := CheckPath(ctx, m.conn, m.role); err != nil {
+		// While the servers elect a leader, all of them refuse.
+		if err := CheckPath(ctx, m.conn, m.role); err != nil && !errors.Is(err, remote.ErrRefused) {
 			return err
 		}
 	}
@@ -98,27 +99,29 @@ func (m *maker) restore(ctx context.Context) error {
 	return m.restart(ctx)
 }
 
-// CheckPath says why the host cannot reach the server, if it can tell.
-func CheckPath(ctx context.Context, c *remote.Conn, role Role) error {
-	if err := CheckName(ctx, c, role); err != nil {
-		return err
+// CheckPath says why the host can reach no server, if it can tell.
+func CheckPath(ctx context.Context, c *remote.Conn, role Role) (err error) {
+	for _, address := range role.ServerAddresses {
+		failure := CheckServer(ctx, c, role, address)
+		if failure == nil {
+			return nil
+		}
+		err = errors.Join(err, failure)
 	}
-	if err := c.Probe(ctx, role.Endpoint()); err != nil && !errors.Is(err, remote.ErrNoForwarding) {
-		return fmt.Errorf("%s cannot connect to the server at %s: %w", role.Name, role.Endpoint(), err)
-	}
-	return nil
+	return err
 }
 
-// CheckName says so if the host cannot resolve the server's name.
-func CheckName(ctx context.Context, c *remote.Conn, role Role) error {
-	if net.ParseIP(role.ServerAddress) != nil {
-		return nil
+// CheckServer says why the host cannot reach the server at one address, if it can tell.
+func CheckServer(ctx context.Context, c *remote.Conn, role Role, address string) error {
+	if net.ParseIP(address) == nil {
+		const notFound = 2
+		_, err := c.Run(ctx, nil, "getent", "hosts", address)
+		if exit := new(remote.ExitError); errors.As(err, &exit) && exit.Status == notFound {
+			return fmt.Errorf("%s cannot resolve the server's name %s: add it to DNS or /etc/hosts there, or set server.address", role.Name, address)
+		}
 	}
-	const notFound = 2
-	_, err := c.Run(ctx, nil, "getent", "hosts", role.ServerAddress)
-	if exit := new(remote.ExitError); errors.As(err, &exit) && exit.Status == notFound {
-		return fmt.Errorf("%s cannot resolve the server's name %s: add it to DNS or /etc/hosts there, or set server.address",
-			role.Name, role.ServerAddress)
+	if err := c.Probe(ctx, role.Endpoint(address)); err != nil && !errors.Is(err, remote.ErrNoForwarding) {
+		return fmt.Errorf("%s cannot connect to the server at %s: %w", role.Name, role.Endpoint(address), err)
 	}
 	return nil
 }

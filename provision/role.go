@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,7 @@ const (
 	configDir   = "/etc/torsion"
 	stateDir    = "/var/lib/torsion"
 	serverState = stateDir + "/server"
+	etcdDir     = stateDir + "/etcd"
 	momState    = stateDir + "/mom"
 	// pendingDir has a file for each daemon that must restart, so that an interrupted apply loses no restart.
 	pendingDir = "/run/torsion-pending"
@@ -47,19 +49,38 @@ type Role struct {
 	Member
 	Server bool
 	Submit bool
-	// ServerAddress and Port are where this host's mom finds the server.
-	ServerAddress string
-	Port          int
+	// ServerAddresses and Port are where this host's mom looks for the server that leads.
+	ServerAddresses []string
+	Port            int
+	// Etcd is nil for the embedded store.
+	Etcd *Etcd
 }
 
 // Member says whose a host is. It is kept on the host, so that no other cluster takes or wipes it by mistake.
 type Member struct {
-	Name       string `json:"name"`
-	ServerHost string `json:"serverHost"`
+	Name    string   `json:"name"`
+	Servers []string `json:"servers"`
 }
 
-// Endpoint is the server's address with its port.
-func (r Role) Endpoint() string { return net.JoinHostPort(r.ServerAddress, strconv.Itoa(r.Port)) }
+func (m Member) equal(other Member) bool {
+	return m.Name == other.Name && slices.Equal(m.Servers, other.Servers)
+}
+
+// Endpoint is a server's address with its port.
+func (r Role) Endpoint(address string) string { return net.JoinHostPort(address, strconv.Itoa(r.Port)) }
+
+func (r Role) serverArgs() []string {
+	return append([]string{"server", "--config", configDir, "--state", serverState, "--socket", api.ServerSocket,
+		"--host", r.Name, "--listen", r.Endpoint("")}, r.Etcd.flags()...)
+}
+
+func (r Role) momArgs() []string {
+	args := []string{"mom", "--name", r.Name}
+	for _, address := range r.ServerAddresses {
+		args = append(args, "--server", r.Endpoint(address))
+	}
+	return append(args, "--state", momState, "--socket", api.MomSocket, "--jobs-unit", Jobs.service())
+}
 
 func (r Role) unitText(u Unit) string {
 	about := []string{"Wants=network-online.target", "After=network-online.target"}
@@ -71,15 +92,13 @@ func (r Role) unitText(u Unit) string {
 	case Server:
 		about = append(about, "Description=Torsion server", "StartLimitIntervalSec=0")
 		service = append(daemon, "Restart=on-failure", // qterm ends it for good
-			execStart(Admin, "server", "--config", configDir, "--state", serverState, "--socket", api.ServerSocket,
-				"--host", r.Name, "--listen", ":"+strconv.Itoa(r.Port)))
+			execStart(Admin, r.serverArgs()...))
 	case Mom:
 		about = append(about, "Description=Torsion mom", "StartLimitIntervalSec=0",
 			"Wants="+Jobs.service(), "After="+Jobs.service()+" remote-fs.target nss-user-lookup.target")
 		// KillMode spares a supervisor that has not yet moved to its job's cgroup. Jobs inherit the limits.
 		service = append(daemon, "Restart=always", "KillMode=process", "OOMPolicy=continue", "LimitMEMLOCK=infinity",
-			execStart(Node, "mom", "--name", r.Name, "--server", r.Endpoint(), "--state", momState,
-				"--socket", api.MomSocket, "--jobs-unit", Jobs.service()))
+			execStart(Node, r.momArgs()...))
 	case Jobs:
 		about = []string{"Description=Torsion jobs (stopping this unit kills them)", "After=network.target remote-fs.target"}
 		service = []string{"Type=exec", "Delegate=yes", "TasksMax=infinity", "OOMScoreAdjust=-1000", "TimeoutStopSec=30", execStart(Node, "idle")}
@@ -90,8 +109,16 @@ func (r Role) unitText(u Unit) string {
 	return "# Written by torsion apply, which undoes edits. Use systemctl edit for settings of your own.\n" + string(text)
 }
 
+// execStart writes the arguments so that systemd expands nothing in them.
 func execStart(p Program, args ...string) string {
-	return "ExecStart=" + p.link() + " " + strings.ReplaceAll(strings.Join(args, " "), "%", "%%")
+	line := "ExecStart=" + p.link()
+	for _, arg := range args {
+		if quoted := strconv.Quote(arg); quoted != `"`+arg+`"` || strings.ContainsAny(arg, " ';") {
+			arg = quoted
+		}
+		line += " " + strings.NewReplacer("%", "%%", "$", "$$").Replace(arg)
+	}
+	return line
 }
 
 func section(name string, lines []string) *unit.UnitSection {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/torsion-hpc/torsion/provision/remote"
@@ -18,33 +19,57 @@ import (
 // BridgeCommand is the command of torsion that joins its input and output to the server's socket.
 const BridgeCommand = "bridge"
 
-// maxCalls leaves room, within sshd's ten sessions, for the lock, SFTP, systemd and a command.
-const maxCalls = 3
+const (
+	// maxCalls leaves room, within sshd's ten sessions, for the lock, SFTP, systemd and a command.
+	maxCalls = 3
+	// How long a call waits for a server to come back, and for another to take over.
+	restartTime, electionTime = 5 * time.Second, 20 * time.Second
+)
 
-// Client calls the server of the host as root.
-func Client(c *remote.Conn) *api.Client {
+// Client calls, as root, whichever of the hosts' servers leads. The others have no socket.
+func Client(servers ...*remote.Conn) *api.Client {
 	slots := make(chan struct{}, maxCalls)
-	return &api.Client{Patience: 5 * time.Second, Dial: func(ctx context.Context) (net.Conn, error) {
+	var turn atomic.Int64
+	client := &api.Client{Patience: restartTime, Dial: func(ctx context.Context) (net.Conn, error) {
 		select {
 		case slots <- struct{}{}:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		stream, err := c.Start(Admin.link(), BridgeCommand)
-		if err != nil {
-			<-slots
+		c, mine := new(call), turn.Load()
+		c.release = sync.OnceFunc(func() {
+			if <-slots; !c.answered.Load() {
+				turn.CompareAndSwap(mine, mine+1)
+			}
+		})
+		var err error
+		if c.Stream, err = servers[mine%int64(len(servers))].Start(Admin.link(), BridgeCommand); err != nil {
+			c.release()
 			return nil, err
 		}
-		return call{stream, sync.OnceFunc(func() { <-slots })}, nil
+		return c, nil
 	}}
+	if len(servers) > 1 {
+		client.Patience = electionTime
+	}
+	return client
 }
 
 type call struct {
 	*remote.Stream
-	release func()
+	answered atomic.Bool
+	release  func()
 }
 
-func (c call) Close() error {
+func (c *call) Read(p []byte) (int, error) {
+	n, err := c.Stream.Read(p)
+	if n > 0 {
+		c.answered.Store(true)
+	}
+	return n, err
+}
+
+func (c *call) Close() error {
 	defer c.release()
 	return c.Stream.Close()
 }
@@ -80,7 +105,7 @@ func Lock(ctx context.Context, c *remote.Conn, holder string) (held context.Cont
 	ended := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(io.Discard, stream)
-		cancel(errors.New("the connection to the server host was lost, and the lock with it"))
+		cancel(errors.New("the connection to a server host was lost, and the lock with it"))
 		close(ended)
 	}()
 	go func() {

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -62,6 +63,16 @@ func (m manager) run(ctx context.Context, queue jobKind, u Unit) error {
 		}
 	}
 	return dbus.ErrClosed
+}
+
+// stop does not mind a unit that does not exist.
+func (m manager) stop(ctx context.Context, u Unit) error {
+	err := m.run(ctx, m.StopUnitContext, u)
+	if refusal := (dbus.Error{}); err != nil && (!errors.As(err, &refusal) || refusal.Name != "org.freedesktop.systemd1.NoSuchUnit") {
+		return fmt.Errorf("stop %s: %w", u, err)
+	}
+	_ = m.ResetFailedUnitContext(ctx, u.service()) // refused unless it has failed
+	return nil
 }
 
 // mainPID is 0 for a unit that does not run.

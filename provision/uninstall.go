@@ -3,11 +3,7 @@ package provision
 import (
 	"context"
 	_ "embed" // the script
-	"errors"
-	"fmt"
 	"path"
-
-	"github.com/godbus/dbus/v5"
 
 	"github.com/torsion-hpc/torsion/provision/remote"
 )
@@ -31,15 +27,29 @@ func Remove(ctx context.Context, c *remote.Conn, server bool) error {
 			// Without its program, stopping the unit still kills the jobs, only less gently.
 			_, _ = c.Run(ctx, nil, Node.link(), "mom-purge", "--state", momState)
 		}
-		err := systemd.run(ctx, systemd.StopUnitContext, u)
-		if refusal := (dbus.Error{}); err != nil && (!errors.As(err, &refusal) || refusal.Name != "org.freedesktop.systemd1.NoSuchUnit") {
-			return fmt.Errorf("stop %s: %w", u, err)
+		if err := systemd.stop(ctx, u); err != nil {
+			return err
 		}
-		_ = systemd.ResetFailedUnitContext(ctx, u.service()) // refused unless it has failed
-		paths = append(paths, path.Join(unitDir, "multi-user.target.wants", u.service()), u.file(), u.file()+".d", "/run/"+string(u))
+		paths = append(paths, u.traces()...)
 	}
 	if _, err := c.Script(ctx, uninstallScript, paths...); err != nil {
 		return err
 	}
 	return systemd.ReloadContext(ctx)
+}
+
+// traces is the files that there are because of the unit.
+func (u Unit) traces() []string {
+	return []string{path.Join(unitDir, "multi-user.target.wants", u.service()), u.file(), u.file() + ".d", "/run/" + string(u)}
+}
+
+// dropServer ends a host's time as a server. Its state folder stays, with the accounting files.
+func (m *maker) dropServer(ctx context.Context) error {
+	if err := m.systemd.stop(ctx, Server); err != nil {
+		return err
+	}
+	if _, err := m.conn.Script(ctx, `rm -rf "$@"`, append(Server.traces(), etcdDir, configDir)...); err != nil {
+		return err
+	}
+	return m.systemd.ReloadContext(ctx)
 }

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +35,8 @@ type Result struct {
 	Changed  []string   `json:"changed"`
 	Draining []string   `json:"draining,omitempty"`
 	Failures []*Failure `json:"failures,omitempty"`
+	// Awaited is, after a restore, the nodes that keep jobs from starting until they report.
+	Awaited []string `json:"awaited,omitempty"`
 }
 
 func (r *Result) failed(host string) bool {
@@ -78,7 +79,7 @@ func (s *Session) Apply(ctx context.Context, review Review) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&run{Session: s, roster: roster{client: s.client}, changed: map[string]bool{}}).carryOut(ctx, p, review)
+	return s.newRun().carryOut(ctx, p, review)
 }
 
 func (s *Session) approve(ctx context.Context, p *Plan, id string, review Review) error {
@@ -102,26 +103,29 @@ type run struct {
 	changed map[string]bool
 }
 
+func (s *Session) newRun() *run {
+	return &run{Session: s, roster: roster{client: s.client}, changed: map[string]bool{}}
+}
+
 func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, error) {
-	before := p.known()
+	before := r.known
 	if err := r.saveInventory(ctx); err != nil {
 		return nil, err
 	}
-	if change := r.serverChange(); len(change.Steps) > 0 {
+	if hosts := r.serversToMend(); len(hosts) > 0 {
 		var err error
-		if p, err = r.mendServer(ctx, change, p, review); err != nil {
+		if p, err = r.mendServers(ctx, hosts, p, review); err != nil {
 			return nil, err
 		}
 	}
 	if err := r.commit(ctx, p); err != nil {
 		return nil, err
 	}
-	known := p.known()
 	r.retire(ctx)
 	if err := r.saveInventory(ctx); err != nil {
 		return nil, err
 	}
-	r.converge(ctx, before, known)
+	r.converge(ctx, before)
 	if r.result.Committed {
 		r.fail(r.behind(ctx)...)
 	}
@@ -130,35 +134,6 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 	r.result.Changed = slices.DeleteFunc(r.result.Changed, r.result.failed)
 	slices.SortStableFunc(r.result.Failures, func(a, b *Failure) int { return hostlist.Compare(a.Host, b.Host) })
 	return &r.result, nil
-}
-
-// mendServer comes first, since a server understands older moms and files, but not newer ones.
-// It returns the plan for the rest.
-func (r *run) mendServer(ctx context.Context, change *provision.Change, p *Plan, review Review) (*Plan, error) {
-	r.Progress.Begin(1)
-	failures := r.work([]*host{r.server}, func(h *host) error {
-		return change.Make(ctx, h.conn, r.cluster(h, func(api.Host) bool { return true }))
-	})
-	r.Progress.End()
-	if failures != nil {
-		return nil, fmt.Errorf("%w\nno other host was touched", failures[0])
-	}
-	if r.observe(ctx, []*host{r.server}); r.server.err != nil {
-		return nil, &Failure{r.server.Name, r.server.err}
-	}
-	next, err := r.compare(ctx)
-	switch {
-	case err != nil:
-		return nil, err
-	case next.Config == nil:
-		return nil, &Failure{r.server.Name, errors.New(cmp.Or(next.Unread, "the server made no store"))}
-	case p.Config != nil && next.Config.Base != p.Config.Base:
-		return nil, errors.New("the configuration in force changed while the server restarted; plan again")
-	case p.Config == nil && next.ChangesConfig():
-		err = r.approve(ctx, next, "", review)
-	}
-	r.result.Committed = p.New
-	return next, err
 }
 
 // work does the same on each host, and keeps the progress and the list of changed hosts.

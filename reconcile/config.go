@@ -49,7 +49,7 @@ func (r *run) commit(ctx context.Context, p *Plan) error {
 	commit.Base = p.Config.Base
 	outcome, err := r.client.Commit(ctx, commit)
 	if err != nil {
-		return &Failure{r.server.Name, err}
+		return err
 	}
 	r.result.Revision, r.result.Committed = outcome.Base.Revision, true
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/provision"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // Demolition is what Destroy is about to remove.
@@ -15,10 +16,12 @@ type Demolition struct {
 	Hosts   []string
 	// Jobs is nil if the server does not answer.
 	Jobs *api.Counts
+	// Etcd, if set, keeps its keys.
+	Etcd *spec.Etcd
 }
 
-// Destroy kills all jobs and takes Torsion off every host, if approve returns nil. The server host goes last,
-// and only if all others went, since it has the list of them.
+// Destroy kills all jobs and takes Torsion off every host, if approve returns nil. The server hosts go last,
+// and only if all others went, since they have the list of them.
 func (s *Session) Destroy(ctx context.Context, approve func(Demolition) error) (*Result, error) {
 	ctx, release, err := s.Lock(ctx)
 	if err != nil {
@@ -29,18 +32,15 @@ func (s *Session) Destroy(ctx context.Context, approve func(Demolition) error) (
 	if err := s.survey(ctx); err != nil {
 		return nil, err
 	}
-	doomed := those(s.declared[1:], func(h *host) bool {
+	doomed := those(s.declared, func(h *host) bool {
 		return !s.resting(h.Name) && (h.err != nil || h.state.Installed && s.foreign(h) == nil)
 	})
 	doomed = append(doomed, those(s.removed, func(h *host) bool { return h.err != nil || s.installedAs(h) })...)
-	if s.server.state.Installed {
-		doomed = append(doomed, s.server)
-	}
 	result := &Result{Changed: []string{}}
 	if len(doomed) == 0 {
 		return result, nil
 	}
-	if err := approve(s.demolition(ctx, doomed)); err != nil {
+	if err := approve(s.demolition(doomed)); err != nil {
 		return nil, err
 	}
 
@@ -55,7 +55,7 @@ func (s *Session) Destroy(ctx context.Context, approve func(Demolition) error) (
 			return errors.New("kept until the other hosts are uninstalled")
 		}
 		s.Progress.Doing(h.Name, "uninstalling")
-		return provision.Remove(ctx, h.conn, h.Server)
+		return provision.Remove(ctx, h.conn, h.Server || h.state.HasStore)
 	}
 	for _, server := range []bool{false, true} {
 		result.Failures = append(result.Failures, each(those(doomed, func(h *host) bool { return h.Server == server }), remove)...)
@@ -68,15 +68,13 @@ func (s *Session) Destroy(ctx context.Context, approve func(Demolition) error) (
 	return result, nil
 }
 
-func (s *Session) demolition(ctx context.Context, hosts []*host) Demolition {
-	d := Demolition{Cluster: s.spec.Server.Name}
+func (s *Session) demolition(hosts []*host) Demolition {
+	d := Demolition{Cluster: s.spec.Server.Name, Etcd: s.spec.Store.Etcd}
 	for _, h := range hosts {
 		d.Hosts = append(d.Hosts, h.Name)
 	}
-	if s.server.state.Running(provision.Server) {
-		if status, err := s.client.Status(ctx); err == nil {
-			d.Jobs = &status.Jobs
-		}
+	if s.status != nil {
+		d.Jobs = &s.status.Jobs
 	}
 	return d
 }

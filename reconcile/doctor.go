@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/provision"
+	"github.com/torsion-hpc/torsion/provision/remote"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -50,9 +52,9 @@ type doctor struct {
 }
 
 func (d doctor) clocks(ctx context.Context) []*Failure {
-	server, err := provision.ReadClock(ctx, d.server.conn)
+	server, err := provision.ReadClock(ctx, d.reached[0].conn)
 	if err != nil {
-		return []*Failure{{d.server.Name, err}}
+		return []*Failure{{d.reached[0].Name, err}}
 	}
 	return each(d.reached[1:], func(h *host) error {
 		clock, err := provision.ReadClock(ctx, h.conn)
@@ -75,14 +77,16 @@ func judgeClock(clock, server provision.Clock) error {
 }
 
 func (d doctor) ports(ctx context.Context) []*Failure {
-	running := d.server.state.Running(provision.Server)
-	return each(d.reached, func(h *host) error {
-		if h.Server && !running && h.conn.Probe(ctx, h.Endpoint()) == nil {
+	return each(d.reached, func(h *host) (err error) {
+		if h.Server && !runsServer(h.state) && h.conn.Probe(ctx, h.Endpoint("127.0.0.1")) == nil {
 			return fmt.Errorf("another program listens on port %d; stop it or change server.port", h.Port)
 		}
-		err := provision.CheckPath(ctx, h.conn, h.Role)
-		if err != nil && !running && strings.HasSuffix(err.Error(), "refused") {
-			return nil // the way is open, and nothing listens yet
+		for i, address := range h.ServerAddresses {
+			// Only the server that leads listens. A refusal by another shows that the way is open.
+			leads := d.status != nil && d.status.Leader == h.Servers[i]
+			if failure := provision.CheckServer(ctx, h.conn, h.Role, address); leads || !errors.Is(failure, remote.ErrRefused) {
+				err = errors.Join(err, failure)
+			}
 		}
 		return err
 	})
@@ -149,7 +153,7 @@ func (d doctor) judgeUser(name string, h *host, submitters []*host, known map[*h
 
 // owners finds users whom a directory service knows but does not list.
 func (d doctor) owners(ctx context.Context) (names []string) {
-	if d.server.state.Running(provision.Server) {
+	if d.status != nil {
 		listing, _ := d.client.JobRows(ctx, api.JobQuery{}) // the check of ports reports a server that is away
 		for _, row := range listing.Jobs {
 			name, _, _ := strings.Cut(row.Owner, "@")

@@ -30,8 +30,6 @@ type Plan struct {
 	Hosts    []HostPlan `json:"hosts"`
 	Settled  int        `json:"settled"`
 	Warnings []string   `json:"warnings,omitempty"`
-
-	status *api.Status // nil if the server was not heard
 }
 
 // HostPlan is what one host needs.
@@ -57,7 +55,7 @@ func (s *Session) Plan(ctx context.Context) (*Plan, error) {
 	if err := s.survey(ctx); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.checkDistinct(), s.findReleases()); err != nil {
+	if err := cmp.Or(s.checkDistinct(), s.findReleases(), s.readEtcd(), s.checkStore()); err != nil {
 		return nil, err
 	}
 	return s.compare(ctx)
@@ -69,52 +67,41 @@ func (s *Session) compare(ctx context.Context) (*Plan, error) {
 	if err := s.consult(ctx, p); err != nil {
 		return nil, err
 	}
-	known := p.known()
 	for _, h := range s.declared {
-		p.add(s.planDeclared(h, known))
+		p.add(s.planDeclared(h))
 	}
 	for _, h := range s.removed {
-		p.add(s.planRemoved(h, known[h.Name]))
+		p.add(s.planRemoved(h, s.known[h.Name]))
 	}
-	if p.New && slices.ContainsFunc(s.declared[1:], func(h *host) bool { return h.state != nil && h.state.Key != "" }) {
-		p.Warnings = append(p.Warnings, fmt.Sprintf(
-			"%s has no store, though other hosts have been in a cluster: the queue starts empty and job numbers start again", s.server.Name))
+	switch {
+	case p.New && s.spec.Store.Etcd != nil:
+		p.Warnings = append(p.Warnings, "if etcd already holds a cluster under this prefix, the servers carry on with that one")
+	case p.New && s.anyEnrolled():
+		p.Warnings = append(p.Warnings, s.servers[0].Name+" has no store, though hosts have been in this cluster: "+
+			"the queue starts empty and job numbers start again. If there is a backup, use torsion restore instead")
 	}
 	p.ID = s.identify(p)
 	return p, nil
 }
 
-// consult asks the server what it knows and what the files would change.
+// consult asks the server what the files would change.
 func (s *Session) consult(ctx context.Context, p *Plan) error {
-	state := s.server.state
-	if p.New = !state.HasStore; p.New {
+	if p.New = !s.anyServer(hasStore); p.New {
 		return nil
 	}
-	if !state.Running(provision.Server) {
-		p.Unread = "the server is not running"
-		return nil
-	}
-	status, err := s.client.Status(ctx)
+	err := s.unheard
 	if err == nil {
-		p.status, p.Refused = &status, status.Refused
+		p.Refused = s.status.Refused
 		p.Config, err = s.preview(ctx)
 	}
 	// A server that is about to be replaced may be too old for the files.
-	if err != nil && ctx.Err() == nil && len(s.serverChange().Steps) > 0 {
+	if err != nil && ctx.Err() == nil && len(s.serversToMend()) > 0 {
 		p.Unread, p.Config, err = err.Error(), nil, nil
 	}
-	if err != nil {
-		return &Failure{s.server.Name, err}
+	if err != nil && s.unheard != nil {
+		return fmt.Errorf("the server runs but does not answer; see journalctl -u %s on %s: %w", provision.Server, s.serversSeen()[0].Name, err)
 	}
-	return nil
-}
-
-// known is the server's hosts by name, or nil if it was not heard.
-func (p *Plan) known() map[string]api.Host {
-	if p.status == nil {
-		return nil
-	}
-	return byName(*p.status)
+	return err
 }
 
 func (p *Plan) add(h HostPlan) {
@@ -125,14 +112,10 @@ func (p *Plan) add(h HostPlan) {
 	}
 }
 
-func (s *Session) serverChange() *provision.Change {
-	return provision.ServerChange(s.server.state, s.server.Role, s.releases[s.server.state.Machine])
-}
-
-func (s *Session) momChange(h *host, known map[string]api.Host) *provision.Change {
+func (s *Session) momChange(h *host) *provision.Change {
 	var standing *provision.Standing
-	if known != nil || !s.server.state.HasStore {
-		standing = &provision.Standing{Key: known[h.Name].Key, Connected: known[h.Name].Connected}
+	if s.known != nil || !s.anyServer(hasStore) {
+		standing = &provision.Standing{Key: s.known[h.Name].Key, Connected: s.known[h.Name].Connected}
 	}
 	return provision.MomChange(h.state, h.Role, s.releases[h.state.Machine], standing)
 }
@@ -145,13 +128,13 @@ func (s *Session) obstacle(h *host) error {
 	return s.foreign(h)
 }
 
-func (s *Session) planDeclared(h *host, known map[string]api.Host) HostPlan {
+func (s *Session) planDeclared(h *host) HostPlan {
 	if err := s.obstacle(h); err != nil {
 		return HostPlan{Name: h.Name, Problem: err.Error()}
 	}
-	steps := s.momChange(h, known).Steps
+	steps := s.momChange(h).Steps
 	if h.Server {
-		steps = append(s.serverChange().Steps, steps...)
+		steps = append(s.serverChange(h).Steps, steps...)
 	}
 	return HostPlan{Name: h.Name, Steps: steps}
 }

@@ -18,7 +18,7 @@ func TestRolesCombine(t *testing.T) {
 		Server: spec.Server{Hosts: []string{"n2"}, SubmitHosts: []string{"login", "n10"}, Port: 15001},
 		Nodes:  map[string]spec.Node{"n[9-10]": {}, "n2": {Address: "10.0.0.2"}},
 	}) {
-		got = append(got, fmt.Sprint(h.Name, " ", h.Server, h.Submit, " ", h.Endpoint()))
+		got = append(got, fmt.Sprint(h.Name, " ", h.Server, h.Submit, " ", h.Endpoint(h.ServerAddresses[0])))
 	}
 	want := []string{"n2 true true 127.0.0.1:15001", "login false true 10.0.0.2:15001", "n9 false false 10.0.0.2:15001", "n10 false true 10.0.0.2:15001"}
 	if !slices.Equal(got, want) {

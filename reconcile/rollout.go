@@ -16,7 +16,7 @@ import (
 // converge works on the declared hosts. New programs go to working hosts in batches,
 // and to the others only once those have shown that the programs work.
 // Before is what the server knew before any restart of its own.
-func (r *run) converge(ctx context.Context, before, known map[string]api.Host) {
+func (r *run) converge(ctx context.Context, before map[string]api.Host) {
 	changes := map[*host]*provision.Change{}
 	var upgrades, others []*host
 	for _, h := range r.declared {
@@ -24,7 +24,7 @@ func (r *run) converge(ctx context.Context, before, known map[string]api.Host) {
 			r.fail(&Failure{h.Name, err})
 			continue
 		}
-		switch changes[h] = r.momChange(h, known); {
+		switch changes[h] = r.momChange(h); {
 		case changes[h].Upgrade && (before == nil || before[h.Name].Connected):
 			upgrades = append(upgrades, h)
 		case len(changes[h].Steps) > 0:
@@ -42,7 +42,7 @@ func (r *run) converge(ctx context.Context, before, known map[string]api.Host) {
 				return context.Cause(ctx)
 			}
 			// A cut link looks connected for a while, but nothing new is heard on it.
-			joined := func(is api.Host) bool { return is.Connected && !is.Heard.Equal(known[h.Name].Heard) }
+			joined := func(is api.Host) bool { return is.Connected && !is.Heard.Equal(r.known[h.Name].Heard) }
 			return changes[h].Make(ctx, h.conn, r.cluster(h, joined))
 		})
 	})...)
@@ -121,7 +121,7 @@ func (r *run) uninstall(ctx context.Context, hosts []*host) []*Failure {
 			return nil
 		}
 		r.Progress.Doing(h.Name, "uninstalling")
-		return provision.Remove(ctx, h.conn, false)
+		return provision.Remove(ctx, h.conn, h.state.HasStore)
 	})
 	r.removed = those(r.removed, func(h *host) bool {
 		if !slices.Contains(hosts, h) || slices.ContainsFunc(failures, func(f *Failure) bool { return f.Host == h.Name }) {

@@ -2,21 +2,14 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/torsion-hpc/torsion/provision"
 	"github.com/torsion-hpc/torsion/provision/remote"
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/hostlist"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -66,36 +59,35 @@ type Session struct {
 	files  spec.Files
 	dialer *remote.Dialer
 
-	server   *host
-	declared []*host // in hostlist order, the server first
+	servers  []*host
+	declared []*host // the servers, then the others in hostlist order
 	removed  []*host
 	client   *api.Client
+	// status is nil if no server was heard, and unheard says why. Known is its hosts by name.
+	status   *api.Status
+	unheard  error
+	known    map[string]api.Host
 	releases map[string]*provision.Release // by uname -m
+	// restoring takes over the server hosts, whatever they were.
+	restoring bool
 	// resting hosts are left alone, because they failed a moment ago.
 	resting func(name string) bool
 }
 
-// host is a host as it was last seen.
-type host struct {
-	provision.Role
-	address     string // for SSH; empty to go by its name
-	conn        *remote.Conn
-	unreachable error // why there is no conn
-	state       *provision.State
-	err         error // why there is no state
-}
-
 // Open prepares to work on the hosts of a configuration. It contacts none yet.
 func Open(config *spec.Spec, files spec.Files, dialer *remote.Dialer, o Options) (*Session, error) {
-	if len(config.Server.Hosts) != 1 {
+	if len(config.Server.Hosts) == 0 {
 		return nil, errors.New(`server.hosts must name the server's host, as in server: hosts: ["head"]; only torsion local does without`)
+	}
+	if len(config.Server.Hosts) > 1 && config.Server.Address != "" {
+		return nil, errors.New("server.address cannot stand for several server.hosts: leave it out, or give each an address under nodes")
 	}
 	if o.Progress == nil {
 		o.Progress = silent{}
 	}
 	s := &Session{Options: o, spec: config, files: files, dialer: dialer, declared: declaredHosts(config),
 		releases: map[string]*provision.Release{}, resting: func(string) bool { return false }}
-	s.server = s.declared[0]
+	s.servers = those(s.declared, func(h *host) bool { return h.Server })
 	return s, nil
 }
 
@@ -111,42 +103,22 @@ func (s *Session) Close() {
 
 func (s *Session) hosts() []*host { return slices.Concat(s.declared, s.removed) }
 
-// declaredHosts gives each host its role.
-func declaredHosts(config *spec.Spec) []*host {
-	server := config.Server.Hosts[0]
-	byName := map[string]*host{}
-	named := func(name string) *host {
-		if byName[name] == nil {
-			byName[name] = &host{Role: provision.Role{Member: provision.Member{Name: name, ServerHost: server}, Port: config.Server.Port}}
-		}
-		return byName[name]
-	}
-	for _, node := range config.ExpandNodes() {
-		named(node.Name).address = node.Address
-	}
-	for _, name := range spec.ExpandHosts(config.Server.SubmitHosts...) {
-		named(name).Submit = true
-	}
-	head := named(server)
-	delete(byName, server)
-	// The server's own mom depends on no name and no interface.
-	head.Server, head.Submit, head.ServerAddress = true, true, "127.0.0.1"
-	hosts := []*host{head}
-	for _, name := range slices.SortedFunc(maps.Keys(byName), hostlist.Compare) {
-		byName[name].ServerAddress = cmp.Or(config.Server.Address, head.address, server)
-		hosts = append(hosts, byName[name])
-	}
-	return hosts
-}
-
-// Server is the cluster's server, through SSH.
+// Server is the server that leads, through SSH. One server host that answers is enough.
 func (s *Session) Server(ctx context.Context) (*api.Client, error) {
-	if s.client == nil {
-		if err := s.connect(ctx, s.server); err != nil {
-			return nil, &Failure{s.server.Name, err}
-		}
-		s.client = provision.Client(s.server.conn)
+	if s.client != nil {
+		return s.client, nil
 	}
+	failures := each(s.servers, func(h *host) error { return s.connect(ctx, h) })
+	if len(failures) == len(s.servers) {
+		return nil, joined(failures)
+	}
+	var conns []*remote.Conn
+	for _, h := range s.servers {
+		if h.conn != nil {
+			conns = append(conns, h.conn)
+		}
+	}
+	s.client = provision.Client(conns...)
 	return s.client, nil
 }
 
@@ -158,99 +130,25 @@ func (s *Session) connect(ctx context.Context, h *host) error {
 	return h.unreachable
 }
 
-// Lock keeps other applies away until release is called.
+// Lock keeps other applies away until release is called. It locks every server host that
+// answers, so two holders could not both reach the one that leads.
 func (s *Session) Lock(ctx context.Context) (held context.Context, release func(), err error) {
 	if _, err := s.Server(ctx); err != nil {
 		return nil, nil, err
 	}
-	return provision.Lock(ctx, s.server.conn, s.Author+", since "+time.Now().Format(time.RFC3339))
-}
-
-// Failure is what went wrong on one host.
-type Failure struct {
-	Host  string
-	Cause error
-}
-
-func (f *Failure) Error() string { return f.Host + ": " + f.Cause.Error() }
-func (f *Failure) Unwrap() error { return f.Cause }
-
-// MarshalJSON writes the cause as text.
-func (f *Failure) MarshalJSON() ([]byte, error) {
-	return json.Marshal(struct {
-		Host  string `json:"host"`
-		Cause string `json:"cause"`
-	}{f.Host, f.Cause.Error()})
-}
-
-// each works on the hosts in parallel, and returns the failures in the hosts' order.
-func each(hosts []*host, work func(*host) error) (failures []*Failure) {
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	errs := make([]error, len(hosts))
-	for i, h := range hosts {
-		group.Go(func() error {
-			errs[i] = work(h)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	for i, err := range errs {
-		if err != nil {
-			failures = append(failures, &Failure{hosts[i].Name, err})
+	var releases []func()
+	release = func() {
+		for _, one := range releases {
+			one()
 		}
 	}
-	return failures
-}
-
-func those(hosts []*host, wanted func(*host) bool) []*host {
-	return slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return !wanted(h) })
-}
-
-// roster shares the server's status among all who wait for a change in it.
-type roster struct {
-	client *api.Client
-	mu     sync.Mutex
-	asked  time.Time
-	hosts  map[string]api.Host
-}
-
-const pollEvery = 100 * time.Millisecond
-
-// await returns once a status taken after the call satisfies done. A host that is not listed is zero.
-func (r *roster) await(ctx context.Context, name string, done func(api.Host) bool) error {
-	for {
-		h, err := r.fresh(ctx, name)
-		if err == nil && done(h) {
-			return nil
+	for _, h := range those(s.servers, func(h *host) bool { return h.conn != nil }) {
+		var one func()
+		if ctx, one, err = provision.Lock(ctx, h.conn, s.Author+", since "+time.Now().Format(time.RFC3339)); err != nil {
+			release()
+			return nil, nil, err
 		}
-		select {
-		case <-ctx.Done():
-			return cmp.Or(err, ctx.Err())
-		case <-time.After(pollEvery):
-		}
+		releases = append(releases, one)
 	}
-}
-
-func (r *roster) fresh(ctx context.Context, name string) (api.Host, error) {
-	now := time.Now()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.asked.Before(now) {
-		asked := time.Now()
-		status, err := r.client.Status(ctx)
-		if err != nil {
-			return api.Host{}, err
-		}
-		r.asked, r.hosts = asked, byName(status)
-	}
-	return r.hosts[name], nil
-}
-
-func byName(status api.Status) map[string]api.Host {
-	hosts := make(map[string]api.Host, len(status.Hosts))
-	for _, h := range status.Hosts {
-		hosts[h.Name] = h
-	}
-	return hosts
+	return ctx, release, nil
 }

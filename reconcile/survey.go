@@ -1,12 +1,12 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/torsion-hpc/torsion/provision"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
@@ -14,14 +14,15 @@ import (
 
 var errResting = errors.New("left alone for now, after a failure")
 
-// survey reads every host that is declared or still installed. Only the server host must answer.
+// survey reads every host that is declared or still installed. Only one server host must answer.
 func (s *Session) survey(ctx context.Context) error {
 	if _, err := s.Server(ctx); err != nil {
 		return err
 	}
 	s.observe(ctx, s.declared)
-	if err := cmp.Or(s.server.err, s.foreign(s.server)); err != nil {
-		return &Failure{s.server.Name, err}
+	s.listen(ctx)
+	if failures := each(s.servers, s.obstacle); len(failures) == len(s.servers) {
+		return joined(failures)
 	}
 	s.findRemoved()
 	s.observe(ctx, s.removed)
@@ -41,7 +42,7 @@ func (s *Session) observe(ctx context.Context, hosts []*host) {
 
 // findRemoved lists the hosts that were installed and are no longer declared.
 func (s *Session) findRemoved() {
-	addresses := maps.Clone(s.server.state.Inventory.Addresses)
+	addresses := s.inventory()
 	for _, h := range s.declared {
 		delete(addresses, h.Name)
 	}
@@ -52,27 +53,39 @@ func (s *Session) findRemoved() {
 		delete(addresses, h.Name)
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(addresses), hostlist.Compare) {
-		member := provision.Member{Name: name, ServerHost: s.server.Name}
+		member := provision.Member{Name: name, Servers: s.servers[0].Servers}
 		s.removed = append(s.removed, &host{Role: provision.Role{Member: member}, address: addresses[name]})
 	}
 }
 
 // foreign says why a host that was read is not this cluster's to change under this name.
 func (s *Session) foreign(h *host) error {
-	switch is := h.state.Member; {
-	case is == h.Member || is == provision.Member{} || s.Adopt:
+	if s.Adopt || h.Server && s.restoring {
 		return nil
-	case is.ServerHost != h.ServerHost:
-		return fmt.Errorf("belongs to the cluster of the server %s; destroy that, or take the host over with apply --adopt", is.ServerHost)
-	default:
+	}
+	return s.otherwiseInstalled(h)
+}
+
+func (s *Session) otherwiseInstalled(h *host) error {
+	is := h.state.Member
+	sameServer := slices.ContainsFunc(is.Servers, func(name string) bool { return slices.Contains(h.Servers, name) })
+	switch {
+	case is.Name == "":
+		return nil
+	case h.state.Key != "" && h.state.Key == s.known[h.Name].Key: // a restored server knows its hosts
+		return nil
+	case !sameServer:
+		return fmt.Errorf("belongs to the cluster of the server %s; destroy that, or take the host over with apply --adopt", strings.Join(is.Servers, ", "))
+	case is.Name != h.Name:
 		return fmt.Errorf("is installed as %s, which must be uninstalled first; apply --adopt renames it at once", is.Name)
 	}
+	return nil
 }
 
 // installedAs reports whether a removed host has something of this cluster's to uninstall.
 // Its machine may have gone to another cluster since, or stay in this one under another name.
 func (s *Session) installedAs(h *host) bool {
-	if !h.state.Installed || h.state.Member != h.Member && h.state.Member != (provision.Member{}) {
+	if !h.state.Installed || s.otherwiseInstalled(h) != nil {
 		return false
 	}
 	return !slices.ContainsFunc(s.declared, func(d *host) bool {
@@ -109,24 +122,31 @@ func (s *Session) findReleases() error {
 	return nil
 }
 
+// inventory is all that the server hosts have recorded. One that was away may know less than the others.
+func (s *Session) inventory() map[string]string {
+	addresses := map[string]string{}
+	for _, h := range s.serversSeen() {
+		maps.Copy(addresses, h.state.Inventory.Addresses)
+	}
+	return addresses
+}
+
 // saveInventory records the hosts that have, or are about to have, Torsion on them.
 func (s *Session) saveInventory(ctx context.Context) error {
-	recorded := &s.server.state.Inventory.Addresses
-	addresses := map[string]string{}
+	recorded, addresses := s.inventory(), map[string]string{}
 	for _, h := range s.hosts() {
-		if address, ok := (*recorded)[h.Name]; ok {
+		if address, ok := recorded[h.Name]; ok {
 			addresses[h.Name] = address
 		}
-		if h.state != nil && s.foreign(h) == nil {
+		if s.obstacle(h) == nil {
 			addresses[h.Name] = h.address
 		}
 	}
-	if maps.Equal(addresses, *recorded) {
-		return nil
-	}
-	if err := provision.SaveInventory(ctx, s.server.conn, addresses); err != nil {
-		return &Failure{s.server.Name, err}
-	}
-	*recorded = addresses
-	return nil
+	return joined(each(s.serversSeen(), func(h *host) error {
+		if maps.Equal(addresses, h.state.Inventory.Addresses) {
+			return nil
+		}
+		h.state.Inventory.Addresses = addresses
+		return provision.SaveInventory(ctx, h.conn, addresses)
+	}))
 }

@@ -80,6 +80,11 @@ func (d *Dialer) becomeRoot(ctx context.Context, c *Conn, user string) error {
 func (c *Conn) Run(ctx context.Context, input []byte, words ...string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, runTimeout, fmt.Errorf("a command did not end in %v", runTimeout))
 	defer cancel()
+	return c.Feed(ctx, bytes.NewReader(input), words...)
+}
+
+// Feed is Run for an input of any size, without a time limit.
+func (c *Conn) Feed(ctx context.Context, input io.Reader, words ...string) (string, error) {
 	s, err := c.Start(words...)
 	if err != nil {
 		return "", err
@@ -91,7 +96,7 @@ func (c *Conn) Run(ctx context.Context, input []byte, words ...string) (string, 
 	}
 	done := make(chan result, 1)
 	go func() {
-		_, _ = s.Write(input) // a command that stops reading says why by its status
+		_, _ = io.Copy(s, input) // a command that stops reading says why by its status
 		s.in.Close()
 	}()
 	go func() {
@@ -172,8 +177,11 @@ func (c *Conn) SFTP() (client *sftp.Client, err error) {
 	return client, nil
 }
 
-// ErrNoForwarding is the answer of Probe on a host whose sshd forwards no ports.
-var ErrNoForwarding = errors.New("sshd does not forward ports")
+// Answers of Probe.
+var (
+	ErrNoForwarding = errors.New("sshd does not forward ports")
+	ErrRefused      = errors.New("connection refused")
+)
 
 // Probe has the host open a TCP connection to address.
 func (c *Conn) Probe(ctx context.Context, address string) error {
@@ -187,6 +195,8 @@ func (c *Conn) Probe(ctx context.Context, address string) error {
 		return nil
 	case errors.As(err, &refusal) && refusal.Reason == ssh.Prohibited:
 		return ErrNoForwarding
+	case refusal != nil && strings.EqualFold(refusal.Message, ErrRefused.Error()):
+		return ErrRefused
 	case refusal != nil:
 		return errors.New(strings.ToLower(refusal.Message))
 	case errors.Is(err, context.DeadlineExceeded):

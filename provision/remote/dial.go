@@ -50,6 +50,9 @@ func NewDialer(block spec.SSH, dir string, user User) (*Dialer, error) {
 	return &Dialer{settings: s, user: user, accepted: map[string]string{}}, err
 }
 
+// Path is a path from the configuration, as one on this machine.
+func (d *Dialer) Path(p string) string { return d.settings.path(p) }
+
 // Dial logs in to the named host, at address if that is not empty.
 func (d *Dialer) Dial(ctx context.Context, name, address string) (*Conn, error) {
 	r, err := d.settings.toHost(name, address)

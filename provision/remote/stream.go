@@ -13,12 +13,13 @@ import (
 	"time"
 )
 
-// Stream is a command's input and output as a net.Conn without deadlines.
+// Stream is a command's input and output as a net.Conn.
 type Stream struct {
-	in   io.WriteCloser
-	out  io.Reader
-	stop func() error
-	wait func() error
+	in       io.WriteCloser
+	out      io.Reader
+	stop     func() error
+	wait     func() error
+	deadline *time.Timer
 }
 
 // Read ends with the command's failure, if it failed, instead of io.EOF.
@@ -44,8 +45,16 @@ func (*Stream) LocalAddr() net.Addr { return anyAddress }
 // RemoteAddr is a placeholder.
 func (*Stream) RemoteAddr() net.Addr { return anyAddress }
 
-// SetDeadline is not supported.
-func (*Stream) SetDeadline(time.Time) error { return errors.ErrUnsupported }
+// SetDeadline closes the stream at that time.
+func (s *Stream) SetDeadline(t time.Time) error {
+	if s.deadline != nil {
+		s.deadline.Stop()
+	}
+	if !t.IsZero() {
+		s.deadline = time.AfterFunc(time.Until(t), func() { s.Close() })
+	}
+	return nil
+}
 
 // SetReadDeadline is not supported.
 func (*Stream) SetReadDeadline(time.Time) error { return errors.ErrUnsupported }

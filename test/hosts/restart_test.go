@@ -67,7 +67,7 @@ func TestUpgradeStopsAtTheFirstFailure(t *testing.T) {
 	// true passes for a program until it is asked to be a daemon.
 	b.keepsDaemons(func() {
 		b.Torsion("apply", "--yes", "--programs", anotherRelease(t, map[string]string{"torsion": "/bin/true"})).Exits(1).
-			Says("node1: torsion-server did not come up", "rolled back", "no other host was touched")
+			Says("node1: torsion-server did not come up", "rolled back", "no further host was touched")
 		b.Torsion("apply", "--yes", "--programs", anotherRelease(t, map[string]string{"torsion-node": "/bin/false"})).Exits(1).
 			Says("node1: torsion-mom did not come up", "does not run", "node4: not touched: the rollout stopped at node1")
 	}, "node2", "node3", "node4")

@@ -32,7 +32,7 @@ func applyCommand() *cobra.Command {
 	watch := flags.Bool("watch", false, "keep running, without asking: apply each saved edit, and repair drift")
 	interval := flags.Duration("interval", 30*time.Second, "with --watch, the time between checks for drift")
 	flags.BoolVar(&t.AllowRemoval, "allow-removal", false, "allow a change that removes most nodes or all queues")
-	flags.IntVar(&t.Batch, "batch", 10, "how many hosts get new programs at a time, after a first one by itself")
+	flags.IntVar(&t.Batch, "batch", t.Batch, "how many hosts get new programs at a time, after a first one by itself")
 	flags.DurationVar(&t.Patience, "timeout", t.Patience, "how long a started mom has to join the server")
 	cmd.MarkFlagsMutuallyExclusive("watch", "plan")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -45,13 +45,19 @@ func applyCommand() *cobra.Command {
 			return errors.New("--interval needs --watch")
 		}
 		out := t.narration(cmd)
-		review := reconcile.Review{PlanID: *planID, Show: func(p *reconcile.Plan) { printPlan(out, p) }}
-		if !*yes {
-			review.Ask = func(context.Context) error { return t.person.confirm("Apply this?") }
-		}
+		review := t.review(out, *yes)
+		review.PlanID = *planID
 		return t.apply(cmd, out, review)
 	}
 	return cmd
+}
+
+func (t *target) review(out screen, yes bool) reconcile.Review {
+	review := reconcile.Review{Show: func(p *reconcile.Plan) { printPlan(out, p) }}
+	if !yes {
+		review.Ask = func(context.Context) error { return t.person.confirm("Apply this?") }
+	}
+	return review
 }
 
 func (t *target) apply(cmd *cobra.Command, out screen, review reconcile.Review) error {
@@ -68,12 +74,17 @@ func (t *target) apply(cmd *cobra.Command, out screen, review reconcile.Review) 
 	if err != nil {
 		return err
 	}
+	return t.report(cmd, out, result)
+}
+
+func (t *target) report(cmd *cobra.Command, out screen, result *reconcile.Result) error {
 	if result.Committed || len(result.Changed) > 0 {
 		out.line(bold, "Revision %d is in force; %s changed.", result.Revision, count(len(result.Changed), "host"))
 	}
 	if result.Draining != nil {
 		out.line(yellow, "Draining: %s. Apply again once the jobs there have ended, to uninstall.", ranges(result.Draining))
 	}
+	printAwaited(out, result.Awaited)
 	return t.conclude(cmd, result)
 }
 

@@ -7,6 +7,7 @@ import "github.com/spf13/cobra"
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		planCommand(), applyCommand(), destroyCommand(), doctorCommand(),
-		statusCommand(), historyCommand(), rollbackCommand(), exportCommand(), bridgeCommand(),
+		statusCommand(), historyCommand(), rollbackCommand(), exportCommand(),
+		backupCommand(), restoreCommand(), bridgeCommand(),
 	}
 }

@@ -30,6 +30,9 @@ func destroyCommand() *cobra.Command {
 		defer session.Close()
 		result, err := session.Destroy(cmd.Context(), func(d reconcile.Demolition) error {
 			out.line(red, "This uninstalls %s (%s), with the queue, the history and the accounting.", count(len(d.Hosts), "host"), ranges(d.Hosts))
+			if d.Etcd != nil {
+				out.line(yellow, "etcd keeps its copy of those: delete the keys below %s there yourself.", d.Etcd.Prefix)
+			}
 			if d.Jobs != nil {
 				out.line(red, "It kills %s and drops %d more.", count(d.Jobs.Running+d.Jobs.Exiting, "running job"), d.Jobs.Queued+d.Jobs.Held+d.Jobs.Waiting)
 			}

@@ -60,7 +60,16 @@ func printStatus(out screen, r statusReport) {
 	out.line(bold, "Cluster %s: revision %d, Torsion %s%s, up since %s", r.Name, r.Revision, r.Version, mode, when(r.Started))
 	out.line(plain, "Jobs: %d running, %d queued, %d held, %d waiting, %d exiting, %d complete",
 		r.Jobs.Running, r.Jobs.Queued, r.Jobs.Held, r.Jobs.Waiting, r.Jobs.Exiting, r.Jobs.Complete)
+	if !r.Local {
+		out.line(plain, "Server: %s", r.Leader)
+	}
+	if r.Web != nil && r.Web.Error != "" {
+		out.line(red, "Dashboard: not served: %s", r.Web.Error)
+	} else if r.Web != nil {
+		out.line(plain, "Dashboard: %s", r.Web.URL)
+	}
 	printHosts(out, r.Status)
+	printAwaited(out, r.Awaited)
 	if r.Refused != nil {
 		out.line(red, "Refused edit at %s; revision %d stays in force", when(r.Refused.Time), r.Revision)
 		for _, finding := range r.Refused.Findings {
@@ -69,6 +78,12 @@ func printStatus(out screen, r statusReport) {
 	}
 	printOverrides(out, r.Overrides, r.Dropped)
 	printDrift(out, r)
+}
+
+func printAwaited(out screen, nodes []string) {
+	if len(nodes) > 0 {
+		out.line(red, "Since the restore, no job starts until these nodes have reported or are set offline with pbsnodes -o: %s", ranges(nodes))
+	}
 }
 
 func when(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -30,7 +30,7 @@ type target struct {
 }
 
 func newTarget(cmd *cobra.Command) *target {
-	t := &target{Options: reconcile.Options{Author: author(), Patience: 30 * time.Second}, person: person{cmd: cmd}}
+	t := &target{Options: reconcile.Options{Author: author(), Batch: 10, Patience: 30 * time.Second}, person: person{cmd: cmd}}
 	cmd.Flags().StringVarP(&t.dir, "config", "c", ".", "the folder of the configuration")
 	cmd.Flags().BoolVar(&t.json, "json", false, "report as JSON")
 	cmd.Flags().BoolVar(&t.person.acceptNewKeys, "accept-new-host-keys", false, "trust and record SSH host keys that are not yet known")

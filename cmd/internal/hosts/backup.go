@@ -1,0 +1,70 @@
+package hosts
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/server"
+)
+
+func backupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Save the server's whole state",
+		Long: "Backup saves the queue, the revisions, the CA and the accounting as they are at one moment, while the server runs.\n" +
+			"The file holds secrets, so only you may read it. An earlier one is replaced once the new one is whole.",
+		Example: "  torsion backup lab.backup",
+		Args:    cobra.ExactArgs(1),
+	}
+	Asking(cmd, func(client *api.Client, json bool) error {
+		path := cmd.Flags().Arg(0)
+		info, err := saveBackup(cmd.Context(), client, path)
+		if err != nil {
+			return err
+		}
+		if json {
+			return cli.PrintJSON(cmd.OutOrStdout(), info)
+		}
+		newScreen(cmd.OutOrStdout()).line(plain, "Saved %s in %s.", describeBackup(info), path)
+		return nil
+	})
+	return cmd
+}
+
+func describeBackup(info server.BackupInfo) string {
+	return fmt.Sprintf("the cluster %s as of %s, at revision %d", info.Cluster, when(info.Time), info.Revision)
+}
+
+func saveBackup(ctx context.Context, client *api.Client, path string) (info server.BackupInfo, err error) {
+	if existing, err := os.Stat(path); err == nil && !existing.Mode().IsRegular() {
+		return info, fmt.Errorf("%s is not a regular file", path)
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".")
+	if err != nil {
+		return info, err
+	}
+	defer os.Remove(draft.Name())
+	defer draft.Close()
+	stream, err := client.Backup(ctx)
+	if err != nil {
+		return info, err
+	}
+	defer stream.Close()
+	defer context.AfterFunc(ctx, func() { stream.Close() })()
+	size, err := io.Copy(draft, stream)
+	if err == nil {
+		info, err = server.CheckBackup(io.NewSectionReader(draft, 0, size))
+	}
+	if err = cmp.Or(err, draft.Sync()); err != nil {
+		return info, err
+	}
+	return info, os.Rename(draft.Name(), path)
+}

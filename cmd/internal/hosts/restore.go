@@ -1,0 +1,91 @@
+package hosts
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/reconcile"
+	"github.com/torsion-hpc/torsion/runtime/server"
+)
+
+func restoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Give the servers the state of a backup",
+		Long: "Restore loads a backup on the server hosts of the configuration, which may be new and bare, and then applies it.\n" +
+			"Jobs that still run are adopted. With store.etcd in the files, it moves the cluster to etcd.",
+		Example: "  torsion restore lab.backup\n  torsion restore lab.backup --state DIR    # of a torsion local that is stopped",
+		Args:    cobra.ExactArgs(1),
+	}
+	t := newTarget(cmd)
+	t.planning(cmd)
+	flags := cmd.Flags()
+	yes := flags.BoolP("yes", "y", false, "do not ask")
+	force := flags.Bool("force", false, "replace the state that the servers have")
+	state := flags.String("state", "", "restore to the state `folder` of torsion local instead")
+	flags.BoolVar(&t.AllowRemoval, "allow-removal", false, "allow files that lack most nodes or all queues of the backup")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		file, err := os.Open(args[0])
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		info, err := server.CheckBackup(file)
+		if err != nil {
+			return fmt.Errorf("%s: %w", args[0], err)
+		}
+		size, err := file.Seek(0, io.SeekEnd)
+		if err != nil {
+			return err
+		}
+		backup := reconcile.Backup{SectionReader: io.NewSectionReader(file, 0, size), Cluster: info.Cluster, Force: *force}
+		if *state != "" {
+			return t.restoreLocal(cmd, backup, *state)
+		}
+		return t.restore(cmd, backup, describeBackup(info), *yes)
+	}
+	return cmd
+}
+
+func (t *target) restoreLocal(cmd *cobra.Command, backup reconcile.Backup, state string) error {
+	// The folders above the server's own must let jobs' owners through.
+	if err := os.MkdirAll(state, 0o755); err != nil {
+		return err
+	}
+	info, err := server.Restore(server.RestoreOptions{StateDir: filepath.Join(state, "server"), Force: backup.Force}, backup)
+	if err != nil {
+		return err
+	}
+	if t.json {
+		return cli.PrintJSON(cmd.OutOrStdout(), info)
+	}
+	t.narration(cmd).line(plain, "Restored %s to %s.", describeBackup(info), state)
+	return nil
+}
+
+func (t *target) restore(cmd *cobra.Command, backup reconcile.Backup, what string, yes bool) error {
+	out := t.narration(cmd)
+	t.Progress = newProgress(out.Writer)
+	session, err := t.open()
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	review := t.review(out, yes)
+	result, err := session.Restore(cmd.Context(), backup, func(servers []string) error {
+		out.line(yellow, "This stops any server on %s, and puts there %s. Then it applies the files.", ranges(servers), what)
+		if yes {
+			return nil
+		}
+		return t.person.confirm("Restore?")
+	}, review)
+	if err != nil {
+		return err
+	}
+	return t.report(cmd, out, result)
+}
