@@ -67,7 +67,10 @@ func cluster(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Logf("torsion local: %v\n%s", cmd.Wait(), &chatter)
 		logs, _ := filepath.Glob(filepath.Join(ts.Getenv("STATE"), "nodes", "*", "mom.log"))
 		for _, path := range append(logs, filepath.Join(ts.Getenv("STATE"), "server.log")) {
-			if text, _ := os.ReadFile(path); bytes.Contains(text, []byte("panic")) || bytes.Contains(text, []byte(`"level":"error"`)) {
+			text, _ := os.ReadFile(path)
+			if fault := regexp.MustCompile(`(?s)(panic[: ]|WARNING: DATA RACE).{0,1000}.{0,1000}.{0,1000}`).Find(text); fault != nil {
+				defer c.env.T().Fatal(path, "\n", string(fault))
+			} else if bytes.Contains(text, []byte(`"level":"error"`)) {
 				c.env.T().Log(path, "\n", string(text[max(0, len(text)-4000):]))
 			}
 		}
