@@ -46,7 +46,7 @@ func (s *State) Connect(host string, hello link.Hello) {
 			continue
 		}
 		switch rank := rankOn(j, host); {
-		case reported[keyOf(j)] || !restored || !told(j.Attempt, rank):
+		case reported[keyOf(j)] || !restored || !j.Attempt.Launched:
 			s.catchUp(j, rank, reported[keyOf(j)], hello.Spool)
 		case rank == 0:
 			s.abandon(edit(j), rank, "the server was restored from a backup, and "+host+" has no record of the job")
