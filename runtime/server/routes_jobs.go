@@ -8,7 +8,6 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/state"
-	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -84,27 +83,15 @@ func (s *server) ownerOf(c state.Caller, sub *api.Submission) (owner account.Use
 }
 
 // parents finds the finished jobs that dependencies name.
-func (s *server) parents(v *state.View, depends []job.Dependency) (state.Parents, error) {
-	found := state.Parents{}
+func (s *server) parents(v *state.View, depends []job.Dependency) (state.Archived, error) {
+	var ids []job.ID
 	for _, d := range depends[:min(len(depends), job.MaxDependencies)] {
-		j, err := s.anyJob(v, d.On)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return nil, err
-		}
-		if j != nil && j.Phase == job.Complete {
-			found[d.On] = j
-		}
+		ids = append(ids, d.On)
 	}
-	return found, nil
+	return v.Fetch(s.store, ids...)
 }
 
-// anyJob finds a job in qstat or in the history.
-func (s *server) anyJob(v *state.View, id job.ID) (*job.Job, error) {
-	if j := v.Job(id); j != nil {
-		return j, nil
-	}
-	return state.Finished(s.store, id)
-}
+func (s *server) anyJob(v *state.View, id job.ID) (*job.Job, error) { return v.AnyJob(s.store, id) }
 
 func (s *server) alter(r request, change *api.Alteration) (api.None, error) {
 	id, err := r.jobID()

@@ -72,13 +72,23 @@ func (s *server) welcome(sess *session) (*link.Hello, error) {
 		if report.Recalled == nil || w.RecallSince.IsZero() {
 			return nil, errors.New("the session did not begin with a hello")
 		}
-		if s.identity.unseal(report.Recalled.Job) {
-			s.post(func(m *state.State) { m.Recall(sess.host, *report.Recalled) })
-		} else {
-			s.Log.Warn().Str("host", sess.host).Msg("recalled job refused: no server of this store gave it out")
+		if err := s.recall(sess.host, *report.Recalled); err != nil {
+			return nil, err
 		}
 		_ = sess.conn.SetDeadline(time.Now().Add(greetingTimeout)) // fails only if closed, as does the read
 	}
+}
+
+func (s *server) recall(host string, r link.Recalled) error {
+	if !s.identity.unseal(r.Job) {
+		s.Log.Warn().Str("host", host).Msg("recalled job refused: no server of this store gave it out")
+		return nil
+	}
+	finished, err := s.view.Load().Fetch(s.store, r.Job.ID, r.Job.ID.Array())
+	if err == nil {
+		s.post(func(m *state.State) { m.Recall(host, r, finished) })
+	}
+	return err
 }
 
 func (s *server) silence() time.Duration {

@@ -16,7 +16,7 @@ const maxAltered = 10_000
 
 // Alter changes a job, an array or some of its elements: all of them, or on error none.
 // groups are those of the job's owner.
-func (s *State) Alter(c Caller, id job.ID, change *api.Alteration, groups []string, finished Parents) error {
+func (s *State) Alter(c Caller, id job.ID, change *api.Alteration, groups []string, finished Archived) error {
 	if err := change.Check(); err != nil {
 		return api.Errorf(api.BadValue, "%v", err)
 	}
@@ -75,7 +75,7 @@ func alterationTargets(sel selection) (targets []*job.Job, err error) {
 	return targets, nil
 }
 
-func (s *State) alterJob(c Caller, j *job.Job, change *api.Alteration, groups []string, finished Parents) (l linkage, err error) {
+func (s *State) alterJob(c Caller, j *job.Job, change *api.Alteration, groups []string, finished Archived) (l linkage, err error) {
 	if j.Phase == job.Active {
 		if err := s.checkRunningChange(c, j, change); err != nil {
 			return l, err

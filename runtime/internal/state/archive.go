@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -40,6 +41,34 @@ func Finished(r store.Reader, id job.ID) (*job.Job, error) {
 	}
 	return j, err
 }
+
+// Archived holds the finished jobs that an input names, since the state has forgotten those that have left qstat.
+type Archived map[job.ID]*job.Job
+
+// Fetch finds those of the jobs that are finished.
+func (v *View) Fetch(r store.Reader, ids ...job.ID) (Archived, error) {
+	found := Archived{}
+	for _, id := range ids {
+		j, err := v.AnyJob(r, id)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+		if j != nil && j.Phase == job.Complete {
+			found[id] = j
+		}
+	}
+	return found, nil
+}
+
+// AnyJob finds a job in qstat or in the history.
+func (v *View) AnyJob(r store.Reader, id job.ID) (*job.Job, error) {
+	if j := v.Job(id); j != nil {
+		return j, nil
+	}
+	return Finished(r, id)
+}
+
+func (s *State) lookUp(id job.ID, finished Archived) *job.Job { return cmp.Or(s.Job(id), finished[id]) }
 
 // RevisionInForce reads the number of the configuration's revision, which is 0 until there is one.
 func RevisionInForce(r store.Reader) (int64, error) {

@@ -10,10 +10,6 @@ import (
 // maxBefore bounds the jobs that one request changes through before*, which is one atomic group.
 const maxBefore = 32
 
-// Parents holds the finished jobs that a request's dependencies name, since the
-// state has forgotten those that have left qstat.
-type Parents map[job.ID]*job.Job
-
 // linkage is new dependencies, checked and ready to apply.
 type linkage struct {
 	doom      *job.Dependency // one that can never be met
@@ -21,7 +17,7 @@ type linkage struct {
 }
 
 // linkJob adds dependencies to an edited job. Those already met are dropped.
-func (s *State) linkJob(c Caller, j *job.Job, depends []job.Dependency, finished Parents) (l linkage, err error) {
+func (s *State) linkJob(c Caller, j *job.Job, depends []job.Dependency, finished Archived) (l linkage, err error) {
 	if len(depends)+len(j.Depends) > job.MaxDependencies {
 		return l, api.Errorf(api.BadDependency, "more than %d dependencies", job.MaxDependencies)
 	}
@@ -44,11 +40,8 @@ func (s *State) linkJob(c Caller, j *job.Job, depends []job.Dependency, finished
 	return l, s.refuseCycle(j, l.followers)
 }
 
-func (s *State) linkAfter(j *job.Job, d job.Dependency, finished Parents, l *linkage) error {
-	parent := s.Job(d.On)
-	if parent == nil {
-		parent = finished[d.On]
-	}
+func (s *State) linkAfter(j *job.Job, d job.Dependency, finished Archived, l *linkage) error {
+	parent := s.lookUp(d.On, finished)
 	if parent == nil {
 		return api.Errorf(api.BadDependency, "there is no job %s", d.On.On(s.Name()))
 	}

@@ -83,10 +83,10 @@ func (m *modelMom) dial() {
 	}
 	if !m.w.server.RecallSince(m.name).IsZero() {
 		for _, j := range m.ledger {
-			m.w.server.Recall(m.name, link.Recalled{Job: j})
+			m.w.server.Recall(m.name, link.Recalled{Job: j}, m.w.fetch(j.ID, j.ID.Array()))
 		}
 		for _, p := range m.parts {
-			m.w.server.Recall(m.name, link.Recalled{Job: p.start.Job, Payload: &job.Payload{}})
+			m.w.server.Recall(m.name, link.Recalled{Job: p.start.Job, Payload: &job.Payload{}}, m.w.fetch(p.Job, p.Job.Array()))
 		}
 	}
 	hello := link.Hello{Spool: m.spool, Facts: api.Facts{CPUs: 2, Mem: 1 << 30}}

@@ -42,12 +42,17 @@ func (w *world) someDependency() []job.Dependency {
 	return []job.Dependency{{Type: kinds[w.IntN(len(kinds))], On: w.someJob()}}
 }
 
-func (w *world) parents(depends []job.Dependency) Parents {
-	found := Parents{}
-	for _, d := range depends {
-		if j := w.find(d.On); j != nil && j.Phase == job.Complete {
-			found[d.On] = j
-		}
+func (w *world) parents(depends []job.Dependency) Archived {
+	if depends == nil {
+		return nil
+	}
+	return w.fetch(depends[0].On)
+}
+
+func (w *world) fetch(ids ...job.ID) Archived {
+	found, err := w.server.Fetch(w.disk, ids...)
+	if err != nil {
+		panic(err)
 	}
 	return found
 }

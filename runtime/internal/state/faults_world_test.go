@@ -170,10 +170,7 @@ func (w *world) release(batch Batch) {
 
 // find looks a job up as the server does, in memory and then in the store.
 func (w *world) find(id job.ID) *job.Job {
-	if j := w.server.Job(id); j != nil {
-		return j
-	}
-	j, err := Finished(w.disk, id)
+	j, err := w.server.AnyJob(w.disk, id)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		panic(err)
 	}

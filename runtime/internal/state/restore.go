@@ -95,7 +95,7 @@ func (s *State) indexAwaited(h *Host) {
 }
 
 // Recall takes a node's record of a job, where it is later than the server's.
-func (s *State) Recall(host string, r link.Recalled) {
+func (s *State) Recall(host string, r link.Recalled, finished Archived) {
 	j := r.Job
 	if s.RecallSince(host).IsZero() || j.Array != nil || rankOn(j, host) < 0 {
 		return
@@ -104,7 +104,7 @@ func (s *State) Recall(host string, r link.Recalled) {
 		s.NextNumber = pastGap(j.ID.Number())
 		s.write(store.Put(nextKey, s.NextNumber))
 	}
-	known := s.Job(j.ID)
+	known := s.lookUp(j.ID, finished)
 	switch {
 	case known == nil && !s.unheardOf(j, r.Payload != nil):
 		return
@@ -113,7 +113,12 @@ func (s *State) Recall(host string, r link.Recalled) {
 	case known == nil && r.Payload != nil:
 		s.out.Groups = append(s.out.Groups, putPayload(j.ID, *r.Payload)...)
 	}
-	s.atomically(func() { s.adoptJob(edit(j), known, host) })
+	s.atomically(func() {
+		if known == nil {
+			s.makeRoomFor(j, finished)
+		}
+		s.adoptJob(edit(j), known, host)
+	})
 	if j.Phase == job.Active {
 		s.abandonSilentParts(j.ID, host)
 	}
@@ -138,9 +143,10 @@ func supersedes(j, known *job.Job) bool {
 
 func (s *State) adoptJob(j, known *job.Job, host string) {
 	sameRun := known != nil && known.Attempt != nil && known.Attempt.Number == j.Attempt.Number
-	if known == nil {
-		s.makeRoomFor(j)
-	} else if j.Events = known.Events; known.Phase == job.Active {
+	if known != nil {
+		j.Events = known.Events
+	}
+	if known != nil && known.Phase == job.Active {
 		// Its nodes are freed first, since a later attempt may have others.
 		earlier := edit(known)
 		earlier.Phase = job.Waiting
@@ -163,16 +169,18 @@ func (s *State) adoptJob(j, known *job.Job, host string) {
 }
 
 // makeRoomFor gives an element that was submitted after the backup an array to belong to.
-func (s *State) makeRoomFor(e *job.Job) {
+func (s *State) makeRoomFor(e *job.Job, finished Archived) {
 	index, isElement := e.ID.Index()
 	if !isElement {
 		return
 	}
-	array := s.record(e.ID.Array())
+	array := s.lookUp(e.ID.Array(), finished)
 	if array == nil {
 		array = edit(e)
 		array.ID, array.Name, array.Attempt, array.Array = e.ID.Array(), strings.TrimSuffix(e.Name, fmt.Sprint("-", index)), nil, &job.Array{}
 		array.Comment = "Submitted after the backup that the server was restored from: only the elements that had started are known"
+	} else if key := idKey(array.ID); array.Phase == job.Complete {
+		s.write(store.Delete(donePrefix+key), store.Delete(timeKey(endedPrefix, array.Ended)+key))
 	}
 	array = edit(array)
 	array.Phase, array.ExitStatus = job.Waiting, nil

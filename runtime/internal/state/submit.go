@@ -18,7 +18,7 @@ const maxAdvice = 10
 
 // Submit queues a job for owner, who is the caller unless a manager submits for another.
 // A refused job uses up no number.
-func (s *State) Submit(c Caller, owner account.User, sub *api.Submission, finished Parents) (job.ID, error) {
+func (s *State) Submit(c Caller, owner account.User, sub *api.Submission, finished Archived) (job.ID, error) {
 	if id, done := s.recall(c); done {
 		return id, nil
 	}
