@@ -82,8 +82,10 @@ func (s *State) checkRoom(j *job.Job, q spec.Queue) error {
 func (s *State) fit(j *job.Job, q spec.Queue) error {
 	server := s.Settings.Spec.Server
 	maxima := bounds(q.Max, server.Max)
-	if j.Resources = j.Asked; !q.Routes() {
-		j.Resources = capped(j.Asked.Over(q.Default).Over(server.Default), maxima)
+	if j.Resources = j.Asked.Over(q.Default); q.Routes() {
+		j.Asked = j.Resources // a routing queue's defaults go with the job
+	} else {
+		j.Resources = capped(j.Resources.Over(server.Default), maxima)
 	}
 	shape, err := j.Resources.Shape()
 	if err != nil {
