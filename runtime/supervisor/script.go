@@ -59,12 +59,19 @@ func unusable(err error) bool {
 	return false
 }
 
+var errNoHomes = errors.New("there are no home folders at all, as if their file system were not mounted")
+
 // chooseDir tries the folder first, because a fork that hangs in it would stop the whole supervisor.
 func (a *attempt) chooseDir() {
 	dir, shell := cmp.Or(a.Job.InitDir, a.User.Home), a.Shell()
 	err := a.asUser(func() error {
 		_, _ = os.Stat(shell) // the start says what is wrong with it
 		_, err := os.Stat(dir + "/.")
+		if errors.Is(err, fs.ErrNotExist) && a.Job.InitDir == "" {
+			if others, err := os.ReadDir(filepath.Dir(dir)); len(others) == 0 && !errors.Is(err, fs.ErrPermission) {
+				return errNoHomes
+			}
+		}
 		return errors.Unwrap(err)
 	})
 	switch a.dir = dir; {
@@ -73,8 +80,10 @@ func (a *attempt) chooseDir() {
 		a.blame(fmt.Errorf("cannot start in %s: %w", dir, err))
 	case a.Local:
 		a.dir = a.TmpDir // an account without a home may still try Torsion out
+	case errors.Is(err, errNoHomes):
+		a.decide(job.NodeFault, job.StatusRetry, "cannot start in %s on %s: %v", dir, a.Share().Node, err)
 	default:
-		// It may be this user's home or every home that is missing, so neither job nor node is given up.
+		// One user's missing home must not take every node out.
 		a.decide(job.Postponed, job.StatusRetry, "cannot start in the home folder %s on %s: %v", dir, a.Share().Node, err)
 	}
 }

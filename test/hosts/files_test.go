@@ -59,3 +59,15 @@ func TestOwnerUnknownOnTheNode(t *testing.T) {
 	b.As("alice", "node1", "pbsnodes node5").Says("state = free")
 	b.Root("node1", "userdel carol").Exits(0)
 }
+
+func TestNodeWithoutHomesIsTakenOut(t *testing.T) {
+	t.Parallel()
+	b := cluster(t, filesSite)
+	b.Root("node5", "mount -t tmpfs none /home").Exits(0)
+	id := b.As("alice", "node1", "echo : | qsub -t 1-4 -o /dev/null -e /dev/null").OK()
+	b.Until("node1", "/usr/local/bin/pbsnodes node5 | grep offline")
+	b.As("alice", "node1", "pbsnodes node5").Says("no home folders at all")
+	b.Root("node5", "umount /home").Exits(0)
+	b.Root("node1", "/usr/local/bin/pbsnodes -c node5").Exits(0)
+	b.Until("node1", "/usr/local/bin/qstat -f -t '"+id+"' | grep -c 'exit_status = 0' | grep -x 4")
+}
