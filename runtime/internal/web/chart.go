@@ -15,6 +15,8 @@ type chart struct {
 	Title, Summary string
 	Top, Middle    int
 	Lines          []line
+	// Since is when the history begins, if that leaves most of the chart empty.
+	Since time.Time
 }
 
 // line is one series. Its class gives it a dash or a fill as well as a colour.
@@ -102,6 +104,9 @@ func (h history) chart(title string, all ...series) chart {
 	}
 	c := chart{axis: h.axis, Title: title, Middle: roundUp(highest / 2)}
 	c.Top = 2 * c.Middle
+	if first := h.runs[0][0].from; h.at(first) > 75 {
+		c.Since = first
+	}
 	for _, one := range all {
 		l := line{Name: one.name, Class: one.class, Now: one.of(h.present)}
 		l.Path, l.Area = h.draw(one.of, float64(c.Top))
@@ -132,7 +137,7 @@ func (h history) draw(of measure, top float64) (path, area string) {
 // roundUp is the next whole number that looks round.
 func roundUp(n float64) int {
 	scale := math.Pow(10, math.Floor(math.Log10(max(1, n))))
-	for _, factor := range []float64{1, 1.5, 2, 2.5, 3, 4, 5, 6, 8} {
+	for _, factor := range []float64{1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8} {
 		if round := math.Floor(factor * scale); round >= n {
 			return int(round)
 		}

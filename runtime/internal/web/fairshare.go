@@ -41,16 +41,17 @@ func (s *Site) fairshare(v visit) (*shares, error) {
 		kinds = []string{"queue", "qos"} // a group or an account may be one person
 	}
 	for _, name := range kinds {
-		kind := shareKind{Title: titles[name]}
+		var subjects []api.Subject
+		var widest float64
 		for _, subject := range usage.Subjects {
-			switch {
-			case subject.Kind != name || subject.Name == spec.Each:
-			case subject.Percent == 0 && subject.RunningJobs == 0 && subject.Fairshare == spec.Share{} && subject.Balance == nil:
-			case len(kind.Rows) == maxShares:
-				kind.More++
-			default:
-				kind.Rows = append(kind.Rows, shareRowOf(subject))
+			f := subject.Fairshare
+			if subject.Kind == name && subject.Name != spec.Each && (subject.Percent > 0 || subject.RunningJobs > 0 || f != spec.Share{} || subject.Balance != nil) {
+				subjects, widest = append(subjects, subject), max(widest, subject.Percent, f.Target, f.Floor, f.Ceiling, f.Cap)
 			}
+		}
+		kind := shareKind{Title: titles[name], More: max(0, len(subjects)-maxShares)}
+		for _, subject := range subjects[:len(subjects)-kind.More] {
+			kind.Rows = append(kind.Rows, shareRowOf(subject, min(100, 1.1*widest)))
 		}
 		if kind.Rows != nil {
 			page.Kinds = append(page.Kinds, kind)
@@ -59,13 +60,13 @@ func (s *Site) fairshare(v visit) (*shares, error) {
 	return page, nil
 }
 
-func shareRowOf(s api.Subject) shareRow {
-	row, f := shareRow{Subject: s, Used: percent(s.Percent)}, s.Fairshare
+func shareRowOf(s api.Subject, scale float64) shareRow {
+	row, f := shareRow{Subject: s, Used: percentOf(s.Percent, scale)}, s.Fairshare
 	var goals []string
 	for i, value := range []float64{f.Target, f.Floor, f.Ceiling, f.Cap} {
 		if value > 0 {
 			goals = append(goals, fmt.Sprintf("%s%g%%", []string{"", "at least ", "at most ", "cap "}[i], value))
-			row.Marks = append(row.Marks, percent(value))
+			row.Marks = append(row.Marks, percentOf(value, scale))
 		}
 	}
 	row.Goal = strings.Join(goals, ", ")

@@ -155,7 +155,7 @@ func gaugesOf(j *job.Job, now time.Time) []gauge {
 		return append(gauges, measured("CPU time", used.CPU, limit, span))
 	}
 	// Against the walltime that the node measured with it, since both are as old as its last report.
-	return append(gauges, measured("CPU time, of that held", used.CPU, time.Duration(a.Procs())*used.Wall, span))
+	return append(gauges, measured("CPU time, of all that its processors had", used.CPU, time.Duration(a.Procs())*used.Wall, span))
 }
 
 func measured[N ~int64](name string, used, asked N, format func(N) string) gauge {
