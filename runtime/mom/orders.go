@@ -60,6 +60,9 @@ func (m *mom) forget(key link.Key, keep *job.Job) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if r := m.runs[m.folder(runsDir, key)]; r != nil && !r.forgotten {
+		if keep == nil && r.order != nil && r.order.Rank == 0 { // a stale attempt has run all the same
+			keep = r.order.Job
+		}
 		r.forgotten, r.kept = true, keep
 		r.drop()
 	} else {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -104,7 +105,7 @@ func (r *rig) session(server int, w link.Welcome) (c *link.Conn, recalled []link
 
 // ended leaves a run folder as a supervisor would.
 func (r *rig) ended(store string, number int64) (link.Key, runfolder.Folder) {
-	j := &job.Job{ID: job.NewID(number), Attempt: &job.Attempt{Number: 1, Parts: make([]job.Part, 1)}}
+	j := &job.Job{ID: job.NewID(number), Modified: time.Now(), Attempt: &job.Attempt{Number: 1, Parts: make([]job.Part, 1)}}
 	o := &runfolder.Order{Start: link.Start{Job: j, Payload: job.Payload{Variables: [][]byte{[]byte("A=1")}}}}
 	o.Folder = runfolder.In(filepath.Join(r.state, runsDir), runfolder.StoreTag(store), o.Key())
 	r.check(os.MkdirAll(filepath.Dir(string(o.Folder)), 0o755))
@@ -155,8 +156,10 @@ func TestRestoredServerHearsWhatRanSinceItsBackup(t *testing.T) {
 		key, folder := r.ended("ours", int64(number))
 		forget, folders = append(forget, link.Order{Forget: &key, Keep: &job.Job{ID: key.Job, Modified: modified}}), append(folders, folder)
 	}
-	r.ended("ours", 2)
-	r.ended("theirs", 3)
+	stale, folder := r.ended("ours", 2)
+	forget, folders = append(forget, link.Order{Forget: &stale}), append(folders, folder)
+	r.ended("ours", 3)
+	r.ended("theirs", 4)
 	stop := r.startMom()
 	c, recalled, _ := r.session(0, link.Welcome{Store: "ours"})
 	if r.order(c, forget...); recalled != nil {
@@ -171,10 +174,14 @@ func TestRestoredServerHearsWhatRanSinceItsBackup(t *testing.T) {
 
 	r.startMom()
 	_, recalled, _ = r.session(0, link.Welcome{Store: "ours", RecallSince: backup})
-	if len(recalled) != 2 || recalled[0].Job.ID.Number() != 1 || recalled[1].Job.ID.Number() != 2 {
-		t.Fatalf("recalled %+v", recalled)
+	var numbers []int64
+	for _, r := range recalled {
+		numbers = append(numbers, r.Job.ID.Number())
 	}
-	if p := recalled[1].Payload; string(p.Script) != "exit 7" || string(p.Variables[0]) != "A=1" {
+	if slices.Sort(numbers); !slices.Equal(numbers, []int64{1, 2, 3}) {
+		t.Fatalf("recalled %v", numbers)
+	}
+	if p := recalled[2].Payload; string(p.Script) != "exit 7" || string(p.Variables[0]) != "A=1" {
 		t.Errorf("the running job's payload is %q", p)
 	}
 }

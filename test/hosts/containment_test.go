@@ -121,6 +121,6 @@ func TestContainmentOnCgroupV2(t *testing.T) {
 	b := vmCluster(t, `server: {hosts: ["vm1"], operators: ["alice"]}, nodes: vm1: {np: 2, gpus: 3}`+containedSite)
 	checkContainment(t, b, "vm1", "vm1")
 	// Only outside a container does the kernel say that a limit has killed a process whose parent carries on.
-	b.As("alice", "vm1", `echo 'head -c 1M /dev/zero >$TMPDIR/big; sleep 600' | qsub -l file=64kb,walltime=60 -W block=true -e /dev/null -o /dev/null`).
-		Exits(153).Says("file size 64 kb exceeded limit 64 kb")
+	b.As("alice", "vm1", `echo 'head -c 1M /dev/zero >$TMPDIR/big; sleep 600' | qsub -l file=64kb,walltime=60 -W block=true -j oe -o big.out; echo status $?; cat big.out`).
+		Says("status 153", "file size 64 kb exceeded limit 64 kb")
 }
