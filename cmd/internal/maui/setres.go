@@ -104,18 +104,19 @@ func matchNames(expression string, names []string) (hosts []string, err error) {
 	}
 	for _, item := range splitOutsideBrackets(expression) {
 		listed, err := hostlist.Expand(item)
-		missing := slices.IndexFunc(listed, func(name string) bool { return !known[name] })
-		// A range of which only some hosts exist is a slip, and must not pass for a regular expression.
-		if err == nil && missing >= 0 && slices.ContainsFunc(listed, func(name string) bool { return known[name] }) {
-			return nil, fmt.Errorf("cannot locate node '%s' of '%s'", listed[missing], item)
-		}
+		unknown := func(name string) bool { return !known[name] }
+		missing, found := slices.IndexFunc(listed, unknown), slices.DeleteFunc(slices.Clone(listed), unknown)
 		if err != nil || missing >= 0 {
-			listed, err = matchWhole(item, "node", names)
+			matched, err := matchWhole(item, "node", names)
+			// n[01-20] with a host missing is a slip, not a regular expression for n0, n1 and n2.
+			if len(found) > 0 && !slices.Equal(found, matched) {
+				return nil, fmt.Errorf("cannot locate node '%s' of '%s'", listed[missing], item)
+			}
+			if found = matched; err != nil {
+				return nil, err
+			}
 		}
-		if err != nil {
-			return nil, err
-		}
-		hosts = append(hosts, listed...)
+		hosts = append(hosts, found...)
 	}
 	return hosts, nil
 }

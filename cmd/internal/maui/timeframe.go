@@ -30,7 +30,7 @@ func (f timeframe) resolve(now time.Time) (start, end time.Time, err error) {
 			break
 		}
 	}
-	if err == nil && !end.IsZero() && (!end.After(now) || !end.After(start)) {
+	if over := end.IsZero() && now.Sub(start) >= justNow || !end.IsZero() && (!end.After(now) || !end.After(start)); err == nil && over {
 		err = fmt.Errorf("cannot create reservation (invalid timeframe: from %s to %s)", fullDate(start), fullDate(end))
 	}
 	return start, end, err

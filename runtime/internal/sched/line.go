@@ -19,6 +19,9 @@ type Job struct {
 	Copies int
 	// Admitted says that it has been within the limits on eligible jobs before, and so keeps its age.
 	Admitted bool
+	// Returning is set for a requeued job that cannot start yet, because its output is on its
+	// way. Until then it may hold a reservation, so that younger jobs do not slip past it.
+	Returning Time
 }
 
 func (j *Job) compareAge(o *Job) int {

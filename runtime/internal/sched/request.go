@@ -151,6 +151,10 @@ func (p *Policy) readGres(r *Request, asked resource.List) error {
 		if !declared {
 			return fmt.Errorf("the cluster has no counted resource %.40s; it has: %s", g.name, cmp.Or(strings.Join(p.names[p.hosts:], ", "), "none"))
 		}
+		if i := slices.IndexFunc(r.chunks, func(c chunk) bool { return c.nodes.has(n) }); i >= 0 {
+			r.chunks[i].Procs += g.count
+			continue
+		}
 		piece := resource.Chunk{Count: 1, Procs: g.count, Packed: true}
 		r.chunks = append(r.chunks, chunk{piece, p.setOf(n), len(r.chunks)})
 	}

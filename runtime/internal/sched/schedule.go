@@ -72,7 +72,7 @@ func Schedule(now Time, snapshot Snapshot, policy *Policy) *Plan {
 	} else if s.worthwhile() {
 		s.run()
 	}
-	s.plan.Wake = s.wake()
+	s.plan.Wake = min(s.plan.Wake, s.wake())
 	return &s.plan
 }
 
@@ -105,7 +105,7 @@ func newPass(now Time, snapshot Snapshot, policy *Policy) *pass {
 	if policy.Scheduler.Policy == spec.FCFS {
 		s.depth = 1
 	}
-	s.plan.pass = s
+	s.plan.pass, s.plan.Wake = s, Never
 	return s
 }
 
@@ -211,6 +211,13 @@ func (s *pass) startOverSoftLimits() {
 
 // serve starts one copy of a job, or makes room for it, or reserves its start.
 func (s *pass) serve(j *Job) bool {
+	if j.Returning != 0 {
+		if s.now < j.Returning && s.depth > 0 && s.reserve(j) {
+			s.plan.Wake = min(s.plan.Wake, j.Returning)
+		}
+		s.served[j.ID] = j.Copies
+		return true
+	}
 	if b := s.overLimit(j.Request, j.Nodes); !s.tolerates(b) {
 		if b.kind == job.RuleSoftLimit && !s.lenient {
 			s.overSoft = append(s.overSoft, j)

@@ -93,11 +93,22 @@ func (s *State) trackEntry(j *job.Job) {
 		delete(p.entries, j.ID)
 		s.reschedule = true
 	}
-	if copies := s.Startable(j); copies > 0 {
-		p.entries[j.ID] = entryOf(p.Policy, j, copies)
-		p.Cluster.Add(p.entries[j.ID])
-		s.reschedule = true
+	copies, until := s.Startable(j), returning(j)
+	if copies == 0 && until == 0 {
+		return
 	}
+	entry := entryOf(p.Policy, j, max(1, copies))
+	entry.Returning, p.entries[j.ID], s.reschedule = until, entry, true
+	p.Cluster.Add(entry)
+}
+
+// returning is until when a requeued job that is still delivering its output keeps its place in line, or zero.
+func returning(j *job.Job) sched.Time {
+	const grace = 30
+	if a := j.Attempt; tenancyOf(j).exited && a.Stop != nil && a.Stop.Requeue && a.Result != nil && j.Holds == 0 {
+		return sched.At(a.Result.Time) + grace
+	}
+	return 0
 }
 
 func entryOf(p *sched.Policy, j *job.Job, copies int) *sched.Job {
@@ -167,8 +178,11 @@ func (s *State) admitByPolicy(j *job.Job) error {
 	}
 	s.layOutReservations()
 	request := p.Request(j)
+	if request.Flaw != nil {
+		return api.Errorf(api.ExceedsLimits, "the job can never run: %v", request.Flaw)
+	}
 	if err := p.Impossible(sched.At(s.now), request); err != nil {
-		return api.Errorf(api.ExceedsLimits, "the job can never run: %v", err)
+		return api.Errorf(api.ExceedsLimits, "cannot locate feasible nodes: %v", err)
 	}
 	j.QOS = request.Credentials[sched.QOS]
 	return nil

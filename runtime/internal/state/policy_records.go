@@ -138,5 +138,3 @@ func (s *State) Prioritize(c Caller, id job.ID, change api.PriorityChange) error
 	}
 	return nil
 }
-
-func (s *State) attemptStarted(*job.Job) {}
