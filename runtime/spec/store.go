@@ -1,6 +1,9 @@
 package spec
 
-import "net/url"
+import (
+	"net/url"
+	"strings"
+)
 
 // Store says where the server keeps its state. The zero value is the embedded store.
 type Store struct {
@@ -25,6 +28,9 @@ func (c *checker) checkStore() {
 		}
 		return
 	}
+	if len(c.Server.Hosts) > 1 && c.Server.Address != "" {
+		c.at("server", "address").errorf("is one server's, and there are several: their names must resolve on every host")
+	}
 	if len(e.Endpoints) == 0 {
 		here.at("endpoints").errorf("name at least one")
 	}
@@ -34,6 +40,8 @@ func (c *checker) checkStore() {
 			here.at("endpoints").index(i).errorf(`%.80q is not a URL such as "https://etcd1:2379"`, endpoint)
 		case u.Scheme == "http" && !e.Insecure:
 			here.at("endpoints").index(i).errorf(`http:// would send the cluster's secrets in the clear: use https://, or set insecure: true`)
+		case !strings.HasPrefix(e.Endpoints[0], u.Scheme+":"):
+			here.at("endpoints").index(i).errorf("all endpoints must be https://, or all http://")
 		}
 	}
 	if (e.CertFile == "") != (e.KeyFile == "") {

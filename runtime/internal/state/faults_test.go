@@ -42,9 +42,6 @@ func revise(s *State, config *spec.Spec) { s.Revise(api.Source{}, Overlay{InForc
 
 // checkView holds after every commit.
 func (w *world) checkView(v *View) {
-	if slices.ContainsFunc(w.moms, func(m *modelMom) bool { return !v.RecallSince(m.name).IsZero() }) {
-		return // the backup's jobs and their successors overlap until every node has reported
-	}
 	held := map[string]idset.Set{}
 	for j := range v.Jobs() {
 		if j.Array != nil && j.Array.SlotLimit != nil && j.Array.Running > *j.Array.SlotLimit {
@@ -54,7 +51,8 @@ func (w *world) checkView(v *View) {
 			continue
 		}
 		for _, p := range j.Attempt.Parts {
-			if !held[p.Node].Intersect(p.Slots).IsZero() {
+			// A job of a backup and its successor overlap until the nodes have said that it is over.
+			if !w.restores && !held[p.Node].Intersect(p.Slots).IsZero() {
 				w.fail("%s shares slots %s of %s", j.ID, p.Slots, p.Node)
 			}
 			held[p.Node] = held[p.Node].Union(p.Slots)
@@ -135,7 +133,7 @@ func (w *world) checkJob(j *job.Job, ends int) {
 	byAttempt := map[int]*process{}
 	for _, p := range runs {
 		if byAttempt[p.Attempt] != nil || p.Attempt > attempts {
-			w.fail("attempt %d of %s started twice, or without a record", p.Attempt, j.ID)
+			w.fail("attempt %d of %s started twice, or without a record: %v", p.Attempt, j.ID, j.Events)
 		}
 		byAttempt[p.Attempt] = p
 	}

@@ -114,8 +114,8 @@ func (s *State) Recall(host string, r link.Recalled, finished Archived) {
 		s.out.Groups = append(s.out.Groups, putPayload(j.ID, *r.Payload)...)
 	}
 	s.atomically(func() {
-		if known == nil {
-			s.makeRoomFor(j, finished)
+		if known == nil || known.Phase == job.Complete {
+			s.makeRoomFor(j, known, finished)
 		}
 		s.adoptJob(edit(j), known, host)
 	})
@@ -132,9 +132,9 @@ func (s *State) unheardOf(j *job.Job, hasPayload bool) bool {
 
 func supersedes(j, known *job.Job) bool {
 	switch {
-	case known.Phase == job.Complete:
-		return false
-	case known.Attempt == nil || known.Attempt.Number < j.Attempt.Number:
+	case known.Attempt == nil:
+		return known.Phase != job.Complete
+	case known.Attempt.Number < j.Attempt.Number: // even if a stale copy has been taken for the job's end
 		return true
 	}
 	return known.Attempt.Number == j.Attempt.Number && known.Phase == job.Active &&
@@ -168,24 +168,32 @@ func (s *State) adoptJob(j, known *job.Job, host string) {
 	s.drainStrays()
 }
 
-// makeRoomFor gives an element that was submitted after the backup an array to belong to.
-func (s *State) makeRoomFor(e *job.Job, finished Archived) {
-	index, isElement := e.ID.Index()
+// makeRoomFor prepares for a job that the server does not have among its unfinished ones: known is
+// nil or complete. An element that was submitted after the backup needs an array to belong to.
+func (s *State) makeRoomFor(j, known *job.Job, finished Archived) {
+	s.unarchive(known)
+	index, isElement := j.ID.Index()
 	if !isElement {
 		return
 	}
-	array := s.lookUp(e.ID.Array(), finished)
-	if array == nil {
-		array = edit(e)
-		array.ID, array.Name, array.Attempt, array.Array = e.ID.Array(), strings.TrimSuffix(e.Name, fmt.Sprint("-", index)), nil, &job.Array{}
+	array := s.lookUp(j.ID.Array(), finished)
+	if s.unarchive(array); array == nil {
+		array = edit(j)
+		array.ID, array.Name, array.Attempt, array.Array = j.ID.Array(), strings.TrimSuffix(j.Name, fmt.Sprint("-", index)), nil, &job.Array{}
 		array.Comment = "Submitted after the backup that the server was restored from: only the elements that had started are known"
-	} else if key := idKey(array.ID); array.Phase == job.Complete {
-		s.write(store.Delete(donePrefix+key), store.Delete(timeKey(endedPrefix, array.Ended)+key))
 	}
 	array = edit(array)
 	array.Phase, array.ExitStatus = job.Waiting, nil
 	array.Array.Indices, array.Array.Pending = array.Array.Indices.Union(idset.Of(index)), array.Array.Pending.Union(idset.Of(index))
+	addElement(array.Array, known, -1)
 	s.save(array)
+}
+
+func (s *State) unarchive(j *job.Job) {
+	if j != nil && j.Phase == job.Complete {
+		s.jobs.Delete(j)
+		s.write(store.Delete(donePrefix+idKey(j.ID)), store.Delete(timeKey(endedPrefix, j.Ended)+idKey(j.ID)))
+	}
 }
 
 // abandonSilentParts gives up the parts of an adopted attempt on nodes that have already reported without it.
