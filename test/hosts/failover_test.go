@@ -35,7 +35,7 @@ func (b *bed) startEtcd() {
 		new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
 		$new -subj /CN=ca -keyout ca.key -out ca.crt
 		$new -subj /CN=etcd -keyout etcd.key -out etcd.crt -CA ca.crt -CAkey ca.key \
-			-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:node1,DNS:node2,DNS:node3,IP:127.0.0.1`).Exits(0)
+			-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:node1,DNS:node2,DNS:node3`).Exits(0)
 	for _, file := range []string{"ca.crt", "etcd.crt", "etcd.key"} {
 		writeFile(b.t, b.Home+"/"+file, b.Root("node1", "cat /home/alice/etcd/"+file).Stdout)
 	}
@@ -44,15 +44,19 @@ func (b *bed) startEtcd() {
 			cp -r /home/alice/etcd /etc/etcd && chown -R etcd /etc/etcd
 			cat >/etc/default/etcd <<END
 ETCD_NAME=%[1]s
-ETCD_INITIAL_CLUSTER=node1=http://node1:2380,node2=http://node2:2380,node3=http://node3:2380
-ETCD_INITIAL_ADVERTISE_PEER_URLS=http://%[1]s:2380
-ETCD_LISTEN_PEER_URLS=http://0.0.0.0:2380
+ETCD_INITIAL_CLUSTER=node1=https://node1:2380,node2=https://node2:2380,node3=https://node3:2380
+ETCD_INITIAL_ADVERTISE_PEER_URLS=https://%[1]s:2380
+ETCD_LISTEN_PEER_URLS=https://0.0.0.0:2380
 ETCD_ADVERTISE_CLIENT_URLS=https://%[1]s:2379
 ETCD_LISTEN_CLIENT_URLS=https://0.0.0.0:2379
 ETCD_CERT_FILE=/etc/etcd/etcd.crt
 ETCD_KEY_FILE=/etc/etcd/etcd.key
 ETCD_TRUSTED_CA_FILE=/etc/etcd/ca.crt
 ETCD_CLIENT_CERT_AUTH=true
+ETCD_PEER_CERT_FILE=/etc/etcd/etcd.crt
+ETCD_PEER_KEY_FILE=/etc/etcd/etcd.key
+ETCD_PEER_TRUSTED_CA_FILE=/etc/etcd/ca.crt
+ETCD_PEER_CLIENT_CERT_AUTH=true
 END
 			systemctl unmask etcd; systemctl enable --now --no-block etcd`, host)).Exits(0)
 	}
