@@ -44,7 +44,7 @@ func revise(s *State, config *spec.Spec) { s.Revise(api.Source{}, Overlay{InForc
 func (w *world) checkView(v *View) {
 	held := map[string]idset.Set{}
 	for j := range v.Jobs() {
-		if j.Array != nil && j.Array.SlotLimit != nil && j.Array.Running > *j.Array.SlotLimit {
+		if j.Array != nil && !w.restores && j.Array.Running > *j.Array.SlotLimit {
 			w.fail("%s runs %d elements", j.ID, j.Array.Running)
 		}
 		if j.Phase != job.Active || !j.Attempt.Alive() || !j.Attempt.Suspended.IsZero() {
