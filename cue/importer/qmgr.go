@@ -93,8 +93,9 @@ func (im *importer) importQmgr() {
 		q.exists[attribute.Node] = append(q.exists[attribute.Node], n.Name)
 	}
 	im.carry(nil, set(false, "server", "queryOtherJobs")) // TORQUE's default
-	for _, c := range q.commands {
-		switch names := q.subjects(c); {
+	for i, c := range q.commands {
+		names := q.subjects(c)
+		switch q.commands[i].Names = names; {
 		case c.Verb == attribute.Active:
 			q.active[c.Object] = names
 		case !among(string(c.Verb), "create delete set unset"):
