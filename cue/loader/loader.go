@@ -119,7 +119,12 @@ func (c *compiler) compile() *spec.Spec {
 	}
 	ctx := cuecontext.New()
 	c.definitions = schema.Definitions(ctx)
-	c.root = ctx.BuildInstance(&build.Instance{PkgName: packageName, Files: syntax}, cue.Scope(schema.ForUsers(ctx)))
+	var options []cue.BuildOption
+	// The scope costs a third of the time, and only a name that begins with # can need it.
+	if slices.ContainsFunc(c.files.Names(), func(name string) bool { return slices.Contains(c.files[name], '#') }) {
+		options = append(options, cue.Scope(schema.ForUsers(ctx)))
+	}
+	c.root = ctx.BuildInstance(&build.Instance{PkgName: packageName, Files: syntax}, options...)
 	c.reportCUE(c.root.Validate(), nil)
 	if _, err := c.root.Fields(); err != nil && c.findings.Errors() > 0 {
 		return nil

@@ -88,7 +88,8 @@ func FuzzExpand(f *testing.F) {
 			again = append(again, more...)
 		}
 		slices.SortFunc(again, Compare)
-		if slices.SortFunc(names, Compare); !slices.Equal(slices.Compact(names), again) {
+		slices.SortFunc(names, Compare)
+		if names = slices.Compact(names); !slices.Equal(names, again) {
 			t.Fatalf("%q is %q, but folded and expanded %q", pattern, names, again)
 		}
 		for _, name := range names {
