@@ -3,6 +3,8 @@ package sched
 import (
 	"fmt"
 	"testing"
+
+"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // busyRig has every processor in use but those of one job, and waiting jobs of 100 users in that many cohorts.
@@ -12,8 +14,11 @@ func busyRig(b *testing.B, nodes, jobs, cohorts int) *rig {
 		r.submit(fmt.Sprintf("user=u%d ncpus=4 copies=%d walltime=%d", i, nodes/50-i/99, 1000+100*i))
 	}
 	r.runFor(10)
-	for i := range jobs {
-		r.submit(fmt.Sprintf("user=u%d nodes=%d:ppn=%d walltime=%d", i%cohorts%100, 2+i%cohorts%7, 1+i%cohorts%8, 2000+i%cohorts))
+	for i := range cohorts {
+		j := r.job(fmt.Sprintf("user=u%d nodes=%d:ppn=%d walltime=%d", i%100, 2+i%7, 1+i%8, 2000+i))
+		for n := i; n < jobs; n += cohorts {
+			r.Cluster.Add(&Job{ID: job.NewID(int64(1e6 + n)), Request: j.Request, Since: r.now, Copies: 1})
+		}
 	}
 	return r
 }
@@ -28,6 +33,20 @@ func BenchmarkPassWithNothingToStart(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+// Here the jobs fit, but would delay a reserved one, so the pass must rank them all.
+func BenchmarkFullPass(b *testing.B) {
+	r := busyRig(b, 10_000, 1_000_000, 10_000)
+	r.submit("nodes=10000:ppn=8 walltime=100 system=1")
+	for i := range 1000 {
+		r.submit(fmt.Sprintf("user=u%d walltime=%d", i%100, 20_000+i))
+	}
+	for b.Loop() {
+		if plan := Schedule(r.now, r.Snapshot, r.policy); len(plan.Starts) > 0 || len(plan.Reserved) != 1 {
+			b.Fatal("the plan is not one reservation")
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"cmp"
+"iter"
 
 	"github.com/google/btree"
 
@@ -92,4 +93,18 @@ func (l line) after(j *Job) (next *Job) {
 		return false
 	})
 	return next
+}
+
+// shapes yields one job for each Request.fit, and leaps over the other cohorts that have it.
+func (l line) shapes() iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		beyond := &Job{Request: new(Request)}
+		for j, more := l.heads.Min(); more && yield(j); {
+			beyond.key, more = j.fit+"\xff", false
+			l.heads.AscendGreaterOrEqual(beyond, func(next *Job) bool {
+				j, more = next, true
+				return false
+			})
+		}
+	}
 }

@@ -52,8 +52,8 @@ type Policy struct {
 	partitions []partition
 	formula    formula
 
-	// Whether any credential has a share, a cap on it, a budget, or the right to preempt.
-	shared, capped, budgeted, preempts bool
+	// Whether any credential has a share, a cap on it, or a budget.
+	shared, capped, budgeted bool
 }
 
 // partition is nodes that one job may span. Its set includes the counted resources.

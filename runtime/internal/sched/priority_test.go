@@ -150,7 +150,7 @@ func TestChoiceOfQOS(t *testing.T) {
 func TestResponsiveFavoursSmallJobsWithinAQOS(t *testing.T) {
 	r := newRig(t, `'nodes': {'n1': {'np': 4}}, 'scheduler': {'policy': 'responsive'},
 		'queues': {'hi': {'qos': 'hi'}}, 'qos': {'hi': {'priority': 1}}`)
-	r.submit("procs=4 walltime=50000 waited=600", "procs=4 walltime=60", "procs=4 walltime=90000 queue=hi", "procs=4 walltime=90000 waited=900000")
+	r.submit("procs=4 walltime=5000 waited=600", "procs=4 walltime=60", "procs=4 walltime=9000 queue=hi", "procs=4 walltime=9000 waited=900000")
 	r.runFor(1_000_000)
 	r.wantOrder(3, 4, 2, 1)
 }

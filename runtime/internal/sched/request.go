@@ -99,7 +99,8 @@ func (r *Request) identify(asked resource.List, extension string) {
 	}
 	numbers(int64(r.access))
 	words(r.Credentials[Queue], r.Reservation, asked.Gres, asked.Software)
-	fit := len(key)
+	key = append(key, '|') // so that whatever follows sorts before a \xff
+	fit := len(key) - 1
 	words(r.Credentials[:]...)
 	words(asked.QOS, asked.Partition, extension)
 	numbers(int64(r.Walltime), int64(r.system), int64(r.offset), int64(r.priorities[kinds]), count(r.rerunnable))

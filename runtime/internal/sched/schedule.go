@@ -109,15 +109,22 @@ func newPass(now Time, snapshot Snapshot, policy *Policy) *pass {
 	return s
 }
 
+// worthwhile is false if no job would fit on what is free now, however short it were and whoever owned it.
 func (s *pass) worthwhile() bool {
-	worth := len(s.Promises) > 0 || s.Cluster.yielded.Len() > 0 || s.policy.Scheduler.KeepReservations
-	if !worth && (s.idle > 0 || s.policy.preempts) {
-		s.Cluster.waiting.heads.Ascend(func(j *Job) bool {
-			worth = (j.Procs <= s.idle || j.Preemptor) && j.competes()
-			return !worth
-		})
+	c := s.Cluster
+	if len(s.Promises)+c.yielded.Len()+c.preemptors > 0 || s.policy.Scheduler.KeepReservations {
+		return true
 	}
-	return worth
+	if s.idle == 0 {
+		return false
+	}
+	free := func(node int) room { return c.nodes[node].size().minus(c.nodes[node].held(0)) }
+	for j := range c.waiting.shapes() {
+		if j.Procs <= s.idle && !j.stopped && (fitting{request: j.Request, nodes: c.open, room: free}).fit() != nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *pass) run() {

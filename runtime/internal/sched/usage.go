@@ -123,6 +123,5 @@ func (p *Policy) survey() {
 		p.shared = p.shared || settings.Fairshare != spec.Share{}
 		p.capped = p.capped || settings.Fairshare.Cap > 0
 		p.budgeted = p.budgeted || settings.Budget.Hours > 0
-		p.preempts = p.preempts || s.Kind == QOS && p.QOS[s.Name].Preemptor
 	}
 }
