@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // busyRig has every processor in use but those of one job, and waiting jobs of 100 users in that many cohorts.

@@ -26,7 +26,7 @@ type Cluster struct {
 	runs              *btree.BTreeG[*Run]
 	yielded           *btree.BTreeG[*Run] // suspended by preemption
 	running, eligible tallies
-preemptors int // that wait
+	preemptors        int // that wait
 	mayAdmit          bool
 }
 
@@ -113,7 +113,7 @@ func (c *Cluster) enter(j *Job) {
 	c.waiting.add(j)
 	if j.competes() {
 		c.eligible.add(j.rules, j.amounts(j.Nodes), 1)
-c.preemptors += int(count(j.Preemptor))
+		c.preemptors += int(count(j.Preemptor))
 	}
 }
 
@@ -126,7 +126,7 @@ func (c *Cluster) Remove(j *Job) {
 		c.parked.remove(j)
 	} else if j.competes() {
 		c.eligible.add(j.rules, j.amounts(j.Nodes), -1)
-c.preemptors -= int(count(j.Preemptor))
+		c.preemptors -= int(count(j.Preemptor))
 		c.mayAdmit = true
 	}
 }

@@ -2,7 +2,7 @@ package sched
 
 import (
 	"cmp"
-"iter"
+	"iter"
 
 	"github.com/google/btree"
 

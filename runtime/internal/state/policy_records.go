@@ -101,9 +101,9 @@ func (s *State) Pause(c Caller, paused bool) error {
 }
 
 func (s *State) pausedBecause() string {
-if why := s.whyAwaiting(); why != "" {
-return why
-}
+	if why := s.whyAwaiting(); why != "" {
+		return why
+	}
 	if p := s.policy.paused; p != nil {
 		return fmt.Sprintf("scheduling was stopped by %s on %s; schedctl -r resumes it", p.By, p.Since.In(s.policy.Zone).Format("Mon Jan 2 15:04:05 2006"))
 	}

@@ -1,0 +1,107 @@
+package sched
+
+import (
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// serve starts one copy of a job, or makes room for it, or reserves its start.
+func (s *pass) serve(j *Job) bool {
+	if j.Returning != 0 {
+		if s.now < j.Returning && s.depth > 0 && s.reserve(j) {
+			s.plan.Wake = min(s.plan.Wake, j.Returning)
+		}
+		s.served[j.ID] = j.Copies
+		return true
+	}
+	if b := s.overLimit(j.Request, j.Nodes); !s.tolerates(b) {
+		if b.kind == job.RuleSoftLimit && !s.lenient {
+			s.overSoft = append(s.overSoft, j)
+		}
+		return false
+	}
+	if _, capped := s.overCap(j.Request); capped {
+		return false
+	}
+	return s.start(j) || j.Preemptor && !s.lenient && s.preempt(j) || s.depth > 0 && s.reserve(j)
+}
+
+// tolerates reports whether a job may go on. A soft limit binds while one of its jobs holds a
+// reservation, which that job would otherwise lose.
+func (s *pass) tolerates(b breach) bool {
+	return b.rule == nil || s.lenient && b.kind == job.RuleSoftLimit && b.planned == 0
+}
+
+func (s *pass) start(j *Job) bool {
+	if shortest, failed := s.tooLong[j.fit]; j.Procs > s.idle || failed && j.Walltime >= shortest {
+		return false
+	}
+	portions := s.place(j.Request, s.now, s.open)
+	if portions == nil {
+		s.noteTooLong(j.Request)
+		return false
+	}
+	if portions = s.withinNodeLimits(j.Request, s.now, portions); portions == nil {
+		return false
+	}
+	shares := s.policy.shares(portions)
+	s.served[j.ID]++
+	s.claim(j.ID, j.Request, s.now, portions, false)
+	s.started.add(j.rules, j.amounts(len(shares)), 1)
+	s.plan.Starts = append(s.plan.Starts, Start{j, shares, s.backfilling, portions})
+	return true
+}
+
+// noteTooLong keeps a failure for other cohorts, unless their credentials could change the answer.
+func (s *pass) noteTooLong(r *Request) {
+	personal := s.Cluster.private > 0 || s.privateClaims || r.access == singleUser || slices.ContainsFunc(s.reservations, (*Reservation).selective)
+	if personal || len(s.Cluster.nodes) < 64 {
+		return
+	}
+	if s.tooLong == nil {
+		s.tooLong = map[string]Time{}
+	}
+	s.tooLong[r.fit] = r.Walltime
+}
+
+// withinNodeLimits checks a job whose pieces may share nodes, now that their number is known.
+// If they are too many it tries the roomiest nodes instead.
+func (s *pass) withinNodeLimits(r *Request, from Time, portions []portion) []portion {
+	within := func() bool {
+		return len(r.rules) == 0 || len(portions) <= r.Nodes || s.tolerates(s.overLimit(r, len(s.policy.shares(portions))))
+	}
+	if within() {
+		return portions
+	}
+	w := s.window(r, from)
+	roomiest := func(a, b int) int { return s.room(b, &w).procs - s.room(a, &w).procs }
+	if portions = s.placeBy(&w, s.Cluster.up, roomiest); within() {
+		return portions
+	}
+	return nil
+}
+
+func (s *pass) reserve(j *Job) bool {
+	at, portions := s.earliest(j.Request, s.now+1)
+	if portions = s.withinNodeLimits(j.Request, at, portions); portions == nil {
+		return false
+	}
+	if s.book(j, at, portions); s.policy.Scheduler.KeepReservations {
+		s.plan.Promises = append(s.plan.Promises, Promise{Job: j})
+	}
+	// A job that waits for its own reservation to open is in nobody's way meanwhile.
+	if own := s.reservation(j.Reservation); own != nil && !own.holds(j.Request, Span{s.now, s.now + j.Walltime}) {
+		return false
+	}
+	s.depth--
+	return true
+}
+
+func (s *pass) book(j *Job, at Time, portions []portion) {
+	shares := s.policy.shares(portions)
+	s.served[j.ID]++
+	s.claim(j.ID, j.Request, at, portions, true)
+	s.reserved.add(j.rules, j.amounts(len(shares)), 1)
+	s.plan.Reserved = append(s.plan.Reserved, Booking{j, at, shares, portions})
+}
