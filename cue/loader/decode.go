@@ -132,7 +132,7 @@ func (c *compiler) judge(t *schema.Type, data []byte) verdict {
 	key := verdictKey{t, string(data)}
 	known, ok := c.verdicts[key]
 	if !ok {
-		complete, err := schema.Evaluate(c.definitions, "("+t.Constraint+") & "+key.data).MarshalJSON()
+		complete, err := c.scope.Evaluate("(" + t.Constraint + ") & " + key.data).MarshalJSON()
 		known = verdict{err != nil, complete}
 		c.verdicts[key] = known
 	}

@@ -102,10 +102,10 @@ func compile(files spec.Files) (*spec.Spec, Findings) {
 
 // compiler is the state of one Compile.
 type compiler struct {
-	files       spec.Files
-	definitions cue.Value
-	root        cue.Value // the user's files, without the schema
-	findings    Findings
+	files    spec.Files
+	scope    schema.Scope
+	root     cue.Value // the user's files, without the schema
+	findings Findings
 
 	verdicts map[verdictKey]verdict
 	faulty   []spec.Path       // settings that have a finding, and so no value
@@ -118,7 +118,7 @@ func (c *compiler) compile() *spec.Spec {
 		return nil
 	}
 	ctx := cuecontext.New()
-	c.definitions = schema.Definitions(ctx)
+	c.scope = schema.NewScope(ctx)
 	var options []cue.BuildOption
 	// The scope costs a third of the time, and only a name that begins with # can need it.
 	if slices.ContainsFunc(c.files.Names(), func(name string) bool { return slices.Contains(c.files[name], '#') }) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -131,16 +132,13 @@ func TestLimits(t *testing.T) {
 }
 
 func TestARunawayEvaluationIsGivenUp(t *testing.T) {
-	stop := make(chan struct{})
-	defer close(stop)
+	var stop atomic.Bool
+	defer stop.Store(true)
 	s, findings := budget{time.Millisecond, 1 << 40}.within(spec.Files{"c.cue": nil}, func() (*spec.Spec, Findings) {
-		for {
-			select {
-			case <-stop:
-				return new(spec.Spec), nil
-			default:
-			}
+		for !stop.Load() {
+			_ = asJSON(new(spec.Spec))
 		}
+		return new(spec.Spec), nil
 	})
 	if s != nil || !strings.Contains(findings.Error(), "c.cue:1:1: evaluating the files takes more than") {
 		t.Errorf("got %v", findings)

@@ -58,7 +58,7 @@ func checkZero(t *testing.T, f *schema.Field, field reflect.StructField, path sp
 		if err := json.Unmarshal(f.Default, value.Interface()); err != nil {
 			t.Errorf("%s: the default: %v", path, err)
 		}
-		c := compiler{definitions: schema.Definitions(cuecontext.New()), verdicts: map[verdictKey]verdict{}}
+		c := compiler{scope: schema.NewScope(cuecontext.New()), verdicts: map[verdictKey]verdict{}}
 		zeroIsValid := f.Type.Kind != schema.Leaf || !c.judge(f.Type, marshal(reflect.Zero(field.Type))).refused
 		if empty := value.Elem().IsZero() || string(f.Default) == "[]"; omitted && !empty && zeroIsValid && field.Type.Kind() != reflect.Pointer {
 			t.Errorf("%s has a default, so its JSON tag must not omit a zero", path)

@@ -39,7 +39,7 @@ func (r *reader) leafOf(expr ast.Expr) *Type {
 // admits reports whether a default is just one of the values that the other alternatives allow.
 func (r *reader) admits(alternatives []ast.Expr, value ast.Expr) bool {
 	return slices.ContainsFunc(alternatives, func(a ast.Expr) bool {
-		return Evaluate(r.scope, "("+source(a)+") & ("+source(value)+")").Validate(cue.Concrete(true)) == nil
+		return r.scope.Evaluate("("+source(a)+") & ("+source(value)+")").Validate(cue.Concrete(true)) == nil
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/cuecontext"
 	"cuelang.org/go/cue/format"
@@ -15,13 +14,13 @@ import (
 // reader turns the syntax of the definitions into Types. Evaluated values would have lost the
 // names and comments from which messages and the reference are made.
 type reader struct {
-	scope    cue.Value
+	scope    Scope
 	declared map[string][]*ast.Field
 	types    map[string]*Type
 }
 
 func newReader() *reader {
-	r := &reader{Definitions(cuecontext.New()), map[string][]*ast.Field{}, map[string]*Type{}}
+	r := &reader{NewScope(cuecontext.New()), map[string][]*ast.Field{}, map[string]*Type{}}
 	for _, file := range parse() {
 		for _, decl := range file.Decls {
 			if field, ok := decl.(*ast.Field); ok {
@@ -104,7 +103,7 @@ func (r *reader) fieldOf(x *ast.Field) *Field {
 	var others []ast.Expr
 	for _, term := range operands(x.Value, token.OR) {
 		if mark, ok := term.(*ast.UnaryExpr); ok && mark.Op == token.MUL {
-			f.Default = must(Evaluate(r.scope, source(mark.X)).MarshalJSON())
+			f.Default = must(r.scope.Evaluate(source(mark.X)).MarshalJSON())
 		} else {
 			others = append(others, term)
 		}
@@ -116,11 +115,6 @@ func (r *reader) fieldOf(x *ast.Field) *Field {
 	}
 	f.Required = x.Constraint == token.NOT || f.Type.Kind == Leaf && f.Default == nil && !f.Optional
 	return f
-}
-
-// Evaluate compiles a Type's Constraint in the scope of the Definitions.
-func Evaluate(definitions cue.Value, expr string) cue.Value {
-	return definitions.Context().CompileString(expr, cue.Scope(definitions), cue.InferBuiltins(true))
 }
 
 // operands flattens a | b | c, or a & b & c.

@@ -66,8 +66,19 @@ func (t *Type) Field(name string) *Field {
 // Root is the type of a whole configuration.
 var Root = sync.OnceValue(func() *Type { return newReader().definition("#Config") })
 
-// Definitions evaluates the schema in ctx.
-func Definitions(ctx *cue.Context) cue.Value { return evaluate(ctx, parse()) }
+// Scope is the definitions, in which a Type's Constraint has its meaning.
+type Scope struct {
+	ctx         *cue.Context
+	definitions cue.Value
+}
+
+// NewScope evaluates the schema in ctx.
+func NewScope(ctx *cue.Context) Scope { return Scope{ctx, evaluate(ctx, parse())} }
+
+// Evaluate compiles an expression.
+func (s Scope) Evaluate(expr string) cue.Value {
+	return s.ctx.CompileString(expr, cue.Scope(s.definitions), cue.InferBuiltins(true))
+}
 
 // ForUsers is the definitions as the user's files may name them: without defaults, which would clash with their own.
 func ForUsers(ctx *cue.Context) cue.Value { return evaluate(ctx, withoutDefaults()) }

@@ -67,8 +67,10 @@ func folder(ctx context.Context, dir string, sweep time.Duration, changed func()
 			if w.concerns(event.Name) {
 				stir()
 			}
-		case <-overflows:
-			stir()
+		case err := <-overflows:
+			if err != nil { // events were lost
+				stir()
+			}
 		case <-sweeps.C:
 			if deadline.IsZero() && stamp(dir) != seen {
 				stir()
@@ -86,7 +88,7 @@ type watcher struct {
 	dir    string
 	notify *fsnotify.Watcher // nil if the system has none to give
 	real   string            // dir without links
-	steps  map[string]bool   // every name that is looked up on the way to a file
+	steps  map[string]bool   // the links on the way to the files, and their ends
 }
 
 func (w *watcher) concerns(path string) bool {
@@ -110,12 +112,14 @@ func (w *watcher) follow() {
 	}
 }
 
-// walk resolves a path as the kernel would, and watches each folder before it looks into it.
+// walk resolves a path as the kernel would, and watches for each link and for the last name to change.
 func (w *watcher) walk(at, path string) string {
 	rest := strings.Split(path, "/")
 	for links := 0; len(rest) > 0 && links <= maxLinks; {
 		next := filepath.Join(at, rest[0])
-		if rest = rest[1:]; !w.steps[next] {
+		rest = rest[1:]
+		// Ordinary folders on the way are left to the sweep: to watch / or a home costs macOS a descriptor for each entry.
+		if info, err := os.Lstat(next); !w.steps[next] && (len(rest) == 0 || err != nil || !info.IsDir()) {
 			w.steps[next] = true
 			_ = w.notify.Add(at) // the sweep covers a folder that cannot be watched
 		}

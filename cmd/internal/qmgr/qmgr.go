@@ -117,7 +117,10 @@ func (p prompter) Read(line []byte) (int, error) {
 }
 
 func (in *interpreter) runScript(ctx context.Context, script string) error {
-	for line := range attribute.Lines(strings.NewReader(script)) {
+	for line, err := range attribute.Lines(strings.NewReader(script)) {
+		if err != nil {
+			return in.Failf(failed, "%v", err)
+		}
 		statements, _ := attribute.Parse(line.Text) // an error is reported in its turn
 		for _, st := range statements {
 			if st.Verb == attribute.Create && st.Object == attribute.Queue && len(st.Names) == 1 {

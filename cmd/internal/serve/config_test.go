@@ -35,7 +35,7 @@ func newSite(t *testing.T) *site {
 	}
 	s := &site{T: t, Client: api.NewClient(filepath.Join(root, "sock")), root: root, folder: filepath.Join(root, "etc")}
 	s.must(os.Mkdir(s.folder, 0o755))
-	s.save("a.cue", firstFile)
+	s.save(firstFile)
 	s.start()
 	t.Cleanup(func() { s.stop(); s.must(os.RemoveAll(root)) })
 	return s
@@ -48,9 +48,9 @@ func (s *site) must(err error) {
 	}
 }
 
-func (s *site) save(name, text string) {
+func (s *site) save(text string) {
 	s.must(os.WriteFile(filepath.Join(s.root, "new"), []byte(text), 0o644))
-	s.must(os.Rename(filepath.Join(s.root, "new"), filepath.Join(s.folder, name)))
+	s.must(os.Rename(filepath.Join(s.root, "new"), filepath.Join(s.folder, "a.cue")))
 }
 
 func (s *site) start() {
@@ -62,7 +62,7 @@ func (s *site) start() {
 	}
 	o.Compile = o.CompileData // a test program cannot run itself as torsion
 	go func() { done <- server.Run(ctx, o) }()
-	s.stop = func() { cancel(); <-done }
+	s.stop = func() { cancel(); s.must(<-done) }
 	select {
 	case <-ready:
 	case err := <-done:
@@ -149,10 +149,10 @@ func TestRemovalsAndMovesNeedApply(t *testing.T) {
 			return c.Number == 1 && c.Refused != nil && strings.Contains(c.Refused.Findings[0], cause)
 		}
 	}
-	s.save("a.cue", firstFile+"server: port: 15002")
+	s.save(firstFile+"server: port: 15002")
 	s.await("refused the port", refusedFor("server.port"))
 	half := strings.Replace(firstFile, "[1-4]", "1", 1)
-	s.save("a.cue", half)
+	s.save(half)
 	s.await("refused the removal", refusedFor("a.cue:1:1: this edit removes 3 of 4 nodes"))
 	s.stop()
 	s.start()
@@ -207,7 +207,7 @@ func TestOverridesLastUntilPruned(t *testing.T) {
 func TestADryRunNamesTheJobsThatItAffects(t *testing.T) {
 	s := newSite(t)
 	s.stop()
-	s.save("a.cue", firstFile+"queues: old: {}\nnodes: fat: np: 8")
+	s.save(firstFile+"queues: old: {}\nnodes: fat: np: 8")
 	s.local = true // where root may submit too
 	s.start()
 	s.submit("batch", "1:ppn=8")
