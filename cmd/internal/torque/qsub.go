@@ -248,6 +248,9 @@ func (s *session) block(ctx context.Context, receipt api.Receipt) error {
 	case j.ExitStatus == nil:
 		return s.Failf(1, "job %s was deleted before it ran", id)
 	case *j.ExitStatus >= 0 && *j.ExitStatus <= 255:
+		if j.Attempt != nil && j.Attempt.Undelivered != "" {
+			return s.Failf(*j.ExitStatus, "job %s: %s", id, request.Printable(j.Comment))
+		}
 		return &cli.Exit{Status: *j.ExitStatus}
 	}
 	return s.Failf(cmp.Or(*j.ExitStatus&255, 1), "job %s ended with exit_status %d: %s", id, *j.ExitStatus, request.Printable(j.Comment))
