@@ -79,8 +79,9 @@ func (v *View) Census(now time.Time) *Census {
 	c.chooseProperties()
 	c.countNodes()
 
-	var line []*sched.Job
-	eligible, asked := map[job.ID]Counted{}, map[resource.List][]*Tally{}
+	entries := r.snapshot.Cluster.WaitingByID()
+	line := make([]*sched.Job, 0, len(entries))
+	eligible, asked := make(map[job.ID]Counted, len(entries)), map[resource.List][]*Tally{}
 	for j := range v.Jobs() {
 		switch {
 		case j.Phase == job.Complete:
@@ -88,22 +89,18 @@ func (v *View) Census(now time.Time) *Census {
 		case j.Phase == job.Active:
 			c.countActive(j)
 		case size(j) > 0:
-			var entry *sched.Job
-			why := v.whyNotInLine(j, now)
-			if why.Rule == "" {
+			entry := entries[j.ID]
+			if entry == nil && v.whyNotInLine(j, now).Rule == "" {
 				entry = v.entry(j)
-				why = v.why(j, entry, now)
 			}
+			why := v.why(j, entry, now)
 			counted := Counted{j, size(j), why.Rule}
 			if why.Blocks() {
 				c.Blocked = append(c.Blocked, counted)
 			} else {
 				line, eligible[j.ID] = append(line, entry), counted
 			}
-			if asked[j.Resources] == nil {
-				asked[j.Resources] = c.askedFor(j.Resources)
-			}
-			c.countWaiting(counted, why.Blocks(), asked[j.Resources])
+			c.countWaiting(counted, why.Blocks(), c.askedFor(j.Resources, asked))
 		}
 	}
 	r.ranking.Sort(line)
@@ -179,13 +176,17 @@ func (c *Census) countActive(j *job.Job) {
 	}
 }
 
-func (c *Census) askedFor(resources resource.List) []*Tally {
+func (c *Census) askedFor(resources resource.List, known map[resource.List][]*Tally) []*Tally {
+	if tallies, ok := known[resources]; ok {
+		return tallies
+	}
 	tallies := []*Tally{c.All}
 	shape, _ := resources.Shape() // one that has none asks for no property
 	for _, chunk := range shape {
 		tallies = c.withProperties(tallies, chunk.Needs)
 	}
-	return slices.Clip(tallies)
+	known[resources] = slices.Clip(tallies)
+	return known[resources]
 }
 
 func (c *Census) countWaiting(j Counted, blocked bool, tallies []*Tally) {
@@ -199,9 +200,9 @@ func (c *Census) countWaiting(j Counted, blocked bool, tallies []*Tally) {
 	}
 }
 
-// Describe gives some of the census's jobs as showq has them.
-func (c *Census) Describe(jobs []Counted) []api.ScheduledJob {
-	r := c.reporter(c.Time, false)
+// Describe gives a few jobs as showq has them.
+func (v *View) Describe(now time.Time, jobs ...Counted) []api.ScheduledJob {
+	r := v.reporter(now, true)
 	described := make([]api.ScheduledJob, len(jobs))
 	for i, j := range jobs {
 		described[i], _ = r.describe(j.Job)

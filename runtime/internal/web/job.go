@@ -15,6 +15,9 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
+// maxForEstimate is the longest line that is played forward for a start time. That can take seconds, and a page updates itself.
+const maxForEstimate = 1000
+
 type jobPage struct {
 	*job.Job
 	FullID, Status, Class string
@@ -59,7 +62,7 @@ func (s *Site) job(v visit) (*jobPage, error) {
 		p.Class = "active"
 		p.Status = cmp.Or(map[job.State]string{job.StateSuspended: "suspended", job.StateExiting: "exiting"}[j.State(v.now)], "running")
 	default:
-		outlook, err := v.view.Outlook(anyone, j.ID, v.now)
+		outlook, err := s.outlook(v, j)
 		if err != nil {
 			return nil, err
 		}
@@ -69,6 +72,14 @@ func (s *Site) job(v visit) (*jobPage, error) {
 		p.Status = p.Class
 	}
 	return p, nil
+}
+
+func (s *Site) outlook(v visit, j *job.Job) (api.Outlook, error) {
+	described := v.view.Describe(v.now, state.Counted{Job: j})[0]
+	if !described.Reserved && len(s.census().Eligible) > maxForEstimate {
+		return api.Outlook{ScheduledJob: described}, nil
+	}
+	return v.view.Outlook(anyone, j.ID, v.now)
 }
 
 func (s *Site) findJob(v visit) (*job.Job, error) {

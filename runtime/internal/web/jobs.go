@@ -126,7 +126,7 @@ func (l *jobLists) mentions(j *job.Job, term string) bool {
 }
 
 func jobRows(c *state.Census, jobs []state.Counted) (rows []jobRow) {
-	for i, j := range c.Describe(jobs) {
+	for i, j := range c.Describe(c.Time, jobs...) {
 		rows = append(rows, jobRow{j, jobs[i].Job, where(j.Nodes), percentOf(j.Elapsed, j.Walltime)})
 	}
 	return rows

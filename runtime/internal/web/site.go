@@ -37,21 +37,21 @@ type Site struct {
 	mux   *http.ServeMux
 
 	counter counter
-	// One page is made at a time, so that viewers cannot take more than one processor from scheduling.
-	queued, turn chan struct{}
 }
 
 // NewSite shows the views that view gives.
 func NewSite(view func() *state.View, r store.Reader, log zerolog.Logger) *Site {
-	s := &Site{view: view, store: r, log: log, mux: http.NewServeMux(), queued: make(chan struct{}, maxQueued), turn: make(chan struct{}, 1)}
+	s := &Site{view: view, store: r, log: log, mux: http.NewServeMux()}
 	s.counter.stored = time.Now()
-	route(s, "/{$}", "overview", s.overview)
-	route(s, "/jobs", "jobs", s.jobs)
-	route(s, "/jobs/{id}", "job", s.job)
-	route(s, "/reservations", "reservations", s.reservations)
-	route(s, "/fairshare", "fairshare", s.fairshare)
-	route(s, "/config", "config", s.config)
-	route(s, "/", "problem", func(visit) (struct{}, error) {
+	// The front page never waits behind a search or an estimate.
+	front, rest := newLane(), newLane()
+	route(s, front, "/{$}", "overview", s.overview)
+	route(s, rest, "/jobs", "jobs", s.jobs)
+	route(s, rest, "/jobs/{id}", "job", s.job)
+	route(s, rest, "/reservations", "reservations", s.reservations)
+	route(s, rest, "/fairshare", "fairshare", s.fairshare)
+	route(s, rest, "/config", "config", s.config)
+	route(s, rest, "/", "problem", func(visit) (struct{}, error) {
 		return struct{}{}, problem{http.StatusNotFound, "There is no such page."}
 	})
 	assets, _ := fs.Sub(files, "assets") // a valid name
@@ -103,13 +103,13 @@ func parse(name string) *template.Template {
 	return template.Must(template.New("frame.html").Funcs(formats()).ParseFS(files, "pages/frame.html", "pages/"+name+".html"))
 }
 
-func route[T any](s *Site, pattern, name string, content func(visit) (T, error)) {
+func route[T any](s *Site, l lane, pattern, name string, content func(visit) (T, error)) {
 	own, other := parse(name), parse("problem")
 	s.mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
 		var text bytes.Buffer
 		view := s.view()
 		v := visit{r, view, time.Now(), !view.Settings.Spec.Server.QueryOtherJobs && !view.Site.Local}
-		err := s.inTurn(r, func() error {
+		err := l.inTurn(r, func() error {
 			page, err := content(v)
 			if err != nil {
 				return err
@@ -137,17 +137,22 @@ func framed[T any](v visit, section string, page T) frame[T] {
 	}
 }
 
-func (s *Site) inTurn(r *http.Request, work func() error) error {
+// lane makes one page at a time, so that viewers cannot take the processors from scheduling.
+type lane struct{ queued, turn chan struct{} }
+
+func newLane() lane { return lane{make(chan struct{}, maxQueued), make(chan struct{}, 1)} }
+
+func (l lane) inTurn(r *http.Request, work func() error) error {
 	busy := problem{http.StatusServiceUnavailable, "Too many pages are being asked for at once. Try again in a moment."}
 	select {
-	case s.queued <- struct{}{}:
-		defer func() { <-s.queued }()
+	case l.queued <- struct{}{}:
+		defer func() { <-l.queued }()
 	default:
 		return busy
 	}
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
 		return work()
 	case <-r.Context().Done():
 		return busy

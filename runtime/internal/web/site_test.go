@@ -96,6 +96,15 @@ func TestAJobsPage(t *testing.T) {
 	}
 }
 
+func TestALongLineGetsNoEstimate(t *testing.T) {
+	c := mixed(t, "")
+	for range maxForEstimate {
+		c.submit("bob", `{"resources": {"nodes": "2:ppn=4"}}`)
+	}
+	c.turn()
+	c.get("/jobs/900").says("showstart 900 estimates").omits("Expected")
+}
+
 func TestPolicyPages(t *testing.T) {
 	c := mixed(t, "")
 	start := time.Now().Add(6 * time.Hour)
