@@ -4,6 +4,8 @@ package hosts
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -31,17 +33,23 @@ const threeServers = `
 
 // startEtcd makes the server hosts a three-member etcd that demands client certificates.
 func (b *bed) startEtcd() {
-	b.As("alice", "node1", `set -e; mkdir etcd; cd etcd
+	certify := exec.Command("sh", "-ec", `
 		new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
 		$new -subj /CN=ca -keyout ca.key -out ca.crt
 		$new -subj /CN=etcd -keyout etcd.key -out etcd.crt -CA ca.crt -CAkey ca.key \
-			-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:node1,DNS:node2,DNS:node3`).Exits(0)
+			-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:node1,DNS:node2,DNS:node3`)
+	certify.Dir = b.Home
+	capture(b.t, "openssl", certify).Exits(0)
 	for _, file := range []string{"ca.crt", "etcd.crt", "etcd.key"} {
-		writeFile(b.t, b.Home+"/"+file, b.Root("node1", "cat /home/alice/etcd/"+file).Stdout)
+		content, err := os.ReadFile(b.Home + "/" + file)
+		if err != nil {
+			b.t.Fatal(err)
+		}
+		b.Put("root", "node1", "/home/"+file, string(content))
 	}
 	for _, host := range serverHosts {
 		b.Root(host, fmt.Sprintf(`set -e
-			cp -r /home/alice/etcd /etc/etcd && chown -R etcd /etc/etcd
+			install -D -o etcd -m 600 -t /etc/etcd /home/*.crt /home/*.key
 			cat >/etc/default/etcd <<END
 ETCD_NAME=%[1]s
 ETCD_INITIAL_CLUSTER=node1=https://node1:2380,node2=https://node2:2380,node3=https://node3:2380
