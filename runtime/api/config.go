@@ -135,7 +135,12 @@ type Edits struct {
 	Edits []spec.Edit `json:"edits"`
 }
 
+// Edited has lint's warnings about the settings that were changed.
+type Edited struct {
+	Warnings []string `json:"warnings,omitempty"`
+}
+
 // Edit overrides the files. Operators may enable and start queues; all else is for managers.
-func (c *Client) Edit(ctx context.Context, edits ...spec.Edit) error {
-	return post(ctx, c, "/v1/config/edits", Edits{edits})
+func (c *Client) Edit(ctx context.Context, edits ...spec.Edit) (Edited, error) {
+	return Call[Edited](ctx, c, "POST", "/v1/config/edits", &Edits{edits})
 }

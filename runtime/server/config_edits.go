@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -15,17 +16,22 @@ import (
 const maxEdits = 50_000
 
 // override makes the edits of one qmgr command.
-func (s *server) override(r request, in *api.Edits) (api.None, error) {
+func (s *server) override(r request, in *api.Edits) (api.Edited, error) {
 	if err := mayEdit(r.caller, in.Edits); err != nil {
-		return api.None{}, err
+		return api.Edited{}, err
 	}
 	s.configs.Lock()
 	defer s.configs.Unlock()
 	now := s.view.Load().Config
 	if !now.InForce.Server.QmgrEdits {
-		return api.None{}, api.Errorf(api.Unauthorized, "server.qmgrEdits is false: this cluster is changed only through its files")
+		return api.Edited{}, api.Errorf(api.Unauthorized, "server.qmgrEdits is false: this cluster is changed only through its files")
 	}
-	edited, err := now.InForce.Apply(in.Edits, s.CompileData)
+	var result api.Edited
+	edited, err := now.InForce.Apply(in.Edits, func(files spec.Files) (*spec.Spec, []spec.Finding) {
+		edited, findings := s.CompileData(files)
+		result.Warnings = warningsAbout(in.Edits, findings)
+		return edited, findings
+	})
 	var overlay state.Overlay
 	var changes []spec.Change
 	if err == nil {
@@ -33,7 +39,7 @@ func (s *server) override(r request, in *api.Edits) (api.None, error) {
 		overlay = state.Overlay{InForce: edited, Overrides: spec.Overrides(now.Source.Spec, edited, now.Overrides, r.caller.String(), time.Now())}
 	}
 	// The error waits until here, because the repeat of a create that was made must succeed.
-	return s.change(r, func(m *state.State) error {
+	_, refusal := s.change(r, func(m *state.State) error {
 		for _, e := range in.Edits {
 			if e.Op == spec.Unset && len(e.Path) == 2 && e.Path[0] == "queues" && m.QueueBusy(e.Path[1]) {
 				return &api.Error{Code: api.QueueBusy}
@@ -48,6 +54,24 @@ func (s *server) override(r request, in *api.Edits) (api.None, error) {
 		}
 		return nil
 	})
+	return result, refusal
+}
+
+// warningsAbout leaves out those about routes, which qmgr can only set up in several steps.
+func warningsAbout(edits []spec.Edit, findings []spec.Finding) []string {
+	edited := map[string]bool{}
+	for _, e := range edits {
+		if field := e.Path[len(e.Path)-1]; field != "routing" && field != "fromRouteOnly" {
+			edited[e.Path.String()] = true
+		}
+	}
+	var warnings []string
+	for _, f := range findings {
+		if setting := f.Message[:strings.IndexAny(f.Message+":", ":[")]; f.Severity == spec.Warning && edited[setting] {
+			warnings = append(warnings, f.Message)
+		}
+	}
+	return warnings
 }
 
 func mayEdit(c state.Caller, edits []spec.Edit) error {

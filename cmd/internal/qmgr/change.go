@@ -59,8 +59,12 @@ func (in *interpreter) change(ctx context.Context, st attribute.Statement) error
 func (in *interpreter) send(ctx context.Context, st attribute.Statement, names []string, edits []spec.Edit, marks api.NodeMarks) error {
 	// With no edit the server still says whether the caller may make one.
 	if edits != nil || marks == (api.NodeMarks{}) {
-		if err := in.client.Edit(ctx, edits...); err != nil {
+		edited, err := in.client.Edit(ctx, edits...)
+		if err != nil {
 			return err
+		}
+		for _, warning := range edited.Warnings {
+			in.warn("qmgr: warning: %s", warning)
 		}
 	}
 	if edits == nil && st.Object != attribute.Server {

@@ -64,5 +64,6 @@ func (s *session) switchQueues(ctx context.Context, destination string, as attri
 		}
 		edits = append(edits, more...)
 	}
-	return s.client.Edit(ctx, edits...)
+	_, err = s.client.Edit(ctx, edits...)
+	return err
 }

@@ -208,7 +208,7 @@ func (in *interpreter) createNamedQueues(ctx context.Context, st attribute.State
 				continue
 			}
 			delete(in.ahead, name)
-			err := in.client.Edit(ctx, attribute.Queue.Creation(name)...)
+			_, err := in.client.Edit(ctx, attribute.Queue.Creation(name)...)
 			if refusal, ok := errors.AsType[*api.Error](err); err != nil && (!ok || refusal.Code != api.QueueExists) {
 				return err
 			}

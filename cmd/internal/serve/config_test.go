@@ -187,8 +187,9 @@ func TestAFolderThatWasNotRewrittenUndoesNothing(t *testing.T) {
 func TestOverridesLastUntilPruned(t *testing.T) {
 	s := newSite(t)
 	before := s.config()
-	s.must(s.Edit(t.Context(), spec.Edit{Op: spec.Set, Path: spec.Path{"queues", "batch", "started"}, Value: []byte("false")}))
-	if err := s.Edit(t.Context(), spec.Edit{Op: spec.Set, Path: spec.Path{"server", "submitFilter"}, Value: []byte(`"/x"`)}); err == nil {
+	_, err := s.Edit(t.Context(), spec.NewEdit(spec.Set, spec.Path{"queues", "batch", "started"}, false))
+	s.must(err)
+	if _, err := s.Edit(t.Context(), spec.Edit{Op: spec.Set, Path: spec.Path{"server", "submitFilter"}, Value: []byte(`"/x"`)}); err == nil {
 		t.Error("an edit named a program")
 	}
 	s.refuses(api.Commit{Files: before.Files, Base: before.Base, Prune: true}, api.StaleRevision, "qmgr has been used")
