@@ -57,8 +57,8 @@ type Standing struct {
 	Connected bool
 }
 
-// ServerChange is what the server's daemon needs.
-func ServerChange(s *State, role Role, r *Release) *Change {
+// ServerChange is what the server's daemon needs. Heard is whether any server answers.
+func ServerChange(s *State, role Role, r *Release, heard bool) *Change {
 	c := &Change{daemon: Server, role: role, release: r, before: s}
 	c.compareProgram(Admin)
 	// A standby that runs marks its folder only once there is a leader.
@@ -70,6 +70,10 @@ func ServerChange(s *State, role Role, r *Release) *Change {
 	}
 	c.compareUnit(Server)
 	c.compareDaemon(Admin)
+	// With etcd, silence is more likely a lost quorum, which no restart mends.
+	if !heard && role.Etcd == nil && len(c.Steps) == 0 {
+		c.add(Restart, string(Server), "it does not answer")
+	}
 	return c
 }
 

@@ -91,12 +91,23 @@ func TestOnlyWhatMustRestartDoes(t *testing.T) {
 func TestFilesAreSeededOnlyWithoutAStore(t *testing.T) {
 	state := settled(headRole)
 	state.edit(Server, func(u *unitState) { u.active = false })
-	if got := summary(ServerChange(state, headRole, testRelease)); got != "start torsion-server" {
+	if got := summary(ServerChange(state, headRole, testRelease, false)); got != "start torsion-server" {
 		t.Errorf("with a store: %s", got)
 	}
 	state.HasStore = false
-	if got := summary(ServerChange(state, headRole, testRelease)); got != "write /etc/torsion, start torsion-server" {
+	if got := summary(ServerChange(state, headRole, testRelease, false)); got != "write /etc/torsion, start torsion-server" {
 		t.Errorf("without: %s", got)
+	}
+}
+
+func TestASilentServerRestartsUnlessItIsOnEtcd(t *testing.T) {
+	role := headRole
+	if got := summary(ServerChange(settled(role), role, testRelease, false)); got != "restart torsion-server" {
+		t.Errorf("embedded: %s", got)
+	}
+	role.Etcd = new(Etcd)
+	if got := summary(ServerChange(settled(role), role, testRelease, false)); got != "" {
+		t.Errorf("on etcd: %s", got)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
+	"path"
 	"strings"
 	"time"
 
@@ -69,9 +69,13 @@ func (m *maker) explain(ctx context.Context, u Unit, cause error) error {
 	return fmt.Errorf("%w; see journalctl -u %s", cause, u)
 }
 
-// replacedProgram is where the program's link pointed, if that was another release that is still there.
+// replacedProgram is the other release of a program that the daemon ran, or else that its link pointed to.
 func (m *maker) replacedProgram(p Program) string {
-	if was := m.before.programs[p]; m.has(Install, string(p)) && was.target != m.release.path(p) && was.digest != "" {
+	was, running := m.before.programs[p], m.before.units[m.daemon].running
+	switch {
+	case running != m.release.path(p) && running == path.Join(releasesDir, releaseOf(running), string(p)):
+		return running
+	case m.has(Install, string(p)) && was.target != m.release.path(p) && was.digest != "":
 		return was.target
 	}
 	return ""
@@ -80,13 +84,12 @@ func (m *maker) replacedProgram(p Program) string {
 // replacesWorkingParts reports whether there is anything to go back to.
 func (m *maker) replacesWorkingParts() bool {
 	was := m.before.units[m.daemon].text
-	return was != "" && was != m.role.unitText(m.daemon) ||
-		slices.ContainsFunc(m.installs(), func(p Program) bool { return m.replacedProgram(p) != "" })
+	return was != "" && was != m.role.unitText(m.daemon) || m.replacedProgram(Admin) != "" || m.replacedProgram(Node) != ""
 }
 
 // restore puts back the programs and units that the daemon ran with.
 func (m *maker) restore(ctx context.Context) error {
-	for _, p := range m.installs() {
+	for _, p := range []Program{Admin, Node} {
 		if target := m.replacedProgram(p); target != "" {
 			if err := m.link(ctx, target); err != nil {
 				return err

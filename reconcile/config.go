@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -66,9 +67,6 @@ func (r *run) behind(ctx context.Context) []*Failure {
 		}
 	}
 	return each(waiting, func(h *host) error {
-		if err := provision.CheckPath(ctx, h.conn, h.Role); err != nil && ctx.Err() == nil {
-			return err
-		}
-		return fmt.Errorf("its mom has not taken revision %d", r.result.Revision)
+		return cmp.Or(context.Cause(ctx), provision.CheckPath(ctx, h.conn, h.Role), fmt.Errorf("its mom has not taken revision %d", r.result.Revision))
 	})
 }

@@ -96,7 +96,7 @@ func (s *Session) anyEnrolled() bool {
 }
 
 func (s *Session) serverChange(h *host) *provision.Change {
-	return provision.ServerChange(h.state, h.Role, s.releases[h.state.Machine])
+	return provision.ServerChange(h.state, h.Role, s.releases[h.state.Machine], s.status != nil)
 }
 
 // serversToMend lists the standbys before the leader, so that the lead changes hands only once.

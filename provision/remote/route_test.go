@@ -45,7 +45,8 @@ func TestRoutes(t *testing.T) {
 		{spec.SSH{User: "root", Port: 23, Jump: "head"}, "n1", "fd00::1", "root@[fd00::1]:23 [{ head }] root.key "},
 		{spec.SSH{Jump: "gate,head"}, "head", "", "admin@head.example.org:2222 [{ gate }] id_ed25519 "},
 	} {
-		for _, config := range []string{siteConfig, strings.ReplaceAll(siteConfig, "\n", "\r\n"), strings.ReplaceAll(siteConfig, "    ", "\t")} {
+		for _, config := range []string{siteConfig, strings.ReplaceAll(siteConfig, "\n", "\r\n"), strings.ReplaceAll(siteConfig, "    ", "\t"),
+			strings.NewReplacer("User admin", "user=admin # us", "~/.ssh/%r.key", `"~/my keys/%r.key"`).Replace(siteConfig)} {
 			s, err := settingsOf(t, test.block, config)
 			if err != nil {
 				t.Fatal(err)
