@@ -1,5 +1,7 @@
 GO ?= go
 PREFIX ?= /usr/local
+# Not every shell expands the tilde of PREFIX=~/.local.
+override PREFIX := $(if $(filter ~/%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~/%,/%,$(PREFIX)),$(PREFIX))
 BIN ?= bin
 VERSION ?= 0.1.0+$(shell git describe --always --dirty 2>/dev/null || echo source)
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X github.com/torsion-hpc/torsion/runtime/release.Version=$(VERSION)'
