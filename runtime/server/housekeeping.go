@@ -23,7 +23,9 @@ func (s *server) keepHouse(ctx context.Context) error {
 		if err := s.closeBooks(); err != nil && ctx.Err() == nil {
 			s.Log.Error().Err(err).Msg("cannot write the accounting file; the records are kept")
 		}
-		s.pruneHistory()
+		if err := s.pruneHistory(); err != nil && ctx.Err() == nil {
+			s.Log.Error().Err(err).Msg("cannot prune finished jobs")
+		}
 	})
 	return nil
 }
@@ -64,7 +66,7 @@ func (s *server) closeBooks() error {
 	return s.write(group)
 }
 
-func (s *server) pruneHistory() {
+func (s *server) pruneHistory() error {
 	settings := s.view.Load().Settings
 	before := time.Now().Add(-settings.KeepHistory())
 	if s.store.Crowded() {
@@ -75,11 +77,9 @@ func (s *server) pruneHistory() {
 		if err == nil && len(stale) > 0 {
 			err = s.write(stale...)
 		}
-		if err != nil {
-			s.Log.Error().Err(err).Msg("cannot prune finished jobs")
-		}
 		if err != nil || len(stale) < prunedAtOnce {
-			return
+			return err
 		}
 	}
+	return nil
 }

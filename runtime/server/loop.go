@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -86,17 +87,14 @@ func (s *server) loop(ctx context.Context, machine *state.State) (err error) {
 }
 
 func (s *server) turn(machine *state.State, inputs []input) (failure error) {
-	machine.Advance(time.Now())
 	outcomes := make([]error, len(inputs))
-	for i, in := range inputs {
-		outcomes[i] = in.apply(machine)
-	}
-	batch, view := machine.Finish()
-
+	batch, view, failure := s.decide(machine, inputs, outcomes)
 	// Commit first: no user may hear of a job, and no mom of an attempt, that a restarted server would not know.
-	var refusal error
-	if len(batch.Groups) > 0 {
+	if failure == nil && len(batch.Groups) > 0 {
 		failure = s.store.Commit(batch.Groups)
+	}
+	var refusal error
+	if failure != nil || len(batch.Groups) > 0 {
 		refusal = s.refusalFor(failure)
 	}
 	if failure == nil {
@@ -109,6 +107,23 @@ func (s *server) turn(machine *state.State, inputs []input) (failure error) {
 		}
 	}
 	return failure
+}
+
+// decide runs the state machine. A panic costs only this batch: were it to end the
+// server, the client that caused it would repeat its request to the next.
+func (s *server) decide(machine *state.State, inputs []input, outcomes []error) (batch state.Batch, view *state.View, failure error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			failure = fmt.Errorf("panic: %v", fault)
+			s.Log.Error().Err(failure).Bytes("stack", debug.Stack()).Msg("fault in the state machine")
+		}
+	}()
+	machine.Advance(time.Now())
+	for i, in := range inputs {
+		outcomes[i] = in.apply(machine)
+	}
+	batch, view = machine.Finish()
+	return batch, view, nil
 }
 
 // refusalFor is what callers hear of a commit's outcome. Part of a failed commit may

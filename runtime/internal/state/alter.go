@@ -62,6 +62,8 @@ func alterationTargets(sel selection) (targets []*job.Job, err error) {
 		targets = append(targets, edit(sel.array))
 		// What has started is no longer the array's to change.
 		sel.records = slices.DeleteFunc(sel.records, func(e *job.Job) bool { return e.Phase != job.Waiting })
+	case sel.array != nil && sel.array.Awaited > 0:
+		return nil, api.Errorf(api.BadArray, "alter the whole array: it still waits for jobs to name it with before*")
 	case sel.pending.Len() > maxAltered:
 		return nil, api.Errorf(api.BadArray, "alter the whole array, or at most %d of its elements at a time", maxAltered)
 	default:
@@ -97,6 +99,9 @@ func (s *State) alterJob(c Caller, j *job.Job, change *api.Alteration, groups []
 	}
 	if err := s.alterOptions(c, j, change.Options, groups); err != nil {
 		return l, err
+	}
+	if _, isElement := j.ID.Index(); isElement && slices.ContainsFunc(change.Depends, func(d job.Dependency) bool { return d.Type == job.DependOn }) {
+		return l, api.Errorf(api.BadDependency, "depend=on: is for a job, or an array none of whose elements has been altered or requeued")
 	}
 	s.note(j, "modified at request of %s", c)
 	return s.linkJob(c, j, change.Depends, finished)

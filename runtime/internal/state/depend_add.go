@@ -64,6 +64,8 @@ func (s *State) linkBefore(c Caller, j *job.Job, d job.Dependency, l *linkage) e
 	switch {
 	case follower == nil || !c.Controls(follower):
 		return api.Errorf(api.BadDependency, "you have no job %s", d.On.On(s.Name()))
+	case d.On.Number() == j.ID.Number():
+		return api.Errorf(api.BadDependency, "the job would wait for itself")
 	case follower.Phase != job.Waiting || follower.Awaited == 0:
 		return api.Errorf(api.BadDependency, "%s does not wait for more jobs: submit it with depend=on:COUNT", d.On.On(s.Name()))
 	case len(l.followers) == maxBefore || slices.ContainsFunc(l.followers, func(f *job.Job) bool { return f.ID == d.On }):

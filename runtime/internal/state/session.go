@@ -96,6 +96,9 @@ func (s *State) catchUp(j *job.Job, rank int, reported bool, spool string) {
 
 // Beat takes a sign of life.
 func (s *State) Beat(host string, b link.Beat) {
+	if h := s.Host(host); h == nil || !h.Connected { // dismissed earlier in this batch
+		return
+	}
 	s.changeHost(host, func(h *Host) {
 		h.Heard, h.Revision, h.Load = s.now, b.Revision, b.Load
 		h.ready, h.Unhealthy = true, oneLine(b.Unhealthy)
