@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -117,73 +115,4 @@ func (c *courier) at(host string, work func(*transfer.Peer) error) error {
 		time.Sleep(pause)
 	}
 	return c.failed[host]
-}
-
-// deliver takes the output home and stages files out. What fails is kept, and said.
-func (m *mom) deliver(r *run, p link.Progress, d link.Deliver) link.Progress {
-	p.Stage = job.Finished
-	if r.order == nil || !p.HasFiles {
-		return p
-	}
-	c := m.courier(r.unwanted, r.order)
-	defer c.close()
-	var failures, done []string
-	var first job.Path
-	for _, stream := range r.order.Spooled() {
-		path := d.Stdout
-		if stream == runfolder.Stderr {
-			path = d.Stderr
-		}
-		path, suffix := r.order.Destination(path)
-		if path.Path == os.DevNull {
-			continue
-		}
-		to, how := c.route(path)
-		out := transfer.Output{Path: []byte(to.Path), Suffix: suffix, Name: r.order.DefaultName(stream), Mode: r.order.OutputMode(), Append: d.Append}
-		if first.Host == to.Host {
-			out.After = []byte(first.Path)
-		}
-		if written, err := c.output(stream, to.Host, out); err != nil {
-			failures = append(failures, fmt.Sprintf("%s for %s: %v", stream, path.Host, err))
-		} else {
-			first, done = job.Path{Host: to.Host, Path: written}, append(done, fmt.Sprintf("%s to %s (%s)", stream, written, how))
-		}
-	}
-	p.Undelivered = strings.Join(failures, "; ")
-	p.Events = slices.Clip(p.Events)
-	if done != nil {
-		p.Events = append(p.Events, event("delivered "+strings.Join(done, ", ")))
-	}
-	if !d.Requeued {
-		for _, err := range c.stageOut() {
-			p.Events = append(p.Events, event(err.Error()))
-			p.Undelivered = strings.TrimPrefix(p.Undelivered+"; "+err.Error(), "; ")
-		}
-	}
-	m.unstage(r.order)
-	if err := r.folder.Record(p); err != nil {
-		m.Log.Error().Err(err).Stringer("job", r.key.Job).Msg("cannot record the delivery")
-	} else if p.Undelivered != "" {
-		r.folder.Sync()
-	}
-	return p
-}
-
-func event(text string) job.Event {
-	return job.Event{Time: time.Now(), Source: job.FromMom, Text: text}
-}
-
-func (c *courier) output(stream, host string, out transfer.Output) (written string, err error) {
-	content := io.ReaderAt(strings.NewReader(""))
-	if f, info, err := transfer.OpenRegular(c.order.Folder.File(stream)); err == nil {
-		defer f.Close()
-		content, out.Size = f, info.Size()
-	} else if !errors.Is(err, fs.ErrNotExist) { // a lost attempt may not have come so far
-		return "", err
-	}
-	err = c.at(host, func(p *transfer.Peer) (err error) {
-		written, err = p.Deliver(out, io.NewSectionReader(content, 0, out.Size))
-		return err
-	})
-	return written, err
 }

@@ -45,6 +45,15 @@ func (p *Peer) Deliver(o Output, content io.Reader) (path string, err error) {
 	return path, err
 }
 
+// Measure is the size of the file that a stream would go to, or 0 if there is none.
+func (p *Peer) Measure(o Output) (int64, error) {
+	if err := link.Send(p.conn, request{Measure: &o}); err != nil {
+		return 0, err
+	}
+	r, err := p.reply()
+	return r.Size, err
+}
+
 // Remove deletes files and empty folders, the last first.
 func (p *Peer) Remove(paths [][]byte) error {
 	if len(paths) == 0 {

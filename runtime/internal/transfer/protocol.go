@@ -25,6 +25,8 @@ const (
 type request struct {
 	// Output is followed by its bytes, and answered with a reply.
 	Output *Output `json:"output,omitempty"`
+	// Measure is answered with the size that its file has now.
+	Measure *Output `json:"measure,omitempty"`
 	// Get, a path or a pattern, is answered with entries.
 	Get []byte `json:"get,omitempty"`
 	// Put is followed by entries, and answered with a reply.
@@ -39,9 +41,11 @@ type Output struct {
 	Name   string      `json:"name"`
 	Mode   fs.FileMode `json:"mode"`
 	Size   int64       `json:"size"`
-	Append bool        `json:"append,omitempty"`
-	// After is the file of the job's other stream, which must not be replaced.
-	After []byte `json:"after,omitempty"`
+	// Keep is how much of the file, which earlier runs wrote, stays in front.
+	Keep int64 `json:"keep,omitempty"`
+	// After is the file of the job's other stream, which is kept up to AfterEnd.
+	After    []byte `json:"after,omitempty"`
+	AfterEnd int64  `json:"afterEnd,omitempty"`
 }
 
 // entry is a folder, or a file whose bytes follow. The last has only End and any Failure.
@@ -60,6 +64,7 @@ type reply struct {
 	Failure string `json:"failure,omitempty"`
 	// Paths is the file that an Output went to, or those that a Put made new.
 	Paths [][]byte `json:"paths,omitempty"`
+	Size  int64    `json:"size,omitempty"`
 	// Shared says that a file was its own destination, on a file system that both hosts mount.
 	Shared bool `json:"shared,omitempty"`
 }

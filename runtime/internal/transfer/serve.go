@@ -1,11 +1,9 @@
 package transfer
 
 import (
-	"errors"
 	"io"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,6 +33,8 @@ func answer(c *link.Conn, r request) error {
 			return err
 		}
 		return link.Send(c, reply{Failure: failure(failed), Paths: [][]byte{[]byte(path)}})
+	case r.Measure != nil:
+		return link.Send(c, reply{Size: r.Measure.present()})
 	case r.Get != nil:
 		return get(c, string(r.Get))
 	case r.Put != nil:
@@ -51,25 +51,4 @@ func answer(c *link.Conn, r request) error {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return strings.HasSuffix(path, "/") || err == nil && info.IsDir()
-}
-
-// File is where the output goes on this host.
-func (o Output) File() string {
-	if isFolder(string(o.Path)) {
-		return filepath.Join(string(o.Path), o.Name)
-	}
-	return string(o.Path) + o.Suffix
-}
-
-func writeOutput(o Output, content io.Reader) (path string, err error) {
-	path = o.File()
-	f, err := OpenOutput(path, o.Mode, o.Append || path == string(o.After))
-	if err != nil {
-		return path, err
-	}
-	before, _ := f.Seek(0, io.SeekEnd) // a device has no end
-	if _, err = io.CopyN(f, content, o.Size); err != nil {
-		_ = f.Truncate(before) // so that another try does not add the same again
-	}
-	return path, errors.Join(err, f.Close())
 }
