@@ -2,11 +2,8 @@ package supervisor
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"runtime"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
@@ -89,47 +86,4 @@ func (a *attempt) reap() {
 			}
 		}
 	}
-}
-
-// LimitCommand is the name by which the program runs ExecLimited.
-const LimitCommand = "exec-limited"
-
-// rlimits lists the limits that the kernel applies to each process.
-func (a *attempt) rlimits() string {
-	var limits []string
-	r := a.Job.Resources
-	for resource, value := range map[int]int64{
-		syscall.RLIMIT_FSIZE: r.File.Bytes(), syscall.RLIMIT_AS: r.PVMem.Bytes(), syscall.RLIMIT_CPU: int64(r.PCPUTime),
-	} {
-		if value > 0 {
-			limits = append(limits, fmt.Sprintf("%d=%d", resource, value))
-		}
-	}
-	return strings.Join(limits, ",")
-}
-
-// ExecLimited sets limits on this process and makes it another program, which Go cannot
-// do between fork and exec. Its arguments are the limits, the program and its argv.
-func ExecLimited(args []string) error {
-	if len(args) < 3 {
-		return errors.New("only a supervisor runs this")
-	}
-	env := os.Environ()
-	for limit := range strings.SplitSeq(args[0], ",") {
-		name, text, _ := strings.Cut(limit, "=")
-		resource, nameErr := strconv.Atoi(name)
-		value, valueErr := strconv.ParseUint(text, 10, 63)
-		var old syscall.Rlimit
-		if err := errors.Join(nameErr, valueErr, syscall.Getrlimit(resource, &old)); err != nil {
-			return err
-		}
-		hard := value
-		if resource == syscall.RLIMIT_CPU {
-			hard++ // so that XCPU, which names the cause, comes before KILL
-		}
-		if err := syscall.Setrlimit(resource, &syscall.Rlimit{Cur: min(value, old.Max), Max: min(hard, old.Max)}); err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("%s: %w", args[1], syscall.Exec(args[1], args[2:], env))
 }
