@@ -55,18 +55,21 @@ func (m *mom) deliver(r *run, p link.Progress, d link.Deliver) link.Progress {
 	if done != nil {
 		p.Events = append(p.Events, event("delivered "+strings.Join(done, ", ")))
 	}
+	var spare [][]byte
 	if !d.Requeued {
-		for _, err := range c.stageOut() {
+		var failed []error
+		spare, failed = c.stageOut()
+		for _, err := range failed {
 			p.Events = append(p.Events, event(err.Error()))
 			p.Undelivered = strings.TrimPrefix(p.Undelivered+"; "+err.Error(), "; ")
 		}
 	}
-	m.unstage(r.order)
 	if err := r.folder.Record(p); err != nil {
 		m.Log.Error().Err(err).Stringer("job", r.key.Job).Msg("cannot record the delivery")
 	} else if p.Undelivered != "" {
 		r.folder.Sync()
 	}
+	m.unstage(r.order, spare...) // last, because a delivery that is not on record is made again
 	return p
 }
 

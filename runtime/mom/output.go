@@ -12,6 +12,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/internal/transfer"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 const lookEvery = 100 * time.Millisecond
@@ -22,7 +23,9 @@ type tail struct {
 	order *runfolder.Order
 	// delivered is set when the run folder is gone.
 	delivered bool
-	file      *os.File
+	// usecp is the rules by which this node delivered, if it did.
+	usecp []spec.Usecp
+	file  *os.File
 }
 
 func (m *mom) outputStream(open link.Open) (func(*link.Conn), *api.Error) {
@@ -30,6 +33,9 @@ func (m *mom) outputStream(open link.Open) (func(*link.Conn), *api.Error) {
 	var refusal *api.Error
 	if t.delivered {
 		t.order, refusal = m.pastOrder(*open.Delivered)
+		if open.Delivered.Job.Attempt.Parts[0].Node == m.Name {
+			t.usecp = m.settings().Usecp
+		}
 	} else {
 		t.order, refusal = m.orderOnDisk(open.Key)
 	}
@@ -129,5 +135,8 @@ func (t *tail) open() (f *os.File, err error) {
 
 func (t *tail) destination(stream string) string {
 	path, suffix := t.order.Destination(t.order.Path(stream))
+	if local, ok := mapped(t.usecp, path); ok {
+		path.Path = local
+	}
 	return transfer.Output{Path: []byte(path.Path), Suffix: suffix, Name: t.order.DefaultName(stream)}.File()
 }

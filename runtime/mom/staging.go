@@ -3,6 +3,7 @@ package mom
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,8 +23,8 @@ func (c *courier) stage(s job.Staging, in bool) (copied transfer.Copied, err err
 		defer context.AfterFunc(c.ctx, near.Close)()
 		if in {
 			copied, err = transfer.Copy(far, remote.Path, near, local)
-		} else if copied, err = transfer.Copy(near, local, far, remote.Path); err == nil {
-			_ = near.Remove(copied.Spare) // the copy has arrived, which is what was asked
+		} else {
+			copied, err = transfer.Copy(near, local, far, remote.Path)
 		}
 		return err
 	})
@@ -42,23 +43,31 @@ func (m *mom) stageIn(ctx context.Context, o *runfolder.Order) error {
 	return nil
 }
 
-func (c *courier) stageOut() (failures []error) {
+// stageOut removes nothing, since a file may have several destinations, and the next mom may
+// have to begin again. spare is the node's files that have reached all of theirs.
+func (c *courier) stageOut() (spare [][]byte, failures []error) {
+	needed := map[string]bool{}
 	for _, s := range c.order.Job.StageOut {
-		if _, err := c.stage(s, false); err != nil {
+		copied, err := c.stage(s, false)
+		if err != nil {
 			failures = append(failures, fmt.Errorf("stage-out of %s failed, and it stays on the node: %w", s.Local, err))
 		}
+		for _, path := range copied.Sources {
+			needed[string(path)] = needed[string(path)] || err != nil || copied.Shared
+		}
+		spare = append(spare, copied.Sources...)
 	}
-	return failures
+	return slices.DeleteFunc(spare, func(path []byte) bool { return needed[string(path)] }), failures
 }
 
-// unstage removes the files that stage-in made, but none that was there before it.
-func (m *mom) unstage(o *runfolder.Order) {
-	if len(o.Staged) == 0 {
+// unstage removes the files that stage-in made, but none that was there before it, and the spare ones.
+func (m *mom) unstage(o *runfolder.Order, spare ...[]byte) {
+	if len(o.Staged)+len(spare) == 0 {
 		return
 	}
 	p := transfer.Local(o.User)
 	defer p.Close()
-	if err := p.Remove(o.Staged); err != nil {
+	if err := errors.Join(p.Remove(spare), p.Remove(o.Staged)); err != nil {
 		m.Log.Warn().Err(err).Stringer("job", o.Job.ID).Msg("cannot remove the staged files")
 	}
 }

@@ -68,8 +68,10 @@ func (p *Peer) Remove(paths [][]byte) error {
 
 // Copied says what a Copy did.
 type Copied struct {
-	// Spare is the sources that now have a copy elsewhere, and Made the copies that did not exist before.
-	Spare, Made [][]byte
+	// Sources is what was sent, and Made the copies that did not exist before.
+	Sources, Made [][]byte
+	// Shared says that a source was its own destination.
+	Shared bool
 }
 
 // Copy does what cp -rp would, between two peers. The source may be a pattern.
@@ -77,7 +79,6 @@ func Copy(from *Peer, source string, to *Peer, target string) (c Copied, err err
 	if err := cmp.Or(link.Send(from.conn, request{Get: []byte(source)}), link.Send(to.conn, request{Put: []byte(target)})); err != nil {
 		return c, err
 	}
-	var sources [][]byte
 	for e := (entry{}); !e.End; {
 		if e, err = link.Receive[entry](from.conn, maxLine); err != nil {
 			return c, err
@@ -89,12 +90,10 @@ func Copy(from *Peer, source string, to *Peer, target string) (c Copied, err err
 			return c, err
 		}
 		if !e.End {
-			sources = append(sources, e.Source)
+			c.Sources = append(c.Sources, e.Source)
 		}
 	}
 	r, err := to.reply()
-	if c.Made = r.Paths; err == nil && !r.Shared {
-		c.Spare = sources
-	}
+	c.Made, c.Shared = r.Paths, r.Shared
 	return c, err
 }
