@@ -105,6 +105,9 @@ func (a *attempt) run() {
 	}
 	a.progress.Stage = job.Running
 	a.startMeter()
+	for early := range a.sent { // the job has shown as running since before its prologue
+		a.signal(early)
+	}
 	a.publish()
 	for a.verdict == nil {
 		a.await(a.untilCheck(), func() bool { return a.verdict != nil || a.amended || a.script.done() })

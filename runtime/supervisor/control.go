@@ -49,9 +49,10 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn) {
 		a.grace, a.abandoned = 0, true
 	case r.Amend != nil:
 		a.amend(*r.Amend)
-	case r.Signal != 0 && a.progress.Stage == job.Running:
-		a.sent[syscall.Signal(r.Signal)] = true
-		a.signal(syscall.Signal(r.Signal))
+	case r.Signal != 0:
+		if a.sent[syscall.Signal(r.Signal)] = true; a.progress.Stage == job.Running {
+			a.signal(syscall.Signal(r.Signal))
+		}
 	}
 	if r.Watch {
 		a.watchers = append(a.watchers, c)
