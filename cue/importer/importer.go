@@ -59,6 +59,11 @@ func Import(site Site) (*Result, error) {
 	im.readMomConfig()
 	im.readMaui()
 	im.readQmgr()
+	for _, f := range im.files() {
+		if f.Name != "" && !slices.ContainsFunc(im.Entries, func(e *Entry) bool { return e.File == f.Name }) {
+			im.note("%s has no settings: check that it is the right file, and whole.", f.Name)
+		}
+	}
 	for _, stage := range []func(){im.nameServer, im.importQmgr, im.finishQmgr, im.importRights, im.importMaui} {
 		stage()
 		if err := im.settle(); err != nil {

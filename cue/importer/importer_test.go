@@ -82,6 +82,10 @@ func TestWhatMauiIgnoredStaysOff(t *testing.T) {
 	}
 }
 
+func TestAnEmptyDumpIsPointedOut(t *testing.T) {
+	mustImport(t, Site{Qmgr: file("q", "#\n")}).reports(`q has no settings`)
+}
+
 func TestReservations(t *testing.T) {
 	im := mustImport(t, Site{Nodes: file("n", "node-[1-12] np=8"), Maui: file("m", `
 		SRCFG[wide] HOSTLIST=NODE-1 PERIOD=INFINITY USERLIST=ann:bob
