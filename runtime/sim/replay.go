@@ -22,6 +22,9 @@ const (
 // Fate is what became of one job. Start is its last, if it was requeued. Times are as in the workload.
 type Fate struct {
 	Start, End int64
+	// Wait is all the time until End that was not its last run, so suspensions and lost runs count.
+	Wait  int64
+	Queue string
 	// Refusal says why it never ran, or is empty.
 	Refusal string
 }
@@ -61,12 +64,9 @@ func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(e
 		ends: btree.NewG(16, func(a, b ending) bool { return cmp.Or(cmp.Compare(a.at, b.at), a.run.ID.Compare(b.run.ID)) < 0 }),
 	}
 	r.Cluster, r.Usage.Ledger = sched.NewCluster(r.policy), sched.Ledger{}
-	procs := 0
-	for _, n := range config.ExpandNodes() {
-		if !n.Timeshared {
-			r.Cluster.SetNode(n.Name, sched.Node{Procs: int(n.NP), GPUs: n.GPUs, Mem: n.Mem.Bytes(), Up: true})
-			procs += int(n.NP)
-		}
+	procs, err := r.bringUp()
+	if err != nil {
+		return nil, err
 	}
 	if err := r.run(ctx, progress); err != nil {
 		return nil, err
@@ -118,14 +118,17 @@ func (r *replay) complete() {
 	for e, ok := r.ends.Min(); ok && e.at <= r.now; e, ok = r.ends.Min() {
 		r.stop(e.run)
 		r.charge(e.run)
-		r.fates[e.run.ID.Number()].End, r.entries[e.run.ID.Number()] = int64(r.now-r.epoch), nil
+		i := e.run.ID.Number()
+		fate := &r.fates[i]
+		fate.End, fate.Queue, r.entries[i] = int64(r.now-r.epoch), e.run.Credentials[sched.Queue], nil
+		fate.Wait = int64(e.run.Started-r.epoch) - r.workload.Jobs[i].Submit
 		r.ended++
 	}
 }
 
 func (r *replay) arrive() {
 	for jobs := r.workload.Jobs; r.arrived < len(jobs) && r.epoch+sched.Time(jobs[r.arrived].Submit) <= r.now; r.arrived++ {
-		request, err := r.submit(&jobs[r.arrived], r.policy.Server.DefaultQueue, nil)
+		request, err := r.submit(&jobs[r.arrived])
 		if err != nil {
 			r.fates[r.arrived].Refusal = err.Error()
 			r.ended++
@@ -189,7 +192,7 @@ func (r *replay) preempt(victim *sched.Run) {
 }
 
 func (r *replay) ending(run *sched.Run) ending {
-	return ending{run.Started + sched.Time(r.workload.Jobs[run.ID.Number()].Runtime), run}
+	return ending{run.Started + min(run.Walltime, sched.Time(r.workload.Jobs[run.ID.Number()].Runtime)), run}
 }
 
 func (r *replay) stop(run *sched.Run) {

@@ -16,51 +16,64 @@ const slowdownBound = 10
 type Result struct {
 	Policy      string `json:"policy"`
 	Procs       int    `json:"processors"`
-	Jobs        int    `json:"jobs"`
 	Dropped     int    `json:"dropped"` // records of the log
 	Refused     int    `json:"refused"`
 	Preemptions int    `json:"preemptions"`
-
-	MeanWait     float64 `json:"mean_wait_s"`
-	P95Wait      int64   `json:"p95_wait_s"`
-	MaxWait      int64   `json:"max_wait_s"`
-	MeanSlowdown float64 `json:"mean_bounded_slowdown"`
-	Utilization  float64 `json:"utilization"`
+	Figures
 	// Digest is the first 16 hex digits of the SHA-256 of what WriteStarts writes.
 	Digest string `json:"digest"`
 
 	// Fates are in the order of the workload's jobs.
 	Fates    []Fate `json:"-"`
 	workload *Workload
+	span     int64 // from the first submission to the last end
+}
+
+// Figures say how some jobs fared. Utilization is their part of the whole machine over the whole replay.
+type Figures struct {
+	Jobs         int     `json:"jobs"`
+	MeanWait     float64 `json:"mean_wait_s"`
+	P95Wait      int64   `json:"p95_wait_s"`
+	MaxWait      int64   `json:"max_wait_s"`
+	MeanSlowdown float64 `json:"mean_bounded_slowdown"`
+	Utilization  float64 `json:"utilization"`
 }
 
 func summarize(w *Workload, fates []Fate, r Result) *Result {
 	r.Fates, r.workload, r.Dropped = fates, w, w.Dropped
-	var waits []int64
-	var work float64
+	var ran []int
 	first, last := int64(math.MaxInt64), int64(0)
 	for i, j := range w.Jobs {
-		if fates[i].Refusal != "" {
-			r.Refused++
-			continue
+		if fates[i].Refusal == "" {
+			ran, first, last = append(ran, i), min(first, j.Submit), max(last, fates[i].End)
 		}
-		wait := fates[i].End - j.Submit - j.Runtime // suspensions and lost runs are waiting too
-		waits = append(waits, wait)
-		r.MeanWait += float64(wait)
-		r.MeanSlowdown += max(1, float64(wait+j.Runtime)/float64(max(j.Runtime, slowdownBound)))
-		work += float64(j.Procs) * float64(j.Runtime)
-		first, last = min(first, j.Submit), max(last, fates[i].End)
 	}
-	if r.Jobs = len(waits); r.Jobs > 0 {
-		slices.Sort(waits)
-		r.MeanWait, r.MeanSlowdown = r.MeanWait/float64(r.Jobs), r.MeanSlowdown/float64(r.Jobs)
-		r.P95Wait, r.MaxWait = waits[(95*r.Jobs+99)/100-1], waits[r.Jobs-1]
-		r.Utilization = work / (float64(r.Procs) * float64(last-first))
-	}
+	r.Refused, r.span = len(fates)-len(ran), last-first
+	r.Figures = r.figures(ran)
 	hash := sha256.New()
 	_ = r.WriteStarts(hash) // a hash takes every write
 	r.Digest = hex.EncodeToString(hash.Sum(nil)[:8])
 	return &r
+}
+
+func (r *Result) figures(jobs []int) Figures {
+	f, waits := Figures{Jobs: len(jobs)}, make([]int64, len(jobs))
+	if f.Jobs == 0 {
+		return f
+	}
+	for k, i := range jobs {
+		j, fate := &r.workload.Jobs[i], &r.Fates[i]
+		runtime := fate.End - j.Submit - fate.Wait
+		waits[k] = fate.Wait
+		f.MeanWait += float64(fate.Wait)
+		f.MeanSlowdown += max(1, float64(fate.Wait+runtime)/float64(max(runtime, slowdownBound)))
+		f.Utilization += float64(j.Procs) * float64(runtime)
+	}
+	slices.Sort(waits)
+	f.MeanWait, f.MeanSlowdown = f.MeanWait/float64(f.Jobs), f.MeanSlowdown/float64(f.Jobs)
+	f.P95Wait, f.MaxWait = waits[(95*f.Jobs+99)/100-1], waits[f.Jobs-1]
+	f.Utilization /= float64(r.Procs) * float64(r.span)
+	return f
 }
 
 // WriteStarts writes a line "ID START" for each job that ran, in the order of the workload.
@@ -69,7 +82,7 @@ func (r *Result) WriteStarts(w io.Writer) error {
 		if r.Fates[i].Refusal != "" {
 			continue
 		}
-		if _, err := fmt.Fprintf(w, "%d %d\n", j.ID, r.Fates[i].Start); err != nil {
+		if _, err := fmt.Fprintf(w, "%s %d\n", j.ID, r.Fates[i].Start); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ func trace(t testing.TB, name string) *Workload {
 		t.Skipf("the log is not beside this clone: %v", err)
 	}
 	defer file.Close()
-	w, err := ReadSWF(name, file)
+	w, err := Read(name, file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,12 +96,12 @@ func TestALogMeansTheSameHoweverItIsSaved(t *testing.T) {
 	z := gzip.NewWriter(&zipped)
 	z.Write([]byte(sample))
 	z.Close()
-	want := &Workload{Procs: 4, Dropped: 1, Jobs: []Job{{1, 10, 100, 200, 3, "8", "3"}, {2, 50, 600, 600, 2, "7", "3"}}}
+	want := &Workload{Procs: 4, Dropped: 1, Jobs: []Job{{"1", 10, 100, 200, 3, "8", "3", nil}, {"2", 50, 600, 600, 2, "7", "3", nil}}}
 	for name, text := range map[string]string{
 		"plain": sample, "gzip": zipped.String(), "crlf": strings.ReplaceAll(sample, "\n", "\r\n"), "byte-order mark": "\ufeff" + sample,
 		"tabs": strings.ReplaceAll(sample, " ", "\t"), "blank lines": "\n" + strings.ReplaceAll(sample, "\n", "\n\n  "), "no last newline": strings.TrimSpace(sample),
 	} {
-		if got, err := ReadSWF("log", strings.NewReader(text)); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := Read("log", strings.NewReader(text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -110,10 +110,10 @@ func TestALogMeansTheSameHoweverItIsSaved(t *testing.T) {
 		sample + "4 70 0 100":                    "log:5: a record",
 		strings.Replace(sample, "900", "NaN", 1): `log:2: field 4 is "NaN"`,
 		"; MaxProcs: many":                       `log:1: MaxProcs is "many"`,
-		strings.Repeat("1", 100_000):             "log:1: the line is longer",
+		strings.Repeat("1", 9<<20):               "log:1: the line is longer",
 		zipped.String()[:zipped.Len()-10]:        "unexpected EOF",
 	} {
-		if _, err := ReadSWF("log", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read("log", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %s", text, err, want)
 		}
 	}
@@ -121,13 +121,14 @@ func TestALogMeansTheSameHoweverItIsSaved(t *testing.T) {
 
 func FuzzReplay(f *testing.F) {
 	f.Add(sample)
+	f.Add(oldBooks)
 	f.Fuzz(func(t *testing.T, text string) {
-		w, err := ReadSWF("log", strings.NewReader(text))
-		if err != nil || w.Procs == 0 {
+		w, err := Read("log", strings.NewReader(text))
+		if err != nil || w.Procs+len(w.slots) == 0 {
 			return
 		}
 		for i, fate := range replayed(t, w, spec.Responsive).Fates {
-			if j := w.Jobs[i]; fate.Refusal == "" && (fate.Start < j.Submit || fate.End != fate.Start+j.Runtime) {
+			if j := w.Jobs[i]; fate.Refusal == "" && (fate.Start < j.Submit || fate.End > fate.Start+j.Runtime) {
 				t.Errorf("job %+v has the fate %+v", j, fate)
 			}
 		}

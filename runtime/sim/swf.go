@@ -1,51 +1,15 @@
-// Package sim replays a workload through the scheduler in virtual time.
 package sim
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"compress/gzip"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
-
-const (
-	maxRecords = 20_000_000
-	maxLine    = 64 << 10
-	maxBytes   = 4 << 30
-	// maxSeconds keeps every sum of times far from overflow. It is over 300 years.
-	maxSeconds = 10_000_000_000
-)
-
-// Workload is jobs in order of submission.
-type Workload struct {
-	Jobs []Job
-	// Procs is the size of the machine that ran it, or 0 if that is not known.
-	Procs int
-	// Epoch is the Unix time from which the jobs' times count, or 0 if that is not known.
-	Epoch int64
-	// Dropped counts the records that describe no run.
-	Dropped int
-}
-
-// Job is one job of a workload. Times are in seconds, and Runtime is at most Walltime.
-type Job struct {
-	ID                        int64
-	Submit, Runtime, Walltime int64
-	Procs                     int
-	User, Group               string
-}
 
 // The fields of a record, from 0.
 const (
@@ -60,54 +24,25 @@ const (
 	fieldCount     = 18
 )
 
-// ReadSWF reads a log in the Standard Workload Format, plain or gzip. Errors begin with name and the line.
-func ReadSWF(name string, r io.Reader) (*Workload, error) {
-	text, err := uncompressed(r)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	limited := &io.LimitedReader{R: text, N: maxBytes}
-	lines := bufio.NewScanner(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLine)
-	log, number := swf{names: map[int64]string{}}, 1
-	for ; lines.Scan(); number++ {
-		if err := log.read(strings.TrimSpace(lines.Text())); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, number, cmp.Or(lines.Err(), err))
-		}
-	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("%s:%d: the line is longer than %d bytes", name, number, maxLine)
-	case err != nil:
-		return nil, fmt.Errorf("%s:%d: %w", name, number, err)
-	case limited.N == 0:
-		return nil, fmt.Errorf("%s: the log is larger than %d GiB", name, maxBytes>>30)
-	case len(log.Jobs) == 0:
-		return nil, fmt.Errorf("%s: no job has processors, a runtime and a requested time (%d records)", name, log.Dropped)
-	}
-	slices.SortStableFunc(log.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
-	return &log.Workload, nil
-}
-
-func uncompressed(r io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReader(r)
-	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-		return gzip.NewReader(buffered)
-	}
-	return buffered, nil
-}
-
+// swf gathers a log in the Standard Workload Format.
 type swf struct {
 	Workload
 	names map[int64]string // users and groups, so that their jobs share one string
 }
 
-func (s *swf) read(line string) error {
+func newSWF() *swf { return &swf{names: map[int64]string{}} }
+
+func (s *swf) workload(name string) (*Workload, error) {
+	if len(s.Jobs) == 0 {
+		return nil, fmt.Errorf("%s: no job has processors, a runtime and a requested time (%d records)", name, s.Dropped)
+	}
+	slices.SortStableFunc(s.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
+	return &s.Workload, nil
+}
+
+func (s *swf) read(_ position, line string) error {
 	if comment, isComment := strings.CutPrefix(line, ";"); isComment {
 		return s.readHeader(comment)
-	}
-	if line == "" {
-		return nil
 	}
 	if len(s.Jobs)+s.Dropped >= maxRecords {
 		return fmt.Errorf("the log has more than %d records", maxRecords)
@@ -139,7 +74,7 @@ func (s *swf) keep(n *[fieldCount]int64) {
 		return
 	}
 	s.Jobs = append(s.Jobs, Job{
-		ID: n[fieldID], Submit: n[fieldSubmit], Runtime: min(n[fieldRuntime], n[fieldEstimate]), Walltime: n[fieldEstimate],
+		ID: strconv.FormatInt(n[fieldID], 10), Submit: n[fieldSubmit], Runtime: min(n[fieldRuntime], n[fieldEstimate]), Walltime: n[fieldEstimate],
 		Procs: int(procs), User: s.name(n[fieldUser]), Group: s.name(n[fieldGroup]),
 	})
 }

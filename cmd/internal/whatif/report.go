@@ -8,13 +8,13 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/sim"
 )
 
-// print writes a column of figures for each replay.
-func (s *simulation) print(out io.Writer, results comparison) error {
+// print writes a column of figures for each replay, and then what differs.
+func (s *simulation) print(out io.Writer, o outcome) error {
 	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	columns := [][]string{figures(results.Result)}
-	if results.Against != nil {
+	columns := [][]string{figures(o.Result)}
+	if o.Against != nil {
 		fmt.Fprintf(w, "configuration\t%s\t%s\n", s.against, s.config)
-		columns = [][]string{figures(results.Against), columns[0]}
+		columns = [][]string{figures(o.Against), columns[0]}
 	}
 	for i, label := range []string{
 		"policy", "processors", "jobs", "records dropped", "jobs refused", "preemptions",
@@ -26,6 +26,9 @@ func (s *simulation) print(out io.Writer, results comparison) error {
 		}
 		fmt.Fprintln(w)
 	}
+	if o.Comparison != nil {
+		printComparison(w, o.Comparison)
+	}
 	return w.Flush()
 }
 
@@ -34,5 +37,47 @@ func figures(r *sim.Result) []string {
 		r.Policy, fmt.Sprint(r.Procs), fmt.Sprint(r.Jobs), fmt.Sprint(r.Dropped), fmt.Sprint(r.Refused), fmt.Sprint(r.Preemptions),
 		fmt.Sprintf("%.2f s", r.MeanWait), fmt.Sprintf("%d s", r.P95Wait), fmt.Sprintf("%d s", r.MaxWait),
 		fmt.Sprintf("%.4f", r.MeanSlowdown), fmt.Sprintf("%.4f", r.Utilization), r.Digest,
+	}
+}
+
+// printedRows is the most rows of one table. A longer one keeps its two ends.
+const printedRows = 20
+
+func printComparison(w io.Writer, c *sim.Comparison) {
+	fmt.Fprintf(w, "\nBefore -> after, for the %d jobs that ran under both\n", c.Overall.After.Jobs)
+	for _, table := range sections(c) {
+		fmt.Fprintf(w, "\n%s\tjobs", table.title)
+		for _, m := range measures() {
+			fmt.Fprint(w, "\t", m.name)
+		}
+		fmt.Fprintln(w)
+		for i, change := range table.changes {
+			if i >= printedRows/2 && i < len(table.changes)-printedRows/2 {
+				continue
+			}
+			fmt.Fprintf(w, "%s\t%d", printable(change.Name), change.After.Jobs)
+			for _, m := range measures() {
+				fmt.Fprintf(w, "\t%s -> %s", m.show(m.of(change.Before)), m.show(m.of(change.After)))
+			}
+			fmt.Fprintln(w)
+		}
+		if more := len(table.changes) - printedRows; more > 0 {
+			fmt.Fprintf(w, "(%d more are in --json and --html)\n", more)
+		}
+	}
+	gains, losses := gainsAndLosses(c)
+	printList(w, "Who gains", gains)
+	printList(w, "Who loses", losses)
+	printList(w, fmt.Sprintf("Jobs newly refused: %d", c.Refused), refusals(c))
+	printList(w, "What a replay cannot know", unknowns())
+}
+
+func printList(w io.Writer, title string, lines []string) {
+	fmt.Fprintf(w, "\n%s\n", title)
+	for _, line := range lines {
+		fmt.Fprintf(w, "  %s\n", line)
+	}
+	if lines == nil {
+		fmt.Fprintln(w, "  none")
 	}
 }

@@ -2,7 +2,6 @@ package whatif
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,9 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
-	"golang.org/x/term"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cue/loader"
@@ -22,123 +18,174 @@ import (
 )
 
 type simulation struct {
-	trace, config, against, policy, starts string
-	first                                  int
-	json                                   bool
+	trace, config, against, policy, starts, html string
+	first                                        int
+	threshold                                    float64
+	json                                         bool
 }
 
-// comparison is the JSON of a replay. With --against it holds the other replay too.
-type comparison struct {
+// outcome is the JSON of a replay. With --against it holds the other replay too.
+type outcome struct {
 	*sim.Result
-	Against *sim.Result `json:"against,omitempty"`
+	Against    *sim.Result     `json:"against,omitempty"`
+	Comparison *sim.Comparison `json:"comparison,omitempty"`
+	Unknowns   []string        `json:"unknowns,omitempty"`
+
+	workload *sim.Workload
 }
 
 func simulateCommand() *cobra.Command {
 	var s simulation
 	cmd := &cobra.Command{
-		Use:   "simulate --trace FILE",
+		Use:   "simulate --trace FILE|DIR",
 		Short: "Replay a workload through the scheduler",
-		Long: "Replays a log in the Standard Workload Format, plain or gzip, through the server's own scheduler in virtual time.\n" +
-			"Without a configuration, or with one that has no nodes, the machine is one pool of the log's MaxProcs processors.",
-		Example: "  torsion simulate --trace site.swf.gz --policy responsive\n  torsion simulate --trace site.swf -c new --against current",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
+		Long: "Replays accounting files, or a log in the Standard Workload Format, through the server's own scheduler in virtual time.\n" +
+			"Without a configuration, or with one that has no nodes, the machine is the one that the log shows.",
+		Example: "  torsion simulate --trace site.swf.gz --policy responsive\n" +
+			"  torsion simulate --trace /var/lib/torsion/server/accounting -c new --against current --html report.html",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
 	}
 	f := cmd.Flags()
-	f.StringVar(&s.trace, "trace", "", "the log to replay, or - for standard input")
+	f.StringVar(&s.trace, "trace", "", "the log or the folder of accounting files to replay; - is standard input")
 	f.StringVarP(&s.config, "config", "c", ".", "the configuration's folder")
-	f.StringVar(&s.against, "against", "", "a second configuration's folder, to compare with")
-	f.StringVar(&s.policy, "policy", "", "fcfs, easy, sjbf or responsive, instead of the configuration's")
+	f.StringVar(&s.against, "against", "", "the `folder` of the configuration to compare with")
+	f.StringVar(&s.policy, "policy", "", "fcfs, easy, sjbf or responsive, instead of the policy in -c")
 	f.IntVar(&s.first, "first", 0, "replay only the first `N` jobs")
 	f.StringVar(&s.starts, "starts", "", "write each job's id and start time to this `file`")
+	f.StringVar(&s.html, "html", "", "write a report with charts to this `file`")
+	f.Float64Var(&s.threshold, "threshold", 0, "exit 2 if waiting is more than this `percent` worse than under --against, or jobs are newly refused")
 	f.BoolVar(&s.json, "json", false, "print JSON")
 	_ = cmd.MarkFlagRequired("trace") // the flag exists
 	return cmd
 }
 
-func (s *simulation) run(cmd *cobra.Command) error {
-	if policies := []string{spec.FCFS, spec.EASY, spec.SJBF, spec.Responsive}; s.policy != "" && !slices.Contains(policies, s.policy) {
+func (s *simulation) check(given func(flag string) bool) error {
+	switch policies := []string{spec.FCFS, spec.EASY, spec.SJBF, spec.Responsive}; {
+	case s.policy != "" && !slices.Contains(policies, s.policy):
 		return fmt.Errorf("there is no policy %.40q: choose from %s", s.policy, strings.Join(policies, ", "))
-	}
-	if cmd.Flags().Changed("first") && s.first < 1 {
+	case given("first") && s.first < 1:
 		return errors.New("--first takes a number of jobs from 1")
+	case given("threshold") && (s.against == "" || !(s.threshold >= 0)):
+		return errors.New("--threshold takes a percentage from 0, and needs --against")
 	}
+	return nil
+}
+
+func (s *simulation) run(cmd *cobra.Command) error {
+	if err := s.check(cmd.Flags().Changed); err != nil {
+		return err
+	}
+	o, err := s.simulate(cmd)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(writeFile(s.starts, o.WriteStarts), writeFile(s.html, func(w io.Writer) error { return s.page(w, o) })); err != nil {
+		return err
+	}
+	if s.json {
+		err = cli.PrintJSON(cmd.OutOrStdout(), o)
+	} else {
+		err = s.print(cmd.OutOrStdout(), o)
+	}
+	if err == nil && cmd.Flags().Changed("threshold") {
+		return s.judge(o.Comparison)
+	}
+	return err
+}
+
+func writeFile(name string, write func(io.Writer) error) error {
+	if name == "" {
+		return nil
+	}
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	return os.WriteFile(name, content.Bytes(), 0o666)
+}
+
+func (s *simulation) simulate(cmd *cobra.Command) (o outcome, err error) {
 	config, _, err := loader.Load(s.config)
 	if errors.Is(err, loader.ErrNoFiles) && !cmd.Flags().Changed("config") {
 		config, err = &spec.Spec{Policy: spec.Policy{Scheduler: spec.DefaultScheduler()}}, nil
 	}
+	var other *spec.Spec
+	if err == nil && s.against != "" {
+		other, _, err = loader.Load(s.against)
+	}
+	if err == nil {
+		o.workload, err = s.read(cmd.InOrStdin())
+	}
 	if err != nil {
-		return err
+		return o, err
 	}
 	if s.policy != "" {
 		config.Scheduler.Policy = s.policy
 	}
-	results, err := s.compare(cmd, config)
+	if o.Result, err = replay(cmd.Context(), s.config, o.workload, config); err != nil {
+		return o, err
+	}
+	if other == nil {
+		return o, noneRan(o.workload, o.Result)
+	}
+	if o.Against, err = replay(cmd.Context(), s.against, o.workload, other); err != nil {
+		return o, err
+	}
+	o.Comparison, o.Unknowns = new(sim.Compare(o.Against, o.Result)), unknowns()
+	return o, noneRan(o.workload, o.Against)
+}
+
+func noneRan(w *sim.Workload, r *sim.Result) error {
+	if r.Jobs == 0 {
+		return fmt.Errorf("none of the %d jobs ran", len(w.Jobs))
+	}
+	return nil
+}
+
+func (s *simulation) read(stdin io.Reader) (w *sim.Workload, err error) {
+	if s.trace == "-" {
+		w, err = sim.Read("standard input", stdin)
+	} else {
+		w, err = readPath(s.trace)
+	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if s.starts != "" {
-		var starts bytes.Buffer
-		if err := errors.Join(results.WriteStarts(&starts), os.WriteFile(s.starts, starts.Bytes(), 0o666)); err != nil {
-			return err
-		}
+	if w.Damaged > 0 {
+		fmt.Fprintf(os.Stderr, "torsion: warning: %d damaged records are left out, the first at %s\n", w.Damaged, w.FirstDamaged)
 	}
-	if s.json {
-		return cli.PrintJSON(cmd.OutOrStdout(), results)
+	if s.first > 0 {
+		w.Jobs = w.Jobs[:min(s.first, len(w.Jobs))]
 	}
-	return s.print(cmd.OutOrStdout(), results)
+	return w, nil
 }
 
-func (s *simulation) compare(cmd *cobra.Command, config *spec.Spec) (results comparison, err error) {
-	var other *spec.Spec
-	if s.against != "" {
-		if other, _, err = loader.Load(s.against); err != nil {
-			return results, err
-		}
-	}
-	workload, err := s.read(cmd.InOrStdin())
+func readPath(name string) (*sim.Workload, error) {
+	file, err := os.Open(name)
 	if err != nil {
-		return results, err
+		return nil, err
 	}
-	if results.Result, err = replay(cmd.Context(), workload, config); err == nil && other != nil {
-		results.Against, err = replay(cmd.Context(), workload, other)
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return sim.ReadAccounting(name, os.DirFS(name))
 	}
-	return results, err
+	return sim.Read(name, file)
 }
 
-func (s *simulation) read(log io.Reader) (*sim.Workload, error) {
-	if s.trace != "-" {
-		file, err := os.Open(s.trace)
-		if err != nil {
-			return nil, err
+// judge counts refusals too, since a change could otherwise cut waiting by turning jobs away.
+func (s *simulation) judge(c *sim.Comparison) error {
+	var faults []string
+	for _, m := range measures() {
+		if before, after := m.of(c.Overall.Before), m.of(c.Overall.After); m.judged && after > before*(1+s.threshold/100) {
+			faults = append(faults, fmt.Sprintf("the %s rises from %s to %s", m.name, m.show(before), m.show(after)))
 		}
-		defer file.Close()
-		log = file
 	}
-	workload, err := sim.ReadSWF(s.trace, log)
-	if err == nil && s.first > 0 {
-		workload.Jobs = workload.Jobs[:min(s.first, len(workload.Jobs))]
+	if c.Refused > 0 {
+		faults = append(faults, fmt.Sprintf("%d jobs are newly refused", c.Refused))
 	}
-	return workload, err
-}
-
-// replay shows its progress on a terminal, and warns of jobs that the figures leave out.
-func replay(ctx context.Context, workload *sim.Workload, config *spec.Spec) (*sim.Result, error) {
-	progress, finish := func(int) {}, func() {}
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		bars := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
-		bar := bars.AddBar(int64(len(workload.Jobs)), mpb.BarRemoveOnComplete(), mpb.AppendDecorators(decor.CountersNoUnit("%d of %d jobs")))
-		progress, finish = func(ended int) { bar.SetCurrent(int64(ended)) }, func() { bar.Abort(true); bars.Wait() }
+	if faults == nil {
+		return nil
 	}
-	result, err := sim.Replay(ctx, workload, config, progress)
-	if finish(); err != nil || result.Refused == 0 {
-		return result, err
-	}
-	i := slices.IndexFunc(result.Fates, func(f sim.Fate) bool { return f.Refusal != "" })
-	why := fmt.Sprintf("%d of %d jobs never ran; job %d, for one: %s", result.Refused, len(workload.Jobs), workload.Jobs[i].ID, result.Fates[i].Refusal)
-	if result.Jobs == 0 {
-		return nil, errors.New(why)
-	}
-	fmt.Fprintln(os.Stderr, "torsion: warning:", why)
-	return result, nil
+	return &cli.Exit{Status: 2, Message: fmt.Sprintf("torsion: over the threshold of %g%%: %s", s.threshold, strings.Join(faults, "; "))}
 }

@@ -73,6 +73,23 @@ func describe(j *job.Job) []string {
 	if list.Nodes != "" {
 		fields = append(fields, field("Resource_List.neednodes", string(list.Nodes)))
 	}
+	return append(fields, schedulingOptions(j)...)
+}
+
+// schedulingOptions are what a replay needs besides the resources. TORQUE has no such fields, so each appears only when set.
+func schedulingOptions(j *job.Job) (fields []string) {
+	if j.Extension != "" {
+		fields = append(fields, field("x", strings.ReplaceAll(j.Extension, ";", "|")))
+	}
+	if j.Priority != nil && *j.Priority != 0 {
+		fields = append(fields, field("Priority", *j.Priority))
+	}
+	if !j.Rerunnable() {
+		fields = append(fields, field("Rerunable", "False"))
+	}
+	if j.Exclusive {
+		fields = append(fields, field("node_exclusive", "True"))
+	}
 	return fields
 }
 
