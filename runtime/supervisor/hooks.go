@@ -105,11 +105,18 @@ func (a *attempt) runHook(h siteHook, interrupted func() bool, more ...string) e
 	if h.asUser() {
 		env["HOME"], env["USER"], env["LOGNAME"], env["TMPDIR"] = a.User.Home, a.User.Name, a.User.Name, a.TmpDir
 	}
+	stdout, passOn := a.spoolFor(runfolder.Stdout, a.stdout)
+	defer passOn()
+	stderr := stdout
+	if a.Joined(runfolder.Stdout) != a.Joined(runfolder.Stderr) {
+		stderr, passOn = a.spoolFor(runfolder.Stderr, a.stderr)
+		defer passOn()
+	}
 	var c *child
 	said := a.lastWords()
 	if err == nil {
 		args = append(append(args, j.ID.On(a.Server), j.Owner, j.Group, j.Name), more...)
-		c, err = a.spawn(command{path: args[0], args: args, env: env, dir: "/", files: [3]*os.File{null, a.stdout, a.stderr}, site: !h.asUser()})
+		c, err = a.spawn(command{path: args[0], args: args, env: env, dir: "/", files: [3]*os.File{null, stdout, stderr}, site: !h.asUser()})
 	}
 	if err == nil {
 		err = a.awaitHook(c, h.Timeout.Std(), interrupted)
@@ -135,39 +142,4 @@ func (a *attempt) awaitHook(c *child, limit time.Duration, interrupted func() bo
 		return hookFailure(status)
 	}
 	return nil
-}
-
-// lastWords returns a function that gives the last line spooled since, after a colon.
-func (a *attempt) lastWords() func() string {
-	names := []string{a.Folder.File(runfolder.Stderr), a.Folder.File(runfolder.Stdout)}
-	var before [2]int64
-	for i, name := range names {
-		if info, err := os.Stat(name); err == nil {
-			before[i] = info.Size()
-		}
-	}
-	return func() string {
-		for i, name := range names {
-			if line := lastLine(name, before[i]); line != "" {
-				return ": " + line
-			}
-		}
-		return ""
-	}
-}
-
-func lastLine(path string, from int64) string {
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return ""
-	}
-	tail := make([]byte, 256)
-	n, _ := f.ReadAt(tail, max(from, info.Size()-int64(len(tail))))
-	text := strings.TrimSpace(string(tail[:n]))
-	return text[strings.LastIndexByte(text, '\n')+1:]
 }
