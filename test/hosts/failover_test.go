@@ -123,7 +123,7 @@ func TestFailover(t *testing.T) {
 
 	second := b.leader()
 	b.through("cut", func() { b.Testbed("cut", second) })
-	b.As("alice", second, "TORSION_RETRY=1s qsub sevens.sh").Exits(111)
+	b.Root(second, "echo true | TORSION_RETRY=1s runuser -u alice /usr/local/bin/qsub").Exits(111)
 	b.through("return", func() { b.Testbed("heal", second) })
 
 	b.through("member", func() { b.Testbed("poweroff", otherThan(b.leader())) })
