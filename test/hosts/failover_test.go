@@ -129,11 +129,11 @@ func TestFailover(t *testing.T) {
 	b.through("member", func() { b.Testbed("poweroff", otherThan(b.leader())) })
 	last := b.leader()
 	b.through("quorum", func() {
-		b.Root(last, "systemctl stop etcd").Exits(0)
+		b.Root(last, "systemctl kill -s STOP etcd").Exits(0)
 		if refused := b.As("alice", "node4", "TORSION_RETRY=1s qsub -h sevens.sh"); refused.Status == 0 {
 			t.Errorf("a job was acknowledged without a quorum: %s", refused)
 		}
-		b.Root(last, "systemctl start etcd").Exits(0)
+		b.Root(last, "systemctl kill -s CONT etcd").Exits(0)
 	})
 
 	b.As("alice", "node4", "sort runs | uniq -c | grep -c ' 1 '; wc -l <runs; qstat -f | grep -c 'exit_status = 7'; cat *.o* | wc -l").Says("12\n12\n12\n12\n")
