@@ -128,12 +128,11 @@ func (p page) says(texts ...string) page {
 }
 
 // omits looks at the markup too.
-func (p page) omits(texts ...string) page {
+func (p page) omits(texts ...string) {
 	p.Helper()
 	for _, text := range texts {
 		if strings.Contains(p.Body.String(), text) {
 			p.Errorf("want no %q in: %.3000s", text, p.text())
 		}
 	}
-	return p
 }
