@@ -149,7 +149,7 @@ func TestRemovalsAndMovesNeedApply(t *testing.T) {
 			return c.Number == 1 && c.Refused != nil && strings.Contains(c.Refused.Findings[0], cause)
 		}
 	}
-	s.save(firstFile+"server: port: 15002")
+	s.save(firstFile + "server: port: 15002")
 	s.await("refused the port", refusedFor("server.port"))
 	half := strings.Replace(firstFile, "[1-4]", "1", 1)
 	s.save(half)
@@ -208,7 +208,7 @@ func TestOverridesLastUntilPruned(t *testing.T) {
 func TestADryRunNamesTheJobsThatItAffects(t *testing.T) {
 	s := newSite(t)
 	s.stop()
-	s.save(firstFile+"queues: old: {}\nnodes: fat: np: 8")
+	s.save(firstFile + "queues: old: {}\nnodes: fat: np: 8")
 	s.local = true // where root may submit too
 	s.start()
 	s.submit("batch", "1:ppn=8")
