@@ -17,6 +17,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/channel"
+	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // Attach follows the submission of an interactive job. It prints TORQUE's "waiting", "ready"
@@ -47,7 +48,10 @@ func Attach(ctx context.Context, client *api.Client, r api.Receipt) (status int,
 	var refusal *api.Error
 	switch {
 	case err == nil:
-		_, _ = client.Await(after, r.ID) // so that qstat agrees with the next line
+		// Waiting also makes qstat agree with the last line.
+		if j, err := client.Await(after, r.ID); err == nil && j.Attempt != nil && j.Attempt.Result != nil && j.Attempt.Result.Cause == job.Rejected {
+			return 0, fmt.Errorf("job %s did not start", id)
+		}
 		fmt.Printf("\nqsub: job %s completed\n", id)
 		return status, nil
 	case errors.As(err, &refusal):
