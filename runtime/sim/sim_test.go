@@ -98,7 +98,8 @@ func TestALogMeansTheSameHoweverItIsSaved(t *testing.T) {
 	z.Close()
 	want := &Workload{Procs: 4, Dropped: 1, Jobs: []Job{{"1", 10, 100, 200, 3, "8", "3", nil}, {"2", 50, 600, 600, 2, "7", "3", nil}}}
 	for name, text := range map[string]string{
-		"plain": sample, "gzip": zipped.String(), "crlf": strings.ReplaceAll(sample, "\n", "\r\n"), "byte-order mark": "\ufeff" + sample,
+		"plain": sample, "only MaxNodes": strings.Replace(sample, "Procs", "Nodes", 1), "both": "; MaxNodes: 2\n" + sample,
+		"gzip": zipped.String(), "crlf": strings.ReplaceAll(sample, "\n", "\r\n"), "byte-order mark": "\ufeff" + sample,
 		"tabs": strings.ReplaceAll(sample, " ", "\t"), "blank lines": "\n" + strings.ReplaceAll(sample, "\n", "\n\n  "), "no last newline": strings.TrimSpace(sample),
 	} {
 		if got, err := Read("log", strings.NewReader(text)); err != nil || !reflect.DeepEqual(got, want) {

@@ -27,6 +27,7 @@ const (
 // swf gathers a log in the Standard Workload Format.
 type swf struct {
 	Workload
+	nodes int              // MaxNodes, which stands in for a missing MaxProcs
 	names map[int64]string // users and groups, so that their jobs share one string
 }
 
@@ -64,6 +65,7 @@ func (s *swf) read(_ position, line string) error {
 }
 
 func (s *swf) keep(n *[fieldCount]int64) {
+	s.Procs = cmp.Or(s.Procs, s.nodes)
 	procs := n[fieldRequested]
 	if procs <= 0 {
 		procs = n[fieldAllocated]
@@ -89,7 +91,7 @@ func (s *swf) name(number int64) string {
 func (s *swf) readHeader(comment string) error {
 	key, text, isHeader := strings.Cut(comment, ":")
 	key, words := strings.ToLower(strings.TrimSpace(key)), strings.Fields(text)
-	if !isHeader || len(words) == 0 || key != "maxprocs" && key != "unixstarttime" {
+	if !isHeader || len(words) == 0 || key != "maxprocs" && key != "maxnodes" && key != "unixstarttime" {
 		return nil
 	}
 	n, err := strconv.ParseInt(words[0], 10, 64)
@@ -97,6 +99,10 @@ func (s *swf) readHeader(comment string) error {
 	case key == "unixstarttime":
 		if err == nil && n > 0 && n <= maxSeconds {
 			s.Epoch = n
+		}
+	case key == "maxnodes":
+		if err == nil && n > 0 && n <= resource.MaxCount {
+			s.nodes = int(n)
 		}
 	case err != nil || n < -1 || n > resource.MaxCount:
 		return fmt.Errorf("MaxProcs is %.40q, not a whole number up to %d", words[0], resource.MaxCount)

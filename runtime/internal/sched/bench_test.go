@@ -59,3 +59,11 @@ func BenchmarkPassThatFillsTheCluster(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkEstimateAtTheBack(b *testing.B) {
+	r := busyRig(b, 1000, 100_000, 1200)
+	r.submit("nodes=8:ppn=8 walltime=9000 p=-1000")
+	for b.Loop() {
+		r.estimate(len(r.jobs) - 1)
+	}
+}

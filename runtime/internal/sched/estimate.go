@@ -15,8 +15,8 @@ type Estimate struct {
 	AtLeast bool
 }
 
-// estimateEffort bounds the cohorts and nodes that one estimate visits, to about a tenth of a second.
-const estimateEffort = 2_000_000
+// estimateEffort bounds one estimate to a few tenths of a second. The unit is a look at one node.
+const estimateEffort = 5_000_000
 
 // Estimate plays the scheduler forward until the job starts, as if every job ran for
 // its whole walltime and no other arrived. It uses up the snapshot's cluster.
@@ -26,13 +26,15 @@ func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
 	if s.Usage.Ledger == nil {
 		s.Usage.Ledger = Ledger{}
 	}
-	for effort, serial := 0, 0; now < Unknown; effort += 200 + c.waiting.heads.Len() + c.parked.heads.Len() + len(c.nodes) {
+	for effort, serial := 0, 0; now < Unknown; {
 		if effort > estimateEffort {
 			return Estimate{Start: now, AtLeast: true}
 		}
 		c.Admit(now)
 		plan := Schedule(now, s, c.policy)
+		effort += 200 + plan.pass.effort + len(c.nodes) + 10*(c.waiting.heads.Len()+c.parked.heads.Len())
 		for _, start := range plan.Starts {
+			effort += 200 + 20*len(start.Shares)
 			if start.Job.ID == id {
 				return Estimate{Start: now, Shares: start.Shares}
 			}

@@ -48,7 +48,16 @@ type Turnout struct {
 	Worked   Time `json:"worked"`
 }
 
-const recentJobs = 8
+const (
+	recentJobs = 8
+	// crowdedLedger is the size from which an account gets a record only if the policy has a use for it. Anyone can invent accounts.
+	crowdedLedger = 10_000
+)
+
+func (p *Policy) watches(s Subject) bool {
+	settings := p.Settings(s)
+	return settings.Budget.Hours > 0 || settings.Fairshare != spec.Share{}
+}
 
 // Outcome is a run that has ended.
 type Outcome struct {
@@ -61,7 +70,7 @@ func (l Ledger) Charge(o Outcome, c *Cluster) (charged []Subject) {
 	windows, settings := c.windows(o), c.policy.Scheduler.Fairshare
 	for kind := range kinds {
 		s := Subject{kind, o.Credentials[kind]}
-		if s.Name == "" {
+		if s.Name == "" || l[s] == nil && kind == Account && len(l) >= crowdedLedger && !c.policy.watches(s) {
 			continue
 		}
 		var r Record

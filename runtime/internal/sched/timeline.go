@@ -19,6 +19,8 @@ type timeline struct {
 	open          nodeSet
 	idle          int
 	privateClaims bool // some claim shares with its own user only
+	// effort counts the nodes looked at.
+	effort int
 	// gone is the runs to leave out, while preemption weighs its victims.
 	gone map[*Run]bool
 }
@@ -100,6 +102,7 @@ func (t *timeline) window(r *Request, from Time) window {
 
 // room is what a node has for the job throughout the window.
 func (t *timeline) room(node int, w *window) room {
+	t.effort++
 	n, claims := t.cluster.nodes[node], t.claimsOn(node)
 	least := t.roomAt(node, w, w.From)
 	for i := range claims {

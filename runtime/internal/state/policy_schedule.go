@@ -154,7 +154,7 @@ func (v *View) Outlook(c Caller, id job.ID, now time.Time) (api.Outlook, error) 
 		o.Starts = j.Attempt.Number
 	}
 	if o.Reason != nil {
-		o.Estimate = r.estimate(entry, *o.Reason)
+		o.Estimate = r.estimate(j, maxAncestors)
 	}
 	return o, nil
 }
@@ -167,44 +167,4 @@ func flags(set map[string]bool) (names []string) {
 	}
 	slices.Sort(names)
 	return names
-}
-
-func (r reporter) estimate(entry *sched.Job, why job.Reason) *api.Estimate {
-	switch why.Rule {
-	case job.RuleHeld, job.RuleDependency, job.RuleRouting, job.RuleQueueStopped, job.RuleImpossible, job.RuleNodesDown, job.RulePaused:
-		return &api.Estimate{Basis: why.String()}
-	case job.RuleStartTime:
-		return &api.Estimate{Start: why.Until, Basis: "at the earliest"}
-	case job.RuleSlotLimit:
-		return r.nextSlot(entry.ID.Array())
-	}
-	var booking sched.Booking
-	var booked bool
-	r.Policy.read(func(plan *sched.Plan) { booking, booked = plan.Booking(entry.ID) })
-	now := sched.At(r.now)
-	e, basis := sched.Estimate{Start: max(now, booking.Start), Shares: booking.Shares}, "reserved; sooner if running jobs end early"
-	if !booked {
-		e, basis = r.snapshot.Estimate(now, entry.ID), "if every job uses its whole walltime and none arrives"
-	}
-	switch {
-	case e.Start >= sched.Unknown:
-		return &api.Estimate{Basis: "it waits for something that has no end, such as a job without a walltime"}
-	case e.AtLeast:
-		basis = "at the earliest; too many jobs are ahead of it to say more"
-	}
-	estimate := &api.Estimate{Start: r.Policy.policy.Date(e.Start), Basis: basis, Nodes: allotments(e.Shares)}
-	if len(e.Shares) > 0 {
-		estimate.Partition = r.Policy.policy.Partition(e.Shares[0].Node)
-	}
-	return estimate
-}
-
-func (r reporter) nextSlot(array job.ID) *api.Estimate {
-	e := &api.Estimate{Basis: "it has no date until its array has a free slot"}
-	for j := range r.Elements(array) {
-		if j.Phase == job.Active && j.Resources.Walltime > 0 {
-			e.Start, e.Basis = earlier(e.Start, describeRun(j).End), "when its array next has a free slot, if no element ends early"
-		}
-	}
-	return e
 }

@@ -1,0 +1,65 @@
+package state
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// withJobOfAlice is a cluster that hides users' jobs from each other, with one job waiting.
+func withJobOfAlice(t *testing.T) (*world, job.ID) {
+	w, alice := newWorld(1), user("alice", User)
+	id, err := w.server.Submit(alice, alice.User, &api.Submission{Options: job.Options{Name: "job"}, WorkDir: "/"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.finish(false)
+	return w, id
+}
+
+func TestOnlyOperatorsSteerTheScheduler(t *testing.T) {
+	w, id := withJobOfAlice(t)
+	s, owner := w.server, user("alice", User)
+	_, reserve := s.Reserve(owner, &api.NewReservation{})
+	for command, err := range map[string]error{
+		"setres": reserve, "releaseres": s.Unreserve(owner, "SYSTEM.0"), "schedctl": s.Pause(owner, true),
+		"setspri": s.Prioritize(owner, id, api.PriorityChange{Priority: 1}), "runjob": s.RunJob(owner, id, api.Override{}),
+	} {
+		if refusal := new(api.Error); !errors.As(err, &refusal) || refusal.Code != api.Unauthorized {
+			t.Errorf("%s by an ordinary user: %v", command, err)
+		}
+	}
+}
+
+func TestHiddenJobsStayHiddenFromMauisCommands(t *testing.T) {
+	w, id := withJobOfAlice(t)
+	_, view := w.server.Finish()
+	for name, want := range map[string]int{"alice": 1, "bob": 0} {
+		_, err := view.Outlook(user(name, User), id, w.now)
+		if listed := view.Schedule(user(name, User), w.now, false).Idle; len(listed) != want || (err == nil) != (want == 1) {
+			t.Errorf("%s sees %d jobs, and checkjob says %v", name, len(listed), err)
+		}
+	}
+}
+
+func TestReservationIsMadeOnceAndExpires(t *testing.T) {
+	w, _ := withJobOfAlice(t)
+	operator := user("op", Operator)
+	operator.Request = "key"
+	for range 2 {
+		if made, err := w.server.Reserve(operator, &api.NewReservation{End: w.now.Add(time.Hour)}); err != nil || made.Reservation.ID != "SYSTEM.0" {
+			t.Fatalf("made %+v, %v", made, err)
+		}
+		w.finish(false)
+		w.restart()
+	}
+	w.finish(false)
+	w.server.Advance(w.now.Add(time.Hour))
+	w.finish(false)
+	if _, err := w.disk.Get(reservationPrefix + "SYSTEM.0"); err == nil || len(w.server.policy.Reservations) > 0 {
+		t.Error("the reservation has outlived its end")
+	}
+}
