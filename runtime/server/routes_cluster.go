@@ -21,6 +21,7 @@ func (s *server) clusterRoutes(mux *http.ServeMux) {
 	})
 	route(s, mux, "GET /v1/cluster", cluster)
 	rawRoute(s, mux, "GET /v1/backup", s.backup)
+	rawRoute(s, mux, "GET /v1/profile/{name}", profile)
 	route(s, mux, "GET /v1/nodes", nodes)
 	route(s, mux, "GET /v1/status", s.status)
 	route(s, mux, "POST /v1/hosts/{name}/enrol", s.enrol)

@@ -41,7 +41,11 @@ func percentile(times []time.Duration, p int) time.Duration {
 // BenchmarkScale measures the real server, as a process of its own, against simulated moms that speak the real protocol.
 func BenchmarkScale(b *testing.B) {
 	c := newBigCluster(b, *scaleNodes)
-	ms := func(name string, d time.Duration) { b.ReportMetric(d.Seconds()*1000, name+"-ms") }
+	report := func(unit string, figure float64) {
+		fmt.Printf("%10.1f %s\n", figure, unit) // the whole takes minutes
+		b.ReportMetric(figure, unit)
+	}
+	ms := func(name string, d time.Duration) { report(name+"-ms", d.Seconds()*1000) }
 
 	c.startServer()
 	c.connectMoms()
@@ -69,8 +73,8 @@ func BenchmarkScale(b *testing.B) {
 	ms("array-qhold", took(func() { must(b, c.root.Hold(b.Context(), id.String(), api.HoldChange{Holds: job.UserHold})) }))
 	ms("array-qdel", took(func() { must(b, c.root.Delete(b.Context(), id.String(), api.Deletion{})) }))
 
-	b.ReportMetric(c.churn(min(*scaleNodes*50, 50_000)), "starts/s")
-	b.ReportMetric(c.peakMemory(), "peak-MB")
+	report("starts/s", c.churn(min(*scaleNodes*30, 30_000)))
+	report("peak-MB", c.peakMemory())
 	b.ReportMetric(0, "ns/op")
 }
 

@@ -84,6 +84,7 @@ func TestEachRequestNeedsItsRight(t *testing.T) {
 		{nobody, "POST", "/v1/config", "{}"},
 		{nobody, "POST", "/v1/hosts/n2/enrol", "{}"},
 		{nobody, "GET", "/v1/backup", ""},
+		{nobody, "GET", "/v1/profile/heap", ""},
 	} {
 		for _, caller := range callers[:c.first] {
 			err := ask(r.as(caller.user, caller.host), c.method, c.path, c.body)

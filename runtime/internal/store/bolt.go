@@ -177,6 +177,7 @@ func (r boltReader) Scan(from, end string, visit func(key string, value []byte) 
 func (b *Bolt) Commit(groups []Group) error {
 	return b.db.Update(func(tx *bbolt.Tx) error {
 		records := tx.Bucket([]byte(bucket))
+		records.FillPercent = 0.9 // keys mostly rise, so a page that splits is seldom added to again
 		for _, group := range groups {
 			for _, op := range group {
 				if err := apply(records, op); err != nil {
