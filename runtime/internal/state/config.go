@@ -21,9 +21,6 @@ const (
 	maxListed = 16 << 10
 )
 
-// configState is what only the writer knows of the configuration's history.
-type configState struct{}
-
 // ConfigHead says which configuration is in force, and how the server's folder stands to it.
 type ConfigHead struct {
 	api.Base

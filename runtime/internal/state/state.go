@@ -35,7 +35,6 @@ type State struct {
 	loads    map[load]int    // unfinished jobs
 	unrouted map[job.ID]bool // jobs that wait in a routing queue
 	requests requests
-	configs  configState
 	policy   policyState
 
 	// Work left for Finish.
