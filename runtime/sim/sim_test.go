@@ -94,7 +94,7 @@ const sample = `; MaxProcs: 4
 func TestALogMeansTheSameHoweverItIsSaved(t *testing.T) {
 	var zipped bytes.Buffer
 	z := gzip.NewWriter(&zipped)
-	z.Write([]byte(sample))
+	_, _ = z.Write([]byte(sample))
 	z.Close()
 	want := &Workload{Procs: 4, Dropped: 1, Jobs: []Job{{"1", 10, 100, 200, 3, "8", "3", nil}, {"2", 50, 600, 600, 2, "7", "3", nil}}}
 	for name, text := range map[string]string{

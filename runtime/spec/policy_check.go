@@ -147,6 +147,9 @@ func (p policyChecker) checkScheduler() {
 	if s.Policy == FCFS && s.ReservationDepth != 1 {
 		at.at("reservationDepth").warnf("this has no effect under policy fcfs")
 	}
+	if w := s.Weights; s.Policy == Responsive && (w.XFactor != 0 || w.QueueTime != 1 && w != Weights{}) {
+		at.at("weights").warnf("queueTime and xfactor have no effect under policy responsive, which has its own ageing")
+	}
 	if s.KeepReservations && s.ReservationDepth == 0 {
 		at.at("keepReservations").warnf("this has no effect while reservationDepth is 0")
 	}

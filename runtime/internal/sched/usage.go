@@ -110,7 +110,7 @@ func (s *pass) overCap(r *Request) (job.Reason, bool) {
 		}
 		own := float64(r.Procs) * r.seconds()
 		if percent := 100 * (s.Usage.Used[f.Subject] + own) / (s.Usage.Total + own); percent > f.Cap {
-			return job.Reason{Rule: job.RuleFairshareCap, Subject: f.Subject.String(), Used: percent, Limit: f.Cap}, true
+			return job.Reason{Rule: job.RuleFairshareCap, Subject: f.String(), Used: percent, Limit: f.Cap}, true
 		}
 	}
 	return job.Reason{}, false
