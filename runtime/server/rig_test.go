@@ -64,7 +64,7 @@ func (r *rig) start(config *spec.Spec) error {
 	l, err := net.Listen("tcp", r.address)
 	must(r, err)
 	r.address = l.Addr().String()
-	compile := func(spec.Files) (*spec.Spec, []spec.Finding) { return config, nil }
+	compile := spec.Compiler(func(spec.Files) (*spec.Spec, []spec.Finding) { return config, nil })
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	go func() {

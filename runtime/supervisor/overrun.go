@@ -33,7 +33,11 @@ func (a *attempt) fileAtLimit() bool {
 
 func (a *attempt) overMemory(peak int64) {
 	a.progress.Usage.Mem = max(a.progress.Usage.Mem, peak)
-	a.overLimit(job.StatusOverMem, "mem job total %d kb exceeded limit %d kb", a.progress.Usage.Mem>>10, a.Share().Mem>>10)
+	var where string
+	if len(a.Job.Attempt.Parts) > 1 {
+		where = " (the job's share of " + a.Share().Node + ")"
+	}
+	a.overLimit(job.StatusOverMem, "mem job total %d kb exceeded limit %d kb%s", a.progress.Usage.Mem>>10, a.Share().Mem>>10, where)
 }
 
 // overLimit ends the job with no grace, in which it would only take more.

@@ -4,4 +4,6 @@ package serve
 import "github.com/spf13/cobra"
 
 // Commands lists them.
-func Commands() []*cobra.Command { return []*cobra.Command{localCommand(), serverCommand(), loadBackupCommand()} }
+func Commands() []*cobra.Command {
+	return []*cobra.Command{localCommand(), serverCommand(), loadBackupCommand()}
+}

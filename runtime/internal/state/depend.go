@@ -153,7 +153,8 @@ func judge(d job.Dependency, parent *job.Job) verdict {
 
 // judgeArray wants the condition of every element, or of d.Count of them.
 func judgeArray(d job.Dependency, a *job.Array) verdict {
-	have, open := 0, a.Pending.Len()+a.Unfinished
+	open := a.Pending.Len() + a.Unfinished
+	have := a.Indices.Len() - open // have ended
 	switch d.Type {
 	case job.After:
 		have, open = a.Started, open-a.Running
@@ -161,8 +162,6 @@ func judgeArray(d job.Dependency, a *job.Array) verdict {
 		have = a.Succeeded
 	case job.AfterNotOK:
 		have = a.Failed
-	default:
-		have = a.Indices.Len() - open
 	}
 	switch need := cmp.Or(d.Count, a.Indices.Len()); {
 	case have >= need:
