@@ -25,7 +25,7 @@ func TestDriftAndPartialRollout(t *testing.T) {
 	b.Torsion("plan").Exits(1).Says("! node2: unreachable", "write torsion-mom.service (differs)", "link qstat (missing)", "node4, node6")
 
 	// This proxy hangs up in the middle of the upload to node6.
-	b.SSHConfig("Host node2\nConnectTimeout 2\nHost node6\nProxyCommand bash -c 'exec 3<>/dev/tcp/%h/%p; cat <&3 & stdbuf -o0 head -c 1000000 >&3; kill $!'")
+	b.SSHConfig("Host node2\nConnectTimeout 2\nHost node6\nProxyCommand bash -c 'exec 3<>/dev/tcp/%h/%p; { stdbuf -o0 head -c 1000000 >&3; kill $$; } <&0 & exec cat <&3'")
 	b.keepsDaemons(func() {
 		b.Torsion("apply", "--yes").Exits(1).Says("2 hosts failed", "node2: unreachable", "node6: write /usr/local/lib/torsion/")
 	}, "node1", "node5")
