@@ -19,6 +19,7 @@ type momConfig struct {
 	check         *Entry
 	interval      *Entry
 	polls, period int
+	triggers      []string // the settings for checks around jobs
 }
 
 // readMomConfig reads mom_priv/config.
@@ -29,11 +30,16 @@ func (im *importer) readMomConfig() {
 			m.directive(im.entry(im.MomConfig, line.Number, strings.Join(fields, " ")), strings.ToLower(fields[0]), fields[1:])
 		}
 	}
+	for _, trigger := range m.triggers {
+		if m.check != nil {
+			im.carry(m.interval, set(true, "mom", "healthChecks", "site", trigger))
+		}
+	}
 	switch {
 	case m.check != nil && m.polls > 0:
 		im.carry(m.interval, set(m.polls*m.period, "mom", "healthChecks", "site", "interval"))
 	case m.check != nil:
-		m.interval.is(Unsupported, "the check runs every minute instead")
+		m.interval.is(Unsupported, "there is always an interval: the check also runs every minute")
 	case m.interval != nil:
 		m.interval.is(NoEffect, "there is no $node_check_script")
 	}
@@ -57,6 +63,8 @@ func (m *momConfig) directive(e *Entry, name string, args []string) {
 		m.claims = append(m.claims, claim{e, host, 1})
 	case name == "usecp":
 		m.readUsecp(e, args)
+	case name == "spool_as_final_name" && on:
+		m.carry(e, set(true, "mom", "writeInPlace"))
 	case name == "tmpdir":
 		m.carry(e, set(path.Clean(value), "mom", "tmpDir"))
 	case name == "node_check_script" && path.IsAbs(value):
@@ -95,12 +103,12 @@ func (m *momConfig) readUsecp(e *Entry, args []string) {
 }
 
 func (m *momConfig) readInterval(e *Entry, items []string) {
-	m.interval, m.polls = e, 0
+	m.interval, m.polls, m.triggers = e, 0, nil
 	for _, item := range items {
 		if n, err := strconv.ParseUint(item, 10, 20); err == nil {
 			m.polls = int(n)
 		} else if among(item, "jobstart jobend") {
-			e.is(Unsupported, "the interval is carried over, but there is no check when a job starts or ends; call the script from mom.prologue or mom.epilogue")
+			m.triggers = append(m.triggers, map[string]string{"jobstart": "atJobStart", "jobend": "atJobEnd"}[item])
 		} else {
 			e.is(Unreadable, "%.40q is not a number, jobstart or jobend", item)
 			m.polls = 1
@@ -121,7 +129,7 @@ func otherDirective(e *Entry, name string) {
 		{"rcpcmd rcp_cmd", Obsolete, "output that usecp does not cover travels over Torsion's own connections"},
 		{"down_on_error", Obsolete, "a node is always down while its health check fails"},
 		{"prologalarm", Unsupported, "each hook has its own timeout, 5 minutes unless set, as in mom.prologue.timeout"},
-		{"spool_as_final_name nospool_dir_list", Unsupported, "output reaches its file when the job ends; qcat -f shows it before"},
+		{"nospool_dir_list", Unsupported, "output reaches its file when the job ends; mom.writeInPlace changes that for every shared folder"},
 		{"cputmult wallmult", Unsupported, "times are not scaled, which changes when limits are reached and what accounting records"},
 		{"ideal_load max_load auto_ideal_load auto_max_load", Unsupported, "a node takes jobs by its free slots, whatever its load; a health check can take it out"},
 		{"ignwalltime ignmem ignvmem igncput", Unsupported, "the limit is enforced, so jobs that pass it now end"},

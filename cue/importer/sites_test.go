@@ -172,6 +172,9 @@ func TestDepartment(t *testing.T) {
 		scheduler/weights/queue = 10
 		usecp = [{"host":"*.chem.example","from":"/home","to":"/home"},{"host":"*","from":"/export/projects","to":"/projects"}]
 		mom/healthChecks/site/path = "/usr/local/sbin/nodehealth"
+		mom/healthChecks/site/atJobStart = true
+		mom/healthChecks/site/atJobEnd = true
+		mom/writeInPlace = true
 		mom/healthChecks/site/interval = "00:03:00"`)
 	im.reports(`maui.cfg:39: had no effect: QOSCFG\[rush\] FLAGS=PREEMPTOR`, `maui.cfg:50: had no effect: .*MAXNODES=2`, `had no effect: LOGFILEROLEDEPTH`)
 	if len(im.spec.Queues) != 8 || !strings.Contains(string(im.CUE), "\n// qos: rush: preemptor: true\n") {

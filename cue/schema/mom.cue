@@ -24,6 +24,8 @@ package schema
 	gpuDevice: *"/dev/nvidia%d" | #AbsolutePath
 	// Variables for every job, hook and health check, like TORQUE's `pbs_environment`. A job's own come first.
 	environment?: [string]: string
+	// Writes a job's output straight to its file while it runs, where a `usecp` rule lets the node reach it.
+	writeInPlace?: bool
 
 	// Runs as root on a job's first node before the script. Exit status 1 ends the job;
 	// any other failure requeues it and counts against the node.
@@ -67,4 +69,8 @@ package schema
 	timeout: *"0:30" | #Duration
 	// The time from the end of one run to the start of the next.
 	interval: *"1:00" | #Duration
+	// Also runs it before each job, which is requeued if it fails.
+	atJobStart?: bool
+	// Also runs it after each job, before the job's slots are given to another.
+	atJobEnd?: bool
 }

@@ -82,6 +82,8 @@ type Result struct {
 	Status  int       `json:"status"`            // exit_status
 	Message string    `json:"message,omitempty"` // for the user, unless the script ended by itself
 	Time    time.Time `json:"time"`
+	// Unhealthy marks a NodeFault for which a health check keeps the node out, and will let it back in.
+	Unhealthy bool `json:"unhealthy,omitempty"`
 }
 
 // Cause decides what becomes of the job.

@@ -30,10 +30,14 @@ type health struct {
 
 type check struct {
 	spec.HealthCheck
-	name    string
-	env     []string
-	cancel  context.CancelFunc
-	failure string // under the lock of health
+	name   string
+	env    []string
+	cancel context.CancelFunc
+	again  chan struct{} // cuts the interval short
+
+	// These are under the lock of health.
+	failure string
+	next    chan struct{} // closed once the next run to begin has a verdict
 }
 
 // follow starts the checks that are new or changed, and ends the others' old selves.
@@ -53,7 +57,7 @@ func (h *health) follow(ctx context.Context, site spec.Mom, o Options) {
 			delete(old, name)
 			continue
 		}
-		c := &check{HealthCheck: declared, name: name, env: env.List()}
+		c := &check{HealthCheck: declared, name: name, env: env.List(), again: make(chan struct{}, 1), next: make(chan struct{})}
 		if was != nil {
 			c.failure = was.failure
 		} else if old == nil { // a mom that starts must pass first; one in service stays so until a check fails
@@ -85,6 +89,30 @@ func (h *health) verdict() string {
 	return strings.Join(failures, "; ")
 }
 
+// recheck runs the wanted checks now. If there are any, it returns why the node is unfit, or "".
+func (h *health) recheck(ctx context.Context, wanted func(spec.HealthCheck) bool) string {
+	runs := map[*check]chan struct{}{}
+	h.mu.Lock()
+	for _, c := range h.checks {
+		if wanted(c.HealthCheck) {
+			runs[c] = c.next
+			offer(c.again, struct{}{})
+		}
+	}
+	h.mu.Unlock()
+	if len(runs) == 0 {
+		return ""
+	}
+	for c, done := range runs {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		case <-time.After(2 * c.Timeout.Std()): // a run may have been under way; one that hangs has failed by now
+		}
+	}
+	return h.verdict()
+}
+
 func (h *health) repeat(ctx context.Context, c *check, o Options) {
 	record := func(failure string) {
 		h.mu.Lock()
@@ -96,6 +124,10 @@ func (h *health) repeat(ctx context.Context, c *check, o Options) {
 		}
 	}
 	for ctx.Err() == nil {
+		h.mu.Lock()
+		this := c.next
+		c.next = make(chan struct{})
+		h.mu.Unlock()
 		// A check that cannot even be killed fails on time, and is not started again until it has gone.
 		late := fmt.Sprintf("did not finish in %s", c.Timeout.Std())
 		limit, cancel := context.WithTimeout(ctx, c.Timeout.Std())
@@ -104,8 +136,10 @@ func (h *health) repeat(ctx context.Context, c *check, o Options) {
 			record(failure)
 		}
 		cancel()
+		close(this)
 		select {
 		case <-ctx.Done():
+		case <-c.again:
 		case <-time.After(c.Interval.Std()):
 		}
 	}

@@ -155,14 +155,16 @@ func (m *mom) report(ctx context.Context, c *link.Conn) error {
 		}
 		config := m.settings()
 		var reports []link.Report
-		for batch := range slices.Chunk(m.takeProgress(), reportBatch) {
-			reports = append(reports, link.Report{Progress: batch})
-		}
+		progress := m.takeProgress()
 		if beat := (link.Beat{Revision: config.Revision, Unhealthy: m.health.verdict()}); beat != last || !time.Now().Before(due) {
 			last = beat
 			beat.Load, due = load(), time.Now().Add(config.BeatEvery)
 			reports = append(reports, link.Report{Beat: &beat})
 			timer.Reset(config.BeatEvery)
+		}
+		// After the beat, so that the server hears that the node is unfit before it hears of free slots.
+		for batch := range slices.Chunk(progress, reportBatch) {
+			reports = append(reports, link.Report{Progress: batch})
 		}
 		if len(reports) > 0 {
 			_ = c.SetWriteDeadline(time.Now().Add(config.Silence)) // the write reports a closed connection

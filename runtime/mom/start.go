@@ -15,6 +15,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 func (m *mom) start(s link.Start) {
@@ -47,7 +48,9 @@ func (m *mom) start(s link.Start) {
 		o.Payload.Script = nil
 		close(r.begun)
 		if refusal == nil {
-			m.conclude(r, m.follow(r))
+			end := m.follow(r)
+			m.health.recheck(r.unwanted, func(c spec.HealthCheck) bool { return c.AtJobEnd })
+			m.conclude(r, end)
 			return
 		}
 		m.Log.Warn().Stringer("job", r.key.Job).Str("cause", refusal.Message).Msg("not started")
@@ -65,8 +68,14 @@ func (m *mom) launch(r *run, config *link.Config) *job.Result {
 	} else if err != nil {
 		return &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: err.Error()}
 	}
+	if unfit := m.health.recheck(r.stopping, func(c spec.HealthCheck) bool { return c.AtJobStart }); unfit != "" {
+		return &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: unfit, Unhealthy: true}
+	}
 	if o.Rank == 0 {
 		err = m.stageIn(r.stopping, o)
+	}
+	if o.Site.WriteInPlace {
+		m.placeOutput(r.stopping, o)
 	}
 	switch {
 	case r.stopping.Err() != nil:

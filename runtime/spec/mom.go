@@ -4,9 +4,10 @@ import "github.com/torsion-hpc/torsion/runtime/resource"
 
 // Mom holds the settings that every mom gets.
 type Mom struct {
-	TmpDir      string            `json:"tmpDir,omitempty"`
-	GPUDevice   string            `json:"gpuDevice,omitempty"`
-	Environment map[string]string `json:"environment,omitempty"`
+	TmpDir       string            `json:"tmpDir,omitempty"`
+	GPUDevice    string            `json:"gpuDevice,omitempty"`
+	Environment  map[string]string `json:"environment,omitempty"`
+	WriteInPlace bool              `json:"writeInPlace,omitempty"`
 
 	Prologue             *Hook `json:"prologue,omitempty"`
 	PrologueUser         *Hook `json:"prologueUser,omitempty"`
@@ -30,7 +31,9 @@ type Hook struct {
 // HealthCheck is a hook that keeps its node out of service for as long as it fails.
 type HealthCheck struct {
 	Hook
-	Interval resource.Duration `json:"interval"`
+	Interval   resource.Duration `json:"interval"`
+	AtJobStart bool              `json:"atJobStart,omitempty"`
+	AtJobEnd   bool              `json:"atJobEnd,omitempty"`
 }
 
 // Usecp says that paths below From on Host are also below To on the nodes.

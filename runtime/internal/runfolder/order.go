@@ -20,6 +20,8 @@ type Order struct {
 	// Cookie and TmpDir are the same on all the attempt's nodes, because MPI copies variables between them.
 	Cookie string `json:"cookie"`
 	TmpDir string `json:"tmpDir"`
+	// InPlace is the file of each stream that is written straight to its destination.
+	InPlace map[string]string `json:"inPlace,omitempty"`
 	// Staged is the files that stage-in made, which go when the attempt ends.
 	Staged [][]byte `json:"staged,omitempty"`
 

@@ -45,7 +45,7 @@ func (o *Order) Direct(stream string) string {
 	case o.Path(stream).Path == os.DevNull:
 		return os.DevNull
 	}
-	return ""
+	return o.InPlace[stream]
 }
 
 // Spooled lists the streams that await delivery when the attempt ends.

@@ -109,7 +109,7 @@ func (s *State) judgeNode(host string, j *job.Job, r job.Result) {
 	case r.Cause == job.ScriptEnded && h.failures > 0:
 		s.changeHost(host, func(h *Host) { h.failures = 0 })
 	// A job that has failed this often fails everywhere, and must not take the cluster down with it.
-	case r.Cause == job.NodeFault && limit > 0 && j.Faults < limit:
+	case r.Cause == job.NodeFault && !r.Unhealthy && limit > 0 && j.Faults < limit:
 		s.changeHost(host, func(h *Host) {
 			if h.failures++; h.failures >= limit && !h.Offline {
 				h.Offline = true

@@ -1,0 +1,40 @@
+package mom
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/internal/transfer"
+)
+
+// placeOutput has each stream written straight to its file, if this node can reach the
+// file's folder. The others are spooled and delivered as usual.
+func (m *mom) placeOutput(ctx context.Context, o *runfolder.Order) {
+	found, order := make(chan map[string]string, 1), *o
+	go func() { // the file system may hang
+		files := map[string]string{}
+		_ = order.User.Do(func() error { // on failure none is placed
+			for _, stream := range order.Spooled() {
+				path, suffix := order.Destination(order.Path(stream))
+				to, _ := m.courier(ctx, &order).route(path)
+				if to.Host != "" {
+					continue
+				}
+				file := transfer.Output{Path: []byte(to.Path), Suffix: suffix, Name: order.DefaultName(stream)}.File()
+				if _, err := os.Stat(filepath.Dir(file)); err == nil {
+					files[stream] = file
+				}
+			}
+			return nil
+		})
+		found <- files
+	}()
+	select {
+	case o.InPlace = <-found:
+	case <-ctx.Done():
+	case <-time.After(transfer.Stall):
+	}
+}
