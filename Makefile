@@ -7,7 +7,7 @@ VERSION ?= 0.1.0+$(shell git describe --always --dirty 2>/dev/null || echo sourc
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X github.com/torsion-hpc/torsion/runtime/release.Version=$(VERSION)'
 LINK_COMMANDS = for name in $$('$(BIN)/torsion-node' --links); do ln -sf torsion-node $(1)/$$name; done
 
-.PHONY: build install dist test test-hosts race soak demo clean
+.PHONY: build install dist test test-hosts race soak bench demo clean
 
 build:
 	$(BUILD) -o '$(BIN)/' ./cmd/torsion ./cmd/torsion-node
@@ -38,6 +38,10 @@ race:
 
 soak:
 	CGO_ENABLED=0 $(GO) test -trimpath -tags soak -count=1 -timeout 60m -v -run TestSoak ./test
+
+# Needs root on Debian, and installs Slurm to compare with.
+bench: build
+	test/bench/run $(SLOTS)
 
 demo: build
 	'$(BIN)/torsion' local -c examples/demo -- sh examples/demo/demo.sh
