@@ -24,7 +24,7 @@ dist:
 	GOOS=linux GOARCH=arm64 $(BUILD) -o dist/linux-arm64/ ./cmd/torsion ./cmd/torsion-node
 	GOOS=darwin GOARCH=arm64 $(BUILD) -o dist/darwin-arm64/ ./cmd/torsion
 	GOOS=darwin GOARCH=amd64 $(BUILD) -o dist/darwin-amd64/ ./cmd/torsion
-	GO='$(GO)' VERSION='$(VERSION)' packaging/package dist
+	GO='$(GO)' VERSION='$(VERSION)' provision/packaging/package dist
 
 test:
 	CGO_ENABLED=0 $(GO) test -trimpath ./...

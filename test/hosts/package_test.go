@@ -19,7 +19,7 @@ func TestPackageOnACleanHost(t *testing.T) {
 	if err := os.Symlink(binDir, filepath.Join(dist, "linux-"+runtime.GOARCH)); err != nil {
 		t.Fatal(err)
 	}
-	pack := exec.Command("../../packaging/package", dist, "deb", "tar.gz")
+	pack := exec.Command("../../provision/packaging/package", dist, "deb", "tar.gz")
 	pack.Env = append(os.Environ(), "VERSION=1.2.3")
 	// Not capture, whose patience a first build of nfpm may outlast.
 	if out, err := pack.CombinedOutput(); err != nil {

@@ -26,7 +26,7 @@ type Host struct {
 	Tenants []Tenant
 
 	spool    string
-	ready    bool      // has sent its first beat of this session
+	ready    bool      // has sent a beat since it connected
 	absent   time.Time // since when it has had no session
 	failures int       // starts that failed in a row
 }
