@@ -161,7 +161,7 @@ func (s *soak) measure() (f footprint) {
 	defer answer.Body.Close()
 	metrics, err := io.ReadAll(answer.Body)
 	s.must(err)
-	f.goroutines = number(`^go_goroutines (\d+)`, metrics)
+	f.goroutines = number(`^torsion_process_goroutines (\d+)`, metrics)
 	return f
 }
 
