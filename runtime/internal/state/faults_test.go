@@ -128,7 +128,7 @@ func (w *world) checkJob(j *job.Job, ends int) {
 		w.fail("%s started after its deletion", j.ID)
 	}
 	if len(runs) > 1 && !j.Rerunnable() {
-		w.fail("%s is not rerunnable, and ran %d times", j.ID, len(runs))
+		w.fail("%s is not rerunnable, and ran %d times: %v", j.ID, len(runs), j.Events)
 	}
 	byAttempt := map[int]*process{}
 	for _, p := range runs {

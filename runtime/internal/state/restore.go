@@ -52,7 +52,15 @@ func Restored(r store.Reader, backup, now time.Time) (groups []store.Group, err 
 		groups = append(groups, store.Group{store.Put(key, m)})
 		return nil
 	})
-	return groups, err
+	// An attempt that still waited for its other nodes may have run since, so it must never pass for one that did not.
+	jobsErr := store.Each(r, jobPrefix, func(key string, j *job.Job) error {
+		if j.Phase == job.Active && !j.Attempt.Launched {
+			j.Attempt.Launched = true
+			groups = append(groups, store.Group{store.Put(key, j)})
+		}
+		return nil
+	})
+	return groups, errors.Join(err, jobsErr)
 }
 
 // pastGap is a round number at least numberGap above n.

@@ -119,6 +119,9 @@ func (s *State) deadline(h *Host, j *job.Job) time.Time {
 	switch {
 	case a.Parts[rank].Stage == job.Finished:
 		return time.Time{}
+	// After a restore only the node knows whether the job has long since ended.
+	case s.awaited[h.Name] && a.Stop == nil:
+		return time.Time{}
 	// Nothing of value can come from the host any more.
 	case a.Stop != nil && !a.Stop.Requeue, rank > 0 && a.Result != nil, !a.Launched:
 		return h.absent.Add(server.NodeDownAfter.Std())
