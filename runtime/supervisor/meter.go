@@ -138,11 +138,7 @@ func (a *attempt) account(status syscall.WaitStatus, used *syscall.Rusage) {
 		return
 	}
 	a.reapedCPU += time.Duration(used.Utime.Nano() + used.Stime.Nano())
-	// A child begins as the supervisor's image, so a peak that is no higher than the supervisor's says nothing of it.
-	var peak int64
-	if self := new(syscall.Rusage); syscall.Getrusage(syscall.RUSAGE_SELF, self) == nil && used.Maxrss > self.Maxrss {
-		peak = used.Maxrss << 10
-	}
+	peak := used.Maxrss << 10 // never below the supervisor's own size, as which the child began
 	if limit := a.Share().Mem; limit > 0 && a.Cgroups.Memory {
 		peak = min(peak, limit) // the rest was libraries that others had loaded
 	}
