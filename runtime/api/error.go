@@ -42,6 +42,7 @@ const (
 	BadConfiguration Code = 15201
 	StaleRevision    Code = 15202
 	CannotRun        Code = 15203
+	FilterFirst      Code = 15204
 )
 
 // String is the leading words of the error, which scripts match.
@@ -82,6 +83,7 @@ func (c Code) String() string {
 		BadConfiguration: "Configuration refused",
 		StaleRevision:    "Configuration changed meanwhile",
 		CannotRun:        "Job cannot run",
+		FilterFirst:      "Script must pass the submit filter",
 	}[c]; ok {
 		return text
 	}

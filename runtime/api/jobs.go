@@ -25,6 +25,8 @@ type Submission struct {
 	// the name is taken as the account if the caller is no manager or there is no such user.
 	As        string `json:"as,omitempty"`
 	OrAccount bool   `json:"orAccount,omitempty"`
+	// Unfiltered has the job refused with FilterFirst if the site has a submit filter.
+	Unfiltered bool `json:"unfiltered,omitempty"`
 	// Advice from qsub goes to the job's events.
 	Advice []string `json:"advice,omitempty"`
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/durable"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 	"github.com/torsion-hpc/torsion/runtime/internal/socket"
 )
 
@@ -37,7 +38,11 @@ const (
 	bashEnv   = "path.sh"
 )
 
-const quietSpell = 5 * time.Second
+const (
+	quietSpell = 5 * time.Second
+	// timerSlack is inherited by the supervisors.
+	timerSlack = 3 * time.Millisecond
+)
 
 // Options is how a mom is started.
 type Options struct {
@@ -83,6 +88,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	m := &mom{Options: o, wake: make(chan struct{}, 1), runs: map[runfolder.Folder]*run{}, dirty: map[*run]bool{}}
+	slack.Allow(timerSlack)
 	m.ledger.dir = m.path(ledgerDir)
 	m.shrink = time.AfterFunc(quietSpell, debug.FreeOSMemory)
 	m.dialer = dialer{servers: o.Servers, state: o.State}

@@ -37,32 +37,32 @@ type pool struct {
 	closed  bool
 }
 
-// hand gives the order to a supervisor, calling complete first, and returns once the attempt
-// is claimed. After an error it is certain that the attempt has not started and will not.
-func (p *pool) hand(o *runfolder.Order, complete func()) error {
+// hand gives the order to a supervisor, calling complete first, and returns once the attempt is claimed.
+// Its progress comes on the connection, if there is one. After an error it is certain that the attempt
+// has not started and will not.
+func (p *pool) hand(o *runfolder.Order, complete func()) (*link.Conn, error) {
 	for {
 		c, fresh, err := p.take()
 		if err != nil {
-			return err
+			return nil, err
 		}
 		complete()
 		var receipt runfolder.Receipt
-		if err = link.Send(c, o); err == nil {
+		if err = o.Send(c); err == nil {
 			receipt, err = link.Receive[runfolder.Receipt](c, link.MaxReport)
 		}
 		if err == nil && receipt.Failure == "" {
-			go p.reclaim(c)
-			return nil
+			return c, nil
 		}
 		c.Close()
 		if err == nil {
-			return errors.New(receipt.Failure)
+			return nil, errors.New(receipt.Failure)
 		}
 		// The supervisor has died: before its claim, or after it.
 		if _, missing := os.Stat(string(o.Folder)); !errors.Is(missing, fs.ErrNotExist) {
-			return nil
+			return nil, nil
 		} else if fresh {
-			return fmt.Errorf("the supervisor died: %w", err)
+			return nil, fmt.Errorf("the supervisor died: %w", err)
 		}
 	}
 }
@@ -83,6 +83,7 @@ func (p *pool) take() (c *link.Conn, fresh bool, err error) {
 	return c, true, err
 }
 
+// reclaim takes back a supervisor that has reported the end of its attempt.
 func (p *pool) reclaim(c *link.Conn) {
 	if r, err := link.Receive[runfolder.Receipt](c, link.MaxReport); err != nil || !r.Free {
 		c.Close()

@@ -2,7 +2,6 @@ package mom
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -72,12 +71,21 @@ func (m *mom) with(key link.Key, f func(*run)) {
 	}
 }
 
+// runningWaits is how long the news that a script runs, for which nothing waits, may wait for other news.
+const runningWaits = 100 * time.Millisecond
+
 // update records progress, for the session to report.
 func (m *mom) update(r *run, p link.Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if r.progress = p; p.Stage > job.Claimed {
-		m.dirty[r], r.script = true, nil
+	was := r.progress.Stage
+	if r.progress = p; p.Stage <= job.Claimed {
+		return
+	}
+	m.dirty[r], r.script = true, nil
+	if was < job.Running && p.Stage == job.Running && r.order != nil && r.order.Rank == 0 && !r.order.Job.Interactive {
+		time.AfterFunc(runningWaits, m.poke)
+	} else {
 		m.poke()
 	}
 }
@@ -94,75 +102,9 @@ func (m *mom) recover() error {
 		if end, ok := folder.End(); ok {
 			r.progress = end
 		}
-		go func() { m.conclude(r, m.follow(r)) }()
+		go func() { m.conclude(r, m.follow(r, nil)) }()
 	}
 	return err
-}
-
-// follow passes on the supervisor's progress, and returns the end.
-func (m *mom) follow(r *run) link.Progress {
-	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
-		if end, ok := m.watch(r); ok {
-			return end
-		}
-		live := r.folder.Live() // asked first: a supervisor records the end before it lets go
-		if end, ok := r.folder.End(); ok {
-			return end
-		} else if !live {
-			return m.lost(r)
-		}
-		time.Sleep(pause)
-	}
-}
-
-func (m *mom) watch(r *run) (end link.Progress, ok bool) {
-	m.mu.Lock()
-	first := runfolder.Request{Watch: true, Amend: r.amendment}
-	m.mu.Unlock()
-	c, err := r.folder.Dial(first)
-	if err != nil {
-		return end, false
-	}
-	defer c.Close()
-	done := make(chan struct{})
-	defer close(done)
-	go func() {
-		for unwanted := r.unwanted.Done(); ; {
-			request := runfolder.Request{Kill: true}
-			select {
-			case <-done:
-				return
-			case <-unwanted:
-				unwanted = nil
-			case request = <-r.requests:
-			}
-			_ = link.Send(c, request) // the reader notices a broken connection
-		}
-	}()
-	for {
-		p, err := link.Receive[link.Progress](c, link.MaxReport)
-		if err != nil || p.Stage >= job.Exited {
-			return p, err == nil
-		}
-		m.update(r, p)
-	}
-}
-
-// lost ends an attempt whose supervisor died before it could record an end.
-func (m *mom) lost(r *run) link.Progress {
-	m.Log.Warn().Stringer("job", r.key.Job).Int("attempt", r.key.Attempt).Msg("the supervisor is gone and left no exit status")
-	r.folder.Sweep()
-	m.mu.Lock()
-	p := r.progress
-	m.mu.Unlock()
-	p.Stage, p.HasFiles = job.Exited, r.order != nil && r.order.HasFiles()
-	p.Result = &job.Result{Cause: job.Lost, Status: job.StatusLost, Time: time.Now(),
-		Message: fmt.Sprintf("node failure: %s restarted, or the job's supervisor there was killed", m.Name)}
-	if r.order == nil {
-		p.Stage, p.Undelivered = job.Finished, "the node went down before its disk had the job's files"
-	}
-	_ = r.folder.Record(p) // without it the next mom comes to the same conclusion
-	return p
 }
 
 // conclude reports the end, delivers when the server says so, and removes the run when it has committed.
@@ -204,7 +146,7 @@ func (m *mom) dispose(r *run, p link.Progress) {
 			err = os.Chtimes(kept, time.Now(), time.Now())
 		}
 	} else {
-		err = os.RemoveAll(string(r.folder))
+		err = r.folder.Remove()
 	}
 	if err != nil {
 		m.Log.Error().Err(err).Stringer("job", r.key.Job).Msg("cannot clear away the run folder")

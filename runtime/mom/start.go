@@ -44,11 +44,11 @@ func (m *mom) start(s link.Start) {
 	r, config := m.add(o.Folder), m.config
 	r.order, r.script = o, s.Payload.Script
 	go func() {
-		refusal := m.launch(r, config)
+		supervisor, refusal := m.launch(r, config)
 		o.Payload.Script = nil
 		close(r.begun)
 		if refusal == nil {
-			end := m.follow(r)
+			end := m.follow(r, supervisor)
 			m.health.recheck(r.unwanted, func(c spec.HealthCheck) bool { return c.AtJobEnd })
 			m.conclude(r, end)
 			return
@@ -60,16 +60,16 @@ func (m *mom) start(s link.Start) {
 }
 
 // launch hands the attempt to a supervisor, or returns why it will never run.
-func (m *mom) launch(r *run, config *link.Config) *job.Result {
+func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	o := r.order
 	var err error
 	if o.User, err = m.identify(link.Owner{User: o.Job.Owner, Group: o.Job.Group}); errors.As(err, new(stranger)) {
-		return &job.Result{Cause: job.Rejected, Status: job.StatusStartFailed, Message: err.Error()}
+		return nil, &job.Result{Cause: job.Rejected, Status: job.StatusStartFailed, Message: err.Error()}
 	} else if err != nil {
-		return &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: err.Error()}
+		return nil, &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: err.Error()}
 	}
 	if unfit := m.health.recheck(r.stopping, func(c spec.HealthCheck) bool { return c.AtJobStart }); unfit != "" {
-		return &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: unfit, Unhealthy: true}
+		return nil, &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: unfit, Unhealthy: true}
 	}
 	if o.Rank == 0 {
 		err = m.stageIn(r.stopping, o)
@@ -79,14 +79,15 @@ func (m *mom) launch(r *run, config *link.Config) *job.Result {
 	}
 	switch {
 	case r.stopping.Err() != nil:
-		return &job.Result{Cause: job.Stopped, Status: job.StatusDeleted}
+		return nil, &job.Result{Cause: job.Stopped, Status: job.StatusDeleted}
 	case err != nil:
-		return &job.Result{Cause: job.Postponed, Status: job.StatusRetry, Message: err.Error()}
+		return nil, &job.Result{Cause: job.Postponed, Status: job.StatusRetry, Message: err.Error()}
 	}
-	if err := m.pool.hand(o, func() { m.confine(o, config.Node) }); err != nil {
-		return &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: fmt.Sprintf("cannot set the job up on %s: %v", m.Name, err)}
+	supervisor, err := m.pool.hand(o, func() { m.confine(o, config.Node) })
+	if err != nil {
+		return nil, &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: fmt.Sprintf("cannot set the job up on %s: %v", m.Name, err)}
 	}
-	return nil
+	return supervisor, nil
 }
 
 // stranger is an owner whom this host cannot serve, though nothing is wrong with the host.

@@ -16,14 +16,17 @@ import (
 const (
 	// maxBatch bounds the inputs of one commit, and so how long the first of them waits.
 	maxBatch = 1024
+	// endsWait is how long the ends of jobs that let nothing start may wait to share another change's commit.
+	endsWait = 15 * time.Millisecond
 	// afterFailure keeps a full disk from making the loop spin.
 	afterFailure = time.Second
 )
 
 // input is something for the state machine. Its outcome is sent to done, if there is one, after the commit.
 type input struct {
-	apply func(*state.State) error
-	done  chan<- error
+	apply   func(*state.State) error
+	done    chan<- error
+	outcome error
 }
 
 func stopping() error { return api.Errorf(api.Busy, "the server is stopping") }
@@ -31,7 +34,7 @@ func stopping() error { return api.Errorf(api.Busy, "the server is stopping") }
 // do runs apply in the loop, and returns once what it did is on disk and in the view.
 func (s *server) do(apply func(*state.State) error) error {
 	done := make(chan error, 1)
-	s.enqueue(input{apply, done})
+	s.enqueue(input{apply: apply, done: done})
 	select {
 	case err := <-done:
 		return err
@@ -68,9 +71,6 @@ func (s *server) loop(ctx context.Context, machine *state.State) (err error) {
 		case in := <-s.inputs:
 			inputs = append(inputs, in)
 		}
-		for range min(len(s.inputs), maxBatch) {
-			inputs = append(inputs, <-s.inputs)
-		}
 		if failure := s.turn(machine, inputs); errors.Is(failure, store.ErrDeposed) {
 			return failure
 		} else if failure != nil {
@@ -87,8 +87,7 @@ func (s *server) loop(ctx context.Context, machine *state.State) (err error) {
 }
 
 func (s *server) turn(machine *state.State, inputs []input) (failure error) {
-	outcomes := make([]error, len(inputs))
-	batch, view, failure := s.decide(machine, inputs, outcomes)
+	batch, view, failure := s.decide(machine, &inputs)
 	// Commit first: no user may hear of a job, and no mom of an attempt, that a restarted server would not know.
 	if failure == nil && len(batch.Groups) > 0 {
 		failure = s.store.Commit(batch.Groups)
@@ -101,29 +100,49 @@ func (s *server) turn(machine *state.State, inputs []input) (failure error) {
 		s.view.Store(view)
 		s.release(batch)
 	}
-	for i, in := range inputs {
+	for _, in := range inputs {
 		if in.done != nil {
-			in.done <- cmp.Or(refusal, outcomes[i])
+			in.done <- cmp.Or(refusal, in.outcome)
 		}
 	}
 	return failure
 }
 
-// decide runs the state machine. A panic costs only this batch: were it to end the
-// server, the client that caused it would repeat its request to the next.
-func (s *server) decide(machine *state.State, inputs []input, outcomes []error) (batch state.Batch, view *state.View, failure error) {
+// decide runs the state machine on the inputs and those that have queued up behind them. A panic
+// costs only this batch: were it to end the server, the client that caused it would repeat its request to the next.
+func (s *server) decide(machine *state.State, inputs *[]input) (batch state.Batch, view *state.View, failure error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			failure = fmt.Errorf("panic: %v", fault)
 			s.Log.Error().Err(failure).Bytes("stack", debug.Stack()).Msg("fault in the state machine")
 		}
 	}()
-	machine.Advance(time.Now())
-	for i, in := range inputs {
-		outcomes[i] = in.apply(machine)
+	patience := time.NewTimer(endsWait)
+	defer patience.Stop()
+	for applied, awaited := 0, false; ; {
+		for range min(len(s.inputs), maxBatch) {
+			*inputs = append(*inputs, <-s.inputs)
+		}
+		for machine.Advance(time.Now()); applied < len(*inputs); applied++ {
+			in := &(*inputs)[applied]
+			in.outcome, awaited = in.apply(machine), awaited || in.done != nil
+		}
+		if awaited || applied >= maxBatch || !machine.OnlyEnds() || !s.receive(inputs, patience.C) {
+			batch, view = machine.Finish()
+			return batch, view, nil
+		}
 	}
-	batch, view = machine.Finish()
-	return batch, view, nil
+}
+
+// receive adds the next input, if one comes in time.
+func (s *server) receive(inputs *[]input, timeout <-chan time.Time) bool {
+	select {
+	case in := <-s.inputs:
+		*inputs = append(*inputs, in)
+		return true
+	case <-timeout:
+		return false
+	}
 }
 
 // refusalFor is what callers hear of a commit's outcome. Part of a failed commit may

@@ -17,6 +17,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
+	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 	"github.com/torsion-hpc/torsion/runtime/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 )
@@ -85,6 +86,7 @@ var ErrShutDown = errors.New("shut down on request")
 
 // Run serves until ctx ends or a manager shuts the server down.
 func Run(ctx context.Context, o Options) error {
+	slack.Allow(time.Millisecond)
 	if err := os.MkdirAll(o.StateDir, 0o700); err != nil {
 		return err
 	}

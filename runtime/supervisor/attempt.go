@@ -43,10 +43,10 @@ type attempt struct {
 }
 
 // supervise runs the attempt to its end, and reports whether the process is fit for another.
-func supervise(o *runfolder.Order, claim *runfolder.Claim, s signals) (clean bool) {
+func supervise(o *runfolder.Order, claim *runfolder.Claim, mom *link.Conn, s signals) (clean bool) {
 	a := &attempt{
 		Order: o, signals: s, calls: make(chan func()), over: make(chan struct{}),
-		progress: link.Progress{Key: o.Key(), Stage: job.Claimed},
+		progress: link.Progress{Key: o.Key(), Stage: job.Claimed}, watchers: []*link.Conn{mom},
 		children: map[int]*child{}, sent: map[syscall.Signal]bool{},
 		meter: meter{walltime: o.Job.Resources.Walltime.Std()},
 	}
@@ -75,8 +75,11 @@ func supervise(o *runfolder.Order, claim *runfolder.Claim, s signals) (clean boo
 	close(a.over)
 	claim.Release()
 	for _, w := range a.watchers {
-		w.Close()
+		if w != mom {
+			w.Close()
+		}
 	}
+	_ = mom.SetWriteDeadline(time.Time{}) // the next write reports a closed connection
 	return a.childless && a.noStreams() && a.verdict.Cause != job.Lost
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 )
 
 // command is a process to start, in a session of its own.
@@ -56,7 +57,7 @@ func (a *attempt) spawn(cmd command) (*child, error) {
 	}
 	c := new(child)
 	err := group.Spawn(attr.Sys, func() (err error) {
-		c.pid, err = syscall.ForkExec(cmd.path, cmd.args, attr)
+		slack.Punctually(func() { c.pid, err = syscall.ForkExec(cmd.path, cmd.args, attr) })
 		return err
 	})
 	runtime.KeepAlive(cmd.files)

@@ -22,10 +22,15 @@ import (
 
 // syncAfter is how long an end record may wait for the disk. As a rule the server has
 // committed the end by then, the folder is gone, and the job has been spared a sync.
-const syncAfter = 200 * time.Millisecond
+const syncAfter = time.Second
 
 // signals is what the process hears from the kernel.
 type signals struct{ children, shutdown chan os.Signal }
+
+type order struct {
+	*runfolder.Order
+	text []byte
+}
 
 // Serve takes orders from the mom on its standard input, one attempt at a time, until
 // the mom hangs up. Taking the next spares a short job the start of a process.
@@ -40,15 +45,15 @@ func Serve() error {
 		return fmt.Errorf("only a mom starts a supervisor: %w", err)
 	}
 	mom := link.NewConn(conn)
-	orders := make(chan *runfolder.Order)
+	orders := make(chan order)
 	go func() {
 		defer close(orders)
 		for {
-			o, err := link.Receive[*runfolder.Order](mom, link.MaxOrder)
+			o, text, err := runfolder.ReceiveOrder(mom)
 			if err != nil {
 				return
 			}
-			orders <- o
+			orders <- order{o, text}
 		}
 	}()
 
@@ -56,22 +61,22 @@ func Serve() error {
 	defer syncs.Wait()
 	defer mom.Close()
 	for {
-		var o *runfolder.Order
+		var o order
 		select {
 		case o = <-orders:
 		case <-s.shutdown:
 		}
-		if o == nil {
+		if o.Order == nil {
 			return nil
 		}
-		claim, err := o.Claim(func() bool { return os.Getppid() == parent })
+		claim, err := o.Folder.Claim(o.text, func() bool { return os.Getppid() == parent })
 		if errors.Is(err, fs.ErrExist) { // the mom will find the folder as the first claim left it
 			return link.Send(mom, runfolder.Receipt{})
 		} else if err != nil {
 			return link.Send(mom, runfolder.Receipt{Failure: err.Error()})
 		}
 		_ = link.Send(mom, runfolder.Receipt{}) // the attempt runs with or without the mom
-		clean := supervise(o, claim, s)
+		clean := supervise(o.Order, claim, mom, s)
 		folder := o.Folder
 		syncs.Add(1)
 		time.AfterFunc(syncAfter, func() {

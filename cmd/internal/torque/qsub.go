@@ -47,11 +47,7 @@ func runQsub(ctx context.Context, c *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	r, err := s.compose(ctx, *settings)
-	if err != nil {
-		return s.submitError(err)
-	}
-	receipt, err := s.client.Submit(ctx, &r.Submission)
+	r, receipt, err := s.submit(ctx, *settings)
 	if err != nil {
 		return s.submitError(err)
 	}
@@ -73,26 +69,39 @@ func runQsub(ctx context.Context, c *cli.Call) error {
 	return nil
 }
 
-// compose gathers the job from the command line, the script and the environment.
-func (s *session) compose(ctx context.Context, settings []request.Setting) (*request.Request, error) {
+// submit makes one call for most jobs. It asks who the caller is only if the job or the site's filter needs that.
+func (s *session) submit(ctx context.Context, settings []request.Setting) (r *request.Request, receipt api.Receipt, err error) {
 	name, script, err := s.loadScript(settings)
 	if err != nil {
-		return nil, err
+		return nil, receipt, err
 	}
 	if text, given := request.Last(settings, "b"); given {
 		if seconds, err := time.ParseDuration(text + "s"); err == nil { // Apply reports a bad one
 			s.client.Patience = seconds
 		}
 	}
-	identity, err := s.client.Identity(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if identity.SubmitFilter != "" {
-		if script, err = s.filter(ctx, identity.SubmitFilter, script); err != nil {
-			return nil, err
+	// A mistake is not reported yet, since the filter may mend it.
+	if r, err = s.compose(api.Identity{}, name, script, settings); err == nil && !r.UsesIdentity && r.As == "" {
+		r.Unfiltered = true
+		if receipt, err = s.client.Submit(ctx, &r.Submission); !refused(err, api.FilterFirst) {
+			return r, receipt, err
 		}
 	}
+	identity, err := s.client.Identity(ctx)
+	if err == nil && identity.SubmitFilter != "" {
+		script, err = s.filter(ctx, identity.SubmitFilter, script)
+	}
+	if err == nil {
+		r, err = s.compose(identity, name, script, settings)
+	}
+	if err == nil {
+		receipt, err = s.client.Submit(ctx, &r.Submission)
+	}
+	return r, receipt, err
+}
+
+// compose gathers the job from the command line, the script and the environment.
+func (s *session) compose(identity api.Identity, name string, script []byte, settings []request.Setting) (*request.Request, error) {
 	prefix, given := request.Last(settings, "C")
 	if !given {
 		prefix = cmp.Or(os.Getenv("PBS_DPREFIX"), "#PBS")

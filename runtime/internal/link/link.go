@@ -80,15 +80,23 @@ func Send[T any](c *Conn, messages ...T) error {
 
 // Receive reads one message of at most limit bytes.
 func Receive[T any](c *Conn, limit int) (message T, err error) {
-	var line []byte
+	line, err := c.Line(limit)
+	if err != nil {
+		return message, err
+	}
+	return message, json.Unmarshal(line, &message)
+}
+
+// Line reads one message of at most limit bytes, and leaves it as text.
+func (c *Conn) Line(limit int) (line []byte, err error) {
 	for more := true; more; {
 		var part []byte
 		if part, more, err = c.in.ReadLine(); err != nil {
-			return message, err
+			return nil, err
 		}
 		if line = append(line, part...); len(line) > limit {
-			return message, fmt.Errorf("message longer than %d bytes", limit)
+			return nil, fmt.Errorf("message longer than %d bytes", limit)
 		}
 	}
-	return message, json.Unmarshal(line, &message)
+	return line, nil
 }

@@ -1,7 +1,6 @@
 package runfolder
 
 import (
-	"encoding/json"
 	"errors"
 	"net"
 	"os"
@@ -17,13 +16,13 @@ type Claim struct {
 	lock    *os.File
 }
 
-// Claim makes the folder, complete and locked, and returns once it would survive a power cut.
-// If the attempt has been claimed before, the error is fs.ErrExist.
+// Claim makes the folder, locked and with the order's text in it, and returns once it would
+// survive a power cut. If the attempt has been claimed before, the error is fs.ErrExist.
 //
 // wanted is asked while no mom can be listing the folders. That way a mom that starts
 // never misses a claim made on the order of the one before it.
-func (o *Order) Claim(wanted func() bool) (*Claim, error) {
-	parent, err := Lock(filepath.Dir(string(o.Folder)), unix.LOCK_SH)
+func (f Folder) Claim(order []byte, wanted func() bool) (*Claim, error) {
+	parent, err := Lock(filepath.Dir(string(f)), unix.LOCK_SH)
 	if err != nil {
 		return nil, err
 	}
@@ -33,11 +32,11 @@ func (o *Order) Claim(wanted func() bool) (*Claim, error) {
 	}
 	draft := Folder(filepath.Join(parent.Name(), "draft-"+strconv.Itoa(os.Getpid())))
 	c := new(Claim)
-	if err = c.fill(draft, o); err == nil {
-		err = os.Rename(string(draft), string(o.Folder)) // fails if that exists
+	if err = c.fill(draft, order); err == nil {
+		err = os.Rename(string(draft), string(f)) // fails if that exists
 	}
 	if err == nil {
-		draft, err = o.Folder, parent.Sync()
+		draft, err = f, parent.Sync()
 	}
 	if err != nil {
 		_ = os.RemoveAll(string(draft)) // or else the next mom does
@@ -47,17 +46,11 @@ func (o *Order) Claim(wanted func() bool) (*Claim, error) {
 	return c, nil
 }
 
-func (c *Claim) fill(draft Folder, o *Order) (err error) {
+func (c *Claim) fill(draft Folder, order []byte) (err error) {
 	if err := os.Mkdir(string(draft), 0o700); err != nil {
 		return errors.New(err.Error()) // not to be taken for an earlier claim
 	}
 	if c.lock, err = Lock(string(draft), unix.LOCK_EX); err != nil {
-		return err
-	}
-	brief := *o
-	brief.Payload.Script = nil
-	text, err := json.Marshal(brief)
-	if err != nil {
 		return err
 	}
 	if c.Control, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: socketIn(c.lock)}); err != nil {
@@ -68,7 +61,7 @@ func (c *Claim) fill(draft Folder, o *Order) (err error) {
 		return err
 	}
 	// The owner must be able to reach the script and the node file.
-	return errors.Join(os.WriteFile(draft.File(orderFile), text, 0o600), c.lock.Chmod(0o711))
+	return errors.Join(os.WriteFile(draft.File(recordFile), order, 0o600), c.lock.Chmod(0o711))
 }
 
 // Release lets go of the folder.

@@ -31,8 +31,8 @@ const Version = 1
 
 // The files of a folder.
 const (
-	orderFile  = "order.json"
-	endFile    = "end.jsonl" // link.Progress lines; the last whole one counts
+	// recordFile has the Order on its first line, then link.Progress lines, of which the last whole one is the end.
+	recordFile = "record.jsonl"
 	socketFile = "control"
 	Script     = "script"
 	NodeFile   = "nodes"
@@ -113,13 +113,14 @@ func (f Folder) Live() bool {
 
 // Order reads what the supervisor was told.
 func (f Folder) Order() (*Order, error) {
-	text, err := os.ReadFile(f.File(orderFile))
+	text, err := os.ReadFile(f.File(recordFile))
 	if err != nil {
 		return nil, err
 	}
 	o := new(Order)
-	if err := json.Unmarshal(text, o); err != nil {
-		return nil, fmt.Errorf("%s: %w", f.File(orderFile), err)
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	if err := json.Unmarshal(line, o); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.File(recordFile), err)
 	}
 	o.Folder = f
 	return o, nil
@@ -131,7 +132,7 @@ func (f Folder) Record(p link.Progress) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(f.File(endFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := os.OpenFile(f.File(recordFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
@@ -141,21 +142,33 @@ func (f Folder) Record(p link.Progress) error {
 
 // Sync puts the end record on disk, with what is needed to deliver the output.
 func (f Folder) Sync() {
-	for _, name := range []string{orderFile, Stdout, Stderr, endFile, "."} {
+	for _, name := range []string{Stdout, Stderr, recordFile, "."} {
 		_ = durable.SyncDir(f.File(name)) // each may be absent, or removed meanwhile
 	}
 }
 
 // End reads the end record; ok is false if there is none.
 func (f Folder) End() (end link.Progress, ok bool) {
-	text, _ := os.ReadFile(f.File(endFile))
-	for line := range bytes.Lines(text) {
+	text, _ := os.ReadFile(f.File(recordFile))
+	_, ends, _ := bytes.Cut(text, []byte("\n"))
+	for line := range bytes.Lines(ends) {
 		var p link.Progress
 		if json.Unmarshal(line, &p) == nil && p.Result != nil {
 			end, ok = p, true
 		}
 	}
 	return end, ok
+}
+
+// Remove deletes the folder. Naming the usual files spares a short job the search for them.
+func (f Folder) Remove() error {
+	for _, name := range []string{Script, NodeFile, socketFile} {
+		_ = unix.Unlink(f.File(name)) // what stays is found below
+	}
+	if unix.Unlink(f.File(recordFile)) == nil && unix.Rmdir(string(f)) == nil {
+		return nil
+	}
+	return os.RemoveAll(string(f))
 }
 
 // socketIn is a short name for the socket, whose real one may be longer than an address can be.

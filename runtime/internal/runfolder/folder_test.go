@@ -29,10 +29,10 @@ func element(t *testing.T) *Order {
 func TestAnAttemptIsClaimedOnce(t *testing.T) {
 	o := element(t)
 	parent := filepath.Dir(string(o.Folder))
-	if _, err := o.Claim(func() bool { return false }); err == nil {
+	if _, err := o.Folder.Claim([]byte("{}"), func() bool { return false }); err == nil {
 		t.Fatal("claimed for a mom that has gone")
 	}
-	claim, err := o.Claim(always)
+	claim, err := o.Folder.Claim([]byte("{}"), always)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,11 +41,11 @@ func TestAnAttemptIsClaimedOnce(t *testing.T) {
 	} else {
 		c.Close()
 	}
-	if _, err := o.Claim(always); !errors.Is(err, fs.ErrExist) {
+	if _, err := o.Folder.Claim([]byte("{}"), always); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("a second claim: %v", err)
 	}
 	claim.Release()
-	if _, err := o.Claim(always); !errors.Is(err, fs.ErrExist) {
+	if _, err := o.Folder.Claim([]byte("{}"), always); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("a claim after the supervisor's death: %v", err)
 	}
 	if _, ended := o.Folder.End(); ended || o.Folder.Live() {
@@ -63,13 +63,11 @@ func TestAnAttemptIsClaimedOnce(t *testing.T) {
 // The files of version 1, as a supervisor that outlives an upgrade leaves them.
 func TestVersion1StaysReadable(t *testing.T) {
 	f := Folder(t.TempDir())
-	for name, text := range map[string]string{
-		"order.json": `{"version":1,"job":{"id":"7[2]","name":"a-2","stdout":{"host":"h","path":"/o"},"attempt":{"number":1}},"user":{"name":"u","gid":5},"later":1}`,
-		"end.jsonl":  "\n" + `{"job":"7[2]","attempt":1,"stage":3,"result":{"cause":"ended","status":7},"hasFiles":true}` + "\n" + `{"job":"7[2]","stage":4,"resu`,
-	} {
-		if err := os.WriteFile(f.File(name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+	const record = `{"version":1,"job":{"id":"7[2]","name":"a-2","stdout":{"host":"h","path":"/o"},"attempt":{"number":1}},"user":{"name":"u","gid":5},"later":1}
+{"job":"7[2]","attempt":1,"stage":3,"result":{"cause":"ended","status":7},"hasFiles":true}
+{"job":"7[2]","stage":4,"resu`
+	if err := os.WriteFile(f.File("record.jsonl"), []byte(record), 0o600); err != nil {
+		t.Fatal(err)
 	}
 	o, err := f.Order()
 	if err != nil || o.User.GID != 5 || o.DefaultName(Stderr) != "a.e7-2" || !o.HasFiles() {

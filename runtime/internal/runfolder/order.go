@@ -1,6 +1,8 @@
 package runfolder
 
 import (
+	"encoding/json"
+
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/asuser"
 	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
@@ -41,13 +43,33 @@ type Order struct {
 	BashEnv string `json:"bashEnv,omitempty"`
 }
 
+// Send gives the order to a supervisor. The script has a line of its own, so that the first can be recorded as it is.
+func (o *Order) Send(c *link.Conn) error {
+	brief := *o
+	brief.Payload.Script = nil
+	return link.Send[any](c, &brief, o.Payload.Script)
+}
+
+// ReceiveOrder reads what Send wrote. The text is for Claim.
+func ReceiveOrder(c *link.Conn) (o *Order, text []byte, err error) {
+	o = new(Order)
+	if text, err = c.Line(link.MaxOrder); err == nil {
+		err = json.Unmarshal(text, o)
+	}
+	if err == nil {
+		o.Payload.Script, err = link.Receive[[]byte](c, link.MaxOrder)
+	}
+	return o, text, err
+}
+
 // Key names the attempt.
 func (o *Order) Key() link.Key { return link.Key{Job: o.Job.ID, Attempt: o.Job.Attempt.Number} }
 
 // Share is what the attempt holds on this node.
 func (o *Order) Share() job.Share { return o.Job.Attempt.Parts[o.Rank].Share }
 
-// Receipt answers an Order. A supervisor that can take another sends a second one, with Free, when the attempt is over.
+// Receipt answers an Order. Unless it is a failure, a link.Progress follows after each change,
+// as for Request.Watch. A supervisor that can take another order ends with a receipt that has Free.
 type Receipt struct {
 	Failure string `json:"failure,omitempty"`
 	Free    bool   `json:"free,omitempty"`

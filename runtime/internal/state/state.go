@@ -73,9 +73,22 @@ func (s *State) Advance(now time.Time) {
 	s.forgetOldRequests()
 }
 
-// Finish draws the consequences of the inputs, schedules, and hands over the batch.
+// Finish draws the consequences of the inputs, and hands over the batch.
 // The view is for readers, once the batch is committed.
 func (s *State) Finish() (Batch, *View) {
+	s.drawConsequences()
+	batch := s.out
+	s.out = Batch{}
+	return batch, s.snapshot()
+}
+
+// OnlyEnds reports whether the batch so far has records to commit, and for the nodes nothing but attempts to forget.
+func (s *State) OnlyEnds() bool {
+	s.drawConsequences()
+	return len(s.out.Groups) > 0 && !slices.ContainsFunc(s.out.Orders, func(o Order) bool { return o.Forget == nil })
+}
+
+func (s *State) drawConsequences() {
 	if due := s.policyDue(); !due.IsZero() && !due.After(s.now) {
 		s.reschedule = true
 	}
@@ -88,9 +101,6 @@ func (s *State) Finish() (Batch, *View) {
 			s.schedule()
 		}
 	}
-	batch := s.out
-	s.out = Batch{}
-	return batch, s.snapshot()
 }
 
 // Due is when Advance next has something to do, or zero.

@@ -80,6 +80,9 @@ func (s *State) newJob(c Caller, owner account.User, sub *api.Submission) (*job.
 }
 
 func (s *State) checkSubmission(owner account.User, sub *api.Submission) error {
+	if filter := s.Settings.Spec.Server.SubmitFilter; sub.Unfiltered && filter != "" {
+		return api.Errorf(api.FilterFirst, "%s", filter)
+	}
 	if err := errors.Join(sub.Options.Check(), sub.Payload.Check(), job.CheckPath("working directory", sub.WorkDir)); err != nil {
 		return api.Errorf(api.BadValue, "%v", err)
 	}

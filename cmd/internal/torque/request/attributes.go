@@ -146,8 +146,8 @@ func (r *Request) parseParent(text string, array bool) (d job.Dependency, err er
 	if err != nil {
 		return d, errors.New(Printable(err.Error()))
 	}
-	if !NamesServer(server, r.identity.Server) {
-		return d, &Refusal{Code: api.BadDependency, Cause: fmt.Sprintf("%.80q is not a job of this server, %s", text, r.identity.Server)}
+	if server != "" && !NamesServer(server, r.caller().Server) {
+		return d, &Refusal{Code: api.BadDependency, Cause: fmt.Sprintf("%.80q is not a job of this server, %s", text, r.caller().Server)}
 	}
 	if _, element := id.Index(); array && !element {
 		id = id.Array()

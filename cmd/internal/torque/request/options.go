@@ -188,8 +188,10 @@ func (r *Request) setRerun(text string) error {
 
 // setMailUsers takes $USER, which scripts that are handed round often have, for what its author meant.
 func (r *Request) setMailUsers(text string) error {
-	text = strings.NewReplacer("$USER", r.identity.User, "${USER}", r.identity.User, ";", ",").Replace(text)
-	for address := range strings.SplitSeq(text, ",") {
+	if strings.Contains(text, "$") {
+		text = strings.NewReplacer("$USER", r.caller().User, "${USER}", r.caller().User).Replace(text)
+	}
+	for address := range strings.SplitSeq(strings.ReplaceAll(text, ";", ","), ",") {
 		if address = strings.Trim(address, " <>"); address != "" {
 			r.given.MailUsers = append(r.given.MailUsers, address)
 		}

@@ -17,7 +17,6 @@ import (
 
 // Locate makes the paths absolute, for a command run in cwd. Call Export first.
 func (r *Request) Locate(cwd string) error {
-	host := r.identity.Host
 	if r.initDir != "" {
 		r.InitDir = within(cwd, r.initDir)
 		if err := checkFolder(r.InitDir); err != nil {
@@ -25,16 +24,16 @@ func (r *Request) Locate(cwd string) error {
 		}
 	}
 	r.WorkDir = within(cwd, cmp.Or(r.workDir, r.initDir))
-	r.Stdout, r.Stderr = r.locateOutput(host, r.stdout), r.locateOutput(host, r.stderr)
+	r.Stdout, r.Stderr = r.locateOutput(r.stdout), r.locateOutput(r.stderr)
 	if err := errors.Join(r.Options.Check(), job.CheckPath("working directory", r.WorkDir)); err != nil {
 		return &Misuse{2, "illegal option value", err.Error()}
 	}
 	if !r.Interactive && len(r.Keep) < len("oe") {
 		if r.Join != "eo" && r.Keep != "o" {
-			r.checkDelivery(host, r.Stdout)
+			r.checkDelivery(r.Stdout)
 		}
 		if r.Join != "oe" && r.Keep != "e" {
-			r.checkDelivery(host, r.Stderr)
+			r.checkDelivery(r.Stderr)
 		}
 	}
 	return nil
@@ -54,7 +53,7 @@ func unlessLocal(host string) string {
 	return host
 }
 
-func (r *Request) locateOutput(here, text string) job.Path {
+func (r *Request) locateOutput(text string) job.Path {
 	if text == "" {
 		return job.Path{}
 	}
@@ -69,13 +68,15 @@ func (r *Request) locateOutput(here, text string) job.Path {
 		// Not filepath.Join: it would drop the final slash, and resolve .. without regard to links.
 		p.Path = strings.TrimSuffix(r.WorkDir, "/") + "/" + strings.TrimPrefix(p.Path, "./")
 	}
-	if onHost(p, here) && checkFolder(r.expand(p.Path)) == nil {
+	if r.isHere(p) && checkFolder(r.expand(p.Path)) == nil {
 		p.Path = strings.TrimSuffix(strings.TrimSuffix(p.Path, "/."), "/") + "/"
 	}
 	return p
 }
 
-func onHost(p job.Path, host string) bool { return p.Host == "" || strings.EqualFold(p.Host, host) }
+func (r *Request) isHere(p job.Path) bool {
+	return p.Host == "" || strings.EqualFold(p.Host, r.caller().Host)
+}
 
 // expand fills in the variables that are known before the job runs.
 func (r *Request) expand(path string) string {
@@ -98,9 +99,9 @@ func (r *Request) expand(path string) string {
 }
 
 // checkDelivery only advises, because many a script makes its own log folder.
-func (r *Request) checkDelivery(here string, p job.Path) {
+func (r *Request) checkDelivery(p job.Path) {
 	dir := filepath.Dir(cmp.Or(r.expand(p.Path), r.WorkDir+"/"))
-	if !onHost(p, here) || p.Path == os.DevNull || strings.Contains(dir, "$") {
+	if !r.isHere(p) || p.Path == os.DevNull || strings.Contains(dir, "$") {
 		return
 	}
 	if err := cmp.Or(checkFolder(dir), unix.Access(dir, unix.W_OK)); err != nil {

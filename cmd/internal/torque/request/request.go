@@ -23,6 +23,8 @@ type Request struct {
 	Block, Quiet, Command bool
 	// Patience is -b.
 	Patience *time.Duration
+	// UsesIdentity is whether any option's meaning has depended on who the caller and the server are.
+	UsesIdentity bool
 
 	now      time.Time
 	identity api.Identity
@@ -38,6 +40,11 @@ type Request struct {
 // New is an empty request from a caller.
 func New(identity api.Identity, now time.Time) *Request {
 	return &Request{identity: identity, now: now}
+}
+
+func (r *Request) caller() api.Identity {
+	r.UsesIdentity = true
+	return r.identity
 }
 
 // Setting is one use of an option.
