@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -58,11 +59,11 @@ func (r *replay) bringUp() (procs int, err error) {
 	return procs, nil
 }
 
-func (j *Job) options() asked {
+func (j *Job) options() accounting.Request {
 	if j.asked != nil {
 		return *j.asked
 	}
-	return asked{Options: job.Options{Resources: resource.List{Procs: j.Procs, Walltime: resource.Duration(j.Walltime)}}}
+	return accounting.Request{Options: job.Options{Resources: resource.List{Procs: j.Procs, Walltime: resource.Duration(j.Walltime)}}}
 }
 
 // submit is what the server would make of a job, or why it would refuse it. A record names the queue
@@ -82,7 +83,7 @@ func (r *replay) submit(j *Job) (*sched.Request, error) {
 	return request, err
 }
 
-func (r *replay) enqueue(j *Job, a asked, queue string, via []string) (*sched.Request, error) {
+func (r *replay) enqueue(j *Job, a accounting.Request, queue string, via []string) (*sched.Request, error) {
 	p := r.policy
 	q, exists := p.Queues[queue]
 	switch {
@@ -90,10 +91,10 @@ func (r *replay) enqueue(j *Job, a asked, queue string, via []string) (*sched.Re
 		return nil, fmt.Errorf("there is no queue %s", queue)
 	case !q.Enabled || !q.Started || slices.Contains(via, queue):
 		return nil, fmt.Errorf("queue %s is disabled or stopped", queue)
-	case !q.ACL.AdmitsUser(j.User, a.host):
+	case !q.ACL.AdmitsUser(j.User, a.SubmitHost):
 		return nil, fmt.Errorf("queue %s does not admit user %s", queue, j.User)
 	}
-	if err := a.bound(queue, &q, &p.Server); err != nil {
+	if err := bound(&a, queue, &q, &p.Server); err != nil {
 		return nil, err
 	}
 	if q.Routes() {
@@ -110,7 +111,7 @@ func (r *replay) enqueue(j *Job, a asked, queue string, via []string) (*sched.Re
 }
 
 // bound applies a queue's defaults, and checks its minima and maxima.
-func (a *asked) bound(name string, q *spec.Queue, server *spec.Server) error {
+func bound(a *accounting.Request, name string, q *spec.Queue, server *spec.Server) error {
 	minima, maxima := q.Min.Over(server.Min), q.Max.Over(server.Max)
 	if a.Resources = a.Resources.Over(q.Default); !q.Routes() {
 		a.Resources = a.Resources.Over(server.Default)

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/logfile"
+
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
@@ -41,7 +43,7 @@ func (s *swf) workload(name string) (*Workload, error) {
 	return &s.Workload, nil
 }
 
-func (s *swf) read(_ position, line string) error {
+func (s *swf) read(_ logfile.Position, line string) error {
 	if comment, isComment := strings.CutPrefix(line, ";"); isComment {
 		return s.readHeader(comment)
 	}

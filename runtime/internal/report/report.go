@@ -2,24 +2,16 @@
 package report
 
 import (
-	"bufio"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-)
-
-const (
-	dayName = "20060102"
-	// maxLine is far above the record of a job on every node of the largest cluster.
-	maxLine = 64 << 20
+	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
+	"github.com/torsion-hpc/torsion/runtime/internal/logfile"
 )
 
 // groupings are the fields of a record that a report can be by.
@@ -29,7 +21,8 @@ type names [len(groupings)]string
 
 type sums struct {
 	api.Report
-	rows map[names]*api.ReportRow
+	rows   map[names]*api.ReportRow
+	reader accounting.Reader
 }
 
 // Make reads the daily files in books. With onlyUser it counts no one else's runs.
@@ -42,15 +35,15 @@ func Make(ctx context.Context, books fs.FS, q api.ReportQuery, onlyUser string, 
 	if err != nil {
 		return api.Report{}, fmt.Errorf("read the accounting folder: %w", err)
 	}
-	s := &sums{api.Report{ReportQuery: q, OnlyUser: onlyUser, Rows: []api.ReportRow{}}, map[names]*api.ReportRow{}}
-	done := "" // a day that is being compressed has both files
+	s := &sums{Report: api.Report{ReportQuery: q, OnlyUser: onlyUser, Rows: []api.ReportRow{}}, rows: map[names]*api.ReportRow{}}
+	var done time.Time // a day that is being compressed has both files
 	for _, file := range files {
-		day := strings.TrimSuffix(file.Name(), ".gz")
-		if t, err := time.Parse(dayName, day); err != nil || t.Before(first) || t.After(last) || day == done {
+		day, isDay := accounting.DayOf(file.Name())
+		if !isDay || day.Before(first) || day.After(last) || day.Equal(done) {
 			continue
 		}
 		if err := cmp.Or(ctx.Err(), s.read(books, file.Name())); err != nil {
-			return api.Report{}, fmt.Errorf("read the accounting file %s: %w", file.Name(), err)
+			return api.Report{}, fmt.Errorf("read the accounting files: %w", err)
 		}
 		done = day
 	}
@@ -98,40 +91,35 @@ func (s *sums) read(books fs.FS, name string) error {
 		return err
 	}
 	defer file.Close()
-	text := io.Reader(file)
-	if strings.HasSuffix(name, ".gz") {
-		if text, err = gzip.NewReader(file); err != nil {
-			return err
-		}
-	}
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, 64<<10), maxLine)
-	for n := 1; lines.Scan(); n++ {
-		switch r, err := parse(lines.Bytes()); {
+	return logfile.EachLine(name, file, func(at logfile.Position, line string) error {
+		switch e, err := s.reader.Parse(line); {
 		case err != nil:
-			s.Damaged, s.FirstDamaged = s.Damaged+1, cmp.Or(s.FirstDamaged, fmt.Sprint(name, ":", n))
-		case r != nil && (s.OnlyUser == "" || s.OnlyUser == r.names[0]):
-			s.add(r)
+			s.Damaged, s.FirstDamaged = s.Damaged+1, cmp.Or(s.FirstDamaged, at.String())
+		case e != nil && (s.OnlyUser == "" || s.OnlyUser == e.User):
+			s.add(e)
 		}
-	}
-	return lines.Err()
+		return nil
+	})
 }
 
-func (s *sums) add(r *run) {
+func (s *sums) add(e *accounting.End) {
+	all := names{e.User, e.Group, e.Account, e.Queue}
 	var key names
 	for i, by := range s.By {
-		key[i] = r.names[slices.Index(groupings[:], by)]
+		key[i] = all[slices.Index(groupings[:], by)]
 	}
 	if s.rows[key] == nil {
 		s.rows[key] = &api.ReportRow{Names: slices.Clone(key[:len(s.By)])}
 	}
 	for _, row := range []*api.ReportRow{s.rows[key], &s.Total} {
-		if row.Runs++; r.failed {
+		if row.Runs++; e.Failed {
 			row.Failed++
 		}
-		row.ProcHours += float64(r.procs) * r.wall.Std().Hours()
-		row.GPUHours += float64(r.gpus) * r.wall.Std().Hours()
-		row.CPUHours += r.cpu.Std().Hours()
-		row.WaitHours += r.wait.Hours()
+		row.ProcHours += float64(cmp.Or(e.Slots, e.Procs)) * e.Wall.Std().Hours()
+		row.GPUHours += float64(e.GPUs) * e.Wall.Std().Hours()
+		row.CPUHours += e.CPU.Std().Hours()
+		if e.Eligible > 0 && e.Start > e.Eligible {
+			row.WaitHours += float64(e.Start-e.Eligible) / time.Hour.Seconds()
+		}
 	}
 }

@@ -1,0 +1,237 @@
+package accounting
+
+import (
+	"errors"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+const (
+	// maxTime keeps every sum of times far from overflow. It is in the year 2286.
+	maxTime = 10_000_000_000
+	// maxRequests bounds what a Reader remembers.
+	maxRequests = 100_000
+)
+
+var errDamaged = errors.New("not an accounting record")
+
+// DayOf is the day of a file that is named like 20261014 or 20261014.gz.
+func DayOf(name string) (day time.Time, ok bool) {
+	day, err := time.Parse("20060102", strings.TrimSuffix(name, ".gz"))
+	return day, err == nil
+}
+
+// End is what an end record says of a run. Times are Unix seconds, and 0 where the record has none.
+// Its own strings are parts of the line, so whoever keeps many should copy them.
+type End struct {
+	*Request
+	ID                               job.ID
+	User, Group                      string
+	Created, Queued, Eligible, Start int64
+	Failed                           bool
+	Wall, CPU                        resource.Duration
+	// Slots is how many processors the run held, or 0 if the record does not say.
+	Slots int
+
+	execHost string
+}
+
+// Request is what bears on a job's scheduling. Alike runs share one, so it must not be changed.
+type Request struct {
+	job.Options
+	SubmitHost string
+	// Procs and GPUs are in all.
+	Procs, GPUs int
+}
+
+// Reader reads end records, Torsion's or TORQUE's. Its zero value is ready.
+type Reader struct {
+	requests map[requestKey]*Request
+}
+
+// requestKey is a request as the record spells it.
+type requestKey struct {
+	queue, account, submitHost, extension, priority string
+	noRerun, exclusive                              bool
+	resources                                       [len(requestResources)]string
+	slots                                           int
+}
+
+// requestResources is in order of precedence, for TORQUE's records that have several of the first four.
+var requestResources = [...]string{
+	"nodes", "select", "procs", "ncpus", "gpus", "walltime", "mem", "pmem", "feature", "host", "qos", "advres",
+	"naccesspolicy", "partition", "gres", "software",
+}
+
+// Parse gives nil for a record of another kind, and an error for a damaged line.
+func (r *Reader) Parse(line string) (*End, error) {
+	parts := strings.SplitN(line, ";", 4)
+	if len(parts) >= 3 && parts[1] != "E" {
+		return nil, nil
+	} else if len(parts) < 4 {
+		return nil, errDamaged
+	}
+	id, err := parseID(parts[2])
+	if err != nil {
+		return nil, err
+	}
+	e := &End{ID: id}
+	var key requestKey
+	var end int64
+	var exited, timed bool
+	for field := range strings.FieldsSeq(parts[3]) {
+		switch name, value, _ := strings.Cut(field, "="); name {
+		case "user":
+			e.User = value
+		case "group":
+			e.Group = value
+		case "ctime":
+			e.Created, err = parseTime(value)
+		case "qtime":
+			e.Queued, err = parseTime(value)
+		case "etime":
+			e.Eligible, err = parseTime(value)
+		case "start":
+			e.Start, err = parseTime(value)
+		case "end":
+			end, err = parseTime(value)
+		case "exec_host":
+			e.execHost = value
+		case "total_execution_slots":
+			e.Slots, err = strconv.Atoi(value)
+		case "Exit_status":
+			e.Failed, exited = value != "0", true
+		case "resources_used.walltime":
+			e.Wall, err = resource.ParseDuration(value)
+			timed = true
+		case "resources_used.cput":
+			e.CPU, err = resource.ParseDuration(value)
+		default:
+			key.take(name, value)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if !exited || e.User == "" || key.queue == "" || e.Slots < 0 {
+		return nil, errDamaged
+	}
+	if !timed && e.Start > 0 {
+		e.Wall = min(resource.MaxDuration, resource.Duration(max(0, end-e.Start)))
+	}
+	if e.Slots == 0 {
+		for _, slots := range e.Shares() {
+			e.Slots += slots.Len()
+		}
+	}
+	e.Slots = min(e.Slots, resource.MaxCount)
+	key.slots = e.Slots
+	e.Request = r.request(key)
+	return e, nil
+}
+
+// Shares gives nodes and the run's slots on them, from "n1/0+n1/1" or "n1/0-1,3".
+func (e *End) Shares() iter.Seq2[string, idset.Set] {
+	return func(yield func(string, idset.Set) bool) {
+		for share := range strings.SplitSeq(e.execHost, "+") {
+			node, numbers, _ := strings.Cut(share, "/")
+			if slots, err := idset.Parse(numbers); err == nil && !yield(node, slots) {
+				return
+			}
+		}
+	}
+}
+
+// parseID also takes 7-2, as old servers wrote an element.
+func parseID(text string) (job.ID, error) {
+	text, _, _ = strings.Cut(text, ".")
+	if number, index, isElement := strings.Cut(text, "-"); isElement {
+		text = number + "[" + index + "]"
+	}
+	id, _, err := job.ParseID(text)
+	return id, err
+}
+
+func parseTime(text string) (int64, error) {
+	t, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || t < 0 || t > maxTime {
+		return 0, errDamaged
+	}
+	return t, nil
+}
+
+func (k *requestKey) take(name, value string) {
+	switch name {
+	case "queue":
+		k.queue = value
+	case "account":
+		k.account = value
+	case "owner":
+		_, k.submitHost, _ = strings.Cut(value, "@")
+	case "x":
+		k.extension = value
+	case "Priority":
+		k.priority = value
+	case "Rerunable":
+		k.noRerun = value == "False"
+	case "node_exclusive":
+		k.exclusive = value == "True"
+	default:
+		if name, ok := strings.CutPrefix(name, "Resource_List."); ok {
+			if i := slices.Index(requestResources[:], name); i >= 0 {
+				k.resources[i] = value
+			}
+		}
+	}
+}
+
+func (r *Reader) request(k requestKey) *Request {
+	if known := r.requests[k]; known != nil {
+		return known
+	}
+	if r.requests == nil || len(r.requests) >= maxRequests {
+		r.requests = map[requestKey]*Request{}
+	}
+	// Copies, so that no request keeps its whole line alive.
+	for _, text := range []*string{&k.queue, &k.account, &k.submitHost, &k.extension, &k.priority} {
+		*text = strings.Clone(*text)
+	}
+	for i, text := range k.resources {
+		k.resources[i] = strings.Clone(text)
+	}
+	request := &Request{SubmitHost: k.submitHost, Options: job.Options{
+		Queue: k.queue, Account: k.account, Extension: strings.ReplaceAll(k.extension, "|", ";"),
+		NoRerun: new(k.noRerun), Exclusive: k.exclusive, Resources: k.list(),
+	}}
+	if priority, err := strconv.Atoi(k.priority); err == nil {
+		request.Priority = &priority
+	}
+	shape, _ := request.Resources.Shape() // list has seen to it
+	request.Procs, request.GPUs = shape.Procs(), shape.GPUs()
+	r.requests[k] = request
+	return request
+}
+
+// list leaves out what TORQUE took and Torsion does not. A job that loses its nodes so asks for the slots that it had.
+func (k *requestKey) list() (l resource.List) {
+	for i, text := range k.resources {
+		tried := l
+		if text == "" || tried.Set(requestResources[i], text) != nil {
+			continue
+		}
+		if _, err := tried.Shape(); err == nil {
+			l = tried
+		}
+	}
+	if l.Nodes == "" && l.Select == "" && l.Procs+l.NCPUs == 0 && k.slots > 1 {
+		l.Procs, l.PMem = k.slots, resource.Size{}
+	}
+	return l
+}
