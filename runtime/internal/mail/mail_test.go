@@ -16,9 +16,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/torsion-hpc/torsion/internal/smtptest"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
-	"github.com/torsion-hpc/torsion/test/smtptest"
 )
 
 func smtpServer(t *testing.T, replies ...string) (spec.Mail, <-chan smtptest.Message) {
