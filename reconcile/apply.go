@@ -13,8 +13,8 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
 )
 
-// ErrStale refuses a plan that no longer describes the cluster.
-var ErrStale = errors.New("the plan is stale: the files or the cluster have changed since it was made. Nothing was changed; plan again")
+// errStale refuses a plan that no longer describes the cluster.
+var errStale = errors.New("the plan is stale: the files or the cluster have changed since it was made. Nothing was changed; plan again")
 
 // Review is how a plan is approved.
 type Review struct {
@@ -74,7 +74,7 @@ func (s *Session) Apply(ctx context.Context, review Review) (*Result, error) {
 	if review.Ask == nil {
 		err = s.approve(ctx, p, approved, review)
 	} else if p.ID != approved {
-		err = ErrStale
+		err = errStale
 	}
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (s *Session) Apply(ctx context.Context, review Review) (*Result, error) {
 
 func (s *Session) approve(ctx context.Context, p *Plan, id string, review Review) error {
 	if id != "" && id != p.ID {
-		return ErrStale
+		return errStale
 	}
 	review.Show(p)
 	if err := s.checkRemoval(p); err != nil || !p.Changes() || review.Ask == nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 )
 
-// ChangesConfig reports whether there is anything to commit.
-func (p *Plan) ChangesConfig() bool {
+// changesConfig reports whether there is anything to commit.
+func (p *Plan) changesConfig() bool {
 	return p.New || p.Refused != nil || p.Config != nil && (p.Config.NewRevision || len(p.Config.Dropped) > 0)
 }
 
@@ -43,7 +43,7 @@ func (s *Session) checkRemoval(p *Plan) error {
 
 // commit puts the files in force, unless something else was put in force since the plan.
 func (r *run) commit(ctx context.Context, p *Plan) error {
-	if r.result.Revision = p.Config.Base.Revision; !p.ChangesConfig() {
+	if r.result.Revision = p.Config.Base.Revision; !p.changesConfig() {
 		return nil
 	}
 	commit := r.proposal()

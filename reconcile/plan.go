@@ -42,7 +42,7 @@ type HostPlan struct {
 
 // Changes reports whether apply has anything to do.
 func (p *Plan) Changes() bool {
-	return p.ChangesConfig() || slices.ContainsFunc(p.Hosts, func(h HostPlan) bool { return len(h.Steps) > 0 })
+	return p.changesConfig() || slices.ContainsFunc(p.Hosts, func(h HostPlan) bool { return len(h.Steps) > 0 })
 }
 
 // Problems lists the hosts that cannot be worked on.

@@ -137,7 +137,7 @@ func (r *Reconciler) apply(ctx context.Context, began time.Time) (*Result, error
 	s.resting = func(name string) bool { return r.rests.resting(name, began) }
 	return s.Apply(ctx, Review{Show: func(p *Plan) {
 		// A host that only drains would be shown again at every pass.
-		if p.ChangesConfig() || slices.ContainsFunc(p.Hosts, func(h HostPlan) bool { return len(h.Steps) > 0 && h.Steps[0].Action != provision.Drain }) {
+		if p.changesConfig() || slices.ContainsFunc(p.Hosts, func(h HostPlan) bool { return len(h.Steps) > 0 && h.Steps[0].Action != provision.Drain }) {
 			r.Show(p)
 		}
 	}})

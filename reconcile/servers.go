@@ -130,7 +130,7 @@ func (r *run) mendServers(ctx context.Context, hosts []*host, p *Plan, review Re
 		return nil, fmt.Errorf("the server started, but: %s", cmp.Or(next.Unread, "it made no store"))
 	case p.Config != nil && next.Config.Base != p.Config.Base:
 		return nil, errors.New("the configuration in force changed while the server restarted; plan again")
-	case p.Config == nil && next.ChangesConfig():
+	case p.Config == nil && next.changesConfig():
 		err = r.approve(ctx, next, "", review)
 	}
 	r.result.Committed = p.New

@@ -19,9 +19,9 @@ type Line struct {
 func Lines(r io.Reader) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
 		scanner := bufio.NewScanner(r)
-		scanner.Buffer(nil, MaxStatement)
+		scanner.Buffer(nil, maxStatement)
 		line, number := Line{Number: 1}, 0
-		for len(line.Text) <= MaxStatement && scanner.Scan() {
+		for len(line.Text) <= maxStatement && scanner.Scan() {
 			number++
 			text := strings.TrimSpace(scanner.Text())
 			start, continued := strings.CutSuffix(text, `\`)
@@ -35,8 +35,8 @@ func Lines(r io.Reader) iter.Seq2[Line, error] {
 			line = Line{Number: number + 1}
 		}
 		switch err := scanner.Err(); {
-		case len(line.Text) > MaxStatement || errors.Is(err, bufio.ErrTooLong):
-			yield(line, fmt.Errorf("line %d is longer than %d bytes", line.Number, MaxStatement))
+		case len(line.Text) > maxStatement || errors.Is(err, bufio.ErrTooLong):
+			yield(line, fmt.Errorf("line %d is longer than %d bytes", line.Number, maxStatement))
 		case err != nil || line.Text != "":
 			yield(line, err)
 		}

@@ -8,8 +8,8 @@ import (
 	"unicode"
 )
 
-// MaxStatement is the longest statement in bytes, continued lines included.
-const MaxStatement = 64 << 10
+// maxStatement is the longest statement in bytes, continued lines included.
+const maxStatement = 64 << 10
 
 // Verb is what a statement does.
 type Verb string
@@ -41,8 +41,8 @@ type Assignment struct{ Name, Operator, Value string }
 
 // Parse reads a line, which may have several statements between semicolons, and a comment.
 func Parse(line string) ([]Statement, error) {
-	if len(line) > MaxStatement {
-		return nil, fmt.Errorf("the line is longer than %d bytes", MaxStatement)
+	if len(line) > maxStatement {
+		return nil, fmt.Errorf("the line is longer than %d bytes", maxStatement)
 	}
 	// Text pasted from a web page has typographic quotes.
 	p := parser{strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "\ufeff", "").Replace(line)}

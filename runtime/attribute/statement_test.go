@@ -44,7 +44,7 @@ func TestParseNamesTheCause(t *testing.T) {
 		"create queue":                      "needs the name of a queue",
 		"delete queue a b":                  "commas between names",
 		"delete server":                     "cannot be created or deleted",
-		strings.Repeat(";", 1+MaxStatement): "longer than",
+		strings.Repeat(";", 1+maxStatement): "longer than",
 	} {
 		if _, err := Parse(line); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: %v", line, err)
@@ -54,7 +54,7 @@ func TestParseNamesTheCause(t *testing.T) {
 
 func TestLines(t *testing.T) {
 	var got []string
-	for line, err := range Lines(strings.NewReader("a \\\r\n b\r\n# c \\\n\nd\\\n" + strings.Repeat("x\\\n", MaxStatement))) {
+	for line, err := range Lines(strings.NewReader("a \\\r\n b\r\n# c \\\n\nd\\\n" + strings.Repeat("x\\\n", maxStatement))) {
 		got = append(got, fmt.Sprintf("%d %.5q %v", line.Number, line.Text, err))
 	}
 	if want := `[1 "a  b" <nil> 3 "# c \\" <nil> 4 "" <nil> 5 "d x x" line 5 is longer than 65536 bytes]`; fmt.Sprint(got) != want {

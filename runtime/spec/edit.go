@@ -51,8 +51,8 @@ func (e *EditError) Error() string {
 // object is a block of the JSON form. Its values are objects, lists and scalars, as encoding/json reads them.
 type object = map[string]any
 
-// Edited is s after the edits, as a file that has yet to be compiled: so an edit passes the checks that any file does.
-func (s *Spec) Edited(edits []Edit) (Files, error) {
+// edited is s after the edits, as a file that has yet to be compiled: so an edit passes the checks that any file does.
+func (s *Spec) edited(edits []Edit) (Files, error) {
 	data, err := json.Marshal(s)
 	if err != nil {
 		return nil, err

@@ -29,7 +29,7 @@ func (d Dropped) String() string { return fmt.Sprintf("%s (%s)", d.Change, d.Rea
 
 // Apply is s after the edits, which have passed every check.
 func (s *Spec) Apply(edits []Edit, compile Compiler) (*Spec, error) {
-	files, err := s.Edited(edits)
+	files, err := s.edited(edits)
 	if err != nil {
 		return nil, err
 	}

@@ -7,16 +7,16 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
-// MaxQueues is the most queues of one cluster.
-const MaxQueues = 1000
+// maxQueues is the most queues of one cluster.
+const maxQueues = 1000
 
 func (c *checker) checkQueues() {
 	queues := names(c.Queues)
 	if len(queues) == 0 {
 		c.at("queues").warnf("there are no queues, so no job can be submitted")
 	}
-	if len(queues) > MaxQueues {
-		c.at("queues").errorf("there are more than %d queues", MaxQueues)
+	if len(queues) > maxQueues {
+		c.at("queues").errorf("there are more than %d queues", maxQueues)
 		return
 	}
 	for _, name := range queues {
