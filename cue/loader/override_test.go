@@ -40,6 +40,14 @@ func TestDiff(t *testing.T) {
 	}
 }
 
+func TestDiffShowsAScriptAsWritten(t *testing.T) {
+	const script = `"a <in >out && echo \\u003e"`
+	from, to := mustCompile(t, `mom: prologue: script: "true"`), mustCompile(t, `mom: prologue: script: `+script)
+	if got := lines(spec.Diff(from, to)); got != `~ mom.prologue.script: "true" -> `+script {
+		t.Error(got)
+	}
+}
+
 func TestRemoval(t *testing.T) {
 	from := mustCompile(t, `nodes: "n[1-4]": {}, queues: a: {}`)
 	for source, want := range map[string]string{

@@ -21,15 +21,19 @@ type Change struct {
 	New  json.RawMessage `json:"new,omitempty"`
 }
 
+// unescaped undoes what JSON does for the sake of HTML, which makes a hook's script unreadable.
+var unescaped = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
 // String is a line that begins with +, - or ~.
 func (c Change) String() string {
+	was, is := unescaped.Replace(string(c.Old)), unescaped.Replace(string(c.New))
 	switch {
 	case c.Old == nil:
-		return fmt.Sprintf("+ %s: %s", c.Path, c.New)
+		return fmt.Sprintf("+ %s: %s", c.Path, is)
 	case c.New == nil:
-		return fmt.Sprintf("- %s: %s", c.Path, c.Old)
+		return fmt.Sprintf("- %s: %s", c.Path, was)
 	}
-	return fmt.Sprintf("~ %s: %s -> %s", c.Path, c.Old, c.New)
+	return fmt.Sprintf("~ %s: %s -> %s", c.Path, was, is)
 }
 
 // Diff lists what differs. Nodes are compared one by one, so splitting a range
