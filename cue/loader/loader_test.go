@@ -185,14 +185,33 @@ func TestEveryExampleIsClean(t *testing.T) {
 	}
 }
 
-func TestTheReferenceHasValidExamples(t *testing.T) {
-	page, err := os.ReadFile("../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
+func TestTheManualsExamplesAreClean(t *testing.T) {
+	// An example with no package clause is meant to be pasted into a cluster.
+	const around = `package cluster
+server: {name: "lab", defaultQueue: "batch"}
+nodes: "n[01-22]": np: 8
+queues: {batch: {}, debug: {}}
+`
+	pages, err := filepath.Glob("../../docs/*.md")
+	if err != nil || len(pages) == 0 {
+		t.Fatal(pages, err)
 	}
-	for _, block := range strings.Split(string(page), "```cue\n")[1:] {
-		source, _, _ := strings.Cut(block, "```")
-		checkRoundTrips(t, mustCompile(t, source))
+	for _, page := range append(pages, "../../README.md") {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, block := range strings.Split(string(text), "```cue\n")[1:] {
+			source, _, _ := strings.Cut(block, "```")
+			if !strings.HasPrefix(source, "package ") {
+				source = around + source
+			}
+			if s, findings := Compile(spec.Files{"c.cue": []byte(source)}); len(findings) > 0 {
+				t.Errorf("%s: %v\nin:\n%s", page, findings, source)
+			} else {
+				checkRoundTrips(t, s)
+			}
+		}
 	}
 }
 
