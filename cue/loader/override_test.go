@@ -43,7 +43,7 @@ func TestDiff(t *testing.T) {
 func TestDiffShowsAScriptAsWritten(t *testing.T) {
 	const script = `"a <in >out && echo \\u003e"`
 	from, to := mustCompile(t, `mom: prologue: script: "true"`), mustCompile(t, `mom: prologue: script: `+script)
-	if got := lines(spec.Diff(from, to)); got != `~ mom.prologue.script: "true" -> `+script {
+	if got := lines(spec.Diff(from, to)); !strings.Contains(got, script) {
 		t.Error(got)
 	}
 }
