@@ -21,10 +21,12 @@ type Job struct {
 	// WorkDir is PBS_O_WORKDIR, and SubmitQueue PBS_O_QUEUE.
 	WorkDir     string `json:"workDir"`
 	SubmitQueue string `json:"submitQueue"`
-	Interactive bool   `json:"interactive,omitempty"`
 
-	Phase Phase `json:"phase"`
-	Holds Holds `json:"holds,omitempty"`
+	Phase       Phase `json:"phase"`
+	Holds       Holds `json:"holds,omitempty"`
+	Interactive bool  `json:"interactive,omitempty"`
+	// Delivered is whether an earlier attempt's output has arrived, so that later ones append to it.
+	Delivered bool `json:"delivered,omitempty"`
 	// Deferred is when a defer hold ends.
 	Deferred time.Time `json:"deferred,omitzero"`
 	// Depends is the dependencies that are not yet met.
@@ -44,8 +46,6 @@ type Job struct {
 	Attempt *Attempt `json:"attempt,omitempty"`
 	// Faults is how many attempts in a row a node failed to start.
 	Faults int `json:"faults,omitempty"`
-	// Delivered is whether an earlier attempt's output has arrived, so that later ones append to it.
-	Delivered bool `json:"delivered,omitempty"`
 	// ExitStatus is nil until the job is complete, and stays so if it was deleted before it ran.
 	ExitStatus *int    `json:"exitStatus,omitempty"`
 	Comment    string  `json:"comment,omitempty"`

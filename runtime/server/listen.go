@@ -85,7 +85,7 @@ func (s *server) greet(raw *tls.Conn, calls *callQueue) {
 	}
 }
 
-func (s *server) readGreeting(conn *link.Conn) (link.Greeting, error) {
+func (s *server) readGreeting(conn *link.Conn) (greeting link.Greeting, err error) {
 	source, _, _ := net.SplitHostPort(conn.RemoteAddr().String()) // a TCP address always splits
 	greeted, ok := s.greetings.join(source, sourceGreetings)
 	if !ok {
@@ -93,7 +93,14 @@ func (s *server) readGreeting(conn *link.Conn) (link.Greeting, error) {
 	}
 	defer greeted()
 	_ = conn.SetDeadline(time.Now().Add(greetingTimeout)) // fails only if closed, as does the read
-	return link.Receive[link.Greeting](conn, maxGreeting)
+	// The handshake needs a deep stack, which a session should not keep.
+	var handshake errgroup.Group
+	handshake.Go(func() (err error) {
+		greeting, err = link.Receive[link.Greeting](conn, maxGreeting)
+		return err
+	})
+	err = handshake.Wait()
+	return greeting, err
 }
 
 func (s *server) admit(certificate *x509.Certificate, g link.Greeting) *api.Error {

@@ -15,7 +15,7 @@ import (
 
 const (
 	// maxBatch bounds the inputs of one commit, and so how long the first of them waits.
-	maxBatch = 1024
+	maxBatch = 2048
 	// endsWait is how long the ends of jobs that let nothing start may wait to share another change's commit.
 	endsWait = 15 * time.Millisecond
 	// afterFailure keeps a full disk from making the loop spin.

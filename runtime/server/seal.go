@@ -8,14 +8,6 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// sealed is a copy of a job for a node to keep. A restored server believes what nodes
-// recall, and the seal is what stops one from making up a job of another user.
-func (id identity) sealed(j *job.Job) *job.Job {
-	c := *j
-	c.Seal = id.seal(j)
-	return &c
-}
-
 // unseal reports whether a server of this store gave this attempt out.
 func (id identity) unseal(j *job.Job) bool {
 	if j == nil || j.Attempt == nil || !hmac.Equal(j.Seal, id.seal(j)) {
@@ -25,7 +17,9 @@ func (id identity) unseal(j *job.Job) bool {
 	return true
 }
 
-// seal covers chosen fields, since a mom of an older release drops those that it does not know.
+// seal goes on the copy of a job that a node keeps. A restored server believes what nodes
+// recall, and the seal is what stops one from making up a job of another user.
+// It covers chosen fields, since a mom of an older release drops those that it does not know.
 func (id identity) seal(j *job.Job) []byte {
 	mac := hmac.New(sha256.New, []byte(id.Authority.Key))
 	fmt.Fprintf(mac, "1 %s %d %q %q %q %s", j.ID, j.Attempt.Number, j.Owner, j.Group, j.SubmitHost, j.Attempt.ExecHost())

@@ -17,7 +17,6 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
-	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 	"github.com/torsion-hpc/torsion/runtime/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 )
@@ -86,7 +85,7 @@ var ErrShutDown = errors.New("shut down on request")
 
 // Run serves until ctx ends or a manager shuts the server down.
 func Run(ctx context.Context, o Options) error {
-	slack.Allow(time.Millisecond)
+	defer tuneRuntime()()
 	if err := os.MkdirAll(o.StateDir, 0o700); err != nil {
 		return err
 	}

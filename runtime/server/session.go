@@ -4,7 +4,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -13,20 +13,12 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 )
 
-// session is a mom's standing connection.
-type session struct {
-	host string
-	conn *link.Conn
-
-	mu      sync.Mutex
-	waiting []link.Order
-	closing bool
-	wake    chan struct{}
-}
+// ordersAtOnce share a write. Each may hold a whole script.
+const ordersAtOnce = 8
 
 // runSession serves a mom until the link fails, and returns why.
 func (s *server) runSession(certificate *x509.Certificate, conn *link.Conn) error {
-	sess := &session{host: certificate.Subject.CommonName, conn: conn, wake: make(chan struct{}, 1)}
+	sess := &session{host: certificate.Subject.CommonName, conn: conn, write: s.writeOrders}
 	hello, err := s.welcome(sess)
 	if err != nil {
 		return err
@@ -42,11 +34,6 @@ func (s *server) runSession(certificate *x509.Certificate, conn *link.Conn) erro
 		m.Connect(sess.host, *hello)
 	})
 
-	written := make(chan error, 1)
-	go func() {
-		written <- s.writeOrders(sess)
-		conn.Close()
-	}()
 	err = s.readReports(sess, certificate)
 	conn.Close()
 	sess.close()
@@ -55,7 +42,7 @@ func (s *server) runSession(certificate *x509.Certificate, conn *link.Conn) erro
 			m.Disconnect(sess.host)
 		}
 	})
-	return errors.Join(err, <-written)
+	return errors.Join(err, sess.wait())
 }
 
 // welcome reads up to the mom's hello.
@@ -128,54 +115,35 @@ func (s *server) readReports(sess *session, certificate *x509.Certificate) error
 	}
 }
 
-func (s *server) writeOrders(sess *session) error {
-	for closing := false; !closing; {
-		<-sess.wake
-		var orders []link.Order
-		sess.mu.Lock()
-		orders, sess.waiting, closing = sess.waiting, nil, sess.closing
-		sess.mu.Unlock()
-		for _, o := range orders {
-			if o.Keep != nil {
-				o.Keep = s.identity.sealed(o.Keep)
-			}
-			if o.Start != nil {
-				o.Start.Job = s.identity.sealed(o.Start.Job)
-				var err error
-				if o.Start.Payload, err = state.Payload(s.store, o.Start.Job.ID); errors.Is(err, store.ErrNotFound) {
-					continue // the job was purged meanwhile
-				} else if err != nil {
-					return fmt.Errorf("read the script of job %s: %w", o.Start.Job.ID, err)
-				}
-			}
-			_ = sess.conn.SetWriteDeadline(time.Now().Add(s.silence()))
-			if err := link.Send(sess.conn, o); err != nil {
-				return err
-			}
+func (s *server) writeOrders(conn *link.Conn, orders []link.Order) error {
+	for some := range slices.Chunk(orders, ordersAtOnce) {
+		some, err := s.complete(some)
+		if err != nil {
+			return err
+		}
+		_ = conn.SetWriteDeadline(time.Now().Add(s.silence())) // fails only if closed, as does the write
+		if err := link.Send(conn, some...); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// send never blocks. The queue is bounded by the node's slots and by the deadline on each write.
-func (sess *session) send(o link.Order) {
-	sess.mu.Lock()
-	sess.waiting = append(sess.waiting, o)
-	sess.mu.Unlock()
-	sess.nudge()
-}
-
-// close hangs up once the waiting orders are written.
-func (sess *session) close() {
-	sess.mu.Lock()
-	sess.closing = true
-	sess.mu.Unlock()
-	sess.nudge()
-}
-
-func (sess *session) nudge() {
-	select {
-	case sess.wake <- struct{}{}:
-	default:
+// complete adds what the state machine does not have: seals and payloads.
+func (s *server) complete(orders []link.Order) (complete []link.Order, err error) {
+	for _, o := range orders {
+		if o.Keep != nil {
+			o.Keep.Seal = s.identity.seal(o.Keep)
+		}
+		if o.Start != nil {
+			o.Start.Job.Seal = s.identity.seal(o.Start.Job)
+			if o.Start.Payload, err = state.Payload(s.store, o.Start.Job.ID); errors.Is(err, store.ErrNotFound) {
+				continue // the job was purged meanwhile
+			} else if err != nil {
+				return nil, fmt.Errorf("read the script of job %s: %w", o.Start.Job.ID, err)
+			}
+		}
+		complete = append(complete, o)
 	}
+	return complete, nil
 }

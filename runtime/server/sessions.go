@@ -57,10 +57,12 @@ func (ss *sessions) dismissAll() {
 	ss.byHost = nil
 }
 
+// send wakes the sessions only once they have all their orders, which then share a write.
 func (ss *sessions) send(orders []state.Order) {
 	for _, o := range orders {
 		if sess := ss.current(o.Host); sess != nil {
-			sess.send(o.Order)
+			sess.queue(o.Order)
+			defer sess.flush()
 		}
 	}
 }

@@ -54,7 +54,7 @@ func (s *server) attend(id job.ID, change int, grace time.Duration) {
 func (s *server) expectTerminal(id job.ID) { s.attend(id, 0, abandonAfter) }
 
 func (s *server) expectTerminals() {
-	for j := range s.view.Load().Jobs() {
+	for j := range s.view.Load().Glance() {
 		if j.Interactive && j.Phase != job.Complete {
 			s.attend(j.ID, 0, abandonAfterStart)
 		}

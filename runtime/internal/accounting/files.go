@@ -62,7 +62,11 @@ func (f *Files) Sync() (lastKey string, err error) {
 	if len(written) == 0 || unsure {
 		return "", nil
 	}
-	for day := range byDay(written) {
+	days := map[string]bool{}
+	for _, e := range written {
+		days[e.Day] = true
+	}
+	for day := range days {
 		file, err := os.Open(filepath.Join(f.dir, day))
 		if errors.Is(err, os.ErrNotExist) { // archived meanwhile
 			continue
@@ -83,8 +87,14 @@ func (f *Files) Sync() (lastKey string, err error) {
 }
 
 func byDay(entries []Entry) map[string][]byte {
-	days := map[string][]byte{}
+	days, size := map[string][]byte{}, 0
 	for _, e := range entries {
+		size += len(e.Line)
+	}
+	for _, e := range entries {
+		if days[e.Day] == nil {
+			days[e.Day] = make([]byte, 0, size)
+		}
 		days[e.Day] = append(days[e.Day], e.Line...)
 	}
 	return days

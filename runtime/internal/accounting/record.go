@@ -2,7 +2,7 @@
 package accounting
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -43,27 +43,27 @@ func (b Book) Ended(j *job.Job) Record {
 	a := j.Attempt
 	used := a.Usage()
 	return b.record('E', j, append(describe(j),
-		field("session", a.Session),
-		field("total_execution_slots", a.Procs()),
-		field("unique_node_count", len(a.Parts)),
+		number("session", a.Session),
+		number("total_execution_slots", a.Procs()),
+		number("unique_node_count", len(a.Parts)),
 		// Not the node's clock: a skewed one could end the run before its start.
-		field("end", min(b.Now.Unix(), a.Started.Add(used.Wall+a.Paused).Unix())),
-		field("Exit_status", a.Result.Status),
-		field("resources_used.cput", int64(resource.Seconds(used.CPU))),
-		field("resources_used.vmem", fmt.Sprint(used.VMem>>10, "kb")),
+		number("end", min(b.Now.Unix(), a.Started.Add(used.Wall+a.Paused).Unix())),
+		number("Exit_status", a.Result.Status),
+		number("resources_used.cput", int64(resource.Seconds(used.CPU))),
+		number("resources_used.vmem", used.VMem>>10)+"kb",
 		field("resources_used.walltime", resource.Seconds(used.Wall).String()),
-		field("resources_used.mem", fmt.Sprint(used.Mem>>10, "kb")),
-		field("resources_used.energy_used", 0))...)
+		number("resources_used.mem", used.Mem>>10)+"kb",
+		number("resources_used.energy_used", 0))...)
 }
 
 func describe(j *job.Job) []string {
-	fields := []string{field("user", j.Owner), field("group", j.Group)}
+	fields := append(make([]string, 0, 32), field("user", j.Owner), field("group", j.Group))
 	if j.Account != "" {
 		fields = append(fields, field("account", j.Account))
 	}
 	fields = append(fields, field("jobname", j.Name), field("queue", j.Queue),
-		field("ctime", j.Created.Unix()), field("qtime", j.Queued.Unix()), field("etime", j.Eligible.Unix()),
-		field("start_count", j.Attempt.Number), field("start", j.Attempt.Started.Unix()),
+		number("ctime", j.Created.Unix()), number("qtime", j.Queued.Unix()), number("etime", j.Eligible.Unix()),
+		number("start_count", j.Attempt.Number), number("start", j.Attempt.Started.Unix()),
 		field("owner", j.Owner+"@"+j.SubmitHost), field("exec_host", j.Attempt.ExecHost()))
 	list := j.Resources
 	list.NodeCount = len(j.Attempt.Parts)
@@ -82,7 +82,7 @@ func schedulingOptions(j *job.Job) (fields []string) {
 		fields = append(fields, field("x", strings.ReplaceAll(j.Extension, ";", "|")))
 	}
 	if j.Priority != nil && *j.Priority != 0 {
-		fields = append(fields, field("Priority", *j.Priority))
+		fields = append(fields, number("Priority", *j.Priority))
 	}
 	if !j.Rerunnable() {
 		fields = append(fields, field("Rerunable", "False"))
@@ -94,16 +94,20 @@ func schedulingOptions(j *job.Job) (fields []string) {
 }
 
 // field replaces the separators in a value, since the format has no quoting.
-func field[T string | int | int64](name string, value T) string {
+func field(name, value string) string {
 	return name + "=" + strings.Map(func(c rune) rune {
-		if c == ';' || unicode.IsSpace(c) || unicode.IsControl(c) {
+		if c == ';' || c <= ' ' || c > '~' && (unicode.IsSpace(c) || unicode.IsControl(c)) {
 			return '_'
 		}
 		return c
-	}, fmt.Sprint(value))
+	}, value)
+}
+
+func number[T int | int64](name string, n T) string {
+	return name + "=" + strconv.FormatInt(int64(n), 10)
 }
 
 func (b Book) record(kind byte, j *job.Job, fields ...string) Record {
-	return Record{b.Now.Format("20060102"), fmt.Sprintf("%s;%c;%s;%s\n",
-		b.Now.Format("01/02/2006 15:04:05"), kind, j.ID.On(b.Server), strings.Join(fields, " "))}
+	head := b.Now.Format("01/02/2006 15:04:05") + ";" + string(kind) + ";" + j.ID.On(b.Server) + ";"
+	return Record{b.Now.Format("20060102"), head + strings.Join(fields, " ") + "\n"}
 }

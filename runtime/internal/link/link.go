@@ -4,9 +4,12 @@ package link
 
 import (
 	"bufio"
+	"bytes"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -60,21 +63,30 @@ type Conn struct {
 }
 
 // NewConn wraps a connection.
-func NewConn(c net.Conn) *Conn { return &Conn{c, bufio.NewReader(c)} }
+func NewConn(c net.Conn) *Conn {
+	size := 4 << 10
+	if _, buffered := c.(*tls.Conn); buffered { // of which a server has one for each node
+		size = 512
+	}
+	return &Conn{c, bufio.NewReaderSize(c, size)}
+}
 
 func (c *Conn) Read(p []byte) (int, error) { return c.in.Read(p) }
 
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // Send writes the messages in one go.
 func Send[T any](c *Conn, messages ...T) error {
-	var lines []byte
-	for _, m := range messages {
-		line, err := json.Marshal(m)
-		if err != nil {
+	lines := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(lines)
+	lines.Reset()
+	encoder := json.NewEncoder(lines)
+	for i := range messages {
+		if err := encoder.Encode(&messages[i]); err != nil {
 			return err
 		}
-		lines = append(append(lines, line...), '\n')
 	}
-	_, err := c.Write(lines)
+	_, err := c.Write(lines.Bytes())
 	return err
 }
 

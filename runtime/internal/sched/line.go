@@ -3,6 +3,7 @@ package sched
 import (
 	"cmp"
 	"iter"
+	"strings"
 
 	"github.com/google/btree"
 
@@ -43,8 +44,10 @@ type line struct {
 func newLine() line {
 	return line{
 		jobs: btree.NewG(treeDegree, func(a, b *Job) bool {
-			if a.Request != b.Request && a.key != b.key {
-				return a.key < b.key
+			if a.Request != b.Request {
+				if order := strings.Compare(a.key, b.key); order != 0 {
+					return order < 0
+				}
 			}
 			return a.compareAge(b) < 0
 		}),

@@ -51,6 +51,7 @@ type Policy struct {
 	queueNodes map[string]nodeSet
 	partitions []partition
 	formula    formula
+	requests   requests
 
 	// Whether any credential has a share, a cap on it, or a budget.
 	shared, capped, budgeted bool

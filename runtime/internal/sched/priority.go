@@ -160,17 +160,13 @@ type Ranking struct{ pass *pass }
 // Ranking is cheap: it plans nothing.
 func (s Snapshot) Ranking(now Time) Ranking { return Ranking{newPass(now, s, s.Cluster.policy)} }
 
-// Sort puts jobs in the order in which a pass would take them.
-func (p Ranking) Sort(jobs []*Job) {
-	q := make(queue, len(jobs))
+// Before tells whether a pass would take jobs[a] before jobs[b].
+func (p Ranking) Before(jobs []*Job) func(a, b int) bool {
+	ranked := make([]candidate, len(jobs))
 	for i, j := range jobs {
-		q[i] = candidate{j, p.pass.inOrder(j)}
+		ranked[i] = candidate{j, p.pass.inOrder(j)}
 	}
-	q.order()
-	for i := range jobs {
-		jobs[i] = q[0].job
-		q.replace(candidate{})
-	}
+	return func(a, b int) bool { return ranked[a].before(&ranked[b]) }
 }
 
 // Priority is the job's priority in force, truncated as Maui shows it.

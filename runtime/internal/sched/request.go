@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -47,34 +46,36 @@ type chunk struct {
 	order int // in the request, whose first chunk runs the script
 }
 
-// Request reads a job's record. A job that has started keeps the QOS that it started with.
-func (p *Policy) Request(j *job.Job) *Request {
-	asked, extensionErr := withExtension(j.Resources, j.Extension)
+// Unreserved is the request without the reservation that it names.
+func (r *Request) Unreserved() *Request {
+	c := *r
+	c.Reservation = ""
+	return &c
+}
+
+func (p *Policy) newRequest(a asking) *Request {
+	asked, extensionErr := withExtension(a.resources, a.extension)
 	r := &Request{
-		Credentials: Credentials{j.Owner, j.Group, j.Account, j.Queue},
-		Walltime:    cmp.Or(Time(asked.Walltime), Unknown), Reservation: asked.Reservation,
-		rerunnable: j.Rerunnable() && !j.Interactive, system: j.SystemPriority, offset: float64(j.PriorityOffset),
-		stopped: !p.Queues[j.Queue].Started,
+		Credentials: a.credentials, Walltime: cmp.Or(Time(asked.Walltime), Unknown), Reservation: asked.Reservation,
+		rerunnable: a.rerunnable, system: a.system, offset: float64(a.offset), stopped: !p.Queues[a.credentials[Queue]].Started,
 	}
 	var settings [kinds]Settings
 	for kind := range QOS {
 		settings[kind] = p.Settings(Subject{kind, r.Credentials[kind]})
 	}
-	qos, qosErr := j.QOS, error(nil)
-	if j.Phase != job.Active {
+	qos, qosErr := a.credentials[QOS], error(nil)
+	if !a.started {
 		qos, qosErr = p.chooseQOS(asked.QOS, settings[:QOS])
 	}
 	r.Credentials[QOS], settings[QOS] = qos, p.Settings(Subject{QOS, qos})
 	r.Preemptor, r.Preemptee = p.QOS[qos].Preemptor, p.QOS[qos].Preemptee
-	if j.Priority != nil {
-		r.priorities[kinds] = float64(*j.Priority)
-	}
+	r.priorities[kinds] = float64(a.priority)
 	r.Flaw = cmp.Or(extensionErr, qosErr, p.readShape(r, asked), p.readGres(r, asked),
-		p.readAccess(r, asked.NodeAccess, j.Exclusive), p.readPartitions(r, asked.Partition, &settings))
+		p.readAccess(r, asked.NodeAccess, a.exclusive), p.readPartitions(r, asked.Partition, &settings))
 	p.readRules(r, &settings)
 	p.readPriority(r, &settings)
 	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits())
-	r.identify(asked, j.Extension)
+	r.identify(asked, a.extension)
 	return r
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -58,7 +59,7 @@ func (s *State) expire(j *job.Job) {
 		s.alarms.ReplaceOrInsert(alarm{until.Round(0), j.ID})
 		return
 	}
-	s.jobs.Delete(j)
+	s.jobs.Delete(&packed.Job{ID: j.ID})
 	if _, isElement := j.ID.Index(); !isElement {
 		s.write(store.DeletePrefix(payloadKey(j.ID)))
 	}
@@ -66,7 +67,7 @@ func (s *State) expire(j *job.Job) {
 
 // expireAnew applies a changed keepCompleted to the jobs that have already finished.
 func (s *State) expireAnew() {
-	for j := range s.Jobs() {
+	for j := range s.Glance() {
 		if j.Phase == job.Complete {
 			s.setAlarms(j, j)
 		}

@@ -5,41 +5,59 @@ import (
 	"errors"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // What is not kept in memory, the server reads straight from the store with these functions.
 
-// putPayload keeps the script apart, so that listing jobs does not read it.
-func putPayload(id job.ID, p job.Payload) []store.Group {
-	script := p.Script
-	p.Script = nil
-	return append(store.PutBlob(payloadKey(id)+"e", p), store.PutBlob(payloadKey(id)+"s", script)...)
+// longScript is the size from which a script is kept apart, so that listing jobs does not read it.
+const longScript = 8 << 10
+
+// payload is a stored job.Payload.
+type payload struct {
+	job.Payload
+	Apart bool `json:"apart,omitempty"` // the script is in a record of its own
+}
+
+func putPayload(id job.ID, p job.Payload) (groups []store.Group) {
+	stored := payload{Payload: p}
+	if len(p.Script) >= longScript {
+		groups, stored.Script, stored.Apart = store.PutBlob(payloadKey(id)+"s", p.Script), nil, true
+	}
+	return append(groups, store.PutBlob(payloadKey(id)+"e", stored)...)
 }
 
 // Environment reads a job's payload without its script. Both go when the job leaves qstat.
 func Environment(r store.Reader, id job.ID) (job.Payload, error) {
-	return store.GetBlob[job.Payload](r, payloadKey(id)+"e")
+	p, err := store.GetBlob[payload](r, payloadKey(id)+"e")
+	p.Script = nil
+	return p.Payload, err
 }
 
 // Payload reads a job's whole payload.
-func Payload(r store.Reader, id job.ID) (p job.Payload, err error) {
-	if p, err = Environment(r, id); err == nil {
+func Payload(r store.Reader, id job.ID) (job.Payload, error) {
+	p, err := store.GetBlob[payload](r, payloadKey(id)+"e")
+	if err == nil && p.Apart {
 		p.Script, err = store.GetBlob[[]byte](r, payloadKey(id)+"s")
 	}
-	return p, err
+	return p.Payload, err
 }
 
 // Finished reads a finished job, whether or not qstat still lists it.
 func Finished(r store.Reader, id job.ID) (*job.Job, error) {
-	j, err := store.Get[*job.Job](r, donePrefix+idKey(id))
+	key := donePrefix + idKey(id)
+	value, err := r.Get(key)
+	if err == nil {
+		return store.DecodeRaw(key, value, packed.Decode)
+	}
 	if index, ok := id.Index(); ok && errors.Is(err, store.ErrNotFound) {
 		if a, err := Finished(r, id.Array()); err == nil && a.Array.Cancelled.Has(index) {
 			return a.Element(index), nil
 		}
 	}
-	return j, err
+	return nil, err
 }
 
 // Archived holds the finished jobs that an input names, since the state has forgotten those that have left qstat.

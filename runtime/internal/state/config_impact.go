@@ -28,7 +28,7 @@ func (v *View) Impact(next *spec.Spec, now time.Time) (stranded, draining []api.
 		resources           resource.List
 	}
 	verdicts := map[kind]string{}
-	for j := range v.Jobs() {
+	for j := range v.Glance() {
 		if _, isElement := j.ID.Index(); j.Phase == job.Complete || isElement && j.Phase == job.Waiting {
 			continue
 		}
@@ -57,7 +57,7 @@ func (v *View) trial(config *spec.Spec, now time.Time) (*State, error) {
 		return nil, err
 	}
 	for h := range v.Hosts() {
-		s.hosts.ReplaceOrInsert(&Host{Name: h.Name, Marks: Marks{CPUs: h.CPUs, Memory: h.Memory}})
+		s.putHost(&Host{Name: h.Name, Marks: Marks{CPUs: h.CPUs, Memory: h.Memory}})
 	}
 	withQueues := *config
 	withQueues.Queues = maps.Clone(v.Settings.Spec.Queues)

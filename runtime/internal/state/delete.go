@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -74,7 +73,7 @@ func (s *State) DeleteAll(c Caller, d api.Deletion) error {
 	if !d.Indices.IsZero() {
 		return api.Errorf(api.BadArray, "-t needs one array, not all jobs")
 	}
-	for _, j := range slices.Collect(s.Jobs()) {
+	for j := range s.snapshot().Glance() {
 		if _, isElement := j.ID.Index(); isElement || j.Phase == job.Complete || !c.Controls(j) {
 			continue
 		}

@@ -73,8 +73,12 @@ func (s *State) settleDependents() {
 	for len(s.stirred) > 0 {
 		id := s.stirred[0]
 		s.stirred = s.stirred[1:]
+		edges := s.edgesFrom(id, false)
+		if edges == nil {
+			continue
+		}
 		parent := s.Job(id)
-		for _, e := range s.edgesFrom(id, false) {
+		for _, e := range edges {
 			if child := s.record(e.child); child.Phase == job.Waiting {
 				s.settleDependent(child, id, parent)
 			}

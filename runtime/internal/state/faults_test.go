@@ -9,6 +9,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -96,7 +97,8 @@ func (w *world) checkOutcome() {
 	}
 	submitted := map[string]job.ID{}
 	for _, key := range w.disk.between(donePrefix, store.End(donePrefix)) {
-		j, _ := store.Get[*job.Job](w.disk, key)
+		value, _ := w.disk.Get(key)
+		j, _ := store.DecodeRaw(key, value, packed.Decode)
 		if _, isElement := j.ID.Index(); isElement {
 			continue
 		}

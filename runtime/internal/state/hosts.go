@@ -96,12 +96,12 @@ func (s *State) changeHost(name string, change func(*Host)) *Host {
 	}
 	h := *old
 	change(&h)
-	s.hosts.ReplaceOrInsert(&h)
+	s.putHost(&h)
 	if h.Marks != old.Marks {
 		s.write(store.Put(hostPrefix+name, h.Marks))
 	}
 	if !h.Connected && len(h.Tenants) > 0 {
-		s.away[name] = true
+		s.away[name] = h.absent
 	} else {
 		delete(s.away, name)
 	}
@@ -150,7 +150,7 @@ func (s *State) retireHost(h *Host) {
 	}
 	s.changeHost(h.Name, func(h *Host) { h.Node, h.Marks = nil, Marks{Key: h.Key, Recalled: h.Recalled} })
 	if !h.Submits {
-		s.hosts.Delete(h)
+		s.hosts.Delete(namedHost{name: h.Name})
 		s.write(store.Delete(hostPrefix + h.Name))
 		s.out.Dismissed = append(s.out.Dismissed, h.Name)
 	}

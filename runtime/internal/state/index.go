@@ -3,16 +3,17 @@ package state
 import (
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // load names a count of unfinished jobs: a queue's, or one user's in it.
 type load struct{ queue, user string }
 
-// publish puts a job in memory, with all that is derived from it. Without save
-// it is for what need not survive a restart, because the node would say it again.
-func (s *State) publish(j *job.Job) {
-	old, _ := s.jobs.ReplaceOrInsert(j)
+// publish puts a job, which p holds, in memory in place of old, with all that is derived from it.
+// Without save it is for what need not survive a restart, because the node would say it again.
+func (s *State) publish(old, j *job.Job, p *packed.Job) {
+	s.jobs.ReplaceOrInsert(p)
 	s.addLoad(old, -1)
 	s.addLoad(j, +1)
 	s.indexDependencies(old, j)
@@ -58,7 +59,7 @@ func (s *State) indexTenants(old, j *job.Job) {
 	}
 	for _, p := range j.Attempt.Parts {
 		h := s.changeHost(p.Node, func(h *Host) {
-			h.Tenants = slices.DeleteFunc(slices.Clone(h.Tenants), func(t Tenant) bool { return t.ID == j.ID })
+			h.Tenants = slices.DeleteFunc(append(make([]Tenant, 0, len(h.Tenants)+1), h.Tenants...), func(t Tenant) bool { return t.ID == j.ID })
 			if now.present {
 				h.Tenants = append(h.Tenants, Tenant{j.ID, j.Owner, p.Share, now.suspended, now.exited})
 			}

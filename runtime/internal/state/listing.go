@@ -14,6 +14,7 @@ import (
 
 // Listed yields the jobs that the query selects, as qstat lists them. It looks at
 // only the given job if there is one, and at an array's elements if the query asks for them.
+// A job is good only during its turn.
 func (v *View) Listed(q api.JobQuery, only *job.Job, now time.Time) iter.Seq[*job.Job] {
 	return func(yield func(*job.Job) bool) {
 		offer := func(j *job.Job) bool { return !selects(q, j) || !inStates(q, j.State(now)) || yield(j) }
@@ -27,7 +28,11 @@ func (v *View) Listed(q api.JobQuery, only *job.Job, now time.Time) iter.Seq[*jo
 			list(v.withSlotLimit(only))
 			return
 		}
-		for j := range v.Jobs() {
+		jobs := v.Glance()
+		if q.Events {
+			jobs = v.Jobs()
+		}
+		for j := range jobs {
 			if _, isElement := j.ID.Index(); !isElement && !list(j) {
 				return
 			}
@@ -91,7 +96,7 @@ func beyondSlotLimit(a *job.Array) idset.Set {
 // Count counts the listed jobs by state, in all and by queue.
 func (v *View) Count(now time.Time) (all api.Counts, byQueue map[string]api.Counts) {
 	byQueue = map[string]api.Counts{}
-	for j := range v.Jobs() {
+	for j := range v.Glance() {
 		c := byQueue[j.Queue]
 		count(&c, j, now)
 		count(&all, j, now)

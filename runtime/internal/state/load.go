@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/btree"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -20,7 +21,8 @@ func Load(r store.Reader, site Site, now time.Time) (*State, error) {
 		View:     emptyView(site),
 		now:      now,
 		alarms:   btree.NewG(treeDegree, alarm.less),
-		away:     map[string]bool{},
+		away:     map[string]time.Time{},
+		ordered:  map[string]bool{},
 		loads:    map[load]int{},
 		unrouted: map[job.ID]bool{},
 		requests: requests{receipts: map[string]job.ID{}},
@@ -76,16 +78,46 @@ func (s *State) loadDrainingQueues(r store.Reader) error {
 
 func (s *State) loadHosts(r store.Reader) error {
 	return store.Each(r, hostPrefix, func(key string, m Marks) error {
-		s.hosts.ReplaceOrInsert(&Host{Name: strings.TrimPrefix(key, hostPrefix), Marks: m, Node: m.Draining, absent: s.now})
+		s.putHost(&Host{Name: strings.TrimPrefix(key, hostPrefix), Marks: m, Node: m.Draining, absent: s.now})
 		return nil
 	})
 }
 
-func (s *State) loadJobs(r store.Reader) error {
-	return store.Each(r, jobPrefix, func(_ string, j *job.Job) error {
-		s.publish(j)
-		return nil
-	})
+// loadJobs reads on one processor and indexes on another.
+func (s *State) loadJobs(r store.Reader) (err error) {
+	const handful = 1024
+	read := make(chan []*packed.Job, 16)
+	go func() {
+		defer close(read)
+		var jobs []*packed.Job
+		err = r.Scan(jobPrefix, store.End(jobPrefix), func(key string, value []byte) error {
+			p, err := store.DecodeRaw(key, value, s.kinds.Decode)
+			if err != nil {
+				return err
+			}
+			if jobs = append(jobs, p); len(jobs) == handful {
+				read <- jobs
+				jobs = nil
+			}
+			return nil
+		})
+		read <- jobs
+	}()
+	scratch := new(job.Job)
+	for jobs := range read {
+		for _, p := range jobs {
+			s.publish(nil, p.Glance(scratch), p)
+		}
+	}
+	return err
+}
+
+func (s *State) loadJob(key string, value []byte, scratch *job.Job) error {
+	p, err := store.DecodeRaw(key, value, s.kinds.Decode)
+	if err == nil {
+		s.publish(nil, p.Glance(scratch), p)
+	}
+	return err
 }
 
 // loadRecentJobs loads only the finished jobs that qstat still lists.
@@ -96,12 +128,16 @@ func (s *State) loadRecentJobs(r store.Reader) error {
 		ids = append(ids, id)
 		return nil
 	})
+	scratch := new(job.Job)
 	for _, id := range ids {
-		j, getErr := Finished(r, id)
+		key := donePrefix + idKey(id)
+		value, getErr := r.Get(key)
+		if getErr == nil {
+			getErr = s.loadJob(key, value, scratch)
+		}
 		if getErr != nil {
 			return getErr
 		}
-		s.publish(j)
 	}
 	return err
 }
@@ -117,7 +153,7 @@ func (s *State) loadParents(r store.Reader) error {
 		if s.Job(id) == nil {
 			j, err := Finished(r, id)
 			if err == nil {
-				s.publish(j)
+				s.publish(nil, j, packed.Whole(j))
 			} else if !errors.Is(err, store.ErrNotFound) {
 				return err
 			}

@@ -39,7 +39,7 @@ func (s *State) policyReconfigured() {
 	for h := range s.Hosts() {
 		s.policyHostChanged(nil, h)
 	}
-	for _, j := range slices.Collect(s.Jobs()) {
+	for j := range s.snapshot().Glance() {
 		s.policyJobChanged(nil, j)
 		if j.Phase != job.Waiting || j.Groups != nil {
 			continue
@@ -49,7 +49,7 @@ func (s *State) policyReconfigured() {
 			entry = entryOf(p.Policy, j, 0)
 		}
 		if qos := entry.Credentials[sched.QOS]; qos != j.QOS {
-			j = edit(j)
+			j = edit(s.record(j.ID))
 			j.QOS = qos
 			s.save(j)
 		}

@@ -83,8 +83,7 @@ func placements(shares []sched.Share) []placement {
 
 // place finds free room for a job now, whatever the policy, among the given hosts or else all.
 func (s *State) place(j *job.Job, hosts []string) ([]placement, error) {
-	request := s.policy.Request(j)
-	request.Reservation = ""
+	request := s.policy.Request(j).Unreserved()
 	shares, err := sched.Snapshot{Cluster: s.policy.Cluster}.PlaceOn(sched.At(s.now), request, hosts)
 	if err != nil {
 		return nil, api.Errorf(api.CannotRun, "%v", err)
@@ -101,7 +100,7 @@ func (s *State) RunJob(c Caller, id job.ID, o api.Override) error {
 	s.layOutReservations()
 	snapshot, now, request := s.policy.Snapshot, sched.At(s.now), s.policy.Request(j)
 	if o.Reservations {
-		snapshot.Reservations, request.Reservation = nil, ""
+		snapshot.Reservations, request = nil, request.Unreserved()
 	}
 	for _, why := range []job.Reason{s.whyNotInLine(j, s.now), snapshot.Bar(now, request)} {
 		if why.Rule != "" && !o.Policies {

@@ -20,7 +20,7 @@ const shownPeriods = 2
 func (v *View) Reservations(c Caller, now time.Time) api.Reservations {
 	p := v.Policy.policy
 	list := []api.Reservation{}
-	for j := range v.Jobs() {
+	for j := range v.Glance() {
 		if j.Phase == job.Active && j.Attempt.Suspended.IsZero() && v.Sees(c, j) {
 			list = append(list, describeRun(j))
 		}

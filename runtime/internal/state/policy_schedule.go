@@ -31,8 +31,7 @@ func (v *View) Schedule(c Caller, now time.Time, factors bool) api.Schedule {
 	r, none := v.reporter(now, factors), []api.ScheduledJob{}
 	s := api.Schedule{Now: r.now, Paused: r.snapshot.Paused, Active: none, Idle: none, Blocked: none}
 	var line []*sched.Job
-	idle := map[job.ID]api.ScheduledJob{}
-	for j := range v.Jobs() {
+	for j := range v.Glance() {
 		if j.Phase == job.Complete || size(j) == 0 || !v.Sees(c, j) {
 			continue
 		}
@@ -42,13 +41,10 @@ func (v *View) Schedule(c Caller, now time.Time, factors bool) api.Schedule {
 		case described.Reason.Blocks():
 			s.Blocked = append(s.Blocked, described)
 		default:
-			line, idle[j.ID] = append(line, entry), described
+			line, s.Idle = append(line, entry), append(s.Idle, described)
 		}
 	}
-	r.ranking.Sort(line)
-	for _, entry := range line {
-		s.Idle = append(s.Idle, idle[entry.ID])
-	}
+	s.Idle = inOrder(s.Idle, r.ranking.Before(line))
 	remaining := func(j api.ScheduledJob) resource.Duration {
 		return cmp.Or(j.Walltime, resource.MaxDuration) - j.Elapsed
 	}

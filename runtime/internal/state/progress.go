@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -30,7 +31,7 @@ func rankOn(j *job.Job, host string) int {
 func (s *State) Progress(host string, p link.Progress) {
 	old, rank := s.Current(host, p.Key)
 	if old == nil {
-		s.orderForget(host, p.Key)
+		s.orderForget(host, p.Key, s.record(p.Job))
 		return
 	}
 	was := old.Attempt.Parts[rank].Stage
@@ -61,10 +62,11 @@ func (s *State) Progress(host string, p link.Progress) {
 	s.carryOn(j, false)
 }
 
-// orderForget ends a node's business with an attempt that is over. The first node gets the outcome to keep.
-func (s *State) orderForget(host string, key link.Key) {
+// orderForget ends a node's business with an attempt that is over. The first node gets the
+// outcome to keep, from the job's record if there is one.
+func (s *State) orderForget(host string, key link.Key, j *job.Job) {
 	o := link.Order{Forget: &key}
-	if j := s.record(key.Job); j != nil && j.Phase != job.Active && j.Attempt != nil && keyOf(j) == key && rankOn(j, host) == 0 {
+	if j != nil && j.Phase != job.Active && j.Attempt != nil && keyOf(j) == key && rankOn(j, host) == 0 {
 		o.Keep = new(*j)
 		o.Keep.Events = nil
 	}
@@ -128,7 +130,8 @@ func (s *State) partEnded(j *job.Job, rank int, r job.Result) {
 // carryOn takes an edited job's attempt as far as it can go, and sends the orders that this makes due.
 // With durable the edit must be stored even if nothing else has changed.
 func (s *State) carryOn(j *job.Job, durable bool) {
-	a, old := j.Attempt, s.record(j.ID).Attempt
+	before := s.record(j.ID)
+	a, old := j.Attempt, before.Attempt
 	ending := a.Stop != nil || a.Result != nil
 	if !a.Launched && ending {
 		s.neverRan(j, 0)
@@ -147,7 +150,7 @@ func (s *State) carryOn(j *job.Job, durable bool) {
 	if durable || amend || launch || deliver || a.Alive() != old.Alive() {
 		s.save(j)
 	} else {
-		s.publish(j)
+		s.publish(before, j, packed.Whole(j))
 	}
 	if launch {
 		s.orderStart(j, 0)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -53,12 +54,13 @@ func Restored(r store.Reader, backup, now time.Time) (groups []store.Group, err 
 		return nil
 	})
 	// An attempt that still waited for its other nodes may have run since, so it must never pass for one that did not.
-	jobsErr := store.Each(r, jobPrefix, func(key string, j *job.Job) error {
-		if j.Phase == job.Active && !j.Attempt.Launched {
+	jobsErr := r.Scan(jobPrefix, store.End(jobPrefix), func(key string, value []byte) error {
+		j, err := store.DecodeRaw(key, value, packed.Decode)
+		if err == nil && j.Phase == job.Active && !j.Attempt.Launched {
 			j.Attempt.Launched = true
-			groups = append(groups, store.Group{store.Put(key, j)})
+			groups = append(groups, store.Group{store.PutRaw(key, packed.Encode(j))})
 		}
-		return nil
+		return err
 	})
 	return groups, errors.Join(err, jobsErr)
 }
@@ -199,7 +201,7 @@ func (s *State) makeRoomFor(j, known *job.Job, finished Archived) {
 
 func (s *State) unarchive(j *job.Job) {
 	if j != nil && j.Phase == job.Complete {
-		s.jobs.Delete(j)
+		s.jobs.Delete(&packed.Job{ID: j.ID})
 		s.write(store.Delete(donePrefix+idKey(j.ID)), store.Delete(timeKey(endedPrefix, j.Ended)+idKey(j.ID)))
 	}
 }

@@ -65,8 +65,9 @@ func (s *State) save(j *job.Job, also ...store.Op) {
 	}
 	s.markEligible(j)
 	s.atomically(func() {
-		s.write(append(recordOps(j), also...)...)
-		s.publish(j)
+		p, stored := s.kinds.Pack(j)
+		s.write(append(recordOps(j, stored), also...)...)
+		s.publish(old, j, p)
 		if _, isElement := j.ID.Index(); isElement {
 			s.countElement(old, j)
 		}
@@ -98,14 +99,14 @@ func (s *State) markEligible(j *job.Job) {
 	}
 }
 
-func recordOps(j *job.Job) []store.Op {
+func recordOps(j *job.Job, stored []byte) []store.Op {
 	key := idKey(j.ID)
 	if j.Phase != job.Complete {
-		return []store.Op{store.Put(jobPrefix+key, j)}
+		return []store.Op{store.PutRaw(jobPrefix+key, stored)}
 	}
 	return []store.Op{
 		store.Delete(jobPrefix + key),
-		store.Put(donePrefix+key, j),
+		store.PutRaw(donePrefix+key, stored),
 		store.Put(timeKey(endedPrefix, j.Ended)+key, j.ID),
 	}
 }

@@ -2,7 +2,6 @@ package state
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -63,7 +62,9 @@ const maxCPUs = 1 << 16
 // dropOrders takes back this batch's orders for a session that has ended. They were
 // decided before the next Hello, which may show that they must not be carried out.
 func (s *State) dropOrders(host string) {
-	s.out.Orders = slices.DeleteFunc(s.out.Orders, func(o Order) bool { return o.Host == host })
+	if s.ordered[host] { // thousands may connect in one batch
+		s.out.Orders = slices.DeleteFunc(s.out.Orders, func(o Order) bool { return o.Host == host })
+	}
 }
 
 // catchUp sends a part whatever it may have missed.
@@ -129,8 +130,23 @@ func (s *State) deadline(h *Host, j *job.Job) time.Time {
 	return h.absent.Add(server.NodeDownAfter.Std() + server.NodeLostAfter.Std())
 }
 
-func (s *State) nextAbsence() (due time.Time) {
-	for name := range s.away {
+// overdue lists the absent hosts that have been so for long enough for some deadline
+// to pass, and says when the next will have. After a restart all hosts are absent.
+func (s *State) overdue() (hosts []string, next time.Time) {
+	for name, since := range s.away {
+		if down := since.Add(s.Settings.Spec.Server.NodeDownAfter.Std()); down.After(s.now) {
+			next = earlier(next, down)
+		} else {
+			hosts = append(hosts, name)
+		}
+	}
+	slices.Sort(hosts)
+	return hosts, next
+}
+
+func (s *State) nextAbsence() time.Time {
+	hosts, due := s.overdue()
+	for _, name := range hosts {
 		h := s.Host(name)
 		for _, t := range h.Tenants {
 			due = earlier(due, s.deadline(h, s.record(t.ID)))
@@ -140,7 +156,8 @@ func (s *State) nextAbsence() (due time.Time) {
 }
 
 func (s *State) giveUpOnAbsentHosts() {
-	for _, name := range slices.Sorted(maps.Keys(s.away)) {
+	hosts, _ := s.overdue()
+	for _, name := range hosts {
 		h := s.Host(name)
 		if h == nil { // retired by the loss of another
 			continue

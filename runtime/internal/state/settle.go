@@ -61,7 +61,7 @@ func (s *State) settle(j *job.Job) {
 		s.attemptEnded(j)
 	})
 	for _, p := range a.Parts {
-		s.orderForget(p.Node, keyOf(j))
+		s.orderForget(p.Node, keyOf(j), j)
 	}
 }
 

@@ -2,7 +2,7 @@
 // reads no clock: each input changes it in memory and adds to a Batch of records
 // to commit and of effects that may happen only after the commit.
 //
-// One goroutine calls Advance, then any inputs, then Finish. An input that
+// One goroutine calls Advance and then any inputs, once or more, then Finish. An input that
 // returns an error has changed nothing.
 package state
 
@@ -14,6 +14,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -30,10 +31,11 @@ type State struct {
 	View
 	now time.Time
 
+	kinds    packed.Kinds
 	alarms   *btree.BTreeG[alarm]
-	away     map[string]bool // hosts without a session that still have jobs
-	loads    map[load]int    // unfinished jobs
-	unrouted map[job.ID]bool // jobs that wait in a routing queue
+	away     map[string]time.Time // since when, the hosts without a session that still have jobs
+	loads    map[load]int         // unfinished jobs
+	unrouted map[job.ID]bool      // jobs that wait in a routing queue
 	requests requests
 	policy   policyState
 
@@ -45,6 +47,7 @@ type State struct {
 	loaded  bool  // until then no host or queue can be known to have drained
 	entries int64 // numbers the accounting entries
 	out     Batch
+	ordered map[string]bool // the hosts that out has orders for
 }
 
 // Batch is the outcome of the inputs since the last Finish.
@@ -60,6 +63,7 @@ type Batch struct {
 }
 
 // Order is for the host's current session. A Start still lacks its payload.
+// The job in a Start or a Keep is a copy, for the server to seal.
 type Order struct {
 	Host string
 	link.Order
@@ -79,6 +83,7 @@ func (s *State) Finish() (Batch, *View) {
 	s.drawConsequences()
 	batch := s.out
 	s.out = Batch{}
+	clear(s.ordered)
 	return batch, s.snapshot()
 }
 
@@ -135,7 +140,7 @@ func (s *State) atomically(change func()) {
 func (s *State) order(host string, o link.Order) {
 	// A node that has just been retired still hears the end of its last job.
 	if h := s.Host(host); h == nil || h.Connected {
-		s.out.Orders = append(s.out.Orders, Order{host, o})
+		s.out.Orders, s.ordered[host] = append(s.out.Orders, Order{host, o}), true
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -20,10 +21,16 @@ type View struct {
 	Policy      PolicyView
 	Restoration Restoration
 
-	jobs    *btree.BTreeG[*job.Job] // all that qstat lists
-	hosts   *btree.BTreeG[*Host]
+	jobs    *btree.BTreeG[*packed.Job] // all that qstat lists
+	hosts   *btree.BTreeG[namedHost]
 	edges   *btree.BTreeG[edge]
 	awaited map[string]bool
+}
+
+// namedHost lets a search go by a name alone.
+type namedHost struct {
+	name string
+	host *Host
 }
 
 const treeDegree = 16
@@ -33,8 +40,8 @@ func emptyView(site Site) View {
 		Site:     site,
 		Settings: noSettings(),
 		awaited:  map[string]bool{},
-		jobs:     btree.NewG(treeDegree, func(a, b *job.Job) bool { return a.ID.Compare(b.ID) < 0 }),
-		hosts:    btree.NewG(treeDegree, func(a, b *Host) bool { return hostlist.Compare(a.Name, b.Name) < 0 }),
+		jobs:     btree.NewG(treeDegree, func(a, b *packed.Job) bool { return a.ID.Compare(b.ID) < 0 }),
+		hosts:    btree.NewG(treeDegree, func(a, b namedHost) bool { return hostlist.Compare(a.name, b.name) < 0 }),
 		edges:    btree.NewG(treeDegree, edge.less),
 	}
 }
@@ -50,8 +57,10 @@ func (v *View) Name() string { return v.Settings.Name }
 
 // record is the job's own record, or nil.
 func (v *View) record(id job.ID) *job.Job {
-	j, _ := v.jobs.Get(&job.Job{ID: id})
-	return j
+	if p, ok := v.jobs.Get(&packed.Job{ID: id}); ok {
+		return p.Unpack()
+	}
+	return nil
 }
 
 // Job finds a job that qstat lists, or returns nil. An element without a record is made up from its array.
@@ -89,23 +98,34 @@ func (v *View) Find(id job.ID) (*job.Job, error) {
 
 // Jobs yields every record in the order of ids.
 func (v *View) Jobs() iter.Seq[*job.Job] {
-	return func(yield func(*job.Job) bool) { v.jobs.Ascend(yield) }
+	return func(yield func(*job.Job) bool) { v.jobs.Ascend(func(p *packed.Job) bool { return yield(p.Unpack()) }) }
+}
+
+// Glance is Jobs for a reader that wants no events, and keeps no job beyond its turn. It is several times quicker.
+func (v *View) Glance() iter.Seq[*job.Job] {
+	return func(yield func(*job.Job) bool) {
+		scratch := new(job.Job)
+		v.jobs.Ascend(func(p *packed.Job) bool { return yield(p.Glance(scratch)) })
+	}
 }
 
 // Elements yields the elements of an array that have a record.
 func (v *View) Elements(array job.ID) iter.Seq[*job.Job] {
 	return func(yield func(*job.Job) bool) {
-		v.jobs.AscendRange(&job.Job{ID: array.Element(0)}, &job.Job{ID: job.NewID(array.Number() + 1)}, yield)
+		first, end := &packed.Job{ID: array.Element(0)}, &packed.Job{ID: job.NewID(array.Number() + 1)}
+		v.jobs.AscendRange(first, end, func(p *packed.Job) bool { return yield(p.Unpack()) })
 	}
 }
 
 // Host finds a host by its declared name, or returns nil.
 func (v *View) Host(name string) *Host {
-	h, _ := v.hosts.Get(&Host{Name: name})
-	return h
+	found, _ := v.hosts.Get(namedHost{name: name})
+	return found.host
 }
+
+func (s *State) putHost(h *Host) { s.hosts.ReplaceOrInsert(namedHost{h.Name, h}) }
 
 // Hosts yields every host in hostlist order.
 func (v *View) Hosts() iter.Seq[*Host] {
-	return func(yield func(*Host) bool) { v.hosts.Ascend(yield) }
+	return func(yield func(*Host) bool) { v.hosts.Ascend(func(n namedHost) bool { return yield(n.host) }) }
 }

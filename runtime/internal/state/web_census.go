@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -34,7 +36,7 @@ type Census struct {
 
 // Counted is a record with the number of jobs that it stands for, and what keeps them waiting.
 type Counted struct {
-	*job.Job
+	*packed.Job
 	Count int
 	Rule  job.Rule
 }
@@ -80,13 +82,15 @@ func (v *View) Census(now time.Time) *Census {
 	c.countNodes()
 
 	entries := r.snapshot.Cluster.WaitingByID()
-	line := make([]*sched.Job, 0, len(entries))
-	eligible, asked := make(map[job.ID]Counted, len(entries)), map[resource.List][]*Tally{}
-	for j := range v.Jobs() {
-		switch {
+	line, eligible := make([]*sched.Job, 0, len(entries)), make([]Counted, 0, len(entries))
+	asked, scratch := map[resource.List][]*Tally{}, new(job.Job)
+	var ends []time.Time
+	v.jobs.Ascend(func(p *packed.Job) bool {
+		switch j := p.Glance(scratch); {
 		case j.Phase == job.Complete:
-			c.Finished = append(c.Finished, Counted{Job: j, Count: 1})
+			c.Finished, ends = append(c.Finished, Counted{Job: p, Count: 1}), append(ends, j.Ended)
 		case j.Phase == job.Active:
+			c.Active = append(c.Active, Counted{Job: p, Count: 1})
 			c.countActive(j)
 		case size(j) > 0:
 			entry := entries[j.ID]
@@ -94,21 +98,32 @@ func (v *View) Census(now time.Time) *Census {
 				entry = v.entry(j)
 			}
 			why := v.why(j, entry, now)
-			counted := Counted{j, size(j), why.Rule}
-			if why.Blocks() {
+			if counted := (Counted{p, size(j), why.Rule}); why.Blocks() {
 				c.Blocked = append(c.Blocked, counted)
 			} else {
-				line, eligible[j.ID] = append(line, entry), counted
+				line, eligible = append(line, entry), append(eligible, counted)
 			}
-			c.countWaiting(counted, why.Blocks(), c.askedFor(j.Resources, asked))
+			c.countWaiting(j, why, c.askedFor(j.Resources, asked))
 		}
-	}
-	r.ranking.Sort(line)
-	for _, entry := range line {
-		c.Eligible = append(c.Eligible, eligible[entry.ID])
-	}
-	slices.SortStableFunc(c.Finished, func(a, b Counted) int { return b.Ended.Compare(a.Ended) })
+		return true
+	})
+	c.Eligible = inOrder(eligible, r.ranking.Before(line))
+	c.Finished = inOrder(c.Finished, func(a, b int) bool { return ends[a].After(ends[b]) || ends[a].Equal(ends[b]) && a < b })
 	return c
+}
+
+// inOrder sorts items by a comparison of their places.
+func inOrder[T any](items []T, before func(a, b int) bool) []T {
+	places := make([]int, len(items))
+	for i := range places {
+		places[i] = i
+	}
+	sort.Slice(places, func(a, b int) bool { return before(places[a], places[b]) })
+	sorted := make([]T, len(items))
+	for i, place := range places {
+		sorted[i] = items[place]
+	}
+	return sorted
 }
 
 // chooseProperties takes those that most nodes have.
@@ -160,7 +175,6 @@ func (c *Census) queue(name string) *Tally {
 }
 
 func (c *Census) countActive(j *job.Job) {
-	c.Active = append(c.Active, Counted{Job: j, Count: 1})
 	queue := c.queue(j.Queue)
 	if j.Attempt.Suspended.IsZero() && j.Attempt.Alive() {
 		queue.Procs.Active += j.Attempt.Procs()
@@ -189,23 +203,23 @@ func (c *Census) askedFor(resources resource.List, known map[resource.List][]*Ta
 	return known[resources]
 }
 
-func (c *Census) countWaiting(j Counted, blocked bool, tallies []*Tally) {
-	c.Waiting[j.Rule] += j.Count
+func (c *Census) countWaiting(j *job.Job, why job.Reason, tallies []*Tally) {
+	c.Waiting[why.Rule] += size(j)
 	for _, t := range append(tallies, c.queue(j.Queue)) {
-		if blocked {
-			t.Blocked += j.Count
+		if why.Blocks() {
+			t.Blocked += size(j)
 		} else {
-			t.Eligible, t.Oldest = t.Eligible+j.Count, earlier(t.Oldest, j.Eligible)
+			t.Eligible, t.Oldest = t.Eligible+size(j), earlier(t.Oldest, j.Eligible)
 		}
 	}
 }
 
 // Describe gives a few jobs as showq has them.
-func (v *View) Describe(now time.Time, jobs ...Counted) []api.ScheduledJob {
+func (v *View) Describe(now time.Time, jobs ...*job.Job) []api.ScheduledJob {
 	r := v.reporter(now, true)
 	described := make([]api.ScheduledJob, len(jobs))
 	for i, j := range jobs {
-		described[i], _ = r.describe(j.Job)
+		described[i], _ = r.describe(j)
 	}
 	return described
 }

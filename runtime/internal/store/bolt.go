@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"os"
 	"path/filepath"
-	"runtime/debug"
+	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+	"golang.org/x/time/rate"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/durable"
 )
@@ -20,6 +20,7 @@ import (
 const (
 	bucket      = "torsion"
 	lockTimeout = 3 * time.Second
+	shedEvery   = 100 * time.Millisecond
 )
 
 var (
@@ -30,7 +31,10 @@ var (
 )
 
 // Bolt is the embedded store: one file, which one process holds at a time.
-type Bolt struct{ db *bbolt.DB }
+type Bolt struct {
+	db   *bbolt.DB
+	shed rate.Sometimes
+}
 
 // Open checks and opens the file, making it if there is none.
 func Open(path string) (*Bolt, error) {
@@ -53,48 +57,9 @@ func Open(path string) (*Bolt, error) {
 	if err = errors.Join(err, durable.SyncDir(filepath.Dir(path))); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
-	return &Bolt{db}, nil
-}
-
-// verify reads every record without writing. bbolt meets damage with a panic or a
-// fault, and when it opens a file for writing, with one that cannot be caught.
-func verify(path string) (err error) {
-	if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
-		return nil
-	}
-	db, err := bbolt.Open(path, 0, &bbolt.Options{Timeout: lockTimeout, ReadOnly: true})
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("%s %w", path, ErrInUse)
-	case errors.Is(err, os.ErrPermission):
-		return err
-	case err != nil:
-		return fmt.Errorf("%s %w: %w", path, ErrDamaged, err)
-	}
-	defer db.Close()
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("%.200v", fault)
-		}
-		if err != nil {
-			err = fmt.Errorf("%s %w: %w", path, ErrDamaged, err)
-		}
-	}()
-	return db.View(func(tx *bbolt.Tx) error {
-		if info, err := os.Stat(path); err != nil || info.Size() < tx.Size() {
-			return errors.Join(errors.New("it is cut short"), err)
-		}
-		records := tx.Bucket([]byte(bucket))
-		if records == nil {
-			return nil
-		}
-		// By lookup as well as in sequence, which checks the pages that lead to the records.
-		return records.ForEach(func(key, _ []byte) error {
-			_, err := unseal(key, records.Get(key))
-			return err
-		})
-	})
+	b := &Bolt{db: db, shed: rate.Sometimes{Interval: shedEvery}}
+	b.shedPages()
+	return b, nil
 }
 
 // InUse reports whether another process holds the file.
@@ -108,7 +73,7 @@ func InUse(path string) bool {
 
 // seal appends a checksum, since bbolt keeps none of its records.
 func seal(key, value []byte) []byte {
-	return binary.BigEndian.AppendUint32(bytes.Clone(value), checksum(key, value))
+	return binary.BigEndian.AppendUint32(append(make([]byte, 0, len(value)+crc32.Size), value...), checksum(key, value))
 }
 
 func unseal(key, sealed []byte) ([]byte, error) {
@@ -175,6 +140,7 @@ func (r boltReader) Scan(from, end string, visit func(key string, value []byte) 
 
 // Commit implements Store, with one transaction and one round of syncs for all the groups.
 func (b *Bolt) Commit(groups []Group) error {
+	b.shed.Do(b.shedPages)
 	return b.db.Update(func(tx *bbolt.Tx) error {
 		records := tx.Bucket([]byte(bucket))
 		records.FillPercent = 0.9 // keys mostly rise, so a page that splits is seldom added to again
@@ -185,6 +151,15 @@ func (b *Bolt) Commit(groups []Group) error {
 				}
 			}
 		}
+		return nil
+	})
+}
+
+// shedPages leaves the file's pages to the kernel's cache. Each one ever read would
+// otherwise count as the server's memory, and against any limit on its resident size.
+func (b *Bolt) shedPages() {
+	_ = b.db.View(func(tx *bbolt.Tx) error { // which keeps the mapping in place
+		_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, b.db.Info().Data, uintptr(tx.Size()), syscall.MADV_DONTNEED)
 		return nil
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// version is the first byte of every value; JSON follows.
+// version is the first byte of every value. JSON follows, unless the record is raw.
 const version = '1'
 
 // Put writes a record.
@@ -14,7 +14,12 @@ func Put[T any](key string, record T) Op {
 	if err != nil {
 		panic(fmt.Sprintf("record %s cannot be encoded: %v", key, err)) // a fault of the type, not of the input
 	}
-	return Op{Key: key, Value: append([]byte{version}, text...)}
+	return PutRaw(key, text)
+}
+
+// PutRaw writes a record that has an encoding of its own.
+func PutRaw(key string, record []byte) Op {
+	return Op{Key: key, Value: append([]byte{version}, record...)}
 }
 
 // Delete removes a record.
@@ -53,12 +58,20 @@ func Between[T any](r Reader, from, end string, visit func(key string, record T)
 	})
 }
 
-func decode[T any](key string, value []byte) (record T, err error) {
+func decode[T any](key string, value []byte) (T, error) {
+	return DecodeRaw(key, value, func(text []byte) (record T, err error) {
+		err = json.Unmarshal(text, &record)
+		return record, err
+	})
+}
+
+// DecodeRaw reads the value that PutRaw wrote.
+func DecodeRaw[T any](key string, value []byte, parse func([]byte) (T, error)) (record T, err error) {
 	if len(value) == 0 || value[0] != version {
 		return record, fmt.Errorf("record %s has format %.1q, and this release reads %q: it is damaged, or a newer release wrote it", key, value, version)
 	}
-	if err := json.Unmarshal(value[1:], &record); err != nil {
-		return record, fmt.Errorf("record %s is damaged: %w, in %.80s", key, err, value[1:])
+	if record, err = parse(value[1:]); err != nil {
+		return record, fmt.Errorf("record %s is damaged: %w, in %.80q", key, err, value[1:])
 	}
 	return record, nil
 }

@@ -75,7 +75,7 @@ func (s *Site) job(v visit) (*jobPage, error) {
 }
 
 func (s *Site) outlook(v visit, j *job.Job) (api.Outlook, error) {
-	described := v.view.Describe(v.now, state.Counted{Job: j})[0]
+	described := v.view.Describe(v.now, j)[0]
 	if !described.Reserved && len(s.census().Eligible) > maxForEstimate {
 		return api.Outlook{ScheduledJob: described}, nil
 	}

@@ -100,9 +100,12 @@ func (l *jobList) page(v visit, jobs []state.Counted) []state.Counted {
 
 func (l *jobLists) matching(jobs []state.Counted) (found []state.Counted, count int) {
 	terms := strings.Fields(strings.ToLower(l.Search))
+	scratch := new(job.Job)
+	wanted := func(j *job.Job) bool {
+		return (l.Queue == "" || l.Queue == j.Queue) && !slices.ContainsFunc(terms, func(term string) bool { return !l.mentions(j, term) })
+	}
 	for _, j := range jobs {
-		if (l.Queue == "" || l.Queue == j.Queue) && (l.Rule == "" || l.Rule == j.Rule) &&
-			!slices.ContainsFunc(terms, func(term string) bool { return !l.mentions(j.Job, term) }) {
+		if (l.Rule == "" || l.Rule == j.Rule) && (l.Queue == "" && len(terms) == 0 || wanted(j.Glance(scratch))) {
 			found, count = append(found, j), count+j.Count
 		}
 	}
@@ -126,8 +129,12 @@ func (l *jobLists) mentions(j *job.Job, term string) bool {
 }
 
 func jobRows(c *state.Census, jobs []state.Counted) (rows []jobRow) {
-	for i, j := range c.Describe(c.Time, jobs...) {
-		rows = append(rows, jobRow{j, jobs[i].Job, where(j.Nodes), percentOf(j.Elapsed, j.Walltime)})
+	records := make([]*job.Job, len(jobs))
+	for i, j := range jobs {
+		records[i] = j.Unpack()
+	}
+	for i, j := range c.Describe(c.Time, records...) {
+		rows = append(rows, jobRow{j, records[i], where(j.Nodes), percentOf(j.Elapsed, j.Walltime)})
 	}
 	return rows
 }

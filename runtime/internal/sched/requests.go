@@ -1,0 +1,53 @@
+package sched
+
+import (
+	"sync"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+// asking is all of a job's record that its request depends on.
+type asking struct {
+	credentials                    Credentials // with a QOS only if started
+	resources                      resource.List
+	extension                      string
+	started, rerunnable, exclusive bool
+	system, priority               int
+	offset                         int64
+}
+
+// maxRequests is how many a policy remembers.
+const maxRequests = 20_000
+
+// requests spares alike jobs the work, and lets them share the result.
+type requests struct {
+	mu    sync.Mutex
+	known map[asking]*Request
+}
+
+// Request reads a job's record. A job that has started keeps the QOS that it started with.
+func (p *Policy) Request(j *job.Job) *Request {
+	a := asking{
+		credentials: Credentials{j.Owner, j.Group, j.Account, j.Queue}, resources: j.Resources, extension: j.Extension,
+		started: j.Phase == job.Active, rerunnable: j.Rerunnable() && !j.Interactive, exclusive: j.Exclusive,
+		system: j.SystemPriority, offset: j.PriorityOffset,
+	}
+	if a.started {
+		a.credentials[QOS] = j.QOS
+	}
+	if j.Priority != nil {
+		a.priority = *j.Priority
+	}
+	p.requests.mu.Lock()
+	defer p.requests.mu.Unlock()
+	r := p.requests.known[a]
+	if r == nil {
+		if p.requests.known == nil || len(p.requests.known) == maxRequests {
+			p.requests.known = map[asking]*Request{}
+		}
+		r = p.newRequest(a)
+		p.requests.known[a] = r
+	}
+	return r
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package store
+
+const readAhead = 0
