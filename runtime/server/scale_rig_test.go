@@ -7,13 +7,13 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -42,10 +42,13 @@ type bigCluster struct {
 	jobs   int
 	moms   []*simulatedMom
 	server *exec.Cmd
+	// down is locked while the server restarts.
+	down sync.RWMutex
 
-	starts    atomic.Int64
-	connected atomic.Int64
-	running   chan runningJob
+	starts   atomic.Int64
+	sessions atomic.Int64
+	rounds   int
+	running  chan runningJob
 }
 
 type runningJob struct {
@@ -110,6 +113,16 @@ func (c *bigCluster) peakMemory() float64 {
 	return kb / 1024
 }
 
+// serverTime is the processor time that the server has used.
+func (c *bigCluster) serverTime() time.Duration {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", c.server.Process.Pid))
+	must(c, err)
+	var user, system time.Duration
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &system)
+	must(c, err)
+	return (user + system) * 10 * time.Millisecond
+}
+
 // submission is one of a few sizes and walltimes, so that backfill has work to do.
 func (c *bigCluster) submission(n int) *api.Submission {
 	sub := submission()
@@ -164,7 +177,7 @@ func (c *bigCluster) fill(nodes int) {
 		must(c, err)
 		must(c, machine.Enrol(name, pki.Fingerprint(der)))
 		certificate, _ := pem.Decode([]byte(credentials.Certificate))
-		c.moms = append(c.moms, &simulatedMom{c: c, running: map[link.Key]bool{}, tls: &tls.Config{
+		c.moms = append(c.moms, &simulatedMom{c: c, address: &net.TCPAddr{IP: net.IPv4(127, 1, byte(i/250), byte(1+i%250))}, running: map[link.Key]bool{}, tls: &tls.Config{
 			RootCAs: roots, ServerName: "torsion-server",
 			Certificates: []tls.Certificate{{Certificate: [][]byte{certificate.Bytes}, PrivateKey: private}},
 		}})
@@ -190,13 +203,22 @@ func (c *bigCluster) connectMoms() {
 	c.awaitMoms()
 }
 
+// awaitMoms waits until each has begun one more session.
 func (c *bigCluster) awaitMoms() {
-	c.until(func() bool { return int(c.connected.Load()) == len(c.moms) })
+	c.rounds++
+	c.until(func() bool { return int(c.sessions.Load()) >= c.rounds*len(c.moms) })
 }
 
-// awaitStarts waits until the cluster is about full. The last slots may be kept for a wide job.
+// awaitStarts waits until the cluster is about full, and quiet. The last slots may be kept for a wide job.
 func (c *bigCluster) awaitStarts(slots int) {
-	c.until(func() bool { return int(c.starts.Load()) >= slots*9/10 })
+	var starts int64
+	var changed time.Time
+	c.until(func() bool {
+		if now := c.starts.Load(); now != starts {
+			starts, changed = now, time.Now()
+		}
+		return int(starts) >= slots*9/10 && time.Since(changed) > 3*time.Second
+	})
 }
 
 // endJobs ends running jobs until that many more have started. It pauses for the given time after
@@ -209,83 +231,4 @@ func (c *bigCluster) endJobs(starts int, pause time.Duration) {
 			time.Sleep(100 * time.Microsecond)
 		}
 	}
-}
-
-// simulatedMom runs nothing: its jobs last until it is told to end them.
-type simulatedMom struct {
-	c   *bigCluster
-	tls *tls.Config
-
-	mu      sync.Mutex
-	conn    *link.Conn
-	running map[link.Key]bool
-}
-
-func (m *simulatedMom) keepSession(ctx context.Context) {
-	for ctx.Err() == nil {
-		m.session(ctx)
-		time.Sleep(time.Second + rand.N(time.Second)) // as a real mom's longest pause
-	}
-}
-
-func (m *simulatedMom) send(r link.Report) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	_ = link.Send(m.conn, r) // the read reports a broken connection
-}
-
-func (m *simulatedMom) session(ctx context.Context) {
-	conn, err := m.c.dial(m.tls, link.Greeting{Version: link.Version, Session: true})
-	if err != nil {
-		return
-	}
-	ctx, end := context.WithCancel(ctx)
-	defer end()
-	context.AfterFunc(ctx, func() { conn.Close() })
-	if _, err := link.Receive[link.Welcome](conn, link.MaxOrder); err != nil {
-		return
-	}
-	hello := &link.Hello{Spool: "spool", Facts: api.Facts{CPUs: scaleSlots, Mem: 64 << 30}}
-	m.mu.Lock()
-	m.conn = conn
-	for key := range m.running {
-		hello.Attempts = append(hello.Attempts, link.Progress{Key: key, Stage: job.Running})
-	}
-	m.mu.Unlock()
-	m.send(link.Report{Hello: hello})
-	for {
-		o, err := link.Receive[link.Order](conn, link.MaxOrder)
-		switch {
-		case err != nil:
-			return
-		case o.Config != nil:
-			m.c.connected.Add(1)
-			defer m.c.connected.Add(-1)
-			go m.beat(ctx, o.Config.BeatEvery)
-		case o.Start != nil:
-			m.start(attemptKey(o.Start.Job))
-		}
-	}
-}
-
-func (m *simulatedMom) beat(ctx context.Context, every time.Duration) {
-	for tick := time.Tick(every); ctx.Err() == nil; <-tick {
-		m.send(link.Report{Beat: &link.Beat{}})
-	}
-}
-
-func (m *simulatedMom) start(key link.Key) {
-	m.mu.Lock()
-	m.running[key] = true
-	m.mu.Unlock()
-	m.send(link.Report{Progress: []link.Progress{{Key: key, Stage: job.Running}}})
-	m.c.starts.Add(1)
-	m.c.running <- runningJob{m, key}
-}
-
-func (m *simulatedMom) end(key link.Key) {
-	m.mu.Lock()
-	delete(m.running, key)
-	m.mu.Unlock()
-	m.send(link.Report{Progress: []link.Progress{{Key: key, Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded}}}})
 }

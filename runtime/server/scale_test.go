@@ -50,11 +50,17 @@ func BenchmarkScale(b *testing.B) {
 	c.startServer()
 	c.connectMoms()
 	c.awaitStarts(*scaleNodes * scaleSlots)
-	ms("restart", took(func() {
-		c.killServer()
-		c.startServer()
+	ms("restart-moms", took(func() {
+		c.down.Lock()
+		ms("restart-commands", took(func() {
+			c.killServer()
+			c.startServer()
+		}))
+		c.down.Unlock()
 		c.awaitMoms()
 	}))
+	ms("restart-cpu", c.serverTime())
+	c.awaitStarts(*scaleNodes * scaleSlots)
 
 	var refills []time.Duration
 	for range 21 {
@@ -73,7 +79,10 @@ func BenchmarkScale(b *testing.B) {
 	ms("array-qhold", took(func() { must(b, c.root.Hold(b.Context(), id.String(), api.HoldChange{Holds: job.UserHold})) }))
 	ms("array-qdel", took(func() { must(b, c.root.Delete(b.Context(), id.String(), api.Deletion{})) }))
 
-	report("starts/s", c.churn(min(*scaleNodes*30, 30_000)))
+	report("queued-MB", c.peakMemory())
+	starts, before := *scaleNodes*20, c.serverTime()
+	report("starts/s", c.churn(starts))
+	report("start-cpu-µs", float64((c.serverTime()-before).Microseconds())/float64(starts))
 	report("peak-MB", c.peakMemory())
 	b.ReportMetric(0, "ns/op")
 }

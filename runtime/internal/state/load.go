@@ -2,6 +2,7 @@ package state
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -112,32 +113,46 @@ func (s *State) loadJobs(r store.Reader) (err error) {
 	return err
 }
 
-func (s *State) loadJob(key string, value []byte, scratch *job.Job) error {
-	p, err := store.DecodeRaw(key, value, s.kinds.Decode)
-	if err == nil {
-		s.publish(nil, p.Glance(scratch), p)
+// loadRecentJobs loads only the finished jobs that qstat still lists.
+func (s *State) loadRecentJobs(r store.Reader) error {
+	// Jobs whose numbers are this near are read in one sweep.
+	const near = 16
+	var ids []job.ID
+	since := timeKey(endedPrefix, s.now.Add(-s.Settings.LongestListed()))
+	err := store.Between(r, since, store.End(endedPrefix), func(_ string, id job.ID) error {
+		ids = append(ids, id)
+		return nil
+	})
+	slices.SortFunc(ids, job.ID.Compare)
+	for ids = slices.Compact(ids); len(ids) > 0 && err == nil; {
+		n := 1
+		for n < len(ids) && ids[n].Number()-ids[n-1].Number() <= near {
+			n++
+		}
+		err, ids = s.loadFinished(r, ids[:n]), ids[n:]
 	}
 	return err
 }
 
-// loadRecentJobs loads only the finished jobs that qstat still lists.
-func (s *State) loadRecentJobs(r store.Reader) error {
-	keep := s.Settings.LongestListed()
-	var ids []job.ID
-	err := store.Between(r, timeKey(endedPrefix, s.now.Add(-keep)), store.End(endedPrefix), func(_ string, id job.ID) error {
-		ids = append(ids, id)
+// loadFinished takes ids in order.
+func (s *State) loadFinished(r store.Reader, ids []job.ID) error {
+	scratch, next := new(job.Job), donePrefix+idKey(ids[0])
+	err := r.Scan(next, donePrefix+idKey(ids[len(ids)-1])+"\x00", func(key string, value []byte) error {
+		if key != next {
+			return nil
+		}
+		p, err := store.DecodeRaw(key, value, s.kinds.Decode)
+		if err != nil {
+			return err
+		}
+		s.publish(nil, p.Glance(scratch), p)
+		if ids = ids[1:]; len(ids) > 0 {
+			next = donePrefix + idKey(ids[0])
+		}
 		return nil
 	})
-	scratch := new(job.Job)
-	for _, id := range ids {
-		key := donePrefix + idKey(id)
-		value, getErr := r.Get(key)
-		if getErr == nil {
-			getErr = s.loadJob(key, value, scratch)
-		}
-		if getErr != nil {
-			return getErr
-		}
+	if err == nil && len(ids) > 0 {
+		return fmt.Errorf("record %s: %w", next, store.ErrNotFound)
 	}
 	return err
 }

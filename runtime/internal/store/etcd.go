@@ -112,10 +112,15 @@ func (r etcdReader) Get(key string) ([]byte, error) {
 	return found.Kvs[0].Value, nil
 }
 
-// Scan implements Reader, a page at a time.
+// Scan implements Reader, a page at a time. For each page etcd counts all the keys in the
+// range asked for, so the range is narrowed to the keys that share some first bytes with from.
 func (r etcdReader) Scan(from, end string, visit func(key string, value []byte) error) error {
-	for more := from < end; more; {
-		page, err := r.get(from, clientv3.WithRange(r.prefix+end), clientv3.WithLimit(scanPage))
+	for shared := 0; from < end; {
+		to := end
+		if shared = min(shared, len(from)); shared > 0 {
+			to = min(end, clientv3.GetPrefixRangeEnd(from[:shared]))
+		}
+		page, err := r.get(from, clientv3.WithRange(r.prefix+to), clientv3.WithLimit(scanPage))
 		if err != nil {
 			return err
 		}
@@ -126,7 +131,21 @@ func (r etcdReader) Scan(from, end string, visit func(key string, value []byte) 
 			}
 			from = key + "\x00"
 		}
-		more = page.More
+		switch {
+		case page.Count > 16*scanPage:
+			shared = max(shared+1, commonStart(string(page.Kvs[0].Key), r.prefix+from)-len(r.prefix))
+		case page.Count == 0:
+			from, shared = to, max(0, shared-1)
+		case !page.More:
+			from = to
+		}
 	}
 	return nil
+}
+
+func commonStart(a, b string) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +48,28 @@ func elect(t *testing.T, e *Etcd) *Leader {
 
 func TestEtcdConforms(t *testing.T) {
 	conform(t, elect(t, startEtcd(t)))
+}
+
+func TestEtcdScansManyKeysOfEveryShape(t *testing.T) {
+	l := elect(t, startEtcd(t))
+	keys := []string{"a", "job/", "job/00000a/7", "k/é", "z"}
+	for n := range 20 * scanPage {
+		keys = append(keys, fmt.Sprintf("job/%06x", n*n/1000+n))
+	}
+	slices.Sort(keys)
+	var groups []Group
+	for _, key := range keys {
+		groups = append(groups, Group{Put(key, 0)})
+	}
+	must(t, l.Commit(groups))
+	var seen []string
+	must(t, l.Scan(Everything, "z", func(key string, _ []byte) error {
+		seen = append(seen, key)
+		return nil
+	}))
+	if want := keys[:len(keys)-1]; !slices.Equal(seen, want) {
+		t.Errorf("saw %d keys of %d", len(seen), len(want))
+	}
 }
 
 func TestEtcdFencesADeposedLeader(t *testing.T) {
