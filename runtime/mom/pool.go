@@ -7,34 +7,52 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
+	"unicode"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 const (
 	// SupervisorCommand is the name by which the program runs a supervisor.
 	SupervisorCommand = "supervise"
-	// linger is how long a used supervisor waits for another job. A new one is smaller, so it is the one to keep.
-	linger = time.Second
-	// rewarm is how long after the last idle supervisor was taken another is started, unless a short job has freed one.
+	// short is the longest that a job may last for its supervisor to be kept, and how long that waits for another.
+	short = time.Second
+	// rewarm is how long after the new supervisor was taken another is started.
 	rewarm = 100 * time.Millisecond
 )
 
-// pool is the idle supervisors. With one at hand a job waits neither
-// for a process to start nor for the kernel to move it to the jobs' unit.
+// pool is the idle supervisors. With one at hand a job waits neither for a process to start nor for the
+// kernel to move it to the jobs' unit. Starting one costs more than all else that a node does for a job,
+// but a used one is larger. So a supervisor goes only from a short job to another of the same series.
 type pool struct {
 	join func(pid int) error
 
 	mu      sync.Mutex
-	idle    []*link.Conn
+	unused  *link.Conn
+	used    []*spell
 	warming bool
 	closed  bool
+}
+
+// spell is a used supervisor's wait.
+type spell struct {
+	conn  *link.Conn
+	after series
+}
+
+// series is the jobs of one owner whose names differ only in numbers.
+type series struct{ owner, name string }
+
+func seriesOf(j *job.Job) series {
+	return series{j.Owner, strings.Join(strings.FieldsFunc(j.Name, unicode.IsDigit), "")}
 }
 
 // hand gives the order to a supervisor, calling complete first, and returns once the attempt is claimed.
@@ -42,7 +60,7 @@ type pool struct {
 // has not started and will not.
 func (p *pool) hand(o *runfolder.Order, complete func()) (*link.Conn, error) {
 	for {
-		c, fresh, err := p.take()
+		c, fresh, err := p.take(seriesOf(o.Job))
 		if err != nil {
 			return nil, err
 		}
@@ -67,12 +85,16 @@ func (p *pool) hand(o *runfolder.Order, complete func()) (*link.Conn, error) {
 	}
 }
 
-func (p *pool) take() (c *link.Conn, fresh bool, err error) {
+func (p *pool) take(s series) (c *link.Conn, fresh bool, err error) {
 	p.mu.Lock()
-	if n := len(p.idle); n > 0 {
-		c, p.idle = p.idle[n-1], p.idle[:n-1]
+	for i, idle := range slices.Backward(p.used) {
+		if idle.after == s {
+			c, p.used = idle.conn, slices.Delete(p.used, i, i+1)
+			break
+		}
 	}
-	if len(p.idle) == 0 {
+	if c == nil {
+		c, p.unused = p.unused, nil
 		time.AfterFunc(rewarm, p.warm)
 	}
 	p.mu.Unlock()
@@ -84,58 +106,51 @@ func (p *pool) take() (c *link.Conn, fresh bool, err error) {
 }
 
 // reclaim takes back a supervisor that has reported the end of its attempt.
-func (p *pool) reclaim(c *link.Conn) {
-	if r, err := link.Receive[runfolder.Receipt](c, link.MaxReport); err != nil || !r.Free {
+func (p *pool) reclaim(c *link.Conn, j *job.Job, end link.Progress) {
+	if r, err := link.Receive[runfolder.Receipt](c, link.MaxReport); err != nil || !r.Free || end.Usage.Wall >= short {
 		c.Close()
 		return
 	}
-	turn := new(*c) // tells this spell of idleness from a later one
-	p.put(turn)
-	time.AfterFunc(linger, func() {
+	idle := &spell{c, seriesOf(j)}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.used = append(p.used, idle)
+	time.AfterFunc(short, func() {
 		p.mu.Lock()
-		if i := slices.Index(p.idle, turn); i >= 0 {
-			p.idle = slices.Delete(p.idle, i, i+1)
-			turn.Close()
+		defer p.mu.Unlock()
+		if i := slices.Index(p.used, idle); i >= 0 {
+			p.used = slices.Delete(p.used, i, i+1)
+			c.Close()
 		}
-		p.mu.Unlock()
-		p.warm()
 	})
 }
 
-func (p *pool) put(c *link.Conn) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed {
-		c.Close()
-	} else {
-		p.idle = append(p.idle, c)
-	}
-}
-
-// warm starts a supervisor if none is idle.
+// warm starts a supervisor unless an unused one waits.
 func (p *pool) warm() {
 	p.mu.Lock()
-	needed := len(p.idle) == 0 && !p.warming && !p.closed
+	needed := p.unused == nil && !p.warming && !p.closed
 	p.warming = p.warming || needed
 	p.mu.Unlock()
 	if !needed {
 		return
 	}
-	if c, err := p.spawn(); err == nil { // the next job reports the trouble
-		p.put(c)
-	}
+	c, err := p.spawn() // the next job reports any trouble
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.warming = false
+	if p.warming = false; err == nil && p.closed {
+		c.Close()
+	} else {
+		p.unused = c
+	}
 }
 
+// close leaves the used supervisors to their timers.
 func (p *pool) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, s := range p.idle {
-		s.Close()
+	if p.closed = true; p.unused != nil {
+		p.unused.Close()
 	}
-	p.idle, p.closed = nil, true
 }
 
 // spawn starts this very program, even if an upgrade has replaced its file.

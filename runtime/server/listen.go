@@ -23,6 +23,8 @@ import (
 const (
 	greetingTimeout = 30 * time.Second
 	maxGreeting     = 1 << 20
+	// handshakeTurn is how long a slow or silent peer may hold up the next.
+	handshakeTurn = 250 * time.Millisecond
 )
 
 // serveMoms accepts the moms' connections, and returns the address that it listens on.
@@ -92,6 +94,10 @@ func (s *server) readGreeting(conn *link.Conn) (greeting link.Greeting, err erro
 		return link.Greeting{}, fmt.Errorf("%d connections from there have yet to greet", sourceGreetings)
 	}
 	defer greeted()
+	s.handshakes.enter()
+	leave := sync.OnceFunc(s.handshakes.leave)
+	defer leave()
+	defer time.AfterFunc(handshakeTurn, leave).Stop()
 	_ = conn.SetDeadline(time.Now().Add(greetingTimeout)) // fails only if closed, as does the read
 	// The handshake needs a deep stack, which a session should not keep.
 	var handshake errgroup.Group

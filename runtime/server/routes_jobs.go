@@ -91,8 +91,6 @@ func (s *server) parents(v *state.View, depends []job.Dependency) (state.Archive
 	return v.Fetch(s.store, ids...)
 }
 
-func (s *server) anyJob(v *state.View, id job.ID) (*job.Job, error) { return v.AnyJob(s.store, id) }
-
 func (s *server) alter(r request, change *api.Alteration) (api.None, error) {
 	id, err := r.jobID()
 	if err != nil {

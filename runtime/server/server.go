@@ -58,14 +58,15 @@ type server struct {
 	stopped chan struct{} // closed when the loop has ended
 	failing bool          // the last commit failed
 
-	throttle           throttle
-	callers, greetings census
-	sessions           sessions
-	endings            endings
-	configs            configs
-	streams            streams
-	mailer             mailer
-	dashboard          dashboard
+	throttle             throttle
+	callers, greetings   census
+	handshakes, payloads gate
+	sessions             sessions
+	endings              endings
+	configs              configs
+	streams              streams
+	mailer               mailer
+	dashboard            dashboard
 }
 
 // Etcd says how to reach etcd.
@@ -108,7 +109,10 @@ func Run(ctx context.Context, o Options) error {
 
 // lead serves from a store that is this server's alone.
 func lead(ctx context.Context, o Options, records store.Store) error {
-	s := &server{Options: o, store: records, started: time.Now(), inputs: make(chan input, maxBatch), stopped: make(chan struct{})}
+	s := &server{
+		Options: o, store: records, started: time.Now(), inputs: make(chan input, maxBatch), stopped: make(chan struct{}),
+		handshakes: make(gate, handshakesAtOnce), payloads: make(gate, payloadsAtOnce),
+	}
 	machine, err := s.open()
 	if err != nil {
 		return err

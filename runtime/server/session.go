@@ -137,7 +137,9 @@ func (s *server) complete(orders []link.Order) (complete []link.Order, err error
 		}
 		if o.Start != nil {
 			o.Start.Job.Seal = s.identity.seal(o.Start.Job)
-			if o.Start.Payload, err = state.Payload(s.store, o.Start.Job.ID); errors.Is(err, store.ErrNotFound) {
+			s.payloads.enter()
+			o.Start.Payload, err = state.Payload(s.store, o.Start.Job.ID)
+			if s.payloads.leave(); errors.Is(err, store.ErrNotFound) {
 				continue // the job was purged meanwhile
 			} else if err != nil {
 				return nil, fmt.Errorf("read the script of job %s: %w", o.Start.Job.ID, err)

@@ -52,7 +52,7 @@ func (s *server) awaitStart(r request, j *job.Job) (*job.Job, error) {
 			return nil, api.Errorf(api.Busy, "the job has not started")
 		}
 		var err error
-		if j, err = s.anyJob(s.view.Load(), j.ID); err != nil {
+		if j, err = s.view.Load().AnyJob(s.store, j.ID); err != nil {
 			return nil, err
 		}
 	}

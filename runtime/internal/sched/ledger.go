@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -27,19 +28,8 @@ type Window struct {
 	Used  float64 `json:"used"`
 }
 
-// Totals are sums over ended runs. Times are in seconds.
-type Totals struct {
-	Jobs        int64   `json:"jobs"`
-	ProcSeconds float64 `json:"procSeconds"`
-	CPU         float64 `json:"cpu"`
-	Wait        float64 `json:"wait"`
-	MaxWait     float64 `json:"maxWait"`
-	XFactor     float64 `json:"xfactor"`
-	MaxXFactor  float64 `json:"maxXFactor"`
-	// Accuracy sums runtime over walltime for the Timed jobs, which had a walltime.
-	Timed    int64   `json:"timed"`
-	Accuracy float64 `json:"accuracy"`
-}
+// Totals are sums over ended runs.
+type Totals api.Totals
 
 // Turnout is what a job asked for and how long it ran.
 type Turnout struct {
