@@ -15,6 +15,7 @@ import (
 	"net/textproto"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -115,10 +116,8 @@ func Open[In any](ctx context.Context, c *Client, method, path string, in *In) (
 }
 
 func (c *Client) retry(ctx context.Context, method, path string, in any, read func(*Stream) error) error {
-	request, err := encodeRequest(method, path, in)
-	if err != nil {
-		return err
-	}
+	// Only once connected, so that the server finds out who calls meanwhile.
+	request := sync.OnceValues(func() ([]byte, error) { return encodeRequest(method, path, in) })
 	var giveUp time.Time
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		stream, err := c.send(ctx, request)
@@ -153,7 +152,7 @@ func hopeless(err error) bool {
 func encodeRequest(method, path string, in any) ([]byte, error) {
 	body, err := json.Marshal(in)
 	if err != nil {
-		return nil, err
+		return nil, Errorf(InvalidRequest, "%v", err)
 	}
 	if string(body) == "null" {
 		body = nil
@@ -165,9 +164,14 @@ func encodeRequest(method, path string, in any) ([]byte, error) {
 	return append([]byte(head+"\r\n"), body...), nil
 }
 
-func (c *Client) send(ctx context.Context, request []byte) (*Stream, error) {
+func (c *Client) send(ctx context.Context, encode func() ([]byte, error)) (*Stream, error) {
 	conn, err := c.Dial(ctx)
 	if err != nil {
+		return nil, err
+	}
+	request, err := encode()
+	if err != nil {
+		conn.Close()
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()

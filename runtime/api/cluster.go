@@ -99,3 +99,8 @@ type Host struct {
 func (c *Client) Status(ctx context.Context) (Status, error) {
 	return Get[Status](ctx, c, "/v1/status")
 }
+
+// StatusWithoutJobs leaves Jobs zero, which spares the server a look at each of them.
+func (c *Client) StatusWithoutJobs(ctx context.Context) (Status, error) {
+	return Get[Status](ctx, c, "/v1/status?jobs=false")
+}

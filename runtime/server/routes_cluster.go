@@ -76,7 +76,9 @@ func (s *server) status(r request, _ *api.None) (api.Status, error) {
 		Name: r.view.Name(), Version: release.Version, Local: s.Local, Started: s.started, Leader: s.Host, Web: s.followWeb(), Awaited: r.view.Awaited(),
 		Hosts: []api.Host{}, ConfigStatus: s.configStatus(r.view),
 	}
-	status.Jobs, _ = r.view.Count(time.Now())
+	if r.URL.Query().Get("jobs") != "false" {
+		status.Jobs, _ = r.view.Count(time.Now())
+	}
 	for h := range r.view.Hosts() {
 		status.Hosts = append(status.Hosts, api.Host{
 			Name: h.Name, Node: h.Node != nil, Down: h.Down(), Offline: h.Offline, Draining: h.Draining != nil,

@@ -35,7 +35,7 @@ func (c *cluster) awaitNodes(ctx context.Context, server *daemon) (api.Status, e
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("the nodes are not up after %s", startTimeout))
 	defer cancel()
 	for pause := 2 * time.Millisecond; ; pause = min(pause+time.Millisecond, followEvery) {
-		status, err := c.client.Status(ctx)
+		status, err := c.client.StatusWithoutJobs(ctx)
 		if err == nil {
 			if err := c.matchMoms(status); err != nil {
 				return status, err
@@ -78,7 +78,7 @@ func (c *cluster) follow(ctx context.Context, last api.Status) {
 			return
 		case <-time.After(followEvery):
 		}
-		status, err := c.client.Status(ctx)
+		status, err := c.client.StatusWithoutJobs(ctx)
 		if err != nil { // the server is restarting
 			continue
 		}
