@@ -15,7 +15,7 @@ import (
 func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 	if handed != nil {
 		if end, ok := m.watch(r, handed); ok {
-			go m.pool.reclaim(handed, r.order.Job, end)
+			go m.pool.reclaim(handed, seriesOf(r.order.Job))
 			return end
 		}
 		handed.Close()

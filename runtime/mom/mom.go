@@ -67,6 +67,7 @@ type mom struct {
 	users  account.Directory
 	dialer dialer
 	pool   pool
+	spares shelf[runfolder.Folder]
 	health health
 	ledger ledger
 	// wake tells the session that there is something to report.

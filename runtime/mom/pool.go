@@ -6,25 +6,19 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
-	"unicode"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
-	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 const (
 	// SupervisorCommand is the name by which the program runs a supervisor.
 	SupervisorCommand = "supervise"
-	// short is the longest that a job may last for its supervisor to be kept, and how long that waits for another.
-	short = time.Second
 	// rewarm is how long after the new supervisor was taken another is started.
 	rewarm = 100 * time.Millisecond
 )
@@ -34,25 +28,12 @@ const (
 // but a used one is larger. So a supervisor goes only from a short job to another of the same series.
 type pool struct {
 	join func(pid int) error
+	used shelf[*link.Conn]
 
 	mu      sync.Mutex
 	unused  *link.Conn
-	used    []*spell
 	warming bool
 	closed  bool
-}
-
-// spell is a used supervisor's wait.
-type spell struct {
-	conn  *link.Conn
-	after series
-}
-
-// series is the jobs of one owner whose names differ only in numbers.
-type series struct{ owner, name string }
-
-func seriesOf(j *job.Job) series {
-	return series{j.Owner, strings.Join(strings.FieldsFunc(j.Name, unicode.IsDigit), "")}
 }
 
 // hand gives the order to a supervisor, calling complete first, and returns once the attempt is claimed.
@@ -86,18 +67,13 @@ func (p *pool) hand(o *runfolder.Order, complete func()) (*link.Conn, error) {
 }
 
 func (p *pool) take(s series) (c *link.Conn, fresh bool, err error) {
+	if c, ok := p.used.take(s); ok {
+		return c, false, nil
+	}
 	p.mu.Lock()
-	for i, idle := range slices.Backward(p.used) {
-		if idle.after == s {
-			c, p.used = idle.conn, slices.Delete(p.used, i, i+1)
-			break
-		}
-	}
-	if c == nil {
-		c, p.unused = p.unused, nil
-		time.AfterFunc(rewarm, p.warm)
-	}
+	c, p.unused = p.unused, nil
 	p.mu.Unlock()
+	time.AfterFunc(rewarm, p.warm)
 	if c != nil {
 		return c, false, nil
 	}
@@ -106,23 +82,12 @@ func (p *pool) take(s series) (c *link.Conn, fresh bool, err error) {
 }
 
 // reclaim takes back a supervisor that has reported the end of its attempt.
-func (p *pool) reclaim(c *link.Conn, j *job.Job, end link.Progress) {
-	if r, err := link.Receive[runfolder.Receipt](c, link.MaxReport); err != nil || !r.Free || end.Usage.Wall >= short {
+func (p *pool) reclaim(c *link.Conn, after series) {
+	if r, err := link.Receive[runfolder.Receipt](c, link.MaxReport); err == nil && r.Free {
+		p.used.put(after, c, func() { c.Close() })
+	} else {
 		c.Close()
-		return
 	}
-	idle := &spell{c, seriesOf(j)}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.used = append(p.used, idle)
-	time.AfterFunc(short, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if i := slices.Index(p.used, idle); i >= 0 {
-			p.used = slices.Delete(p.used, i, i+1)
-			c.Close()
-		}
-	})
 }
 
 // warm starts a supervisor unless an unused one waits.

@@ -145,12 +145,24 @@ func (m *mom) dispose(r *run, p link.Progress) {
 		if err = os.Rename(string(r.folder), kept); err == nil {
 			err = os.Chtimes(kept, time.Now(), time.Now())
 		}
+	} else if p.Result != nil && p.Result.Cause == job.ScriptEnded && p.Usage.Wall < runfolder.Short && r.order != nil && !r.folder.Live() {
+		m.shelve(r)
 	} else {
-		err = r.folder.Remove()
+		err = os.RemoveAll(string(r.folder))
 	}
 	if err != nil {
 		m.Log.Error().Err(err).Stringer("job", r.key.Job).Msg("cannot clear away the run folder")
 	}
+}
+
+func (m *mom) shelve(r *run) {
+	spare, err := r.folder.Retire()
+	discard := func() { _ = os.RemoveAll(string(spare)) } // or else the next mom does
+	if err != nil {
+		discard()
+		return
+	}
+	m.spares.put(seriesOf(r.order.Job), spare, discard)
 }
 
 // expire removes the kept output and the pages of the ledger that are too old.

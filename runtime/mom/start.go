@@ -83,6 +83,9 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	case err != nil:
 		return nil, &job.Result{Cause: job.Postponed, Status: job.StatusRetry, Message: err.Error()}
 	}
+	if o.Rank == 0 && !o.Job.Interactive { // others must not find a script there
+		o.Spare, _ = m.spares.take(seriesOf(o.Job))
+	}
 	supervisor, err := m.pool.hand(o, func() { m.confine(o, config.Node) })
 	if err != nil {
 		return nil, &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: fmt.Sprintf("cannot set the job up on %s: %v", m.Name, err)}

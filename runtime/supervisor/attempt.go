@@ -16,7 +16,7 @@ import (
 // the others hand it functions, which it runs while it awaits something.
 type attempt struct {
 	*runfolder.Order
-	signals
+	*process
 	calls chan func()
 	over  chan struct{}
 
@@ -24,6 +24,7 @@ type attempt struct {
 	watchers []*link.Conn
 
 	group          cgroup.Group
+	limits         cgroup.Limits
 	stdout, stderr *os.File
 	dir            string // where the script starts
 	madeTmp        bool
@@ -43,9 +44,9 @@ type attempt struct {
 }
 
 // supervise runs the attempt to its end, and reports whether the process is fit for another.
-func supervise(o *runfolder.Order, claim *runfolder.Claim, mom *link.Conn, s signals) (clean bool) {
+func supervise(o *runfolder.Order, claim *runfolder.Claim, mom *link.Conn, p *process) (clean bool) {
 	a := &attempt{
-		Order: o, signals: s, calls: make(chan func()), over: make(chan struct{}),
+		Order: o, process: p, calls: make(chan func()), over: make(chan struct{}),
 		progress: link.Progress{Key: o.Key(), Stage: job.Claimed}, watchers: []*link.Conn{mom},
 		children: map[int]*child{}, sent: map[syscall.Signal]bool{},
 		meter: meter{walltime: o.Job.Resources.Walltime.Std()},
@@ -80,7 +81,12 @@ func supervise(o *runfolder.Order, claim *runfolder.Claim, mom *link.Conn, s sig
 		}
 	}
 	_ = mom.SetWriteDeadline(time.Time{}) // the next write reports a closed connection
-	return a.childless && a.noStreams() && a.verdict.Cause != job.Lost
+	return a.childless && a.noStreams() && a.short()
+}
+
+// short reports whether the script has ended by itself, and so soon that starting a supervisor would count.
+func (a *attempt) short() bool {
+	return a.verdict.Cause == job.ScriptEnded && a.progress.Usage.Wall < runfolder.Short
 }
 
 // keepWord holds on to an end that the disk would not take, until it does or the mom has no more need of it.
@@ -173,7 +179,7 @@ func (a *attempt) await(limit time.Duration, done func() bool) bool {
 	defer timer.Stop()
 	for !done() {
 		select {
-		case <-a.signals.children:
+		case <-a.childEnded:
 			a.reap()
 		case f := <-a.calls:
 			f()

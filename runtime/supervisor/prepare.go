@@ -37,20 +37,24 @@ func (a *attempt) writeFiles() error {
 		}
 	}
 	// These two stay root's, because root's hooks believe them.
-	err := os.WriteFile(a.Folder.File(runfolder.NodeFile), nodes.Bytes(), 0o644)
+	err := a.Folder.Write(runfolder.NodeFile, nodes.Bytes(), 0o644)
 	if gpus.Len() > 0 {
-		err = cmp.Or(err, os.WriteFile(a.Folder.File(runfolder.GPUFile), gpus.Bytes(), 0o644))
+		err = cmp.Or(err, a.Folder.Write(runfolder.GPUFile, gpus.Bytes(), 0o644))
 	}
 	if err != nil || a.Rank > 0 || a.Job.Interactive {
 		return err
 	}
-	f, err := a.create(runfolder.Script, 0o700)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(a.Payload.Script)
+	err = a.Folder.Write(runfolder.Script, a.Payload.Script, 0o700)
 	a.Payload.Script = nil
-	return errors.Join(err, f.Close())
+	return cmp.Or(err, a.give(a.Folder.File(runfolder.Script)))
+}
+
+// give makes the user the owner of a path.
+func (a *attempt) give(path string) error {
+	if os.Getuid() != 0 {
+		return nil
+	}
+	return os.Lchown(path, int(a.User.UID), int(a.User.GID))
 }
 
 // create makes a file of the user's in the run folder.
@@ -71,21 +75,19 @@ func (a *attempt) makeTmpDir() error {
 		return fmt.Errorf("make the job's TMPDIR: %w", err)
 	}
 	a.madeTmp = true
-	if os.Getuid() != 0 {
-		return nil
-	}
-	return os.Lchown(a.TmpDir, int(a.User.UID), int(a.User.GID))
+	return a.give(a.TmpDir)
 }
 
 func (a *attempt) confine() (err error) {
 	if a.Cgroups.Base.IsZero() {
 		return nil
 	}
-	limits := cgroup.Limits{CPUs: a.cpus(), Deny: a.Deny}
+	a.limits = cgroup.Limits{CPUs: a.cpus(), Deny: a.Deny}
 	if a.Cgroups.Memory {
-		limits.Mem = a.Share().Mem
+		a.limits.Mem = a.Share().Mem
 	}
-	if a.group, err = a.Cgroups.Create(a.Folder.Name(), limits); err == nil && limits.Mem > 0 {
+	a.group, err = a.Cgroups.Reuse(a.spare, a.Folder.Name(), a.limits)
+	if a.spare = (cgroup.Spare{}); err == nil && a.limits.Mem > 0 {
 		a.watchMemory()
 	}
 	return err
@@ -157,11 +159,14 @@ func (a *attempt) blame(err error) {
 	a.decide(job.Rejected, job.StatusStartFailed, "%v", err)
 }
 
-// cleanUp removes all but the run folder.
+// cleanUp removes all but the run folder, and a cgroup that is kept as a spare.
 func (a *attempt) cleanUp() {
 	a.closeStreams()
 	for _, f := range []*os.File{a.stdout, a.stderr, a.alarm} {
 		f.Close()
+	}
+	if spare, ok := a.group.Keep(a.limits); ok && a.short() {
+		a.spare, a.group = spare, cgroup.Group{}
 	}
 	// The kernel can take a moment to let go of a process that has ended.
 	err := a.group.Remove()

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 )
@@ -24,8 +25,11 @@ import (
 // committed the end by then, the folder is gone, and the job has been spared a sync.
 const syncAfter = time.Second
 
-// signals is what the process hears from the kernel.
-type signals struct{ children, shutdown chan os.Signal }
+// process is what lasts from one attempt to the next.
+type process struct {
+	childEnded, shutdown chan os.Signal
+	spare                cgroup.Spare
+}
 
 type order struct {
 	*runfolder.Order
@@ -60,6 +64,7 @@ func Serve() error {
 	var syncs sync.WaitGroup
 	defer syncs.Wait()
 	defer mom.Close()
+	defer func() { _ = s.spare.Remove() }() // it is empty
 	for {
 		var o order
 		select {
@@ -69,7 +74,7 @@ func Serve() error {
 		if o.Order == nil {
 			return nil
 		}
-		claim, err := o.Folder.Claim(o.text, func() bool { return os.Getppid() == parent })
+		claim, err := o.Folder.Claim(o.text, o.Spare, func() bool { return os.Getppid() == parent })
 		if errors.Is(err, fs.ErrExist) { // the mom will find the folder as the first claim left it
 			return link.Send(mom, runfolder.Receipt{})
 		} else if err != nil {
@@ -89,9 +94,9 @@ func Serve() error {
 	}
 }
 
-func becomeSupervisor() (signals, error) {
-	s := signals{make(chan os.Signal, 1), make(chan os.Signal, 1)}
-	signal.Notify(s.children, syscall.SIGCHLD)
+func becomeSupervisor() (*process, error) {
+	s := &process{childEnded: make(chan os.Signal, 1), shutdown: make(chan os.Signal, 1)}
+	signal.Notify(s.childEnded, syscall.SIGCHLD)
 	signal.Notify(s.shutdown, syscall.SIGTERM)
 	// Caught rather than ignored, which jobs would inherit.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)

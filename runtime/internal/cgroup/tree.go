@@ -150,8 +150,7 @@ func (t Tree) below(name string, controllers ...string) Group {
 	return g
 }
 
-// Create makes a job's cgroup.
-func (t Tree) Create(name string, l Limits) (Group, error) {
+func (t Tree) groupFor(name string, l Limits) Group {
 	controllers := []string{"memory", "cpuacct", "freezer"}
 	if l.CPUs != nil {
 		controllers = append(controllers, "cpuset")
@@ -159,7 +158,12 @@ func (t Tree) Create(name string, l Limits) (Group, error) {
 	if l.Deny != nil {
 		controllers = append(controllers, "devices")
 	}
-	g := t.below(name, controllers...)
+	return t.below(name, controllers...)
+}
+
+// Create makes a job's cgroup.
+func (t Tree) Create(name string, l Limits) (Group, error) {
+	g := t.groupFor(name, l)
 	var err error
 	for _, dir := range g.dirs() {
 		if err == nil {

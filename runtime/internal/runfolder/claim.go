@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,11 +18,12 @@ type Claim struct {
 }
 
 // Claim makes the folder, locked and with the order's text in it, and returns once it would
-// survive a power cut. If the attempt has been claimed before, the error is fs.ErrExist.
+// survive a power cut. It uses up the spare, if there is one. If the attempt has been claimed
+// before, the error is fs.ErrExist.
 //
 // wanted is asked while no mom can be listing the folders. That way a mom that starts
 // never misses a claim made on the order of the one before it.
-func (f Folder) Claim(order []byte, wanted func() bool) (*Claim, error) {
+func (f Folder) Claim(order []byte, spare Folder, wanted func() bool) (*Claim, error) {
 	parent, err := Lock(filepath.Dir(string(f)), unix.LOCK_SH)
 	if err != nil {
 		return nil, err
@@ -30,7 +32,13 @@ func (f Folder) Claim(order []byte, wanted func() bool) (*Claim, error) {
 	if !wanted() {
 		return nil, errors.New("the mom has gone")
 	}
-	draft := Folder(filepath.Join(parent.Name(), "draft-"+strconv.Itoa(os.Getpid())))
+	draft := spare
+	if _, err := os.Stat(string(spare)); err != nil {
+		draft = Folder(filepath.Join(parent.Name(), draftPrefix+strconv.Itoa(os.Getpid())))
+		if err := os.Mkdir(string(draft), 0o700); err != nil {
+			return nil, errors.New(err.Error()) // not to be taken for an earlier claim
+		}
+	}
 	c := new(Claim)
 	if err = c.fill(draft, order); err == nil {
 		err = os.Rename(string(draft), string(f)) // fails if that exists
@@ -47,10 +55,10 @@ func (f Folder) Claim(order []byte, wanted func() bool) (*Claim, error) {
 }
 
 func (c *Claim) fill(draft Folder, order []byte) (err error) {
-	if err := os.Mkdir(string(draft), 0o700); err != nil {
-		return errors.New(err.Error()) // not to be taken for an earlier claim
-	}
 	if c.lock, err = Lock(string(draft), unix.LOCK_EX); err != nil {
+		return err
+	}
+	if err := c.lock.Chmod(0o700); err != nil { // until the socket is closed to others
 		return err
 	}
 	if c.Control, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: socketIn(c.lock)}); err != nil {
@@ -61,7 +69,7 @@ func (c *Claim) fill(draft Folder, order []byte) (err error) {
 		return err
 	}
 	// The owner must be able to reach the script and the node file.
-	return errors.Join(os.WriteFile(draft.File(recordFile), order, 0o600), c.lock.Chmod(0o711))
+	return errors.Join(draft.Write(recordFile, order, 0o600), c.lock.Chmod(0o711))
 }
 
 // Release lets go of the folder.
@@ -72,7 +80,7 @@ func (c *Claim) Release() {
 	c.lock.Close()
 }
 
-// List is the run folders in parent. It removes what a crash left of unfinished claims.
+// List is the run folders in parent. It removes what a crash left of unfinished claims and spares.
 func List(parent string) ([]Folder, error) {
 	lock, err := Lock(parent, unix.LOCK_EX)
 	if err != nil {
@@ -85,7 +93,7 @@ func List(parent string) ([]Folder, error) {
 		f := Folder(filepath.Join(parent, name))
 		if _, _, ok := f.Attempt(); ok {
 			folders = append(folders, f)
-		} else if draft, _ := filepath.Match("draft-*", name); draft {
+		} else if strings.HasPrefix(name, draftPrefix) {
 			_ = os.RemoveAll(string(f)) // it is only litter
 		}
 	}

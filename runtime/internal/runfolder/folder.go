@@ -122,6 +122,9 @@ func (f Folder) Order() (*Order, error) {
 	if err := json.Unmarshal(line, o); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.File(recordFile), err)
 	}
+	if o.Folder.Name() != f.Name() { // a power cut can bring back a spare's content
+		return nil, fmt.Errorf("%s is another attempt's", f.File(recordFile))
+	}
 	o.Folder = f
 	return o, nil
 }
@@ -150,25 +153,15 @@ func (f Folder) Sync() {
 // End reads the end record; ok is false if there is none.
 func (f Folder) End() (end link.Progress, ok bool) {
 	text, _ := os.ReadFile(f.File(recordFile))
+	_, key, _ := f.Attempt()
 	_, ends, _ := bytes.Cut(text, []byte("\n"))
 	for line := range bytes.Lines(ends) {
 		var p link.Progress
-		if json.Unmarshal(line, &p) == nil && p.Result != nil {
+		if json.Unmarshal(line, &p) == nil && p.Result != nil && p.Key == key {
 			end, ok = p, true
 		}
 	}
 	return end, ok
-}
-
-// Remove deletes the folder. Naming the usual files spares a short job the search for them.
-func (f Folder) Remove() error {
-	for _, name := range []string{Script, NodeFile, socketFile} {
-		_ = unix.Unlink(f.File(name)) // what stays is found below
-	}
-	if unix.Unlink(f.File(recordFile)) == nil && unix.Rmdir(string(f)) == nil {
-		return nil
-	}
-	return os.RemoveAll(string(f))
 }
 
 // socketIn is a short name for the socket, whose real one may be longer than an address can be.

@@ -1,6 +1,7 @@
 package runfolder
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -29,10 +30,10 @@ func element(t *testing.T) *Order {
 func TestAnAttemptIsClaimedOnce(t *testing.T) {
 	o := element(t)
 	parent := filepath.Dir(string(o.Folder))
-	if _, err := o.Folder.Claim([]byte("{}"), func() bool { return false }); err == nil {
+	if _, err := o.Folder.Claim([]byte("{}"), "", func() bool { return false }); err == nil {
 		t.Fatal("claimed for a mom that has gone")
 	}
-	claim, err := o.Folder.Claim([]byte("{}"), always)
+	claim, err := o.Folder.Claim([]byte("{}"), "", always)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,11 +42,11 @@ func TestAnAttemptIsClaimedOnce(t *testing.T) {
 	} else {
 		c.Close()
 	}
-	if _, err := o.Folder.Claim([]byte("{}"), always); !errors.Is(err, fs.ErrExist) {
+	if _, err := o.Folder.Claim([]byte("{}"), "", always); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("a second claim: %v", err)
 	}
 	claim.Release()
-	if _, err := o.Folder.Claim([]byte("{}"), always); !errors.Is(err, fs.ErrExist) {
+	if _, err := o.Folder.Claim([]byte("{}"), "", always); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("a claim after the supervisor's death: %v", err)
 	}
 	if _, ended := o.Folder.End(); ended || o.Folder.Live() {
@@ -62,11 +63,11 @@ func TestAnAttemptIsClaimedOnce(t *testing.T) {
 
 // The files of version 1, as a supervisor that outlives an upgrade leaves them.
 func TestVersion1StaysReadable(t *testing.T) {
-	f := Folder(t.TempDir())
-	const record = `{"version":1,"job":{"id":"7[2]","name":"a-2","stdout":{"host":"h","path":"/o"},"attempt":{"number":1}},"user":{"name":"u","gid":5},"later":1}
+	f := Folder(filepath.Join(t.TempDir(), "7-2.1.0a1b2c3d"))
+	const record = `{"version":1,"folder":"/runs/7-2.1.0a1b2c3d","job":{"id":"7[2]","name":"a-2","stdout":{"host":"h","path":"/o"},"attempt":{"number":1}},"user":{"name":"u","gid":5},"later":1}
 {"job":"7[2]","attempt":1,"stage":3,"result":{"cause":"ended","status":7},"hasFiles":true}
 {"job":"7[2]","stage":4,"resu`
-	if err := os.WriteFile(f.File("record.jsonl"), []byte(record), 0o600); err != nil {
+	if err := errors.Join(os.Mkdir(string(f), 0o700), os.WriteFile(f.File("record.jsonl"), []byte(record), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	o, err := f.Order()
@@ -83,6 +84,55 @@ func TestVersion1StaysReadable(t *testing.T) {
 	}
 	if end, _ := f.End(); end.Stage != job.Finished {
 		t.Errorf("after a torn line the end is %+v", end)
+	}
+}
+
+func TestASpareKeepsNothingOfItsLastAttempt(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	claim := func(o *Order, spare Folder) {
+		text, _ := json.Marshal(o)
+		c, err := o.Folder.Claim(text, spare, always)
+		check(err)
+		c.Release()
+	}
+	first := element(t)
+	claim(first, "")
+	check(errors.Join(first.Folder.Write(Script, []byte("a long script"), 0o777), first.Folder.Write(Stdout, nil, 0o600),
+		first.Folder.Record(link.Progress{Key: first.Key(), Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded}})))
+	record, err := os.ReadFile(first.Folder.File(recordFile))
+	check(err)
+	spare, err := first.Folder.Retire()
+	check(err)
+
+	next := element(t)
+	next.Job.ID = next.Job.ID.Element(3)
+	next.Folder = In(filepath.Dir(string(spare)), StoreTag("store"), next.Key())
+	claim(next, spare)
+	check(next.Folder.Write(Script, []byte("short"), 0o700))
+	if script, _ := os.ReadFile(next.Folder.File(Script)); string(script) != "short" {
+		t.Errorf("the script is %q", script)
+	}
+	for _, path := range []string{next.Folder.File(Stdout), string(spare)} {
+		if _, err := os.Stat(path); err == nil {
+			t.Errorf("%s is still there", path)
+		}
+	}
+	if o, err := next.Folder.Order(); err != nil || o.Key() != next.Key() {
+		t.Errorf("the order is %+v, %v", o, err)
+	}
+
+	// After a power cut the folder may have its new name and its old content.
+	check(next.Folder.Write(recordFile, record, 0o600))
+	if end, ended := next.Folder.End(); ended {
+		t.Errorf("the attempt has taken the end of another: %+v", end)
+	}
+	if o, err := next.Folder.Order(); err == nil {
+		t.Errorf("the attempt has taken the order of another: %+v", o)
 	}
 }
 

@@ -2,6 +2,7 @@ package runfolder
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/asuser"
@@ -15,6 +16,8 @@ import (
 type Order struct {
 	Version int    `json:"version"`
 	Folder  Folder `json:"folder"`
+	// Spare is a folder to make it from.
+	Spare Folder `json:"spare,omitempty"`
 	link.Start
 	Server string          `json:"server"`
 	User   asuser.Identity `json:"user"`
@@ -67,6 +70,9 @@ func (o *Order) Key() link.Key { return link.Key{Job: o.Job.ID, Attempt: o.Job.A
 
 // Share is what the attempt holds on this node.
 func (o *Order) Share() job.Share { return o.Job.Attempt.Parts[o.Rank].Share }
+
+// Short is how long a job may last for its supervisor and folder to be offered to another, and for how long they are.
+const Short = time.Second
 
 // Receipt answers an Order. Unless it is a failure, a link.Progress follows after each change,
 // as for Request.Watch. A supervisor that can take another order ends with a receipt that has Free.

@@ -1,0 +1,43 @@
+package runfolder
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// draftPrefix starts the name of a folder that is no attempt's.
+const draftPrefix = "draft-"
+
+// Retire makes the folder of a forgotten attempt a spare, for the claim of another by the
+// same owner. Making files and deleting them costs a short job more than all its other work.
+func (f Folder) Retire() (spare Folder, err error) {
+	spare = Folder(filepath.Join(filepath.Dir(string(f)), draftPrefix+f.Name()))
+	if err := os.Rename(string(f), string(spare)); err != nil {
+		return f, err
+	}
+	entries, err := os.ReadDir(string(spare))
+	for _, e := range entries {
+		if !slices.Contains([]string{recordFile, Script, NodeFile}, e.Name()) {
+			err = errors.Join(err, os.RemoveAll(spare.File(e.Name())))
+		}
+	}
+	return spare, err
+}
+
+// Write gives a file of the folder its content and mode. It never empties a spare's
+// file first, which would make ext4 write the new content to the disk at once.
+func (f Folder) Write(name string, content []byte, mode fs.FileMode) error {
+	file, err := os.OpenFile(f.File(name), os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, mode)
+	if err != nil && os.Remove(f.File(name)) == nil { // the owner of a spare's script may have put it to some use
+		file, err = os.OpenFile(f.File(name), os.O_WRONLY|os.O_CREATE, mode)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Truncate(int64(len(content))), file.Chmod(mode), file.Close())
+}
