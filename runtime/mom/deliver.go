@@ -21,7 +21,11 @@ import (
 // deliver takes the output home and stages files out. What fails is kept, and said.
 func (m *mom) deliver(r *run, p link.Progress, d link.Deliver) link.Progress {
 	p.Stage = job.Finished
-	if r.order == nil || !p.HasFiles {
+	if !p.HasFiles {
+		return p
+	}
+	if r.order == nil {
+		p.Undelivered = "the node cannot read its record of the job"
 		return p
 	}
 	c := m.courier(r.unwanted, r.order)

@@ -14,7 +14,7 @@ import (
 // connection on which the supervisor took the order, or nil. If that fails, the folder leads to it.
 func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 	if handed != nil {
-		if end, ok := m.watch(r, handed); ok {
+		if end, ok := m.watch(r, handed, nil); ok {
 			go m.pool.reclaim(handed, seriesOf(r.order.Job))
 			return end
 		}
@@ -25,7 +25,7 @@ func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 		first := runfolder.Request{Watch: true, Amend: r.amendment}
 		m.mu.Unlock()
 		if c, err := r.folder.Dial(first); err == nil {
-			end, ok := m.watch(r, c)
+			end, ok := m.watch(r, c, c)
 			if c.Close(); ok {
 				return end
 			}
@@ -40,11 +40,12 @@ func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 	}
 }
 
-func (m *mom) watch(r *run, c *link.Conn) (end link.Progress, ok bool) {
+// watch reads progress from c, while requests go to control.
+func (m *mom) watch(r *run, c, control *link.Conn) (end link.Progress, ok bool) {
 	var passing sync.WaitGroup
 	done := make(chan struct{})
 	passing.Go(func() {
-		if r.passRequests(done) != nil {
+		if r.passRequests(control, done) != nil {
 			c.Close() // so that follow connects again, with the last amendment
 		}
 	})
@@ -59,9 +60,8 @@ func (m *mom) watch(r *run, c *link.Conn) (end link.Progress, ok bool) {
 	}
 }
 
-// passRequests connects only if there is one, as most jobs have none.
-func (r *run) passRequests(done <-chan struct{}) (err error) {
-	var control *link.Conn
+// passRequests connects, if control is nil, only once there is a request. Most jobs have none.
+func (r *run) passRequests(control *link.Conn, done <-chan struct{}) (err error) {
 	for unwanted := r.unwanted.Done(); err == nil; {
 		request := runfolder.Request{Kill: true}
 		select {

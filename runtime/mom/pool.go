@@ -40,9 +40,14 @@ type pool struct {
 // Its progress comes on the connection, if there is one. After an error it is certain that the attempt
 // has not started and will not.
 func (p *pool) hand(o *runfolder.Order, complete func()) (*link.Conn, error) {
+	dropSpare := func() {
+		_ = os.RemoveAll(string(o.Spare)) // or else the next mom does
+		o.Spare = ""
+	}
 	for {
 		c, fresh, err := p.take(seriesOf(o.Job))
 		if err != nil {
+			dropSpare()
 			return nil, err
 		}
 		complete()
@@ -54,7 +59,7 @@ func (p *pool) hand(o *runfolder.Order, complete func()) (*link.Conn, error) {
 			return c, nil
 		}
 		c.Close()
-		if err == nil {
+		if dropSpare(); err == nil {
 			return nil, errors.New(receipt.Failure)
 		}
 		// The supervisor has died: before its claim, or after it.

@@ -134,7 +134,7 @@ func (m *mom) conclude(r *run, p link.Progress) {
 	delete(m.runs, r.folder)
 }
 
-// dispose removes the folder, unless it has output that did not arrive.
+// dispose removes the folder or makes it a spare, unless it has output that did not arrive.
 func (m *mom) dispose(r *run, p link.Progress) {
 	var err error
 	if r.order != nil && p.Stage == job.Exited {

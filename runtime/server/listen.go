@@ -23,8 +23,6 @@ import (
 const (
 	greetingTimeout = 30 * time.Second
 	maxGreeting     = 1 << 20
-	// handshakeTurn is how long a slow or silent peer may hold up the next.
-	handshakeTurn = 250 * time.Millisecond
 )
 
 // serveMoms accepts the moms' connections, and returns the address that it listens on.
@@ -45,7 +43,7 @@ func (s *server) serveMoms(ctx context.Context, tasks *errgroup.Group, calls *ca
 		socket.Serve(ctx, l, s.Log, func(conn net.Conn) {
 			conns.Go(func() {
 				defer context.AfterFunc(ctx, func() { conn.Close() })()
-				s.greet(tls.Server(conn, config), calls)
+				s.greet(conn, config, calls)
 			})
 		})
 		return nil
@@ -54,9 +52,12 @@ func (s *server) serveMoms(ctx context.Context, tasks *errgroup.Group, calls *ca
 }
 
 // greet finds out who a connection is from and what it is for, and hands it over.
-func (s *server) greet(raw *tls.Conn, calls *callQueue) {
+func (s *server) greet(tcp net.Conn, config *tls.Config, calls *callQueue) {
+	paced := &pacedConn{Conn: tcp, gate: s.handshakes}
+	raw := tls.Server(paced, config)
 	conn := link.NewConn(raw)
 	greeting, err := s.readGreeting(conn)
+	paced.finish()
 	if err != nil {
 		if !errors.Is(err, io.EOF) { // a mom that looks for the leader hangs up once it has found it
 			s.Log.Warn().Err(err).Stringer("from", conn.RemoteAddr()).Msg("connection refused")
@@ -94,10 +95,6 @@ func (s *server) readGreeting(conn *link.Conn) (greeting link.Greeting, err erro
 		return link.Greeting{}, fmt.Errorf("%d connections from there have yet to greet", sourceGreetings)
 	}
 	defer greeted()
-	s.handshakes.enter()
-	leave := sync.OnceFunc(s.handshakes.leave)
-	defer leave()
-	defer time.AfterFunc(handshakeTurn, leave).Stop()
 	_ = conn.SetDeadline(time.Now().Add(greetingTimeout)) // fails only if closed, as does the read
 	// The handshake needs a deep stack, which a session should not keep.
 	var handshake errgroup.Group

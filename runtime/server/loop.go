@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	// maxBatch bounds the inputs of one commit, and so how long the first of them waits.
+	// maxBatch bounds the inputs that a commit takes at a time, and so how long the first of them waits.
 	maxBatch = 2048
-	// endsWait is how long the ends of jobs that let nothing start may wait to share another change's commit.
+	// endsWait is how long changes that nobody waits for, above all the ends of jobs
+	// that let nothing start, may wait to share another's commit.
 	endsWait = 15 * time.Millisecond
 	// afterFailure keeps a full disk from making the loop spin.
 	afterFailure = time.Second

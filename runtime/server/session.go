@@ -4,7 +4,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -13,8 +12,8 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 )
 
-// ordersAtOnce share a write. Each may hold a whole script.
-const ordersAtOnce = 8
+// ordersAtOnce may share a write.
+const ordersAtOnce = 32
 
 // runSession serves a mom until the link fails, and returns why.
 func (s *server) runSession(certificate *x509.Certificate, conn *link.Conn) error {
@@ -115,10 +114,15 @@ func (s *server) readReports(sess *session, certificate *x509.Certificate) error
 	}
 }
 
+// writeOrders ends a write at each Start, whose script may be large and slow to come. The mom must not hear nothing for long.
 func (s *server) writeOrders(conn *link.Conn, orders []link.Order) error {
-	for some := range slices.Chunk(orders, ordersAtOnce) {
-		some, err := s.complete(some)
-		if err != nil {
+	for len(orders) > 0 {
+		n := 1
+		for n < min(len(orders), ordersAtOnce) && orders[n-1].Start == nil {
+			n++
+		}
+		some, err := s.complete(orders[:n])
+		if orders = orders[n:]; err != nil {
 			return err
 		}
 		_ = conn.SetWriteDeadline(time.Now().Add(s.silence())) // fails only if closed, as does the write

@@ -97,13 +97,3 @@ func (c *census) join(owner string, most int) (leave func(), ok bool) {
 		}
 	}), true
 }
-
-// Thousands of moms may connect, or be given jobs, at one moment. Done all at once, that work
-// would starve all else in the server and in etcd, the renewal of the leader's lease included.
-const handshakesAtOnce, payloadsAtOnce = 32, 32
-
-// gate lets so many through at a time, in the order of their coming.
-type gate chan struct{}
-
-func (g gate) enter() { g <- struct{}{} }
-func (g gate) leave() { <-g }

@@ -165,7 +165,7 @@ func (a *attempt) cleanUp() {
 	for _, f := range []*os.File{a.stdout, a.stderr, a.alarm} {
 		f.Close()
 	}
-	if spare, ok := a.group.Keep(a.limits); ok && a.short() {
+	if spare, ok := a.group.Keep(a.limits); ok && a.short() && a.childless {
 		a.spare, a.group = spare, cgroup.Group{}
 	}
 	// The kernel can take a moment to let go of a process that has ended.

@@ -48,6 +48,10 @@ func Serve() error {
 	if err != nil {
 		return fmt.Errorf("only a mom starts a supervisor: %w", err)
 	}
+	// conn is a copy. Were the original left open, the mom would not hear a hang-up.
+	if err := unix.Dup2(unix.Stderr, unix.Stdin); err != nil {
+		return err
+	}
 	mom := link.NewConn(conn)
 	orders := make(chan order)
 	go func() {
