@@ -137,13 +137,13 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 }
 
 // work does the same on each host, and keeps the progress and the list of changed hosts.
-func (r *run) work(hosts []*host, do func(*host) error) []*Failure {
+func (r *run) work(hosts []*host, outcome string, do func(*host) error) []*Failure {
 	return each(hosts, func(h *host) error {
 		err := do(h)
 		if errors.Is(err, context.Canceled) {
 			err = errors.New("interrupted; apply again to go on")
 		}
-		r.Progress.Done(h.Name, err)
+		r.Progress.Done(h.Name, outcome, err)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.changed[h.Name] = true

@@ -47,7 +47,7 @@ func (s *Session) Destroy(ctx context.Context, approve func(Demolition) error) (
 	s.Progress.Begin(len(doomed))
 	defer s.Progress.End()
 	remove := func(h *host) (err error) {
-		defer func() { s.Progress.Done(h.Name, err) }()
+		defer func() { s.Progress.Done(h.Name, "done", err) }()
 		switch {
 		case h.err != nil:
 			return cannotUninstall(h)

@@ -81,7 +81,7 @@ func (s *Session) load(ctx context.Context, backup Backup) error {
 			s.Progress.Doing(h.Name, "loading the backup")
 			err := provision.LoadBackup(ctx, h.conn, h.Role, s.releases[h.state.Machine], io.NewSectionReader(backup, 0, backup.Size()),
 				append(flags, fmt.Sprint("--force=", backup.Force))...)
-			s.Progress.Done(h.Name, err)
+			s.Progress.Done(h.Name, "done", err)
 			return err
 		}
 	}

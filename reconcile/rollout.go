@@ -37,7 +37,7 @@ func (r *run) converge(ctx context.Context, before map[string]api.Host) {
 	r.Progress.Begin(len(upgrades) + len(others))
 	defer r.Progress.End()
 	r.fail(rollOut(batches(upgrades, others, r.Batch), func(batch []*host) []*Failure {
-		return r.work(batch, func(h *host) error {
+		return r.work(batch, "done", func(h *host) error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
@@ -116,7 +116,7 @@ func (r *run) retire(ctx context.Context) {
 func (r *run) uninstall(ctx context.Context, hosts []*host) []*Failure {
 	r.Progress.Begin(len(hosts))
 	defer r.Progress.End()
-	failures := r.work(hosts, func(h *host) error {
+	failures := r.work(hosts, "done", func(h *host) error {
 		if !r.installedAs(h) {
 			return nil
 		}

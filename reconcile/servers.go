@@ -112,7 +112,7 @@ func (r *run) mendServers(ctx context.Context, hosts []*host, p *Plan, review Re
 	var failures []*Failure
 	r.Progress.Begin(len(hosts))
 	for i := 0; i < len(hosts) && failures == nil; i++ {
-		failures = r.work(hosts[i:i+1], func(h *host) error {
+		failures = r.work(hosts[i:i+1], "server installed", func(h *host) error {
 			return r.serverChange(h).Make(ctx, h.conn, r.cluster(h, func(api.Host) bool { return true }))
 		})
 	}

@@ -41,16 +41,17 @@ type Progress interface {
 	// Begin and End enclose a stretch of work on so many hosts. No question is asked meanwhile.
 	Begin(hosts int)
 	Doing(host, stage string)
-	Done(host string, err error)
+	// Done ends the work on a host. The outcome is what has come of it if there is no error.
+	Done(host, outcome string, err error)
 	End()
 }
 
 type silent struct{}
 
-func (silent) Begin(int)            {}
-func (silent) Doing(string, string) {}
-func (silent) Done(string, error)   {}
-func (silent) End()                 {}
+func (silent) Begin(int)                 {}
+func (silent) Doing(string, string)      {}
+func (silent) Done(_, _ string, _ error) {}
+func (silent) End()                      {}
 
 // Session is one configuration, and connections to its hosts.
 type Session struct {

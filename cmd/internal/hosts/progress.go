@@ -34,12 +34,11 @@ func (p *loggedProgress) Doing(host, stage string) {
 	p.out.line(plain, "  %s: %s", host, stage)
 }
 
-func (p *loggedProgress) Done(host string, err error) {
+func (p *loggedProgress) Done(host, outcome string, err error) {
 	if err != nil {
-		p.Doing(host, "failed")
-	} else {
-		p.Doing(host, "done")
+		outcome = "failed"
 	}
+	p.Doing(host, outcome)
 }
 
 // liveProgress is a line for each host that is being worked on, above a bar for all.
@@ -77,7 +76,7 @@ func (p *liveProgress) Doing(host, stage string) {
 	}
 }
 
-func (p *liveProgress) Done(host string, err error) {
+func (p *liveProgress) Done(host, outcome string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if line, ok := p.hosts[host]; ok {
@@ -86,7 +85,7 @@ func (p *liveProgress) Done(host string, err error) {
 	if above := (screen{p.bars, p.out.coloured}); err != nil {
 		above.line(red, "  %s: failed", host)
 	} else {
-		above.line(green, "  %s: done", host)
+		above.line(green, "  %s: %s", host, outcome)
 	}
 	p.total.Increment()
 }
