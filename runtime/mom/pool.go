@@ -134,7 +134,7 @@ func (p *pool) spawn() (*link.Conn, error) {
 	defer theirs.Close()
 	// One processor keeps it small: a node may have hundreds.
 	child, err := os.StartProcess("/proc/self/exe", []string{"torsion-node", SupervisorCommand}, &os.ProcAttr{
-		Dir: "/", Env: []string{"GOMAXPROCS=1"}, Files: []*os.File{theirs, os.Stderr, os.Stderr}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: "/", Env: []string{"GOMAXPROCS=1", "GODEBUG=profstackdepth=0,gcstoptheworld=2"}, Files: []*os.File{theirs, os.Stderr, os.Stderr}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start a supervisor: %w", err)

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"os"
 	"runtime/debug"
 	"syscall"
@@ -101,6 +102,7 @@ func (a *attempt) check() {
 	case !time.Now().Before(a.nextReport):
 		a.report()
 	}
+	debug.FreeOSMemory() // a node may have hundreds of supervisors
 }
 
 func (a *attempt) report() {
@@ -109,7 +111,6 @@ func (a *attempt) report() {
 	if a.nextReport = time.Now().Add(time.Second); age > 2*reportEvery {
 		a.nextReport = time.Now().Add(reportEvery)
 	}
-	debug.FreeOSMemory() // a node may have hundreds of supervisors
 }
 
 // measure brings the usage up to date. Memory is the highest seen.
@@ -138,11 +139,11 @@ func (a *attempt) account(status syscall.WaitStatus, used *syscall.Rusage) {
 		return
 	}
 	a.reapedCPU += time.Duration(used.Utime.Nano() + used.Stime.Nano())
-	peak := used.Maxrss << 10 // never below the supervisor's own size, as which the child began
-	if limit := a.Share().Mem; limit > 0 && a.Cgroups.Memory {
-		peak = min(peak, limit) // the rest was libraries that others had loaded
+	u, peak := &a.progress.Usage, used.Maxrss<<10
+	// That counts libraries which others had loaded, and the supervisor, as which the child began.
+	if peak > u.Mem && a.Cgroups.Memory {
+		peak = min(peak, cmp.Or(a.group.Peak(), a.Share().Mem, peak))
 	}
-	u := &a.progress.Usage
 	u.Mem, u.VMem = max(u.Mem, peak), max(u.VMem, peak)
 	for _, s := range []syscall.Signal{syscall.SIGXFSZ, syscall.SIGXCPU} {
 		if status.Signal() == s || status.ExitStatus() == 128+int(s) {

@@ -120,7 +120,15 @@ func (a *attempt) spawnScript(cmd command) (*child, error) {
 
 // quote makes one word for sh, csh and fish alike.
 func quote(word string) string {
-	return "'" + strings.NewReplacer(`'`, `'\''`, `!`, `'\!'`, `\`, `'\\'`).Replace(word) + "'"
+	var b strings.Builder
+	for _, c := range []byte(word) {
+		if c == '\'' || c == '!' || c == '\\' {
+			b.Write([]byte{'\'', '\\', c, '\''})
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return "'" + b.String() + "'"
 }
 
 // restorePath is the shell's words for putting back the commands of a local cluster, which a profile drops from PATH.

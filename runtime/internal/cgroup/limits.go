@@ -91,6 +91,11 @@ func (g Group) Mem() int64 {
 	return proc.Field(stat, "rss") + max(proc.Field(stat, "shmem"), proc.Field(stat, "mapped_file"))
 }
 
+// Peak is the most that the group has had, cached files included, or 0 under version 2 before Linux 5.19.
+func (g Group) Peak() int64 {
+	return number(g.Unified, "memory.peak") + number(g.Legacy["memory"], "memory.max_usage_in_bytes")
+}
+
 // OutOfMemory reports whether the kernel has killed a process because of the group's own limit.
 func (g Group) OutOfMemory() bool {
 	if g.Unified != "" {
@@ -102,8 +107,7 @@ func (g Group) OutOfMemory() bool {
 
 // Full reports whether a version 1 group has reached its limit, rather than the machine its own.
 func (g Group) Full() bool {
-	dir := g.Legacy["memory"]
-	return number(dir, "memory.max_usage_in_bytes") >= number(dir, "memory.limit_in_bytes")/16*15
+	return g.Peak() >= number(g.Legacy["memory"], "memory.limit_in_bytes")/16*15
 }
 
 // Alarm is a file that becomes readable when a version 1 group, or one above it, runs out of

@@ -44,8 +44,5 @@ func (s Spare) become(g Group, l Limits) (err error) {
 	if g.Legacy["cpuacct"] != "" {
 		err = errors.Join(err, write(g.Legacy["cpuacct"], "cpuacct.usage", "0"))
 	}
-	if l.Mem > 0 {
-		err = errors.Join(err, write(g.Legacy["memory"], "memory.max_usage_in_bytes", "0"))
-	}
-	return errors.Join(err, g.limit(Limits{CPUs: l.CPUs}))
+	return errors.Join(err, write(g.Legacy["memory"], "memory.max_usage_in_bytes", "0"), g.limit(Limits{CPUs: l.CPUs}))
 }

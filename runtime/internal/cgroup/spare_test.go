@@ -23,18 +23,18 @@ func TestASpareStartsAfresh(t *testing.T) {
 		if spare = (Spare{g, mem}); err != nil {
 			t.Fatal(err)
 		}
-		if limit := number(g.Legacy["memory"], "memory.limit_in_bytes"); limit != mem || g.CPU() != 0 {
-			t.Errorf("job %d begins with a limit of %d and %s of processor time", i, limit, g.CPU())
+		if limit := number(g.Legacy["memory"], "memory.limit_in_bytes"); limit != mem || g.CPU() != 0 || g.Peak() > 8<<20 {
+			t.Errorf("job %d begins with a limit of %d, a peak of %d and %s of processor time", i, limit, g.Peak(), g.CPU())
 		}
 		for _, dir := range last.dirs() {
 			if _, err := os.Stat(dir); err == nil {
 				t.Errorf("%s is left", dir)
 			}
 		}
-		cmd := exec.Command("/bin/sh", "-c", ":")
+		cmd := exec.Command("/bin/sh", "-c", "head -c 16000000 /dev/zero | tail")
 		cmd.SysProcAttr = new(syscall.SysProcAttr)
-		if err := g.Spawn(cmd.SysProcAttr, cmd.Start); err != nil || cmd.Wait() != nil || g.CPU() == 0 {
-			t.Fatalf("job %d: %v, and %s of processor time", i, err, g.CPU())
+		if err := g.Spawn(cmd.SysProcAttr, cmd.Start); err != nil || cmd.Wait() != nil || g.CPU() == 0 || g.Peak() < 15<<20 {
+			t.Fatalf("job %d: %v, with a peak of %d and %s of processor time", i, err, g.Peak(), g.CPU())
 		}
 	}
 }
