@@ -10,7 +10,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -96,7 +96,7 @@ func Serve() error {
 		if !clean || link.Send(mom, runfolder.Receipt{Free: true}) != nil {
 			return nil
 		}
-		runtime.GC() // a heap that has once been large leaves the runtime's tables large
+		debug.FreeOSMemory() // a heap that has once been large leaves the runtime's tables large
 	}
 }
 
