@@ -4,8 +4,6 @@
 package channel
 
 import (
-	"encoding/binary"
-	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -28,9 +26,13 @@ const (
 )
 
 const (
-	headSize  = 1 + 8 + 4 // kind, number, length
-	maxData   = 32 << 10
-	window    = 32 // frames sent but not yet taken
+	// A receiver takes frames of maxData bytes, and window of them before it has confirmed any.
+	maxData = 32 << 10
+	window  = 32
+	// A sender stays well below that, since it is often a supervisor, of which a node may have hundreds.
+	sendData   = 8<<10 - 2*headSize
+	sendWindow = 32 << 10
+
 	pingEvery = 5 * time.Second
 	silence   = 30 * time.Second
 )
@@ -41,18 +43,17 @@ type Frame struct {
 	Data []byte
 }
 
-// Channel is one end. Its methods may be called from any goroutine.
+// Channel is one end. Only one goroutine may receive; the other methods may be called from any.
 type Channel struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	conn    net.Conn
 	closed  bool
 
-	outbox    []Frame // not yet confirmed
-	confirmed uint64  // the number of outbox[0]
-	inbox     []Frame
-	taken     uint64 // the number of inbox[0]
-	told      uint64 // the last receipt sent
+	outbox   queue  // not yet confirmed
+	inbox    queue  // not yet taken
+	told     uint64 // the last receipt sent
+	received []byte // the data of the frame last taken
 }
 
 // New is a channel with no connection yet.
@@ -62,52 +63,58 @@ func New() *Channel {
 	return c
 }
 
-// await locks the channel once ready holds or it is closed. The result unlocks it.
-func (c *Channel) await(ready func() bool) (unlock func()) {
+// lockWhen locks the channel once ready holds or it is closed.
+func (c *Channel) lockWhen(ready func() bool) {
 	c.mu.Lock()
 	for !c.closed && !ready() {
 		c.changed.Wait()
 	}
-	return func() {
-		c.changed.Broadcast()
-		c.mu.Unlock()
-	}
 }
 
-func now() bool { return true }
+func (c *Channel) unlock() {
+	c.changed.Broadcast()
+	c.mu.Unlock()
+}
 
 // Send queues data, and waits while the other end is too far behind.
 func (c *Channel) Send(kind Kind, data []byte) error {
 	for first := true; first || len(data) > 0; first = false {
-		n := min(len(data), maxData)
-		unlock := c.await(func() bool { return len(c.outbox) < window })
+		n := min(len(data), sendData)
+		c.lockWhen(func() bool { return c.outbox.frames() < window && len(c.outbox.wire)+headSize+n <= sendWindow })
 		if c.closed {
-			unlock()
+			c.unlock()
 			return net.ErrClosed
 		}
-		c.outbox, data = append(c.outbox, Frame{kind, slices.Clone(data[:n])}), data[n:]
-		unlock()
+		c.outbox.add(Frame{kind, data[:n]})
+		c.unlock()
+		data = data[n:]
 	}
 	return nil
 }
 
-// Receive takes the next frame; ok is false once the channel is closed and empty.
+// Receive takes the next frame, whose data lasts until the next call; ok is false once the channel is closed and empty.
 func (c *Channel) Receive() (f Frame, ok bool) {
-	defer c.await(func() bool { return len(c.inbox) > 0 })()
-	if len(c.inbox) == 0 {
+	c.lockWhen(func() bool { return c.inbox.frames() > 0 })
+	defer c.unlock()
+	if c.inbox.frames() == 0 {
 		return f, false
 	}
-	f, c.inbox = c.inbox[0], c.inbox[1:]
-	c.taken++
-	return f, true
+	f, _ = c.inbox.find(c.inbox.first)
+	c.received = append(c.received[:0], f.Data...)
+	c.inbox.dropBefore(c.inbox.first + 1)
+	return Frame{f.Kind, c.received}, true
 }
 
 // Flush waits until the other end has taken all that was sent.
-func (c *Channel) Flush() { c.await(func() bool { return len(c.outbox) == 0 })() }
+func (c *Channel) Flush() {
+	c.lockWhen(func() bool { return c.outbox.frames() == 0 })
+	c.unlock()
+}
 
 // Close ends the channel and its connection.
 func (c *Channel) Close() {
-	defer c.await(now)()
+	c.mu.Lock()
+	defer c.unlock()
 	c.closed = true
 	if c.conn != nil {
 		c.conn.Close()
@@ -116,92 +123,95 @@ func (c *Channel) Close() {
 
 // Carry uses conn, instead of any earlier connection, until it breaks or falls silent.
 func (c *Channel) Carry(conn net.Conn) {
-	unlock := c.await(now)
+	c.mu.Lock()
 	if c.conn != nil {
 		c.conn.Close()
 	}
 	c.conn = conn
-	unlock()
+	c.unlock()
 
 	var writer sync.WaitGroup
 	writer.Go(func() { c.write(conn) })
-	for c.read(conn) == nil {
-	}
+	c.read(conn)
 	conn.Close()
-	unlock = c.await(now)
+	c.mu.Lock()
 	if c.conn == conn {
 		c.conn = nil
 	}
-	unlock()
+	c.unlock()
 	writer.Wait()
 }
 
-func (c *Channel) read(conn net.Conn) error {
-	_ = conn.SetReadDeadline(time.Now().Add(silence)) // the read reports a closed connection
-	var head [headSize]byte
-	if _, err := io.ReadFull(conn, head[:]); err != nil {
-		return err
+// read returns when the connection fails, or the other end oversteps a limit.
+func (c *Channel) read(conn net.Conn) {
+	head, data := make([]byte, headSize), []byte(nil)
+	for {
+		_ = conn.SetReadDeadline(time.Now().Add(silence)) // the read reports a closed connection
+		if _, err := io.ReadFull(conn, head); err != nil {
+			return
+		}
+		kind, number, size := decodeHead(head)
+		if size > maxData {
+			return
+		}
+		data = slices.Grow(data[:0], int(size))[:size]
+		if _, err := io.ReadFull(conn, data); err != nil || !c.accept(number, Frame{kind, data}) {
+			return
+		}
 	}
-	number, size := binary.BigEndian.Uint64(head[1:]), binary.BigEndian.Uint32(head[9:])
-	if size > maxData {
-		return fmt.Errorf("a frame of %d bytes", size)
-	}
-	f := Frame{Kind(head[0]), make([]byte, size)}
-	if _, err := io.ReadFull(conn, f.Data); err != nil {
-		return err
-	}
-	defer c.await(now)()
+}
+
+func (c *Channel) accept(number uint64, f Frame) (ok bool) {
+	c.mu.Lock()
+	defer c.unlock()
 	switch {
 	case f.Kind == receipt:
-		if n := number - c.confirmed; n <= uint64(len(c.outbox)) {
-			c.outbox, c.confirmed = slices.Delete(c.outbox, 0, int(n)), number
-		}
-	case number != c.taken+uint64(len(c.inbox)): // it came by an earlier connection too
-	case len(c.inbox) >= window:
-		return fmt.Errorf("more than %d frames at once", window)
+		c.outbox.dropBefore(number)
+	case number != c.inbox.end: // it came by an earlier connection too
+	case c.inbox.frames() >= window:
+		return false
 	default:
-		c.inbox = append(c.inbox, f)
+		c.inbox.add(f)
 	}
-	return nil
+	return true
 }
 
 // write sends each unconfirmed frame once, and a receipt with each batch.
 func (c *Channel) write(conn net.Conn) {
 	var next uint64
+	var batch []byte
 	due := true
 	ping := time.AfterFunc(pingEvery, func() {
-		defer c.await(now)()
+		c.mu.Lock()
+		defer c.unlock()
 		due = true
 	})
 	defer ping.Stop()
 	for {
-		unlock := c.await(func() bool {
-			return due || c.conn != conn || c.told != c.taken || next < c.confirmed+uint64(len(c.outbox))
-		})
+		c.lockWhen(func() bool { return due || c.conn != conn || c.told != c.inbox.first || next < c.outbox.end })
 		if c.closed || c.conn != conn {
-			unlock()
+			c.unlock()
 			conn.Close()
 			return
 		}
-		batch := encode(nil, c.taken, Frame{Kind: receipt})
-		for next = max(next, c.confirmed); next < c.confirmed+uint64(len(c.outbox)); next++ {
-			batch = encode(batch, next, c.outbox[next-c.confirmed])
+		taken := c.inbox.first
+		batch = encode(batch[:0], taken, Frame{Kind: receipt})
+		for next = max(next, c.outbox.first); next < c.outbox.end; next++ {
+			f, _ := c.outbox.find(next)
+			if len(batch)+len(f.Data) > headSize+sendData {
+				break
+			}
+			batch = encode(batch, next, f)
 		}
-		taken := c.taken
 		due = false
-		unlock()
+		c.unlock()
 		_, err := conn.Write(batch)
-		unlock = c.await(now)
+		c.mu.Lock()
 		c.told = max(c.told, taken)
-		unlock()
+		c.unlock()
 		if err != nil {
 			return // the reader still gets what has arrived
 		}
 		ping.Reset(pingEvery)
 	}
-}
-
-func encode(to []byte, number uint64, f Frame) []byte {
-	to = binary.BigEndian.AppendUint64(append(to, byte(f.Kind)), number)
-	return append(binary.BigEndian.AppendUint32(to, uint32(len(f.Data))), f.Data...)
 }

@@ -92,3 +92,51 @@ func TestRefusalEndsTheClient(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestStreamMakesNoGarbage(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0") // the deadlines of net.Pipe allocate
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	a, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	near, far, data := New(), New(), make([]byte, sendData)
+	defer near.Close()
+	defer far.Close()
+	go near.Carry(a)
+	go far.Carry(b)
+	go echo(far)
+	if n := testing.AllocsPerRun(1000, func() {
+		_ = near.Send(Stdin, data)
+		near.Receive()
+	}); n != 0 {
+		t.Errorf("%v allocations for each frame", n)
+	}
+}
+
+func TestReceiverHangsUpPastItsLimits(t *testing.T) {
+	for _, c := range []struct{ frames, size, kept int }{{window + 1, maxData, window}, {1, maxData + 1, 0}} {
+		var wire []byte
+		for i := range uint64(c.frames) {
+			wire = encode(wire, i, Frame{Stdin, make([]byte, c.size)})
+		}
+		a, b := net.Pipe()
+		go a.Write(wire)
+		far, kept := New(), 0
+		far.Carry(b)
+		far.Close()
+		for f, ok := far.Receive(); ok && len(f.Data) == c.size; f, ok = far.Receive() {
+			kept++
+		}
+		if kept != c.kept {
+			t.Errorf("%d frames of %d bytes: kept %d, want %d", c.frames, c.size, kept, c.kept)
+		}
+	}
+}

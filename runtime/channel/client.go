@@ -38,7 +38,8 @@ func (cl Client) Run(ctx context.Context, c *Channel) (status int, err error) {
 			cl.Started()
 		case f.Kind == Exit && len(f.Data) == 1:
 			// The far end waits to hear that its last frame has arrived.
-			c.await(func() bool { return c.conn == nil || c.told == c.taken })()
+			c.lockWhen(func() bool { return c.conn == nil || c.told == c.inbox.first })
+			c.unlock()
 			return int(f.Data[0]), nil
 		}
 		if err != nil {
@@ -63,7 +64,7 @@ func (cl Client) keepConnected(ctx context.Context, c *Channel) error {
 
 // Pour sends all that r yields, and returns the error that ended it.
 func (c *Channel) Pour(kind Kind, r io.Reader) error {
-	buffer := make([]byte, maxData)
+	buffer := make([]byte, sendData)
 	for {
 		n, err := r.Read(buffer)
 		if n > 0 {
