@@ -23,9 +23,13 @@ const (
 	rewarm = 100 * time.Millisecond
 )
 
+// smallRuntime is a supervisor's environment. A node may have hundreds, so each does without a second
+// processor's caches, the profilers' buffers and the threads of a concurrent collector.
+var smallRuntime = []string{"GOMAXPROCS=1", "GODEBUG=profstackdepth=0,gcstoptheworld=2"}
+
 // pool is the idle supervisors. With one at hand a job waits neither for a process to start nor for the
 // kernel to move it to the jobs' unit. Starting one costs more than all else that a node does for a job,
-// but a used one is larger. So a supervisor goes only from a short job to another of the same series.
+// but a used one is a little larger. So a supervisor goes only from a short job to another of the same series.
 type pool struct {
 	join func(pid int) error
 	used shelf[*link.Conn]
@@ -132,9 +136,8 @@ func (p *pool) spawn() (*link.Conn, error) {
 	ours, theirs := os.NewFile(uintptr(pair[0]), "supervisor"), os.NewFile(uintptr(pair[1]), "mom")
 	defer ours.Close()
 	defer theirs.Close()
-	// One processor keeps it small: a node may have hundreds.
 	child, err := os.StartProcess("/proc/self/exe", []string{"torsion-node", SupervisorCommand}, &os.ProcAttr{
-		Dir: "/", Env: []string{"GOMAXPROCS=1", "GODEBUG=profstackdepth=0,gcstoptheworld=2"}, Files: []*os.File{theirs, os.Stderr, os.Stderr}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: "/", Env: smallRuntime, Files: []*os.File{theirs, os.Stderr, os.Stderr}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start a supervisor: %w", err)

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"cmp"
+	"math"
 	"os"
 	"runtime/debug"
 	"syscall"
@@ -96,7 +97,7 @@ func (a *attempt) check() {
 	case !r.VMem.IsZero() && used.VMem > r.VMem.Bytes():
 		a.overLimit(job.StatusOverMem, "vmem job total %d kb exceeded limit %d kb", used.VMem>>10, r.VMem.Bytes()>>10)
 	case r.CPUTime > 0 && used.CPU > r.CPUTime.Std():
-		a.decide(job.OverLimit, job.StatusOverCPU, "cput %d exceeded limit %d", used.CPU/time.Second, int64(r.CPUTime))
+		a.decide(job.OverLimit, job.StatusOverCPU, "cput %.0f exceeded limit %d", math.Ceil(used.CPU.Seconds()), int64(r.CPUTime))
 	case a.remaining() <= 0:
 		a.decide(job.OverLimit, job.StatusOverWall, "walltime %d exceeded limit %d", used.Wall/time.Second, a.walltime/time.Second)
 	case !time.Now().Before(a.nextReport):
