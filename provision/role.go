@@ -98,6 +98,7 @@ func (r Role) unitText(u Unit) string {
 			"Wants="+Jobs.service(), "After="+Jobs.service()+" remote-fs.target nss-user-lookup.target")
 		// KillMode spares a supervisor that has not yet moved to its job's cgroup. Jobs inherit the limits.
 		service = append(daemon, "Restart=always", "KillMode=process", "OOMPolicy=continue", "LimitMEMLOCK=infinity",
+			"Environment=GODEBUG=disablethp=1", // huge pages would be most of its size
 			execStart(Node, r.momArgs()...))
 	case Jobs:
 		about = []string{"Description=Torsion jobs (stopping this unit kills them)", "After=network.target remote-fs.target"}

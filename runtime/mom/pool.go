@@ -24,8 +24,9 @@ const (
 )
 
 // smallRuntime is a supervisor's environment. A node may have hundreds, so each does without a second
-// processor's caches, the profilers' buffers and the threads of a concurrent collector.
-var smallRuntime = []string{"GOMAXPROCS=1", "GODEBUG=profstackdepth=0,gcstoptheworld=2"}
+// processor's caches, the profilers' buffers, the threads of a concurrent collector, and huge pages.
+// PR_SET_THP_DISABLE would take those from the job too.
+var smallRuntime = []string{"GOMAXPROCS=1", "GODEBUG=profstackdepth=0,gcstoptheworld=2,disablethp=1"}
 
 // pool is the idle supervisors. With one at hand a job waits neither for a process to start nor for the
 // kernel to move it to the jobs' unit. Starting one costs more than all else that a node does for a job,

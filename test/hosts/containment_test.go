@@ -104,10 +104,25 @@ func checkContainment(t *testing.T, b *bed, submit string, nodes ...string) {
 		t.Log(c.name)
 		b.As("alice", submit, scriptHelpers+"FIRST="+nodes[0]+" ALL="+strings.Join(nodes, "+")+c.script).Exits(0)
 	}
+	checkFootprint(b, submit, nodes[0])
 	for _, node := range nodes {
 		b.Until(node, `! pgrep -x sleep -u alice && test -z "$(find /sys/fs/cgroup -type d -name 'torsion-*-*.*.*'; find /var/lib/torsion/mom/runs -mindepth 1)"`)
 	}
 	b.Torsion("status").Exits(0).Omits("polled", "not pinned", "not fenced")
+}
+
+// checkFootprint matters most on the virtual machine, whose kernel gives huge pages to every process, as Debian's does.
+func checkFootprint(b *bed, submit, node string) {
+	id := b.As("alice", submit, "echo exec sleep 7003 | qsub -l nodes="+node).Exits(0).Stdout
+	b.Until(node, "pgrep -fx 'sleep 7003'")
+	b.Until(node, `set -ex
+		kb() { awk "/^$1/ { kb += \$2 } END { print kb }" /proc/$2/smaps_rollup; }
+		job=$(pgrep -fx 'sleep 7003') mom=$(systemctl show --property=MainPID --value torsion-mom)
+		test $(kb Private_Dirty $(ps -o ppid= -p $job)) -lt 2048
+		test $(kb Rss: $mom) -lt 20480
+		test "$(grep THP_enabled /proc/$job/status)" = "$(grep THP_enabled /proc/1/status)"
+		if grep GODEBUG /proc/$job/environ; then exit 1; fi`)
+	b.As("alice", submit, "qdel "+id).Exits(0)
 }
 
 func TestContainmentOnCgroupV1(t *testing.T) {
