@@ -119,7 +119,7 @@ func (a *attempt) measure() {
 	now := job.Usage{CPU: a.reapedCPU}
 	for _, p := range a.processes() {
 		now.CPU += p.CPU
-		now.VMem += p.VMem
+		now.VMem += p.AddressSpace()
 		if !a.Cgroups.Memory {
 			now.Mem += proc.Mem(p.PID)
 		}

@@ -4,6 +4,7 @@ package proc
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,6 +123,20 @@ func Marked(variable string) []int {
 // Mem is a process's resident bytes, with each shared page divided among those that share it.
 func Mem(pid int) int64 {
 	return Field(Append(make([]byte, 0, 1024), file(pid, "smaps_rollup")), "Pss:") << 10
+}
+
+// AddressSpace is a process's VMem, unless it is one of Torsion's programs. Go reserves a gigabyte of addresses
+// for each, so a job that calls qsub or mpirun is charged only the memory that they take.
+func (p Process) AddressSpace() int64 {
+	if p.VMem < 512<<20 {
+		return p.VMem
+	}
+	program, _ := os.Readlink(file(p.PID, "exe"))
+	if name := filepath.Base(strings.TrimSuffix(program, " (deleted)")); name == "torsion-node" || name == "torsion" {
+		return Mem(p.PID)
+	}
+	again, _ := Read(p.PID) // it may have been one of them a moment ago
+	return min(p.VMem, again.VMem)
 }
 
 // Field is the number that follows a name at the start of a line, or 0.
