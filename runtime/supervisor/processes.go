@@ -17,7 +17,7 @@ func (a *attempt) processes() (list []proc.Process) {
 		if a.childless {
 			return nil
 		}
-		return proc.Descendants(proc.All(), os.Getpid())
+		return a.family.Below(os.Getpid())
 	}
 	for _, pid := range a.group.PIDs() {
 		if p, ok := proc.Read(pid); ok {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 )
 
@@ -30,6 +31,7 @@ const syncAfter = time.Second
 type process struct {
 	childEnded, shutdown chan os.Signal
 	spare                cgroup.Spare
+	family               proc.Family
 }
 
 type order struct {

@@ -69,57 +69,6 @@ func Read(pid int) (p Process, ok bool) {
 	}, true
 }
 
-// All lists every process.
-func All() []Process {
-	entries, _ := os.ReadDir("/proc")
-	var all []Process
-	for _, e := range entries {
-		if pid, err := strconv.Atoi(e.Name()); err == nil {
-			if p, ok := Read(pid); ok {
-				all = append(all, p)
-			}
-		}
-	}
-	return all
-}
-
-// Descendants picks from all the processes below the given ones, parents first.
-func Descendants(all []Process, roots ...int) []Process {
-	children := map[int][]Process{}
-	for _, p := range all {
-		children[p.Parent] = append(children[p.Parent], p)
-	}
-	var found []Process
-	adopt := func(pid int) {
-		found = append(found, children[pid]...)
-		delete(children, pid)
-	}
-	for _, pid := range roots {
-		adopt(pid)
-	}
-	for i := 0; i < len(found); i++ {
-		adopt(found[i].PID)
-	}
-	return found
-}
-
-// Marked lists the live processes that were started with the NAME=value, and their descendants.
-func Marked(variable string) []int {
-	all := All()
-	var pids []int
-	for _, p := range all {
-		if slices.Contains(strings.Split(string(Append(nil, file(p.PID, "environ"))), "\x00"), variable) {
-			pids = append(pids, p.PID)
-		}
-	}
-	for _, p := range Descendants(all, pids...) {
-		if !p.Zombie {
-			pids = append(pids, p.PID)
-		}
-	}
-	return pids
-}
-
 // Mem is a process's resident bytes, with each shared page divided among those that share it.
 func Mem(pid int) int64 {
 	return Field(Append(make([]byte, 0, 1024), file(pid, "smaps_rollup")), "Pss:") << 10
