@@ -128,7 +128,7 @@ func TestReceiverHangsUpPastItsLimits(t *testing.T) {
 			wire = encode(wire, i, Frame{Stdin, make([]byte, c.size)})
 		}
 		a, b := net.Pipe()
-		go a.Write(wire)
+		go func() { _, _ = a.Write(wire) }()
 		far, kept := New(), 0
 		far.Carry(b)
 		far.Close()
