@@ -1,59 +1,53 @@
-// Package channel carries the streams of a terminal or a task over one connection
-// after another, losing and repeating nothing. That is what lets an MPI job or an
+// Package channel is the user's end of a terminal or a task. It carries their streams over one
+// connection after another, losing and repeating nothing. That is what lets an MPI job or an
 // interactive one outlive a restart of the server or of a mom.
 package channel
 
 import (
-	"io"
 	"net"
 	"slices"
 	"sync"
-	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/frame"
 )
 
-// Kind says what a frame holds. A receiver skips a kind that it does not know.
-type Kind byte
-
-// The kinds.
-const (
-	receipt Kind = iota // its number is how many frames the receiver has taken
-	Stdin               // empty at the end of input
-	Stdout
-	Stderr
-	Resize  // rows and columns, two bytes each
-	Started // the terminal is ready
-	Exit    // the status, in one byte; the last frame
-)
-
-const (
-	// A receiver takes frames of maxData bytes, and window of them before it has confirmed any.
-	maxData = 32 << 10
-	window  = 32
-	// A sender stays well below that, since it is often a supervisor, of which a node may have hundreds.
-	sendData   = 8<<10 - 2*headSize
-	sendWindow = 32 << 10
-
-	pingEvery = 5 * time.Second
-	silence   = 30 * time.Second
-)
-
-// Frame is one message.
-type Frame struct {
-	Kind Kind
-	Data []byte
-}
-
-// Channel is one end. Only one goroutine may receive; the other methods may be called from any.
+// Channel is the input of a far process, and holds its output for Client.Run. Any goroutine may use it.
 type Channel struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	conn    net.Conn
 	closed  bool
+	heard   bool // from the far end, on any connection
 
-	outbox   queue  // not yet confirmed
-	inbox    queue  // not yet taken
-	told     uint64 // the last receipt sent
-	received []byte // the data of the frame last taken
+	input      stream
+	inputEnded bool
+	// next is the offset of the first byte that is not on its way. The end of the input counts as one.
+	next   uint64
+	size   uint64 // as frame.Resize has it
+	output [2]stream
+
+	exit                 *exit
+	leaving, saidGoodbye bool
+}
+
+// stream is how many bytes their receiver has taken, and those that follow.
+type stream struct {
+	taken uint64
+	rest  []byte
+}
+
+func (s *stream) end() uint64 { return s.taken + uint64(len(s.rest)) }
+
+// takeUpTo ignores an offset that the stream has passed or not reached.
+func (s *stream) takeUpTo(offset uint64) {
+	if s.taken < offset && offset <= s.end() {
+		s.taken, s.rest = offset, slices.Delete(s.rest, 0, int(offset-s.taken))
+	}
+}
+
+type exit struct {
+	status int
+	reason []byte
 }
 
 // New is a channel with no connection yet.
@@ -76,142 +70,41 @@ func (c *Channel) unlock() {
 	c.mu.Unlock()
 }
 
-// Send queues data, and waits while the other end is too far behind.
-func (c *Channel) Send(kind Kind, data []byte) error {
-	for first := true; first || len(data) > 0; first = false {
-		n := min(len(data), sendData)
-		c.lockWhen(func() bool { return c.outbox.frames() < window && len(c.outbox.wire)+headSize+n <= sendWindow })
-		if c.closed {
+// Write adds to the input, and waits while the far process is too far behind.
+func (c *Channel) Write(data []byte) (written int, err error) {
+	for written < len(data) {
+		c.lockWhen(func() bool { return len(c.input.rest) < frame.MaxData })
+		if c.closed || c.inputEnded {
 			c.unlock()
-			return net.ErrClosed
+			return written, net.ErrClosed
 		}
-		c.outbox.add(Frame{kind, data[:n]})
+		n := min(len(data)-written, frame.MaxData-len(c.input.rest))
+		c.input.rest = append(c.input.rest, data[written:written+n]...)
 		c.unlock()
-		data = data[n:]
+		written += n
 	}
-	return nil
+	return written, nil
 }
 
-// Receive takes the next frame, whose data lasts until the next call; ok is false once the channel is closed and empty.
-func (c *Channel) Receive() (f Frame, ok bool) {
-	c.lockWhen(func() bool { return c.inbox.frames() > 0 })
+// EndInput lets the far process read to the end.
+func (c *Channel) EndInput() {
+	c.mu.Lock()
 	defer c.unlock()
-	if c.inbox.frames() == 0 {
-		return f, false
-	}
-	f, _ = c.inbox.find(c.inbox.first)
-	c.received = append(c.received[:0], f.Data...)
-	c.inbox.dropBefore(c.inbox.first + 1)
-	return Frame{f.Kind, c.received}, true
+	c.inputEnded = true
 }
 
-// Flush waits until the other end has taken all that was sent.
-func (c *Channel) Flush() {
-	c.lockWhen(func() bool { return c.outbox.frames() == 0 })
-	c.unlock()
+// Resize gives the far terminal a size.
+func (c *Channel) Resize(rows, columns uint16) {
+	c.mu.Lock()
+	defer c.unlock()
+	c.size = uint64(rows)<<16 | uint64(columns)
 }
 
-// Close ends the channel and its connection.
-func (c *Channel) Close() {
+func (c *Channel) close() {
 	c.mu.Lock()
 	defer c.unlock()
 	c.closed = true
 	if c.conn != nil {
 		c.conn.Close()
-	}
-}
-
-// Carry uses conn, instead of any earlier connection, until it breaks or falls silent.
-func (c *Channel) Carry(conn net.Conn) {
-	c.mu.Lock()
-	if c.conn != nil {
-		c.conn.Close()
-	}
-	c.conn = conn
-	c.unlock()
-
-	var writer sync.WaitGroup
-	writer.Go(func() { c.write(conn) })
-	c.read(conn)
-	conn.Close()
-	c.mu.Lock()
-	if c.conn == conn {
-		c.conn = nil
-	}
-	c.unlock()
-	writer.Wait()
-}
-
-// read returns when the connection fails, or the other end oversteps a limit.
-func (c *Channel) read(conn net.Conn) {
-	head, data := make([]byte, headSize), []byte(nil)
-	for {
-		_ = conn.SetReadDeadline(time.Now().Add(silence)) // the read reports a closed connection
-		if _, err := io.ReadFull(conn, head); err != nil {
-			return
-		}
-		kind, number, size := decodeHead(head)
-		if size > maxData {
-			return
-		}
-		data = slices.Grow(data[:0], int(size))[:size]
-		if _, err := io.ReadFull(conn, data); err != nil || !c.accept(number, Frame{kind, data}) {
-			return
-		}
-	}
-}
-
-func (c *Channel) accept(number uint64, f Frame) (ok bool) {
-	c.mu.Lock()
-	defer c.unlock()
-	switch {
-	case f.Kind == receipt:
-		c.outbox.dropBefore(number)
-	case number != c.inbox.end: // it came by an earlier connection too
-	case c.inbox.frames() >= window:
-		return false
-	default:
-		c.inbox.add(f)
-	}
-	return true
-}
-
-// write sends each unconfirmed frame once, and a receipt with each batch.
-func (c *Channel) write(conn net.Conn) {
-	var next uint64
-	var batch []byte
-	due := true
-	ping := time.AfterFunc(pingEvery, func() {
-		c.mu.Lock()
-		defer c.unlock()
-		due = true
-	})
-	defer ping.Stop()
-	for {
-		c.lockWhen(func() bool { return due || c.conn != conn || c.told != c.inbox.first || next < c.outbox.end })
-		if c.closed || c.conn != conn {
-			c.unlock()
-			conn.Close()
-			return
-		}
-		taken := c.inbox.first
-		batch = encode(batch[:0], taken, Frame{Kind: receipt})
-		for next = max(next, c.outbox.first); next < c.outbox.end; next++ {
-			f, _ := c.outbox.find(next)
-			if len(batch)+len(f.Data) > headSize+sendData {
-				break
-			}
-			batch = encode(batch, next, f)
-		}
-		due = false
-		c.unlock()
-		_, err := conn.Write(batch)
-		c.mu.Lock()
-		c.told = max(c.told, taken)
-		c.unlock()
-		if err != nil {
-			return // the reader still gets what has arrived
-		}
-		ping.Reset(pingEvery)
 	}
 }

@@ -3,7 +3,9 @@ package supervisor
 import (
 	"errors"
 	"net"
+	"runtime/debug"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -12,38 +14,47 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-func (a *attempt) listen(l net.Listener) {
+// listen takes one call at a time, unless that is slow to speak. A goroutine and a request for
+// each of a hundred tasks at once would leave the runtime's tables large for good.
+func (a *attempt) listen(l *net.UnixListener) {
 	for {
-		conn, err := l.Accept()
+		conn, err := l.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
 			time.Sleep(100 * time.Millisecond) // out of descriptors, for now
 			continue
 		}
-		go a.hear(link.NewConn(conn))
+		heard := make(chan struct{})
+		go a.hear(conn, sync.OnceFunc(func() { close(heard) }))
+		select {
+		case <-heard:
+			debug.FreeOSMemory()
+		case <-time.After(100 * time.Millisecond):
+		}
 	}
 }
 
-func (a *attempt) hear(c *link.Conn) {
-	for {
+func (a *attempt) hear(conn *net.UnixConn, heard func()) {
+	defer heard()
+	for c := link.NewConn(conn); ; heard() {
 		r, err := link.Receive[runfolder.Request](c, link.MaxOrder)
-		if err != nil || !a.call(func() { a.obey(r, c) }) {
+		if err != nil || !a.call(func() { a.obey(r, c, conn) }) {
 			c.Close()
 			return
 		}
 		if r.Task != nil || r.Terminal != nil {
-			return // the connection is now a channel's
+			return // the connection is now the hub's, and its caller has sent nothing more
 		}
 	}
 }
 
-func (a *attempt) obey(r runfolder.Request, c *link.Conn) {
+func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 	switch {
 	case r.Task != nil:
-		a.attachTask(*r.Task, c)
+		a.attachTask(*r.Task, conn)
 	case r.Terminal != nil:
-		a.attachTerminal(*r.Terminal, c)
+		a.attachTerminal(*r.Terminal, conn)
 	case r.Kill:
 		a.decide(job.Lost, job.StatusLost, "the run was purged from %s", a.Share().Node)
 		a.grace, a.abandoned = 0, true

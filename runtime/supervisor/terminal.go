@@ -2,9 +2,9 @@ package supervisor
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"syscall"
@@ -13,7 +13,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/channel"
+	"github.com/torsion-hpc/torsion/runtime/internal/hub"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -23,23 +23,38 @@ const terminalWait = 2 * time.Minute
 
 // terminal is an interactive job's. Its other side is the attempt's stdout and stderr.
 type terminal struct {
-	master  *os.File
-	channel *channel.Channel
-	user    *api.Terminal // nil until qsub has called
+	master *os.File
+	// screen is a pipe for what the terminal shows, because the hub cannot look into a terminal without emptying it.
+	screen *os.File
+	end    *hub.End
+	user   *api.Terminal // nil until qsub has called
 	// caller waits until the terminal is shown. qsub has one channel for the
 	// job, so it must hear nothing from an attempt that may yet be requeued.
-	caller  net.Conn
+	caller  *net.UnixConn
 	shown   bool
 	drained chan struct{}
 }
 
 func (a *attempt) openTerminal() error {
+	if err := a.needHub(); err != nil {
+		return err
+	}
 	master, slave, err := pty.Open()
 	if err != nil {
 		return fmt.Errorf("open a terminal: %w", err)
 	}
-	t := &terminal{master: master, channel: channel.New(), drained: make(chan struct{})}
-	a.terminal, a.stdout, a.stderr = t, slave, slave
+	a.stdout, a.stderr = slave, slave
+	t := &terminal{master: master, drained: make(chan struct{})}
+	var output *os.File
+	if output, t.screen, err = os.Pipe(); err == nil {
+		defer output.Close()
+		t.end, err = a.hub.Open(hub.ID{}, master, output, nil)
+	}
+	if err != nil {
+		t.close()
+		return fmt.Errorf("open a terminal: %w", err)
+	}
+	a.terminal = t
 	return errors.Join(a.User.Give(slave), slave.Chmod(0o600))
 }
 
@@ -48,32 +63,29 @@ func (t *terminal) show() {
 		return
 	}
 	t.shown = true
-	_ = t.channel.Send(channel.Started, nil) // it is not closed yet
-	go t.hear()
 	go func() {
-		_ = t.channel.Pour(channel.Stdout, t.master) // ends once nobody has the other side open
+		// It ends once nobody has the other side open. Bare files would get a larger buffer than a terminal can fill.
+		_, _ = io.CopyBuffer(struct{ io.Writer }{t.screen}, struct{ io.Reader }{t.master}, make([]byte, 4<<10))
 		close(t.drained)
 	}()
-	if t.caller != nil {
-		go t.channel.Carry(t.caller)
+	t.connect()
+}
+
+func (t *terminal) connect() {
+	if t.shown && t.caller != nil {
+		t.end.Carry(t.caller)
+		t.caller = nil
 	}
 }
 
-func (t *terminal) hear() {
-	for f, ok := t.channel.Receive(); ok; f, ok = t.channel.Receive() {
-		if f.Kind == channel.Stdin {
-			_, _ = t.master.Write(f.Data) // the job may have ended
-		} else if f.Kind == channel.Resize && len(f.Data) == 4 {
-			t.resize(binary.BigEndian.Uint16(f.Data), binary.BigEndian.Uint16(f.Data[2:]))
-		}
+func (t *terminal) close() {
+	t.master.Close()
+	if t.screen.Close(); t.caller != nil {
+		t.caller.Close()
 	}
 }
 
-func (t *terminal) resize(rows, columns uint16) {
-	_ = pty.Setsize(t.master, &pty.Winsize{Rows: rows, Cols: columns}) // the job may have ended
-}
-
-func (a *attempt) attachTerminal(user api.Terminal, conn net.Conn) {
+func (a *attempt) attachTerminal(user api.Terminal, conn *net.UnixConn) {
 	t := a.terminal
 	if t == nil || t.user != nil && t.user.ID != user.ID {
 		conn.Close()
@@ -83,9 +95,8 @@ func (a *attempt) attachTerminal(user api.Terminal, conn net.Conn) {
 		t.caller.Close()
 	}
 	t.user, t.caller = &user, conn
-	if t.resize(user.Rows, user.Columns); t.shown {
-		go t.channel.Carry(conn)
-	}
+	t.end.Resize(user.Rows, user.Columns)
+	t.connect()
 }
 
 func (a *attempt) awaitTerminal() {
@@ -127,14 +138,11 @@ func (a *attempt) closeTerminal() {
 		t.show()
 		go func() {
 			<-t.drained
-			_ = t.channel.Send(channel.Exit, []byte{byte(status)}) // a closed channel has nobody to tell
-			t.channel.Flush()
+			t.end.Exit(byte(status))
+			t.end.Wait()
 			a.call(func() { flushed = true })
 		}()
 		a.await(3*time.Second, func() bool { return flushed || a.abandoned })
 	}
-	t.channel.Close()
-	if t.master.Close(); t.caller != nil {
-		t.caller.Close()
-	}
+	t.close()
 }

@@ -60,9 +60,9 @@ func (a *allocation) run(ctx context.Context, t api.Task, stdin io.Reader, stdou
 	ch := channel.New()
 	go func() {
 		if stdin != nil {
-			_ = ch.Pour(channel.Stdin, stdin) // input that cannot be read has ended too
+			_, _ = io.Copy(ch, stdin) // input that cannot be read has ended too
 		}
-		_ = ch.Send(channel.Stdin, nil) // the task may be over
+		ch.EndInput()
 	}()
 	return channel.Client{Stdout: stdout, Stderr: stderr, Dial: func(ctx context.Context) (net.Conn, error) {
 		return a.client.Task(ctx, a.id, t)

@@ -4,9 +4,9 @@ package terminal
 import (
 	"context"
 	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/signal"
@@ -76,15 +76,14 @@ func (s *session) begin(ctx context.Context) {
 	}
 	go func() {
 		const endOfInput = "\x04"
-		_ = s.channel.Pour(channel.Stdin, os.Stdin)
-		_ = s.channel.Send(channel.Stdin, []byte(endOfInput)) // the job may be over
+		_, _ = io.Copy(s.channel, os.Stdin)
+		_, _ = io.WriteString(s.channel, endOfInput) // the job may be over
 	}()
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	go func() {
 		for ctx.Err() == nil {
-			rows, columns := size()
-			_ = s.channel.Send(channel.Resize, binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(nil, rows), columns))
+			s.channel.Resize(size())
 			select {
 			case <-resized:
 			case <-ctx.Done():

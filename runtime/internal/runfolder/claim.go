@@ -80,6 +80,19 @@ func (c *Claim) Release() {
 	c.lock.Close()
 }
 
+// ClaimTask notes that a task may have started, so that a call which was held up on its way cannot
+// start it again. If it has been claimed before, the error is fs.ErrExist. A job may run millions.
+func (f Folder) ClaimTask(name string) error {
+	if err := os.MkdirAll(f.File(tasksDir), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(filepath.Join(f.File(tasksDir), name), os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
 // List is the run folders in parent. It removes what a crash left of unfinished claims and spares.
 func List(parent string) ([]Folder, error) {
 	lock, err := Lock(parent, unix.LOCK_EX)

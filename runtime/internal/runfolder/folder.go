@@ -34,6 +34,7 @@ const (
 	// recordFile has the Order on its first line, then link.Progress lines, of which the last whole one is the end.
 	recordFile = "record.jsonl"
 	socketFile = "control"
+	tasksDir   = "tasks"
 	Script     = "script"
 	NodeFile   = "nodes"
 	GPUFile    = "gpus"

@@ -136,6 +136,16 @@ func TestASpareKeepsNothingOfItsLastAttempt(t *testing.T) {
 	}
 }
 
+func TestATaskIsClaimedOnce(t *testing.T) {
+	f := Folder(t.TempDir())
+	if err := errors.Join(f.ClaimTask("a"), f.ClaimTask("b")); err != nil {
+		t.Fatal(err)
+	}
+	if err := f.ClaimTask("a"); !errors.Is(err, fs.ErrExist) {
+		t.Errorf("a second claim: %v", err)
+	}
+}
+
 func TestExpand(t *testing.T) {
 	o := element(t)
 	o.User.Name, o.User.Home = "alice", "/home/alice"

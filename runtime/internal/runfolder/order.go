@@ -89,7 +89,7 @@ type Request struct {
 	Signal int         `json:"signal,omitempty"`
 	// Kill ends the attempt with no grace. It counts as lost, should the server still want to know.
 	Kill bool `json:"kill,omitempty"`
-	// After Task or Terminal the connection carries a channel.
+	// After Task or Terminal the connection carries frames.
 	Task     *api.Task     `json:"task,omitempty"`
 	Terminal *api.Terminal `json:"terminal,omitempty"`
 }
