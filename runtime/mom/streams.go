@@ -38,8 +38,11 @@ func (m *mom) prepareStream(o link.Open) (serve func(*link.Conn), refusal *api.E
 		return nil, api.Errorf(api.InvalidRequest, "the mom of %s is too old for this", m.Name)
 	}
 	r := m.begun(o.Key)
-	if r == nil || !r.folder.Live() {
+	if r == nil || r.order == nil || !r.folder.Live() {
 		return nil, api.Errorf(api.Busy, "the job is not running on %s", m.Name)
+	}
+	if o.Task != nil {
+		o.Task.Variables = r.order.Environment(o.Task.Variables...).Variables()
 	}
 	return func(c *link.Conn) {
 		if supervisor, err := r.folder.Dial(runfolder.Request{Task: o.Task, Terminal: o.Terminal}); err == nil {

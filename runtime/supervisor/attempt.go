@@ -15,7 +15,7 @@ import (
 // attempt is the state of one part. Only the goroutine in supervise touches it:
 // the others hand it functions, which it runs while it awaits something.
 type attempt struct {
-	*runfolder.Order
+	*runfolder.Plan
 	*process
 	calls chan func()
 	over  chan struct{}
@@ -44,12 +44,12 @@ type attempt struct {
 }
 
 // supervise runs the attempt to its end, and reports whether the process is fit for another.
-func supervise(o *runfolder.Order, claim *runfolder.Claim, mom *link.Conn, p *process) (clean bool) {
+func supervise(plan *runfolder.Plan, claim *runfolder.Claim, mom *link.Conn, p *process) (clean bool) {
 	a := &attempt{
-		Order: o, process: p, calls: make(chan func()), over: make(chan struct{}),
-		progress: link.Progress{Key: o.Key(), Stage: job.Claimed}, watchers: []*link.Conn{mom},
+		Plan: plan, process: p, calls: make(chan func()), over: make(chan struct{}),
+		progress: link.Progress{Key: plan.Key, Stage: job.Claimed}, watchers: []*link.Conn{mom},
 		children: map[int]*child{}, sent: map[syscall.Signal]bool{},
-		meter: meter{walltime: o.Job.Resources.Walltime.Std()},
+		meter: meter{walltime: plan.Walltime.Std()},
 	}
 	go a.listen(claim.Control)
 
@@ -68,8 +68,8 @@ func supervise(o *runfolder.Order, claim *runfolder.Claim, mom *link.Conn, p *pr
 
 	a.verdict.Time = time.Now()
 	ran := a.verdict.Cause != job.NodeFault && a.verdict.Cause != job.Postponed
-	a.progress.Stage, a.progress.Result, a.progress.HasFiles = job.Exited, a.verdict, ran && a.stdout != nil && o.HasFiles()
-	if err := o.Folder.Record(a.progress); err != nil {
+	a.progress.Stage, a.progress.Result, a.progress.HasFiles = job.Exited, a.verdict, ran && a.stdout != nil && a.HasFiles
+	if err := a.Folder.Record(a.progress); err != nil {
 		a.keepWord(err)
 	}
 	a.publish()
@@ -102,7 +102,7 @@ func (a *attempt) run() {
 	a.watchDeaths()
 	defer a.deaths.Close()
 	if a.Rank == 0 {
-		if a.Job.Interactive {
+		if a.Interactive {
 			a.awaitTerminal()
 		}
 		if a.verdict == nil {
@@ -132,9 +132,7 @@ func (a *attempt) run() {
 func (a *attempt) decide(cause job.Cause, status int, format string, args ...any) {
 	if a.verdict == nil {
 		a.verdict = &job.Result{Cause: cause, Status: status, Message: fmt.Sprintf(format, args...)}
-		if a.Job.KillDelay != nil {
-			a.grace = a.Job.KillDelay.Std()
-		}
+		a.grace = a.KillDelay.Std()
 	}
 }
 
@@ -184,7 +182,7 @@ func (a *attempt) await(limit time.Duration, done func() bool) bool {
 		case f := <-a.calls:
 			f()
 		case <-a.shutdown:
-			a.decide(job.Lost, job.StatusLost, "node %s is shutting down", a.Share().Node)
+			a.decide(job.Lost, job.StatusLost, "node %s is shutting down", a.Share.Node)
 		case <-timer.C:
 			return false
 		}

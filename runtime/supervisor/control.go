@@ -56,7 +56,7 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 	case r.Terminal != nil:
 		a.attachTerminal(*r.Terminal, conn)
 	case r.Kill:
-		a.decide(job.Lost, job.StatusLost, "the run was purged from %s", a.Share().Node)
+		a.decide(job.Lost, job.StatusLost, "the run was purged from %s", a.Share.Node)
 		a.grace, a.abandoned = 0, true
 	case r.Amend != nil:
 		a.amend(*r.Amend)
@@ -83,8 +83,8 @@ func (a *attempt) amend(m link.Amend) {
 		return
 	}
 	a.walltime, a.amended = m.Walltime, true
-	if share := &a.Job.Attempt.Parts[a.Rank].Share; m.Share.Slots.Len() > 0 && m.Share.Slots.String() != share.Slots.String() {
-		share.Slots = m.Share.Slots
+	if m.Share.Slots.Len() > 0 && m.Share.Slots.String() != a.Share.Slots.String() {
+		a.Share.Slots = m.Share.Slots
 		if cpus := a.cpus(); cpus != nil && !a.group.IsZero() {
 			if err := a.group.Pin(cpus); err != nil {
 				a.note("cannot move to other cores: %v", err)

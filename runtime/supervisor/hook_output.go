@@ -12,7 +12,6 @@ import (
 // spoolFor is the file that a hook writes a stream to. If the job's own is not in the run folder
 // (-k, /dev/null, a terminal), lastWords needs one there, which done then passes on.
 func (a *attempt) spoolFor(stream string, own *os.File) (f *os.File, done func()) {
-	stream = a.Joined(stream)
 	f, err := a.create(stream, 0o600)
 	if err != nil { // as a rule because it is the job's own
 		return own, func() {}

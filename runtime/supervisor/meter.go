@@ -68,8 +68,7 @@ func (a *attempt) remaining() time.Duration {
 
 func (a *attempt) untilCheck() time.Duration {
 	wait := min(a.remaining(), time.Until(a.nextReport))
-	r := a.Job.Resources
-	if r.CPUTime > 0 || !r.VMem.IsZero() || !r.File.IsZero() || a.Share().Mem > 0 && !a.Cgroups.Memory {
+	if a.CPUTime > 0 || !a.VMem.IsZero() || !a.FileSize.IsZero() || a.Share.Mem > 0 && !a.Cgroups.Memory {
 		return min(wait, pollEvery)
 	}
 	return wait
@@ -90,14 +89,14 @@ func (a *attempt) check() {
 	}
 	a.measure()
 	a.checkKernelLimits()
-	used, r := a.progress.Usage, a.Job.Resources
-	switch mem := a.Share().Mem; {
+	used := a.progress.Usage
+	switch mem := a.Share.Mem; {
 	case mem > 0 && used.Mem > mem && !a.Cgroups.Memory:
 		a.overMemory(used.Mem)
-	case !r.VMem.IsZero() && used.VMem > r.VMem.Bytes():
-		a.overLimit(job.StatusOverMem, "vmem job total %d kb exceeded limit %d kb", used.VMem>>10, r.VMem.Bytes()>>10)
-	case r.CPUTime > 0 && used.CPU > r.CPUTime.Std():
-		a.decide(job.OverLimit, job.StatusOverCPU, "cput %.0f exceeded limit %d", math.Ceil(used.CPU.Seconds()), int64(r.CPUTime))
+	case !a.VMem.IsZero() && used.VMem > a.VMem.Bytes():
+		a.overLimit(job.StatusOverMem, "vmem job total %d kb exceeded limit %d kb", used.VMem>>10, a.VMem.Bytes()>>10)
+	case a.CPUTime > 0 && used.CPU > a.CPUTime.Std():
+		a.decide(job.OverLimit, job.StatusOverCPU, "cput %.0f exceeded limit %d", math.Ceil(used.CPU.Seconds()), int64(a.CPUTime))
 	case a.remaining() <= 0:
 		a.decide(job.OverLimit, job.StatusOverWall, "walltime %d exceeded limit %d", used.Wall/time.Second, a.walltime/time.Second)
 	case !time.Now().Before(a.nextReport):
@@ -143,7 +142,7 @@ func (a *attempt) account(status syscall.WaitStatus, used *syscall.Rusage) {
 	u, peak := &a.progress.Usage, used.Maxrss<<10
 	// That counts libraries which others had loaded, and the supervisor, as which the child began.
 	if peak > u.Mem && a.Cgroups.Memory {
-		peak = min(peak, cmp.Or(a.group.Peak(), a.Share().Mem, peak))
+		peak = min(peak, cmp.Or(a.group.Peak(), a.Share.Mem, peak))
 	}
 	u.Mem, u.VMem = max(u.Mem, peak), max(u.VMem, peak)
 	for _, s := range []syscall.Signal{syscall.SIGXFSZ, syscall.SIGXCPU} {

@@ -11,20 +11,19 @@ import (
 
 // checkKernelLimits ends the whole job if the kernel has ended a part of it.
 func (a *attempt) checkKernelLimits() {
-	r := a.Job.Resources
 	switch {
-	case a.Share().Mem > 0 && a.Cgroups.Memory && a.group.OutOfMemory():
-		a.overMemory(a.Share().Mem)
-	case !r.File.IsZero() && (a.fatal == syscall.SIGXFSZ || a.fileAtLimit()):
-		a.overLimit(128+int(syscall.SIGXFSZ), "file size %d kb exceeded limit %[1]d kb", r.File.Bytes()>>10)
-	case r.PCPUTime > 0 && a.fatal == syscall.SIGXCPU:
-		a.overLimit(job.StatusOverCPU, "pcput %d exceeded limit %[1]d", int64(r.PCPUTime))
+	case a.Share.Mem > 0 && a.Cgroups.Memory && a.group.OutOfMemory():
+		a.overMemory(a.Share.Mem)
+	case !a.FileSize.IsZero() && (a.fatal == syscall.SIGXFSZ || a.fileAtLimit()):
+		a.overLimit(128+int(syscall.SIGXFSZ), "file size %d kb exceeded limit %[1]d kb", a.FileSize.Bytes()>>10)
+	case a.PCPUTime > 0 && a.fatal == syscall.SIGXCPU:
+		a.overLimit(job.StatusOverCPU, "pcput %d exceeded limit %[1]d", int64(a.PCPUTime))
 	}
 }
 
 func (a *attempt) fileAtLimit() bool {
-	for _, stream := range a.Spooled() {
-		if info, err := os.Stat(a.Folder.File(stream)); err == nil && info.Size() >= a.Job.Resources.File.Bytes() {
+	for _, stream := range a.Spooled {
+		if info, err := os.Stat(a.Folder.File(stream)); err == nil && info.Size() >= a.FileSize.Bytes() {
 			return true
 		}
 	}
@@ -34,10 +33,10 @@ func (a *attempt) fileAtLimit() bool {
 func (a *attempt) overMemory(peak int64) {
 	a.progress.Usage.Mem = max(a.progress.Usage.Mem, peak)
 	var where string
-	if len(a.Job.Attempt.Parts) > 1 {
-		where = " (the job's share of " + a.Share().Node + ")"
+	if a.Parallel {
+		where = " (the job's share of " + a.Share.Node + ")"
 	}
-	a.overLimit(job.StatusOverMem, "mem job total %d kb exceeded limit %d kb%s", a.progress.Usage.Mem>>10, a.Share().Mem>>10, where)
+	a.overLimit(job.StatusOverMem, "mem job total %d kb exceeded limit %d kb%s", a.progress.Usage.Mem>>10, a.Share.Mem>>10, where)
 }
 
 // overLimit ends the job with no grace, in which it would only take more.
@@ -61,7 +60,7 @@ func (a *attempt) watchMemory() {
 			a.call(func() {
 				if a.group.Full() && a.verdict == nil {
 					a.group.Kill()
-					a.overMemory(a.Share().Mem)
+					a.overMemory(a.Share.Mem)
 				}
 			})
 		}
@@ -70,7 +69,7 @@ func (a *attempt) watchMemory() {
 
 // watchDeaths notices an overrun that kills a process whose parent would carry on.
 func (a *attempt) watchDeaths() {
-	if r := a.Job.Resources; r.File.IsZero() && r.PCPUTime == 0 {
+	if a.FileSize.IsZero() && a.PCPUTime == 0 {
 		return
 	}
 	deaths, err := proc.WatchDeaths()

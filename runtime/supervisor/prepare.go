@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -29,23 +28,16 @@ func (a *attempt) prepare() {
 }
 
 func (a *attempt) writeFiles() error {
-	var nodes, gpus bytes.Buffer
-	for _, p := range a.Job.Attempt.Parts {
-		nodes.Write(bytes.Repeat([]byte(p.Node+"\n"), p.Slots.Len()))
-		for index := range p.GPUs.All() {
-			fmt.Fprintf(&gpus, "%s-gpu%d\n", p.Node, index)
-		}
-	}
 	// These two stay root's, because root's hooks believe them.
-	err := a.Folder.Write(runfolder.NodeFile, nodes.Bytes(), 0o644)
-	if gpus.Len() > 0 {
-		err = cmp.Or(err, a.Folder.Write(runfolder.GPUFile, gpus.Bytes(), 0o644))
+	err := a.Folder.Write(runfolder.NodeFile, a.Nodes, 0o644)
+	if len(a.GPUs) > 0 {
+		err = cmp.Or(err, a.Folder.Write(runfolder.GPUFile, a.GPUs, 0o644))
 	}
-	if err != nil || a.Rank > 0 || a.Job.Interactive {
+	if a.Nodes, a.GPUs = nil, nil; err != nil || a.Rank > 0 || a.Interactive {
 		return err
 	}
-	err = a.Folder.Write(runfolder.Script, a.Payload.Script, 0o700)
-	a.Payload.Script = nil
+	err = a.Folder.Write(runfolder.Script, a.Script, 0o700)
+	a.Script = nil
 	return cmp.Or(err, a.give(a.Folder.File(runfolder.Script)))
 }
 
@@ -84,7 +76,7 @@ func (a *attempt) confine() (err error) {
 	}
 	a.limits = cgroup.Limits{CPUs: a.cpus(), Deny: a.Deny}
 	if a.Cgroups.Memory {
-		a.limits.Mem = a.Share().Mem
+		a.limits.Mem = a.Share.Mem
 	}
 	a.group, err = a.Cgroups.Reuse(a.spare, a.Folder.Name(), a.limits)
 	if a.spare = (cgroup.Spare{}); err == nil && a.limits.Mem > 0 {
@@ -95,7 +87,7 @@ func (a *attempt) confine() (err error) {
 
 // cpus is the processors of the part's slots, or nil if it may use any.
 func (a *attempt) cpus() (cpus []int) {
-	for slot := range a.Share().Slots.All() {
+	for slot := range a.Share.Slots.All() {
 		if slot >= len(a.Cores) {
 			return nil
 		}
@@ -104,31 +96,31 @@ func (a *attempt) cpus() (cpus []int) {
 	return cpus
 }
 
-func (a *attempt) openOutput() (err error) {
-	if a.Rank == 0 && a.Job.Interactive {
+func (a *attempt) openOutput() error {
+	if a.Rank == 0 && a.Interactive {
 		return a.openTerminal()
 	}
-	files := map[string]*os.File{}
-	for _, stream := range []string{a.Joined(runfolder.Stdout), a.Joined(runfolder.Stderr)} {
-		if files[stream] == nil {
-			if files[stream], err = a.openStream(stream); files[stream] == nil {
-				return err
-			}
-		}
+	stdout, err := a.openStream(a.Stdout)
+	stderr := stdout
+	if stdout != nil && a.Stderr != a.Stdout {
+		stderr, err = a.openStream(a.Stderr)
 	}
-	a.stdout, a.stderr = files[a.Joined(runfolder.Stdout)], files[a.Joined(runfolder.Stderr)]
+	if stderr == nil {
+		stdout.Close()
+		return err
+	}
+	a.stdout, a.stderr = stdout, stderr
 	return nil
 }
 
 // openStream returns neither file nor error if it has reached a verdict.
-func (a *attempt) openStream(stream string) (*os.File, error) {
-	path := a.Direct(stream)
-	if path == "" {
-		return a.create(stream, 0o600)
+func (a *attempt) openStream(stream runfolder.Output) (*os.File, error) {
+	if stream.Direct == "" {
+		return a.create(stream.Name, 0o600)
 	}
 	var f *os.File
 	err := a.asUser(func() (err error) {
-		f, err = transfer.OpenOutput(path, a.OutputMode(), a.Job.Attempt.Number > 1)
+		f, err = transfer.OpenOutput(stream.Direct, a.OutputMode, a.Attempt > 1)
 		return err
 	})
 	if err != nil {

@@ -17,9 +17,8 @@ const LimitCommand = "exec-limited"
 // rlimits lists the limits that the kernel applies to each process.
 func (a *attempt) rlimits() string {
 	var limits []string
-	r := a.Job.Resources
 	for resource, value := range map[int]int64{
-		syscall.RLIMIT_FSIZE: r.File.Bytes(), syscall.RLIMIT_AS: r.PVMem.Bytes(), syscall.RLIMIT_CPU: int64(r.PCPUTime),
+		syscall.RLIMIT_FSIZE: a.FileSize.Bytes(), syscall.RLIMIT_AS: a.PVMem.Bytes(), syscall.RLIMIT_CPU: int64(a.PCPUTime),
 	} {
 		if value > 0 {
 			limits = append(limits, fmt.Sprintf("%d=%d", resource, value))

@@ -24,10 +24,11 @@ func (a *attempt) startScript() {
 	if a.chooseDir(); a.verdict != nil {
 		return
 	}
-	shell := a.Shell()
-	cmd := command{path: shell, args: []string{"-" + filepath.Base(shell)}, env: a.Environment(), dir: a.dir}
+	shell := a.Shell
+	cmd := command{path: shell, args: []string{"-" + filepath.Base(shell)}, env: a.Environment, dir: a.dir}
+	a.Environment = nil
 	var err error
-	if a.Job.Interactive {
+	if a.Interactive {
 		a.script, err = a.spawnOnTerminal(cmd)
 	} else {
 		a.script, err = a.spawnScript(cmd)
@@ -37,8 +38,8 @@ func (a *attempt) startScript() {
 	case err == nil:
 		a.progress.Session = a.script.pid
 		a.note("started as session %d", a.script.pid)
-	case a.group.OutOfMemory() || errors.Is(err, syscall.ENOMEM) && a.Share().Mem > 0:
-		a.overMemory(a.Share().Mem)
+	case a.group.OutOfMemory() || errors.Is(err, syscall.ENOMEM) && a.Share.Mem > 0:
+		a.overMemory(a.Share.Mem)
 	case errors.Is(err, syscall.E2BIG):
 		a.decide(job.Rejected, job.StatusStartFailed, "the job's environment is larger than the kernel allows")
 	case unusable(err):
@@ -63,11 +64,11 @@ var errNoHomes = errors.New("there are no home folders at all, as if their file 
 
 // chooseDir tries the folder first, because a fork that hangs in it would stop the whole supervisor.
 func (a *attempt) chooseDir() {
-	dir, shell := cmp.Or(a.Job.InitDir, a.User.Home), a.Shell()
+	dir, shell := cmp.Or(a.InitDir, a.User.Home), a.Shell
 	err := a.asUser(func() error {
 		_, _ = os.Stat(shell) // the start says what is wrong with it
 		_, err := os.Stat(dir + "/.")
-		if errors.Is(err, fs.ErrNotExist) && a.Job.InitDir == "" {
+		if errors.Is(err, fs.ErrNotExist) && a.InitDir == "" {
 			if others, err := os.ReadDir(filepath.Dir(dir)); len(others) == 0 && !errors.Is(err, fs.ErrPermission) {
 				return errNoHomes
 			}
@@ -76,22 +77,22 @@ func (a *attempt) chooseDir() {
 	})
 	switch a.dir = dir; {
 	case err == nil:
-	case a.Job.InitDir != "" || errors.Is(err, errNoAnswer):
+	case a.InitDir != "" || errors.Is(err, errNoAnswer):
 		a.blame(fmt.Errorf("cannot start in %s: %w", dir, err))
 	case a.Local:
 		a.dir = a.TmpDir // an account without a home may still try Torsion out
 	case errors.Is(err, errNoHomes):
-		a.decide(job.NodeFault, job.StatusRetry, "cannot start in %s on %s: %v", dir, a.Share().Node, err)
+		a.decide(job.NodeFault, job.StatusRetry, "cannot start in %s on %s: %v", dir, a.Share.Node, err)
 	default:
 		// One user's missing home must not take every node out.
-		a.decide(job.Postponed, job.StatusRetry, "cannot start in the home folder %s on %s: %v", dir, a.Share().Node, err)
+		a.decide(job.Postponed, job.StatusRetry, "cannot start in the home folder %s on %s: %v", dir, a.Share.Node, err)
 	}
 }
 
 // spawnScript pipes the login shell one line, as TORQUE does, since that works with every
 // kind of shell. The line replaces the shell, so that signals reach the script's own traps.
 func (a *attempt) spawnScript(cmd command) (*child, error) {
-	arguments, err := shellquote.Split(string(a.Payload.Arguments))
+	arguments, err := shellquote.Split(string(a.Arguments))
 	if err != nil {
 		a.decide(job.Rejected, job.StatusStartFailed, "cannot split the arguments of -F: %v", err)
 		return nil, err
@@ -136,7 +137,7 @@ func (a *attempt) restorePath() string {
 	switch {
 	case !a.Local:
 		return ""
-	case strings.HasSuffix(a.Shell(), "csh"):
+	case strings.HasSuffix(a.Shell, "csh"):
 		return "setenv PATH " + quote(a.Bin) + `:"$PATH"; `
 	}
 	return "export PATH=" + quote(a.Bin) + `:"$PATH"; `

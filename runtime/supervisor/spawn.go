@@ -15,7 +15,7 @@ import (
 type command struct {
 	path  string
 	args  []string
-	env   runfolder.Environment
+	env   runfolder.Variables
 	dir   string
 	files [3]*os.File
 	// site runs as the supervisor's own user and outside the job's limits.
@@ -50,7 +50,7 @@ func (a *attempt) spawn(cmd command) (*child, error) {
 	var group cgroup.Group
 	if !cmd.site {
 		group, attr.Sys.Credential = a.group, a.User.Credential()
-		defer syscall.Umask(syscall.Umask(a.Umask()))
+		defer syscall.Umask(syscall.Umask(a.Umask))
 		if limits := a.rlimits(); limits != "" {
 			cmd.path, cmd.args = "/proc/self/exe", append([]string{"torsion-node", LimitCommand, limits, cmd.path}, cmd.args...)
 		}

@@ -35,7 +35,7 @@ type process struct {
 }
 
 type order struct {
-	*runfolder.Order
+	*runfolder.Plan
 	text []byte
 }
 
@@ -60,11 +60,11 @@ func Serve() error {
 	go func() {
 		defer close(orders)
 		for {
-			o, text, err := runfolder.ReceiveOrder(mom)
+			plan, text, err := runfolder.ReceivePlan(mom)
 			if err != nil {
 				return
 			}
-			orders <- order{o, text}
+			orders <- order{plan, text}
 		}
 	}()
 
@@ -78,7 +78,7 @@ func Serve() error {
 		case o = <-orders:
 		case <-s.shutdown:
 		}
-		if o.Order == nil {
+		if o.Plan == nil {
 			return nil
 		}
 		claim, err := o.Folder.Claim(o.text, o.Spare, func() bool { return os.Getppid() == parent })
@@ -88,7 +88,7 @@ func Serve() error {
 			return link.Send(mom, runfolder.Receipt{Failure: err.Error()})
 		}
 		_ = link.Send(mom, runfolder.Receipt{}) // the attempt runs with or without the mom
-		clean := supervise(o.Order, claim, mom, s)
+		clean := supervise(o.Plan, claim, mom, s)
 		folder := o.Folder
 		syncs.Add(1)
 		time.AfterFunc(syncAfter, func() {

@@ -44,7 +44,7 @@ func (a *attempt) attachTask(t api.Task, conn *net.UnixConn) {
 	end, err := a.findOrStartTask(hub.ID(sum[:]), t)
 	switch {
 	case err != nil:
-		hub.Refuse(conn, statusNoShell, fmt.Sprintf("cannot start a task on %s: %v\n", a.Share().Node, err))
+		hub.Refuse(conn, statusNoShell, fmt.Sprintf("cannot start a task on %s: %v\n", a.Share.Node, err))
 	case end == nil:
 		conn.Close() // the caller tries again
 	default:
@@ -87,16 +87,16 @@ func (a *attempt) taskCommand(t api.Task) (command, error) {
 	case len(t.Words) == 0:
 		return command{}, errors.New("no command")
 	}
-	cmd := command{path: "/bin/sh", args: []string{"sh", "-c", taskLine}, env: a.Environment(t.Variables...), dir: a.TmpDir}
+	cmd := command{path: "/bin/sh", args: []string{"sh", "-c", taskLine}, env: t.Variables, dir: a.TmpDir}
 	if t.Shell {
-		cmd.args = append(cmd.args, a.Shell(), "-c")
+		cmd.args = append(cmd.args, a.Shell, "-c")
 	}
 	for _, word := range t.Words {
 		cmd.args = append(cmd.args, string(word))
 	}
-	cmd.env["PBS_TASKNUM"] = strconv.Itoa(cmp.Or(t.Number, a.started+2))
+	cmd.env = cmd.env.With("PBS_TASKNUM", strconv.Itoa(cmp.Or(t.Number, a.started+2))) // the script is 1
 	if t.Slot != nil {
-		cmd.env["PBS_VNODENUM"] = strconv.Itoa(*t.Slot)
+		cmd.env = cmd.env.With("PBS_VNODENUM", strconv.Itoa(*t.Slot))
 	}
 	return cmd, nil
 }

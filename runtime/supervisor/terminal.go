@@ -106,13 +106,13 @@ func (a *attempt) awaitTerminal() {
 }
 
 func (a *attempt) spawnOnTerminal(cmd command) (*child, error) {
-	switch line := string(a.Payload.Script); {
+	switch line := string(a.Script); {
 	case line != "":
 		cmd.args = append(cmd.args, "-c", a.restorePath()+line)
 	case a.Local:
 		cmd.args = append(cmd.args, "-c", a.restorePath()+"exec "+quote(cmd.path)+" -i")
 	}
-	cmd.env["TERM"] = cmp.Or(a.terminal.user.Type, "dumb")
+	cmd.env = cmd.env.With("TERM", cmp.Or(a.terminal.user.Type, "dumb"))
 	cmd.files, cmd.terminal = [3]*os.File{a.stdout, a.stdout, a.stdout}, true
 	shell, err := a.spawn(cmd)
 	if err == nil {

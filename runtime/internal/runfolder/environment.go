@@ -1,6 +1,7 @@
 package runfolder
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"os"
@@ -29,6 +30,34 @@ func (e Environment) List() []string {
 	return list
 }
 
+// Variables is an environment on its way to a supervisor: NAME=value, as bytes because JSON would alter what is not UTF-8.
+type Variables [][]byte
+
+// Variables lists the environment.
+func (e Environment) Variables() Variables {
+	list := make(Variables, len(e))
+	for i, variable := range e.List() {
+		list[i] = []byte(variable)
+	}
+	return list
+}
+
+// With sets a variable, and uses up the list.
+func (v Variables) With(name, value string) Variables {
+	prefix := []byte(name + "=")
+	v = slices.DeleteFunc(v, func(variable []byte) bool { return bytes.HasPrefix(variable, prefix) })
+	return append(v, append(prefix, value...))
+}
+
+// List is the environment as a process gets it.
+func (v Variables) List() []string {
+	list := make([]string, len(v))
+	for i, variable := range v {
+		list[i] = string(variable)
+	}
+	return list
+}
+
 // Environment is the job's on this node. The user's variables, and any given here, come
 // over the site's; those that describe the job and the node come over all.
 func (o *Order) Environment(more ...[]byte) Environment {
@@ -38,7 +67,7 @@ func (o *Order) Environment(more ...[]byte) Environment {
 	for _, variables := range [][][]byte{o.Payload.Variables, more} {
 		maps.Copy(e, inherit(variables))
 	}
-	maps.Copy(e, o.Allocation())
+	maps.Copy(e, o.allocation())
 	j, u := o.Job, o.User
 	maps.Copy(e, Environment{
 		"HOME": u.Home, "USER": u.Name, "LOGNAME": u.Name, "SHELL": o.Shell(),
@@ -89,8 +118,8 @@ func inherit(variables [][]byte) Environment {
 	return e
 }
 
-// Allocation is the variables that hooks get too. None but PBS_O_WORKDIR is the user's text.
-func (o *Order) Allocation() Environment {
+// allocation is the variables that hooks get too. None but PBS_O_WORKDIR is the user's text.
+func (o *Order) allocation() Environment {
 	a := o.Job.Attempt
 	return Environment{
 		"PBS_JOBID": o.Job.ID.On(o.Server), "PBS_O_WORKDIR": o.Job.WorkDir,

@@ -1,7 +1,6 @@
 package runfolder
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -12,7 +11,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-// Order is all that a supervisor needs to run its part of an attempt.
+// Order is all that a node knows of its part of an attempt.
 type Order struct {
 	Version int    `json:"version"`
 	Folder  Folder `json:"folder"`
@@ -46,25 +45,6 @@ type Order struct {
 	BashEnv string `json:"bashEnv,omitempty"`
 }
 
-// Send gives the order to a supervisor. The script has a line of its own, so that the first can be recorded as it is.
-func (o *Order) Send(c *link.Conn) error {
-	brief := *o
-	brief.Payload.Script = nil
-	return link.Send[any](c, &brief, o.Payload.Script)
-}
-
-// ReceiveOrder reads what Send wrote. The text is for Claim.
-func ReceiveOrder(c *link.Conn) (o *Order, text []byte, err error) {
-	o = new(Order)
-	if text, err = c.Line(link.MaxOrder); err == nil {
-		err = json.Unmarshal(text, o)
-	}
-	if err == nil {
-		o.Payload.Script, err = link.Receive[[]byte](c, link.MaxOrder)
-	}
-	return o, text, err
-}
-
 // Key names the attempt.
 func (o *Order) Key() link.Key { return link.Key{Job: o.Job.ID, Attempt: o.Job.Attempt.Number} }
 
@@ -89,7 +69,7 @@ type Request struct {
 	Signal int         `json:"signal,omitempty"`
 	// Kill ends the attempt with no grace. It counts as lost, should the server still want to know.
 	Kill bool `json:"kill,omitempty"`
-	// After Task or Terminal the connection carries frames.
+	// After Task or Terminal the connection carries frames. A task's Variables are its whole environment.
 	Task     *api.Task     `json:"task,omitempty"`
 	Terminal *api.Terminal `json:"terminal,omitempty"`
 }

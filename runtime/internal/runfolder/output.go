@@ -64,8 +64,7 @@ func (o *Order) HasFiles() bool {
 	return o.Rank == 0 && len(o.Spooled())+len(o.Job.StageOut)+len(o.Staged) > 0
 }
 
-// Umask is the job's.
-func (o *Order) Umask() int {
+func (o *Order) umask() int {
 	if o.Job.Umask != nil {
 		return *o.Job.Umask
 	}
@@ -73,7 +72,7 @@ func (o *Order) Umask() int {
 }
 
 // OutputMode is the permissions of new output files.
-func (o *Order) OutputMode() fs.FileMode { return fs.FileMode(0o666 &^ o.Umask()) }
+func (o *Order) OutputMode() fs.FileMode { return fs.FileMode(0o666 &^ o.umask()) }
 
 // DefaultName is name.o7, or name.o7-2 for an element.
 func (o *Order) DefaultName(stream string) string {
