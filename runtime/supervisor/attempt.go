@@ -28,8 +28,8 @@ type attempt struct {
 	stdout, stderr *os.File
 	dir            string // where the script starts
 	madeTmp        bool
-	children       map[int]*child // those whose end matters
-	childless      bool           // as of the last reaping
+	children       []*child // those whose end matters
+	childless      bool     // as of the last reaping
 	script         *child
 	sent           map[syscall.Signal]bool
 	inHook         bool
@@ -48,7 +48,7 @@ func supervise(plan *runfolder.Plan, claim *runfolder.Claim, mom *link.Conn, p *
 	a := &attempt{
 		Plan: plan, process: p, calls: make(chan func()), over: make(chan struct{}),
 		progress: link.Progress{Key: plan.Key, Stage: job.Claimed}, watchers: []*link.Conn{mom},
-		children: map[int]*child{}, sent: map[syscall.Signal]bool{},
+		sent:  map[syscall.Signal]bool{},
 		meter: meter{walltime: plan.Walltime.Std()},
 	}
 	go a.listen(claim.Control)

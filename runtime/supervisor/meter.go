@@ -116,7 +116,7 @@ func (a *attempt) report() {
 // measure brings the usage up to date. Memory is the highest seen.
 func (a *attempt) measure() {
 	now := job.Usage{CPU: a.reapedCPU}
-	for _, p := range a.processes() {
+	for p := range a.processes {
 		now.CPU += p.CPU
 		now.VMem += p.AddressSpace()
 		if !a.Cgroups.Memory {

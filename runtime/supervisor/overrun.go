@@ -80,7 +80,7 @@ func (a *attempt) watchDeaths() {
 	go func() {
 		for d, err := deaths.Next(); err == nil; d, err = deaths.Next() {
 			a.call(func() {
-				if a.script != nil && d.Parent == a.script.pid || slices.ContainsFunc(a.processes(), func(p proc.Process) bool { return p.PID == d.Parent }) {
+				if a.script != nil && d.Parent == a.script.pid || slices.ContainsFunc(slices.Collect(a.processes), func(p proc.Process) bool { return p.PID == d.Parent }) {
 					a.fatal, a.amended = d.Signal, true
 				}
 			})

@@ -10,21 +10,20 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// processes lists the job's, zombies too. Without a cgroup they are still all found,
+// processes yields the job's, zombies too. Without a cgroup they are still all found,
 // because the orphans of a subreaper's descendants become its children.
-func (a *attempt) processes() (list []proc.Process) {
+func (a *attempt) processes(yield func(proc.Process) bool) {
 	if a.group.IsZero() {
-		if a.childless {
-			return nil
+		if !a.childless {
+			slices.Values(a.family.Below(os.Getpid()))(yield)
 		}
-		return a.family.Below(os.Getpid())
+		return
 	}
 	for _, pid := range a.group.PIDs() {
-		if p, ok := proc.Read(pid); ok {
-			list = append(list, p)
+		if p, ok := proc.Read(pid); ok && !yield(p) {
+			return
 		}
 	}
-	return list
 }
 
 func (a *attempt) empty() bool {
@@ -36,7 +35,7 @@ func (a *attempt) empty() bool {
 
 // signal reaches the script first, so that its trap is due before it sees a command die.
 func (a *attempt) signal(s syscall.Signal) {
-	list := a.processes()
+	list := slices.Collect(a.processes)
 	if i := slices.IndexFunc(list, func(p proc.Process) bool { return a.script != nil && p.PID == a.script.pid }); i > 0 {
 		list[0], list[i] = list[i], list[0]
 	}
@@ -91,7 +90,7 @@ func (a *attempt) killAll() {
 			a.group.Kill()
 		}
 		if !a.await(pause, a.empty) && !told && time.Since(began) > 10*time.Second {
-			a.note("%d processes outlive KILL, most likely in a file system that hangs; their slots stay taken", len(a.processes()))
+			a.note("%d processes outlive KILL, most likely in a file system that hangs; their slots stay taken", len(slices.Collect(a.processes)))
 			a.publish()
 			told = true
 		}

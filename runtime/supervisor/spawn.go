@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
@@ -66,7 +67,7 @@ func (a *attempt) spawn(cmd command) (*child, error) {
 	} else if err != nil {
 		a.note("after starting process %d: %v", c.pid, err)
 	}
-	a.children[c.pid], a.childless = c, false
+	a.children, a.childless = append(a.children, c), false
 	return c, nil
 }
 
@@ -80,8 +81,9 @@ func (a *attempt) reap() {
 			return
 		}
 		a.account(status, &used)
-		if c := a.children[pid]; c != nil {
-			delete(a.children, pid)
+		if i := slices.IndexFunc(a.children, func(c *child) bool { return c.pid == pid }); i >= 0 {
+			c := a.children[i]
+			a.children = slices.Delete(a.children, i, i+1)
 			if c.ended, c.status = true, status; c.then != nil {
 				c.then()
 			}

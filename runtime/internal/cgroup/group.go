@@ -1,6 +1,7 @@
 package cgroup
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
@@ -69,9 +70,10 @@ func (g Group) Spawn(attr *syscall.SysProcAttr, start func() error) (err error) 
 
 // PIDs lists the live processes.
 func (g Group) PIDs() []int {
-	var pids []int
-	for _, word := range strings.Fields(string(read(cmp.Or(g.Unified, g.Legacy["memory"]), "cgroup.procs"))) {
-		if pid, _ := strconv.Atoi(word); pid > 0 && pid != os.Getpid() {
+	text := read(cmp.Or(g.Unified, g.Legacy["memory"]), "cgroup.procs")
+	pids := make([]int, 0, bytes.Count(text, []byte("\n")))
+	for word := range bytes.FieldsSeq(text) {
+		if pid, _ := strconv.Atoi(string(word)); pid > 0 && pid != os.Getpid() {
 			pids = append(pids, pid)
 		}
 	}

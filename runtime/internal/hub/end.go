@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,8 +14,9 @@ import (
 
 // End joins one process to its caller.
 type End struct {
-	hub *Hub
-	id  ID
+	hub   *Hub
+	id    ID
+	place int32
 	line
 	input  input
 	output [2]output
@@ -40,6 +42,11 @@ func (h *Hub) Open(id ID, stdin, stdout, stderr *os.File) (*End, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	e := &End{hub: h, id: id, line: line{conn: none}, output: [2]output{{kind: frame.Stdout}, {kind: frame.Stderr, pipe: none}}}
+	if !slices.Contains(h.ends, nil) {
+		h.ends = append(h.ends, nil)
+	}
+	e.place = int32(slices.Index(h.ends, nil))
+	h.ends[e.place] = e
 	var errs [3]error
 	e.input.file, errs[0] = h.adopt(e, stdin)
 	e.output[0].pipe, errs[1] = h.adopt(e, stdout)
@@ -47,10 +54,9 @@ func (h *Hub) Open(id ID, stdin, stdout, stderr *os.File) (*End, error) {
 		e.output[1].pipe, errs[2] = h.adopt(e, stderr)
 	}
 	if err := errors.Join(errs[:]...); err != nil {
-		e.closeFiles()
+		e.drop()
 		return nil, err
 	}
-	h.ends[id] = e
 	return e, nil
 }
 
@@ -67,7 +73,7 @@ func (e *End) Carry(conn *net.UnixConn) {
 		return // the caller tries again
 	}
 	e.line = line{conn: fd}
-	e.hub.watch(fd, unix.EPOLLIN)
+	e.watch(fd, unix.EPOLLIN)
 	e.say(frame.Head{Kind: frame.StdinTaken, Number: e.input.taken})
 	for i := range e.output {
 		o := &e.output[i]
@@ -111,8 +117,13 @@ func (e *End) Wait() {
 func (e *End) Close() {
 	e.hub.mu.Lock()
 	defer e.hub.mu.Unlock()
+	e.drop()
+}
+
+func (e *End) drop() {
+	e.hub.release(&e.output[0].pipe)
+	e.hub.release(&e.output[1].pipe)
 	e.forget()
-	e.closeFiles()
 }
 
 // forget leaves open only the pipes that a daemon may still write to.
@@ -120,13 +131,16 @@ func (e *End) forget() {
 	e.hangUp()
 	e.hub.release(&e.input.file)
 	e.forgotten = true
-	delete(e.hub.ends, e.id)
+	e.vacate()
 	e.hub.forgot.Broadcast()
 }
 
-func (e *End) closeFiles() {
-	for _, fd := range []*descriptor{&e.input.file, &e.output[0].pipe, &e.output[1].pipe} {
-		e.hub.release(fd)
+func (e *End) known() bool { return e != nil && !e.forgotten }
+
+// vacate gives up the end's place once it has no file left.
+func (e *End) vacate() {
+	if e.forgotten && e.output[0].pipe == none && e.output[1].pipe == none && e.hub.ends[e.place] == e {
+		e.hub.ends[e.place] = nil
 	}
 }
 
@@ -145,6 +159,7 @@ func (e *End) ready(fd descriptor) {
 		e.offer(&e.output[1])
 	}
 	e.conclude()
+	e.vacate()
 }
 
 // say hangs up rather than wait. A socket holds several times what may be on its way, so a full one has no reader.

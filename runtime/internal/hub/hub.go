@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -30,19 +31,18 @@ const none descriptor = -1
 type Hub struct {
 	mu      sync.Mutex
 	forgot  sync.Cond
-	ends    map[ID]*End
-	byFile  map[descriptor]*End
+	ends    []*End // with gaps; epoll names an end by its place here
 	epoll   descriptor
 	poller  *os.File // epoll, as Go's poller waits for it
 	null    descriptor
-	scratch [2]int // a pipe through which output is copied without being used up
-	buffer  [8 << 10]byte
+	scratch [2]int        // a pipe through which output is copied without being used up
+	buffer  [7 << 10]byte // which keeps the hub within 8 kB
 	wire    [frame.HeadSize]byte
 }
 
 // New starts a hub.
 func New() (*Hub, error) {
-	h := &Hub{ends: map[ID]*End{}, byFile: map[descriptor]*End{}, scratch: [2]int{-1, -1}}
+	h := &Hub{scratch: [2]int{-1, -1}}
 	h.forgot.L = &h.mu
 	epoll, epollErr := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	null, nullErr := unix.Open(os.DevNull, unix.O_WRONLY|unix.O_CLOEXEC, 0)
@@ -60,10 +60,9 @@ func New() (*Hub, error) {
 func (h *Hub) Close() {
 	h.mu.Lock()
 	for _, e := range h.ends {
-		e.forget()
-	}
-	for _, e := range h.byFile {
-		e.closeFiles()
+		if e != nil {
+			e.drop()
+		}
 	}
 	h.mu.Unlock()
 	h.poller.Close()
@@ -76,14 +75,22 @@ func (h *Hub) Close() {
 func (h *Hub) Find(id ID) *End {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.ends[id]
+	if i := slices.IndexFunc(h.ends, func(e *End) bool { return e.known() && e.id == id }); i >= 0 {
+		return h.ends[i]
+	}
+	return nil
 }
 
 // Len is how many ends Find knows.
-func (h *Hub) Len() int {
+func (h *Hub) Len() (n int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return len(h.ends)
+	for _, e := range h.ends {
+		if e.known() {
+			n++
+		}
+	}
+	return n
 }
 
 func (h *Hub) serve() {
@@ -93,7 +100,7 @@ func (h *Hub) serve() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		for _, event := range events[:max(n, 0)] {
-			if e := h.byFile[descriptor(event.Fd)]; e != nil {
+			if e := h.ends[event.Pad]; e != nil {
 				e.ready(descriptor(event.Fd))
 			}
 		}
@@ -115,7 +122,9 @@ func (h *Hub) ping() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, e := range h.ends {
-		e.ping()
+		if e.known() {
+			e.ping()
+		}
 	}
 }
 
@@ -129,24 +138,23 @@ func (h *Hub) adopt(e *End, file syscall.Conn) (descriptor, error) {
 	if closed := raw.Control(func(original uintptr) { fd, err = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) }); closed != nil || err != nil {
 		return none, errors.Join(closed, err)
 	}
-	event := unix.EpollEvent{Events: unix.EPOLLONESHOT, Fd: int32(fd)}
+	event := unix.EpollEvent{Events: unix.EPOLLONESHOT, Fd: int32(fd), Pad: e.place}
 	if err := errors.Join(unix.SetNonblock(fd, true), unix.EpollCtl(int(h.epoll), unix.EPOLL_CTL_ADD, fd, &event)); err != nil {
 		unix.Close(fd)
 		return none, err
 	}
-	h.byFile[descriptor(fd)] = e
 	return descriptor(fd), nil
 }
 
-func (h *Hub) watch(fd descriptor, events uint32) {
-	_ = unix.EpollCtl(int(h.epoll), unix.EPOLL_CTL_MOD, int(fd), &unix.EpollEvent{Events: events, Fd: int32(fd)}) // only adding can fail
+func (e *End) watch(fd descriptor, events uint32) {
+	event := unix.EpollEvent{Events: events, Fd: int32(fd), Pad: e.place}
+	_ = unix.EpollCtl(int(e.hub.epoll), unix.EPOLL_CTL_MOD, int(fd), &event) // only adding can fail
 }
 
 func (h *Hub) release(fd *descriptor) {
 	if *fd != none {
 		_ = unix.EpollCtl(int(h.epoll), unix.EPOLL_CTL_DEL, int(*fd), nil) // closing would not do it while a copy is open
 		unix.Close(int(*fd))
-		delete(h.byFile, *fd)
 		*fd = none
 	}
 }

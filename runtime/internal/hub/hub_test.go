@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -205,9 +206,9 @@ func TestDaemonIsNotWaitedForAndMayGoOnWriting(t *testing.T) {
 	must(files[1].Write(make([]byte, 1<<20)))
 	files[1].Close()
 	files[2].Close()
-	for open := -1; open != 0; time.Sleep(time.Millisecond) {
+	for open := true; open; time.Sleep(time.Millisecond) {
 		h.mu.Lock()
-		open = len(h.byFile)
+		open = slices.Contains(h.ends, e)
 		h.mu.Unlock()
 	}
 }

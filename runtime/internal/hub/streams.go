@@ -25,7 +25,7 @@ func (e *End) feed(offset uint64, data []byte) {
 		n = len(data) // a process need not read its input
 	}
 	if in.taken += uint64(max(n, 0)); n < len(data) {
-		e.hub.watch(in.file, unix.EPOLLOUT|unix.EPOLLONESHOT)
+		e.watch(in.file, unix.EPOLLOUT|unix.EPOLLONESHOT)
 	}
 }
 
@@ -84,7 +84,7 @@ func (e *End) offer(o *output) {
 	if n == 0 && err == nil {
 		e.hub.release(&o.pipe)
 	} else {
-		e.hub.watch(o.pipe, unix.EPOLLIN|unix.EPOLLONESHOT)
+		e.watch(o.pipe, unix.EPOLLIN|unix.EPOLLONESHOT)
 	}
 }
 
