@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -115,8 +116,11 @@ func (a *attempt) report() {
 
 // measure brings the usage up to date. Memory is the highest seen.
 func (a *attempt) measure() {
-	now := job.Usage{CPU: a.reapedCPU}
+	now, count := job.Usage{CPU: a.reapedCPU}, 0
 	for p := range a.processes {
+		if count++; count%128 == 0 {
+			runtime.GC() // each reading leaves garbage, and a job may have thousands of processes
+		}
 		now.CPU += p.CPU
 		now.VMem += p.AddressSpace()
 		if !a.Cgroups.Memory {
