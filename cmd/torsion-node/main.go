@@ -15,6 +15,9 @@ import (
 )
 
 func main() {
+	if node.IsSupervisor() {
+		os.Exit(node.Supervise())
+	}
 	commands := slices.Concat(torque.Commands(), qmgr.Commands(), maui.Commands(), node.Commands())
 	os.Exit(cli.Dispatch(commands, filepath.Base(os.Args[0]), os.Args[1:]))
 }

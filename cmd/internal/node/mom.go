@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/rs/zerolog"
 
@@ -26,7 +25,6 @@ func daemonCommands() []cli.Command {
 		{Name: "mom-credentials", Usage: "[--state DIR]", Help: "Installs the host's certificate from JSON on standard input.", Run: installCredentials},
 		{Name: "mom-purge", Usage: "[--state DIR]", Help: "Kills every job of the state folder at once.", Run: purge},
 		{Name: "idle", Help: "Does nothing, so that systemd keeps the cgroup of the jobs' unit.", Run: idle},
-		{Name: mom.SupervisorCommand, Usage: "(started by the mom)", Run: supervise},
 		{Name: supervisor.LimitCommand, Usage: "(started by a supervisor)", Run: func(_ context.Context, c *cli.Call) error {
 			return c.Failf(254, "%v", supervisor.ExecLimited(c.Args))
 		}},
@@ -35,12 +33,6 @@ func daemonCommands() []cli.Command {
 		commands[i].Internal = true
 	}
 	return commands
-}
-
-func supervise(context.Context, *cli.Call) error {
-	// Only the regular expressions of other commands look at these, and a node may have hundreds of supervisors.
-	unicode.Categories, unicode.CategoryAliases, unicode.Scripts = nil, nil, nil
-	return supervisor.Serve()
 }
 
 // parseState reads a command line that has --state and no operands.
