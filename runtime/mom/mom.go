@@ -23,6 +23,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/durable"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 	"github.com/torsion-hpc/torsion/runtime/internal/socket"
@@ -90,6 +91,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	m := &mom{Options: o, wake: make(chan struct{}, 1), runs: map[runfolder.Folder]*run{}, dirty: map[*run]bool{}}
 	slack.Allow(timerSlack)
+	proc.ShunHugePages()
 	m.ledger.dir = m.path(ledgerDir)
 	m.shrink = time.AfterFunc(quietSpell, debug.FreeOSMemory)
 	m.dialer = dialer{servers: o.Servers, state: o.State}

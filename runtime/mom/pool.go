@@ -24,8 +24,8 @@ const (
 )
 
 // smallRuntime is a supervisor's environment. A node may have hundreds, so each does without a second
-// processor's caches, the profilers' buffers, the threads of a concurrent collector, and huge pages.
-// PR_SET_THP_DISABLE would take those from the job too.
+// processor's caches, the profilers' buffers and the threads of a concurrent collector. Its heap
+// takes no huge page even in the moments when it allows them, to start a process.
 var smallRuntime = []string{"GOMAXPROCS=1", "GODEBUG=profstackdepth=0,gcstoptheworld=2,disablethp=1"}
 
 // pool is the idle supervisors. With one at hand a job waits neither for a process to start nor for the

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 )
@@ -58,7 +59,9 @@ func (a *attempt) spawn(cmd command) (*child, error) {
 	}
 	c := new(child)
 	err := group.Spawn(attr.Sys, func() (err error) {
-		slack.Punctually(func() { c.pid, err = syscall.ForkExec(cmd.path, cmd.args, attr) })
+		proc.WithHugePages(func() {
+			slack.Punctually(func() { c.pid, err = syscall.ForkExec(cmd.path, cmd.args, attr) })
+		})
 		return err
 	})
 	runtime.KeepAlive(cmd.files)

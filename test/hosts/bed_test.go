@@ -195,7 +195,10 @@ func (b *bed) Apply(config string) {
 // Until waits for a script, run as root, to succeed.
 func (b *bed) Until(host, script string) {
 	b.t.Helper()
-	eventually(b.t, host+": "+script, func() bool { return b.Root(host, script).Status == 0 })
+	var last result
+	if !await(func() bool { last = b.Root(host, script); return last.Status == 0 }) {
+		b.t.Fatalf("gave up waiting until %s", last)
+	}
 }
 
 func writeFile(t testing.TB, file, content string) {

@@ -70,11 +70,18 @@ func prepare() (err error) {
 // eventually waits until the condition holds.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
+	if !await(holds) {
+		t.Fatalf("gave up waiting until %s", what)
+	}
+}
+
+func await(holds func() bool) bool {
 	for end := time.Now().Add(patience); !holds(); time.Sleep(200 * time.Millisecond) {
 		if time.Now().After(end) {
-			t.Fatalf("gave up waiting until %s", what)
+			return false
 		}
 	}
+	return true
 }
 
 // result is what a command did.

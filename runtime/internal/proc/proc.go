@@ -1,4 +1,4 @@
-// Package proc reads the kernel's table of processes.
+// Package proc reads the kernel's table of processes, and keeps huge pages from Torsion's own.
 package proc
 
 import (
