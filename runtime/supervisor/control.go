@@ -5,7 +5,6 @@ import (
 	"net"
 	"runtime/debug"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
@@ -25,27 +24,32 @@ func (a *attempt) listen(l *net.UnixListener) {
 			time.Sleep(100 * time.Millisecond) // out of descriptors, for now
 			continue
 		}
-		heard := make(chan struct{})
-		go a.hear(conn, sync.OnceFunc(func() { close(heard) }))
+		spoke, obeyed := make(chan struct{}), make(chan struct{})
+		go a.hear(conn, spoke, obeyed)
 		select {
-		case <-heard:
+		case <-spoke:
+			<-obeyed // however long it takes on a busy node
 			debug.FreeOSMemory()
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(time.Second):
 		}
 	}
 }
 
-func (a *attempt) hear(conn *net.UnixConn, heard func()) {
-	defer heard()
-	for c := link.NewConn(conn); ; heard() {
-		r, err := link.Receive[runfolder.Request](c, link.MaxOrder)
+// hear serves a call, and closes the channels when its first request has come and has been dealt with.
+func (a *attempt) hear(conn *net.UnixConn, spoke, obeyed chan<- struct{}) {
+	c := link.NewConn(conn)
+	serve := func(r runfolder.Request, err error) (more bool) {
 		if err != nil || !a.call(func() { a.obey(r, c, conn) }) {
 			c.Close()
-			return
+			return false
 		}
-		if r.Task != nil || r.Terminal != nil {
-			return // the connection is now the hub's, and its caller has sent nothing more
-		}
+		return r.Task == nil && r.Terminal == nil // else the connection is now the hub's, and its caller has sent nothing more
+	}
+	first, err := link.Receive[runfolder.Request](c, link.MaxOrder)
+	close(spoke)
+	more := serve(first, err)
+	for close(obeyed); more; {
+		more = serve(link.Receive[runfolder.Request](c, link.MaxOrder))
 	}
 }
 
