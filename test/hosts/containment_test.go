@@ -113,8 +113,9 @@ func checkContainment(t *testing.T, b *bed, submit string, nodes ...string) {
 
 // checkFootprint matters most on the virtual machine, whose kernel gives huge pages to every process, as Debian's does.
 func checkFootprint(b *bed, submit, node string) {
-	id := b.As("alice", submit, "echo exec sleep 7003 | qsub -l nodes="+node).Exits(0).Stdout
-	b.Until(node, "pgrep -fx 'sleep 7003'")
+	const job = `for i in $(seq 32); do pbsdsh -n 0 sleep 7004 & done; exec sleep 7003`
+	id := b.As("alice", submit, "echo '"+job+"' | qsub -l nodes="+node).Exits(0).Stdout
+	b.Until(node, "pgrep -fx 'sleep 7003' && test $(pgrep -cfx 'sleep 7004') = 32")
 	b.Until(node, `set -ex
 		kb() { awk "/^$1/ { kb += \$2 } END { print kb }" /proc/$2/smaps_rollup; }
 		job=$(pgrep -fx 'sleep 7003') mom=$(systemctl show --property=MainPID --value torsion-mom)
