@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,18 +45,32 @@ func entries(yield func(entry) bool) {
 type Family struct{ strangers, spare []entry }
 
 // Below lists the descendants of root, parents first.
-func (f *Family) Below(root int) []Process {
+func (f *Family) Below(root int) []Process { return f.below(root, entries, Read) }
+
+func (f *Family) below(root int, table iter.Seq[entry], read func(pid int) (Process, bool)) []Process {
 	var candidates []Process
+	var inodes []uint32 // of the candidates
 	known, strangers := f.strangers, f.spare[:0]
-	for e := range entries {
+	ofStranger := func(p Process) bool {
+		_, ok := find(strangers, p.Parent)
+		return ok || p.Parent == 0
+	}
+	for e := range table {
 		if i, ok := find(known, int(e.pid)); ok && known[i] == e {
 			strangers = append(strangers, e)
-		} else if p, ok := Read(int(e.pid)); ok && p.PID != root {
-			if _, ofStranger := find(strangers, p.Parent); ofStranger || p.Parent == 0 {
+		} else if p, ok := read(int(e.pid)); ok && p.PID != root {
+			if ofStranger(p) {
 				strangers = append(strangers, e)
 			} else {
-				candidates = append(candidates, p)
+				candidates, inodes = append(candidates, p), append(inodes, e.inode)
 			}
+		}
+	}
+	// Once pids have wrapped around, a parent may be listed after its child.
+	for i, p := range candidates {
+		if ofStranger(p) {
+			at, _ := find(strangers, p.PID)
+			strangers = slices.Insert(strangers, at, entry{int32(p.PID), inodes[i]})
 		}
 	}
 	f.strangers, f.spare = strangers, known
@@ -66,16 +81,15 @@ func find(list []entry, pid int) (int, bool) {
 	return slices.BinarySearchFunc(list, pid, func(e entry, pid int) int { return cmp.Compare(int(e.pid), pid) })
 }
 
-// descendants picks from all the processes below the given ones, parents first.
+// descendants picks from all the processes, which it sorts, those below the given ones, parents first.
 func descendants(all []Process, roots ...int) []Process {
-	children := map[int][]Process{}
-	for _, p := range all {
-		children[p.Parent] = append(children[p.Parent], p)
-	}
-	var found []Process
+	slices.SortStableFunc(all, func(a, b Process) int { return cmp.Compare(a.Parent, b.Parent) })
+	found, taken := make([]Process, 0, len(all)), make([]bool, len(all))
 	adopt := func(pid int) {
-		found = append(found, children[pid]...)
-		delete(children, pid)
+		i, _ := slices.BinarySearchFunc(all, pid, func(p Process, pid int) int { return cmp.Compare(p.Parent, pid) })
+		for ; i < len(all) && all[i].Parent == pid && !taken[i]; i++ {
+			found, taken[i] = append(found, all[i]), true
+		}
 	}
 	for _, pid := range roots {
 		adopt(pid)

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -56,4 +57,24 @@ func TestFamilyLooksAgainAtAPidThatIsReused(t *testing.T) {
 		f.strangers = append(f.strangers, entry{e.pid, e.inode - 1})
 	}
 	checkBelow(t, &f, shell, child)
+}
+
+func TestFamilyRemembersStrangersAfterPidsWrapAround(t *testing.T) {
+	const root = 800
+	parents := map[int]int{1: 0, 900: 1, 20: 900, 30: 20, root: 900, 10: root, 5: 10}
+	var table []entry
+	for _, pid := range slices.Sorted(maps.Keys(parents)) {
+		table = append(table, entry{int32(pid), uint32(pid)})
+	}
+	var f Family
+	for _, want := range [][]int{{1, 5, 10, 20, 30, root, 900}, {5, 10, root}} {
+		var read []int
+		found := f.below(root, slices.Values(table), func(pid int) (Process, bool) {
+			read = append(read, pid)
+			return Process{PID: pid, Parent: parents[pid]}, true
+		})
+		if !slices.Equal(read, want) || !slices.Equal(found, []Process{{PID: 10, Parent: root}, {PID: 5, Parent: 10}}) {
+			t.Errorf("read %v and found %v, want to read %v and find 10 and 5", read, found, want)
+		}
+	}
 }
