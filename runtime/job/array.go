@@ -3,6 +3,7 @@ package job
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/idset"
 )
@@ -26,6 +27,16 @@ type Array struct {
 	Failed     int `json:"failed,omitempty"`
 	// FirstFailure is the exit status of the first element to end with one other than 0.
 	FirstFailure *int `json:"firstFailure,omitempty"`
+
+	Losses ArrayLosses `json:"losses,omitzero"`
+}
+
+// ArrayLosses counts how often in a row an array's elements were lost with their nodes.
+type ArrayLosses struct {
+	Count int       `json:"count"`
+	Last  time.Time `json:"last"`
+	// EndsSince is how many elements have ended by themselves since the last.
+	EndsSince int `json:"endsSince,omitempty"`
 }
 
 // HeldElements is the pending elements under one kind of hold.

@@ -46,6 +46,10 @@ type Job struct {
 	Attempt *Attempt `json:"attempt,omitempty"`
 	// Faults is how many attempts in a row a node failed to start.
 	Faults int `json:"faults,omitempty"`
+	// Losses is how many attempts were lost with a node since the job was last released.
+	Losses int `json:"losses,omitempty"`
+	// HeldForLosses is whether the server set the user hold because of them. The comment then says so.
+	HeldForLosses bool `json:"heldForLosses,omitempty"`
 	// ExitStatus is nil until the job is complete, and stays so if it was deleted before it ran.
 	ExitStatus *int    `json:"exitStatus,omitempty"`
 	Comment    string  `json:"comment,omitempty"`

@@ -89,12 +89,16 @@ func (c *courier) peer(host string) (*transfer.Peer, error) {
 func (c *courier) at(host string, work func(*transfer.Peer) error) error {
 	giveUp := time.Now().Add(hostPatience)
 	for pause := firstPause; c.failed[host] == nil; pause = min(2*pause, longPause) {
+		began := link.Now()
 		p, err := c.peer(host)
 		var refusal *api.Error
 		if err == nil {
 			stop := context.AfterFunc(c.ctx, p.Close)
 			err = work(p)
 			stop()
+			if !c.inReachSince(began) { // a paused server is no stalled transfer
+				giveUp = time.Now().Add(hostPatience)
+			}
 		} else if !errors.As(err, &refusal) {
 			giveUp = time.Now().Add(hostPatience)
 		}

@@ -80,6 +80,7 @@ type mom struct {
 	host   containment
 	config *link.Config // nil until the first session
 	store  string       // of the last session
+	lease  link.Lease   // as of the last answered beat
 	runs   map[runfolder.Folder]*run
 	dirty  map[*run]bool // those with progress to report
 }

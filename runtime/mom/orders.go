@@ -9,12 +9,12 @@ import (
 )
 
 // obey never waits: whatever can hang has a goroutine of its own.
-func (m *mom) obey(ctx context.Context, o link.Order) {
+func (m *mom) obey(ctx context.Context, o link.Order, lease link.Lease) {
 	switch {
 	case o.Config != nil:
 		m.configure(ctx, o.Config)
 	case o.Start != nil:
-		m.start(*o.Start)
+		m.start(*o.Start, lease)
 	case o.Amend != nil:
 		m.amend(*o.Amend)
 	case o.Signal != nil:

@@ -28,7 +28,11 @@ type run struct {
 	// begun is closed once the attempt has been claimed, or never will be.
 	begun chan struct{}
 
+	// renewed wakes a start that waits for its lease.
+	renewed chan struct{}
+
 	// These are under the mom's lock.
+	lease     link.Lease
 	progress  link.Progress
 	amendment *link.Amend
 	forgotten bool

@@ -56,26 +56,37 @@ func (m *mom) session(ctx context.Context) error {
 	life, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	context.AfterFunc(life, func() { c.Close() })
-	if err := m.introduce(c, welcome); err != nil {
+	pulse := new(link.Pulse)
+	if err := m.introduce(c, welcome, pulse); err != nil {
 		return err
 	}
 	m.Log.Info().Stringer("server", c.RemoteAddr()).Msg("connected")
 
-	startReports := sync.OnceFunc(func() { reporter.Go(func() { end(m.report(life, c)) }) })
-	for config := (&link.Config{Silence: greetTimeout}); ; {
+	config, greeted := &link.Config{Silence: greetTimeout}, false
+	for {
 		order, err := m.nextOrder(life, c, config)
 		if err != nil {
 			end(err)
 			return context.Cause(life)
 		}
-		if m.obey(ctx, order); order.Config != nil {
+		m.obey(ctx, order, pulse.Lease())
+		if order.Config != nil {
 			config = order.Config
-			startReports()
+		}
+		switch {
+		case order.Config != nil && !greeted:
+			// This lease is only for new starts. What the server has given up of the earlier ones is still to come.
+			pulse.Answered(link.Now(), config.Silence)
+			greeted = true
+			reporter.Go(func() { end(m.report(life, c, pulse)) })
+		case order.Beat:
+			pulse.Answered(link.Now(), config.Silence)
+			m.renew(pulse.Lease())
 		}
 	}
 }
 
-func (m *mom) introduce(c *link.Conn, w link.Welcome) error {
+func (m *mom) introduce(c *link.Conn, w link.Welcome, pulse *link.Pulse) error {
 	if w.Version < link.Oldest {
 		return fmt.Errorf("the server speaks protocol %d, and this mom %d to %d", w.Version, link.Oldest, link.Version)
 	}
@@ -89,6 +100,7 @@ func (m *mom) introduce(c *link.Conn, w link.Welcome) error {
 		}
 	}
 	_ = c.SetWriteDeadline(time.Now().Add(greetTimeout)) // the write reports a closed connection
+	pulse.Sending(link.Now())
 	return link.Send(c, link.Report{Hello: m.hello(w.Store)})
 }
 
@@ -141,7 +153,7 @@ func (m *mom) hello(store string) *link.Hello {
 }
 
 // report sends progress and heartbeats. It waits for nothing but the connection.
-func (m *mom) report(ctx context.Context, c *link.Conn) error {
+func (m *mom) report(ctx context.Context, c *link.Conn, pulse *link.Pulse) error {
 	var last link.Beat
 	var due time.Time
 	timer := time.NewTimer(0)
@@ -161,6 +173,7 @@ func (m *mom) report(ctx context.Context, c *link.Conn) error {
 			beat.Load, due = load(), time.Now().Add(config.BeatEvery)
 			reports = append(reports, link.Report{Beat: &beat})
 			timer.Reset(config.BeatEvery)
+			pulse.Sending(link.Now())
 		}
 		// After the beat, so that the server hears that the node is unfit before it hears of free slots.
 		for batch := range slices.Chunk(progress, reportBatch) {

@@ -18,7 +18,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-func (m *mom) start(s link.Start) {
+func (m *mom) start(s link.Start, lease link.Lease) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.config == nil || s.Job == nil || s.Job.Attempt == nil || s.Rank < 0 || s.Rank >= len(s.Job.Attempt.Parts) {
@@ -43,6 +43,7 @@ func (m *mom) start(s link.Start) {
 
 	r, config := m.add(o.Folder), m.config
 	r.order, r.script = o, s.Payload.Script
+	r.lease, r.renewed = lease, make(chan struct{}, 1)
 	go func() {
 		supervisor, refusal := m.launch(r, config)
 		o.Payload.Script = nil
@@ -71,14 +72,20 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	if unfit := m.health.recheck(r.stopping, func(c spec.HealthCheck) bool { return c.AtJobStart }); unfit != "" {
 		return nil, &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: unfit, Unhealthy: true}
 	}
+	// A start that has been given up must not touch the files of the run that took its place.
+	if _, wanted := m.awaitLease(r); !wanted {
+		return nil, &job.Result{Cause: job.Stopped, Status: job.StatusDeleted}
+	}
 	if o.Rank == 0 {
 		err = m.stageIn(r.stopping, o)
 	}
 	if o.Site.WriteInPlace {
 		m.placeOutput(r.stopping, o)
 	}
+	lease, wanted := m.awaitLease(r)
+	o.Lease = &lease
 	switch {
-	case r.stopping.Err() != nil:
+	case !wanted:
 		return nil, &job.Result{Cause: job.Stopped, Status: job.StatusDeleted}
 	case err != nil:
 		return nil, &job.Result{Cause: job.Postponed, Status: job.StatusRetry, Message: err.Error()}

@@ -17,6 +17,8 @@ const (
 	// calls again within a second of a break. A server that has just started allows more.
 	abandonAfter      = 8 * time.Second
 	abandonAfterStart = time.Minute
+	// countdownStep is the most that a pause of the server, or a stalled commit, takes off that time.
+	countdownStep = time.Second
 )
 
 // terminals knows which interactive jobs have a qsub calling for them.
@@ -26,8 +28,9 @@ type terminals struct {
 }
 
 type attendance struct {
-	calls   int
-	abandon *time.Timer
+	calls int
+	left  time.Duration // of the grace, while there are no calls
+	step  *time.Timer
 }
 
 // attend counts a call that begins (+1) or ends (-1). A job that is left with none is removed after the grace.
@@ -40,13 +43,15 @@ func (s *server) attend(id job.ID, change int, grace time.Duration) {
 	}
 	a := t.jobs[id]
 	if a == nil {
-		a = &attendance{abandon: time.AfterFunc(grace, func() { s.abandon(id) })}
+		a = &attendance{step: time.AfterFunc(countdownStep, func() { s.countDown(id) })}
 		t.jobs[id] = a
 	}
-	if a.calls += change; a.calls > 0 {
-		a.abandon.Stop()
+	a.calls += change
+	a.left = grace
+	if a.calls > 0 {
+		a.step.Stop()
 	} else {
-		a.abandon.Reset(grace)
+		a.step.Reset(countdownStep)
 	}
 }
 
@@ -61,17 +66,29 @@ func (s *server) expectTerminals() {
 	}
 }
 
-func (s *server) abandon(id job.ID) {
-	t := &s.streams.terminals
+// expired takes a step off the job's grace, and reports whether that has used it up.
+func (t *terminals) expired(id job.ID) bool {
 	t.mu.Lock()
+	defer t.mu.Unlock()
 	a := t.jobs[id]
 	if a == nil || a.calls > 0 {
-		t.mu.Unlock()
-		return
+		return false
+	}
+	a.left -= countdownStep
+	if a.left > 0 {
+		a.step.Reset(countdownStep)
+		return false
 	}
 	delete(t.jobs, id)
-	t.mu.Unlock()
+	return true
+}
+
+// countDown takes each step in the loop, so that only time in which the server works counts.
+func (s *server) countDown(id job.ID) {
 	s.post(func(m *state.State) {
+		if !s.streams.terminals.expired(id) {
+			return
+		}
 		if j := m.Job(id); j != nil && j.Phase != job.Complete {
 			owner := state.Caller{User: account.User{Name: j.Owner}, Host: j.SubmitHost}
 			_ = m.Delete(owner, id, api.Deletion{Message: "its qsub has gone"}) // an owner may always delete

@@ -53,6 +53,7 @@ func supervise(plan *runfolder.Plan, claim *runfolder.Claim, mom *link.Conn, p *
 	}
 	go a.listen(claim.Control)
 
+	a.awaitLease()
 	if a.prepare(); a.verdict == nil {
 		a.prologues()
 		if a.verdict == nil {

@@ -64,6 +64,8 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 		a.grace, a.abandoned = 0, true
 	case r.Amend != nil:
 		a.amend(*r.Amend)
+	case r.Lease != nil:
+		a.renewLease(r.Lease)
 	case r.Signal != 0:
 		if a.sent[syscall.Signal(r.Signal)] = true; a.progress.Stage == job.Running {
 			a.signal(syscall.Signal(r.Signal))

@@ -21,7 +21,9 @@ import (
 const statusNoShell = 254
 
 func (a *attempt) startScript() {
-	if a.chooseDir(); a.verdict != nil {
+	a.chooseDir()
+	a.awaitLease() // last, since all that comes before can take any time
+	if a.verdict != nil {
 		return
 	}
 	shell := a.Shell

@@ -14,6 +14,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/hub"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -100,8 +101,12 @@ func (a *attempt) attachTerminal(user api.Terminal, conn *net.UnixConn) {
 }
 
 func (a *attempt) awaitTerminal() {
-	if !a.await(terminalWait, func() bool { return a.terminal.user != nil || a.verdict != nil }) {
-		a.decide(job.Rejected, job.StatusStartFailed, "qsub did not come for the terminal in %s", terminalWait)
+	for a.terminal.user == nil && a.verdict == nil {
+		began := link.Now()
+		came := a.await(terminalWait, func() bool { return a.terminal.user != nil || a.verdict != nil })
+		if !came && a.inReachSince(began) { // without the server, qsub cannot come
+			a.decide(job.Rejected, job.StatusStartFailed, "qsub did not come for the terminal in %s", terminalWait)
+		}
 	}
 }
 

@@ -43,7 +43,7 @@ type Order struct {
 	Credentials *api.Credentials `json:"credentials,omitempty"`
 	// Open asks the mom to dial back for a stream.
 	Open *Open `json:"open,omitempty"`
-	// Beat answers each of the mom's, so that the mom notices a silent link.
+	// Beat answers each of the mom's, so that the mom notices a silent link. It renews the Lease.
 	Beat bool `json:"beat,omitempty"`
 }
 

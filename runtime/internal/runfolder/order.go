@@ -18,6 +18,9 @@ type Order struct {
 	// Spare is a folder to make it from.
 	Spare Folder `json:"spare,omitempty"`
 	link.Start
+	// Lease is until when the script may begin. It is not recorded: a later mom gets its own.
+	Lease *link.Lease `json:"-"`
+
 	Server string          `json:"server"`
 	User   asuser.Identity `json:"user"`
 	Site   spec.Mom        `json:"site,omitzero"`
@@ -67,6 +70,7 @@ type Request struct {
 	Watch  bool        `json:"watch,omitempty"`
 	Amend  *link.Amend `json:"amend,omitempty"`
 	Signal int         `json:"signal,omitempty"`
+	Lease  *link.Lease `json:"lease,omitempty"` // renews the Plan's
 	// Kill ends the attempt with no grace. It counts as lost, should the server still want to know.
 	Kill bool `json:"kill,omitempty"`
 	// After Task or Terminal the connection carries frames. A task's Variables are its whole environment.

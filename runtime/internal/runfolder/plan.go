@@ -27,6 +27,7 @@ type Plan struct {
 	Interactive   bool
 	Cookie        string
 	HasFiles      bool
+	Lease         *link.Lease // nil: the start does not expire
 
 	User                   asuser.Identity
 	Umask                  int
@@ -91,6 +92,7 @@ func (o *Order) plan() *Plan {
 		Walltime: r.Walltime, CPUTime: r.CPUTime, PCPUTime: r.PCPUTime, VMem: r.VMem, PVMem: r.PVMem, FileSize: r.File,
 		Cgroups: o.Cgroups, Cores: o.Cores, Deny: o.Deny,
 	}
+	p.Lease = o.Lease
 	if j.KillDelay != nil {
 		p.KillDelay = *j.KillDelay
 	}

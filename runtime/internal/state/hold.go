@@ -49,6 +49,9 @@ func (s *State) changeHolds(c Caller, id job.ID, indices idset.Set, set, lift jo
 			s.setHolds(c, j, j.Holds&^lift|set)
 		} else {
 			holdPending(j, sel.pending, set, lift)
+			if lift&job.UserHold != 0 {
+				forgetLosses(j)
+			}
 			s.note(j, "holds of elements %.200s changed at request of %s", sel.pending, c)
 		}
 		s.save(j)
@@ -58,6 +61,9 @@ func (s *State) changeHolds(c Caller, id job.ID, indices idset.Set, set, lift jo
 			j := edit(old)
 			s.setHolds(c, j, holds)
 			s.save(j)
+			if old.HeldForLosses && !j.HeldForLosses {
+				s.forgetArrayLosses(j.ID)
+			}
 		}
 	}
 	return nil
@@ -74,7 +80,11 @@ func holdPending(j *job.Job, indices idset.Set, set, lift job.Holds) {
 }
 
 func (s *State) setHolds(c Caller, j *job.Job, holds job.Holds) {
-	if j.Holds = holds; holds&job.DeferHold == 0 {
+	if j.Holds&^holds&job.UserHold != 0 {
+		forgetLosses(j)
+	}
+	j.Holds = holds
+	if holds&job.DeferHold == 0 {
 		j.Deferred = time.Time{}
 	} else if j.Deferred.IsZero() {
 		j.Deferred = s.now.Add(deferFor)

@@ -66,7 +66,7 @@ func (v *View) WhyWaiting(j *job.Job, now time.Time) string {
 		return ""
 	}
 	why := "Not Running: " + v.why(j, v.entry(j), now).String()
-	if j.Attempt != nil && j.Comment != "" {
+	if (j.Attempt != nil || j.HeldForLosses) && j.Comment != "" {
 		why += " (" + j.Comment + ")"
 	}
 	return why

@@ -132,6 +132,9 @@ func (s *State) partEnded(j *job.Job, rank int, r job.Result) {
 func (s *State) carryOn(j *job.Job, durable bool) {
 	before := s.record(j.ID)
 	a, old := j.Attempt, before.Attempt
+	if old.Result == nil && a.Result != nil {
+		s.countArrayLosses(j) // now, since the next element can start before this one has delivered its output
+	}
 	ending := a.Stop != nil || a.Result != nil
 	if !a.Launched && ending {
 		s.neverRan(j, 0)

@@ -110,7 +110,7 @@ func (s *State) Beat(host string, b link.Beat) {
 func (s *State) Disconnect(host string) {
 	if h := s.Host(host); h != nil && h.Connected {
 		s.dropOrders(host)
-		s.changeHost(host, func(h *Host) { h.Connected, h.ready, h.absent = false, false, h.Heard })
+		s.changeHost(host, func(h *Host) { h.Connected, h.ready, h.absent = false, false, s.silentSince(h) })
 	}
 }
 

@@ -75,6 +75,8 @@ func (s *State) backToQueue(j *job.Job, why string) {
 	case job.Postponed:
 		j.After = s.now.Add(stageInRetry)
 		s.notify(j, 'a', why)
+	case job.Lost:
+		s.countLoss(j, why)
 	}
 	s.note(j, "%s", j.Comment)
 	s.save(j, s.account(s.book().Requeued(j)))

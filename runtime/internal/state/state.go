@@ -30,6 +30,8 @@ type Site struct {
 type State struct {
 	View
 	now time.Time
+	// listeningSince is the end of the server's last pause.
+	listeningSince time.Time
 
 	kinds    packed.Kinds
 	alarms   *btree.BTreeG[alarm]
@@ -71,7 +73,7 @@ type Order struct {
 
 // Advance sets the time of the inputs that follow, and does what has come due.
 func (s *State) Advance(now time.Time) {
-	s.now = now
+	s.setTime(now)
 	s.ringAlarms()
 	s.giveUpOnAbsentHosts()
 	s.forgetOldRequests()
@@ -110,7 +112,7 @@ func (s *State) drawConsequences() {
 
 // Due is when Advance next has something to do, or zero.
 func (s *State) Due() time.Time {
-	due := earlier(s.policyDue(), s.nextAbsence())
+	due := earlier(s.nextListen(), earlier(s.policyDue(), s.nextAbsence()))
 	if first, ok := s.alarms.Min(); ok {
 		due = earlier(due, first.at)
 	}
