@@ -21,6 +21,9 @@ func (l List) Below(minima List) []Breach {
 }
 
 func (l List) breaches(b List, breaks func(asked, bound int64) bool) []Breach {
+	if b == (List{}) {
+		return nil
+	}
 	shape, _ := l.Shape() // a list without a shape is refused elsewhere; its other amounts still compare
 	nodes, _ := b.Nodes.Chunks()
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }

@@ -67,7 +67,7 @@ func (l List) Shape() (Shape, error) {
 		procs += float64(c.Count) * float64(c.Procs)
 		mem += float64(c.Count) * max(float64(c.Mem), float64(c.Procs)*float64(l.PMem.Bytes()))
 	}
-	if procs > MaxCount || mem > maxBytes {
+	if procs > MaxCount || mem > MaxBytes {
 		return nil, fmt.Errorf("the request adds up to more than %d processors or 1024pb of memory", MaxCount)
 	}
 	needs := strings.FieldsFunc(l.Feature+":"+l.Host, func(c rune) bool { return c == ':' || c == '&' })
@@ -83,12 +83,8 @@ func (l List) Shape() (Shape, error) {
 		c := &shape[i]
 		c.GPUs = cmp.Or(c.GPUs, l.GPUs)
 		c.Needs = slices.Concat(c.Needs, needs)
-		if c.Mem == 0 {
-			// mem is the whole job's, shared out by processors; pmem is each processor's.
-			share := int64(float64(l.Mem.Bytes()) * float64(c.Procs) / procs)
-			c.Mem = max(share, l.PMem.Bytes()*int64(c.Procs))
-		}
 	}
+	shape.shareMemory(l.Mem.Bytes(), l.PMem.Bytes())
 	return shape, nil
 }
 

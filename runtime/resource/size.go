@@ -10,7 +10,8 @@ import (
 const (
 	prefixes = "kmgtp"
 	wordSize = 8
-	maxBytes = 1 << 60
+	// MaxBytes bounds every size, and the memory of a whole job.
+	MaxBytes = 1 << 60
 )
 
 // Size is an amount of memory or disk. It remembers its unit, because qstat shows what the user wrote.
@@ -45,7 +46,7 @@ func ParseSize(text string) (Size, error) {
 	if s.words = unit == "w"; unit != "" && unit != "b" && !s.words {
 		return Size{}, fmt.Errorf("%.40q has no known unit: use b, kb, mb, gb or tb", text)
 	}
-	if n*float64(s.scale()) > maxBytes {
+	if n*float64(s.scale()) > MaxBytes {
 		return Size{}, fmt.Errorf("%.40q is larger than 1024pb", text)
 	}
 	// A fraction moves down one unit, so 1.5gb is 1536mb.

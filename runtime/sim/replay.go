@@ -7,7 +7,6 @@ import (
 	"github.com/google/btree"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/sched"
-	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -27,6 +26,8 @@ type Fate struct {
 	Queue string
 	// Refusal says why it never ran, or is empty.
 	Refusal string
+	// Unrouted is whether it was admitted to a routing queue and never left it.
+	Unrouted bool
 }
 
 // replay drives the scheduler. A job's id is its place in the workload.
@@ -43,6 +44,7 @@ type replay struct {
 	fates          []Fate
 	ends           *btree.BTreeG[ending]
 	preemptions    int
+	queues         queues
 }
 
 // ending is when a run really ends, which the scheduler is never told beforehand.
@@ -64,6 +66,7 @@ func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(e
 		ends: btree.NewG(16, func(a, b ending) bool { return cmp.Or(cmp.Compare(a.at, b.at), a.run.ID.Compare(b.run.ID)) < 0 }),
 	}
 	r.Cluster, r.Usage.Ledger = sched.NewCluster(r.policy), sched.Ledger{}
+	r.queues = newQueues(config, w)
 	procs, err := r.bringUp()
 	if err != nil {
 		return nil, err
@@ -87,6 +90,7 @@ func (r *replay) run(ctx context.Context, progress func(int)) error {
 			r.Reservations, r.laidOut = r.policy.Standing(r.now), r.now
 		}
 		r.complete()
+		r.routeWaiting()
 		r.arrive()
 		wake = r.schedule()
 		if step%1024 == 0 {
@@ -100,6 +104,7 @@ func (r *replay) run(ctx context.Context, progress func(int)) error {
 			r.fates[i] = Fate{Refusal: "it was still waiting when the replay ended"}
 		}
 	}
+	r.abandonUnrouted()
 	return nil
 }
 
@@ -122,20 +127,14 @@ func (r *replay) complete() {
 		fate := &r.fates[i]
 		fate.End, fate.Queue, r.entries[i] = int64(r.now-r.epoch), e.run.Credentials[sched.Queue], nil
 		fate.Wait = int64(e.run.Started-r.epoch) - r.workload.Jobs[i].Submit
+		r.queues.leave(fate.Queue, r.workload.Jobs[i].User)
 		r.ended++
 	}
 }
 
 func (r *replay) arrive() {
 	for jobs := r.workload.Jobs; r.arrived < len(jobs) && r.epoch+sched.Time(jobs[r.arrived].Submit) <= r.now; r.arrived++ {
-		request, err := r.submit(&jobs[r.arrived])
-		if err != nil {
-			r.fates[r.arrived].Refusal = err.Error()
-			r.ended++
-			continue
-		}
-		r.entries[r.arrived] = &sched.Job{ID: job.NewID(int64(r.arrived)), Request: request, Since: r.now, Copies: 1}
-		r.Cluster.Add(r.entries[r.arrived])
+		r.submit(r.arrived)
 	}
 }
 

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
-	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/internal/sched"
-	"github.com/torsion-hpc/torsion/runtime/job"
-	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -35,6 +33,9 @@ func site(config *spec.Spec, w *Workload) (*spec.Spec, error) {
 			s.Queues[cmp.Or(w.Jobs[i].options().Queue, "batch")] = spec.Queue{Enabled: true, Started: true}
 		}
 	}
+	if !slices.ContainsFunc(w.Jobs, func(j Job) bool { return j.asked != nil && j.asked.SubmitHost != "" }) {
+		s.Queues = withoutHostLists(s.Queues)
+	}
 	if s.Server.DefaultQueue == "" && len(s.Queues) == 1 {
 		s.Server.DefaultQueue = slices.Collect(maps.Keys(s.Queues))[0]
 	}
@@ -42,6 +43,20 @@ func site(config *spec.Spec, w *Workload) (*spec.Spec, error) {
 		return nil, errors.New("the jobs of this log go to the default queue: set server.defaultQueue")
 	}
 	return &s, nil
+}
+
+// withoutHostLists is for a log that does not say where jobs were submitted.
+func withoutHostLists(queues map[string]spec.Queue) map[string]spec.Queue {
+	open := map[string]spec.Queue{}
+	for name, q := range queues {
+		q.ACL.IgnoreHosts = true
+		q.ACL.Users = slices.Clone(q.ACL.Users)
+		for i, entry := range q.ACL.Users {
+			q.ACL.Users[i], _, _ = strings.Cut(entry, "@")
+		}
+		open[name] = q
+	}
+	return open
 }
 
 // bringUp returns the number of processors. A node with np "auto" has as many as the records show in use.
@@ -57,71 +72,4 @@ func (r *replay) bringUp() (procs int, err error) {
 		procs += np
 	}
 	return procs, nil
-}
-
-func (j *Job) options() accounting.Request {
-	if j.asked != nil {
-		return *j.asked
-	}
-	return accounting.Request{Options: job.Options{Resources: resource.List{Procs: j.Procs, Walltime: resource.Duration(j.Walltime)}}}
-}
-
-// submit is what the server would make of a job, or why it would refuse it. A record names the queue
-// where the job ended up, so a job that the default queue may have sent there is routed anew if need be.
-func (r *replay) submit(j *Job) (*sched.Request, error) {
-	p, a := r.policy, j.options()
-	entrance := p.Server.DefaultQueue
-	if _, standing := p.Reservations[a.Resources.Reservation]; !standing {
-		a.Resources.Reservation = ""
-	}
-	request, err := r.enqueue(j, a, cmp.Or(a.Queue, entrance), nil)
-	if _, exists := p.Queues[a.Queue]; err != nil && p.Queues[entrance].Routes() && (!exists || slices.Contains(p.Queues[entrance].Route, a.Queue)) {
-		if routed, routeErr := r.enqueue(j, a, entrance, nil); routeErr == nil {
-			return routed, nil
-		}
-	}
-	return request, err
-}
-
-func (r *replay) enqueue(j *Job, a accounting.Request, queue string, via []string) (*sched.Request, error) {
-	p := r.policy
-	q, exists := p.Queues[queue]
-	switch {
-	case !exists:
-		return nil, fmt.Errorf("there is no queue %s", queue)
-	case !q.Enabled || !q.Started || slices.Contains(via, queue):
-		return nil, fmt.Errorf("queue %s is disabled or stopped", queue)
-	case !q.ACL.AdmitsUser(j.User, a.SubmitHost):
-		return nil, fmt.Errorf("queue %s does not admit user %s", queue, j.User)
-	}
-	if err := bound(&a, queue, &q, &p.Server); err != nil {
-		return nil, err
-	}
-	if q.Routes() {
-		for _, destination := range q.Route {
-			if request, err := r.enqueue(j, a, destination, append(slices.Clip(via), queue)); err == nil {
-				return request, nil
-			}
-		}
-		return nil, fmt.Errorf("no destination of queue %s takes it", queue)
-	}
-	a.Queue, a.Group, a.Account = queue, j.Group, cmp.Or(a.Account, p.DefaultAccount(j.User, j.Group))
-	request := p.Request(&job.Job{Owner: j.User, Options: a.Options})
-	return request, cmp.Or(p.CheckAccount(a.Account, j.User, j.Group), r.Impossible(r.now, request))
-}
-
-// bound applies a queue's defaults, and checks its minima and maxima.
-func bound(a *accounting.Request, name string, q *spec.Queue, server *spec.Server) error {
-	minima, maxima := q.Min.Over(server.Min), q.Max.Over(server.Max)
-	if a.Resources = a.Resources.Over(q.Default); !q.Routes() {
-		a.Resources = a.Resources.Over(server.Default)
-		a.Resources.Walltime = cmp.Or(a.Resources.Walltime, maxima.Walltime)
-	}
-	if minima == (resource.List{}) && maxima == (resource.List{}) {
-		return nil
-	}
-	for _, b := range slices.Concat(a.Resources.Above(maxima), a.Resources.Below(minima)) {
-		return fmt.Errorf("its %s is outside the bound of queue %s, %s", b.Resource, name, b.Bound)
-	}
-	return nil
 }

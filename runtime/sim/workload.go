@@ -28,7 +28,8 @@ type Workload struct {
 	Damaged      int
 	FirstDamaged string
 
-	slots map[string]int // the most that each node was seen to have
+	slots   map[string]int      // the most that each node was seen to have
+	assumed map[string][]string // by user, groups that no record names
 }
 
 // Job is one job of a workload. Times are in seconds. Walltime is 0 if it had none.

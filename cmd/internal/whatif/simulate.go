@@ -2,6 +2,7 @@ package whatif
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -120,6 +121,7 @@ func (s *simulation) simulate(cmd *cobra.Command) (o outcome, err error) {
 	if err != nil {
 		return o, err
 	}
+	o.workload.RanUnder(cmp.Or(other, config))
 	if s.policy != "" {
 		config.Scheduler.Policy = s.policy
 	}

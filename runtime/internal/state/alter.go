@@ -126,9 +126,9 @@ func (s *State) alterOptions(c Caller, j *job.Job, change job.Options, groups []
 	case j.Queue != old.Queue:
 		j.Groups = nil
 		s.note(j, "moved from queue %s at request of %s", old.Queue, c)
-		return s.enqueue(j, groups, nil)
+		return s.admission().Enter(j, groups)
 	case j.Asked != old.Asked || j.Account != old.Account || j.Group != old.Group || j.Extension != old.Extension:
-		return s.fit(j, s.Settings.Spec.Queues[j.Queue])
+		return s.admission().Fit(j)
 	}
 	return nil
 }
@@ -173,12 +173,8 @@ func (s *State) Swap(c Caller, ids [2]job.ID, groups [2][]string) error {
 	for i, j := range swapped {
 		other := old[1-i]
 		if j.Queued, j.Eligible = other.Queued, other.Eligible; j.Queue != other.Queue {
-			q := s.Settings.Spec.Queues[other.Queue]
-			j.Queue, j.Groups = other.Queue, nil
-			if q.Routes() {
-				j.Groups = groups[i]
-			}
-			if err := cmp.Or(checkAccess(j, q, groups[i], nil), s.fit(j, q)); err != nil {
+			j.Queue = other.Queue
+			if err := s.admission().Exchange(j, groups[i]); err != nil {
 				return err
 			}
 		}

@@ -70,7 +70,7 @@ func (s *State) whyNever(j *job.Job) string {
 	if s.Settings.Spec.Queues[j.Queue].Routes() {
 		return ""
 	}
-	if refusal, ok := errors.AsType[*api.Error](s.admitByPolicy(edit(j))); ok {
+	if refusal, ok := errors.AsType[*api.Error](s.admission().CheckPolicy(edit(j))); ok {
 		return cmp.Or(refusal.Cause, refusal.Error())
 	}
 	return ""

@@ -1,12 +1,10 @@
 package state
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -166,24 +164,4 @@ func sharesOf(a *job.Attempt) []sched.Share {
 		shares[i] = sched.Share{Node: part.Node, Procs: part.Slots.Len(), GPUs: part.GPUs.Len(), Mem: part.Mem}
 	}
 	return shares
-}
-
-// admitByPolicy gives an edited job, whose queue and resources are settled, its
-// QOS and default account, or refuses one that can never run with an *api.Error.
-func (s *State) admitByPolicy(j *job.Job) error {
-	p := &s.policy
-	j.Account = cmp.Or(j.Account, p.DefaultAccount(j.Owner, j.Group))
-	if err := p.CheckAccount(j.Account, j.Owner, j.Group); err != nil {
-		return api.Errorf(api.Unauthorized, "%v", err)
-	}
-	s.layOutReservations()
-	request := p.Request(j)
-	if request.Flaw != nil {
-		return api.Errorf(api.ExceedsLimits, "the job can never run: %v", request.Flaw)
-	}
-	if err := p.Impossible(sched.At(s.now), request); err != nil {
-		return api.Errorf(api.ExceedsLimits, "cannot locate feasible nodes: %v", err)
-	}
-	j.QOS = request.Credentials[sched.QOS]
-	return nil
 }

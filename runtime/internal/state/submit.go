@@ -10,6 +10,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
+	"github.com/torsion-hpc/torsion/runtime/internal/admit"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -26,7 +27,7 @@ func (s *State) Submit(c Caller, owner account.User, sub *api.Submission, finish
 	if err != nil {
 		return job.ID{}, err
 	}
-	if err := s.enqueue(j, owner.GroupNames(), nil); err != nil {
+	if err := s.admission().Enter(j, owner.GroupNames()); err != nil {
 		return job.ID{}, err
 	}
 	links, err := s.linkJob(c, j, sub.Depends, finished)
@@ -60,7 +61,7 @@ func (s *State) newJob(c Caller, owner account.User, sub *api.Submission) (*job.
 	j.Group = cmp.Or(j.Group, owner.Groups[0].Name)
 	j.Queue = cmp.Or(j.Queue, s.Settings.Spec.Server.DefaultQueue)
 	if j.SubmitQueue = j.Queue; j.Queue == "" {
-		return nil, api.Errorf(api.NoDefaultQueue, "name a queue with -q: %s", s.queueNames())
+		return nil, api.Errorf(api.NoDefaultQueue, "name a queue with -q: %s", admit.QueueNames(s.Settings.Spec))
 	}
 	if sub.Hold {
 		j.Holds = job.UserHold
