@@ -1,7 +1,6 @@
 package mom
 
 import (
-	"fmt"
 	"sync"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 // follow passes on the supervisor's progress, and returns the end. handed is the
 // connection on which the supervisor took the order, or nil. If that fails, the folder leads to it.
 func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
+	seenAlive := handed != nil
 	if handed != nil {
 		if end, ok := m.watch(r, handed, nil); ok {
 			go m.pool.reclaim(handed, seriesOf(r.order.Job))
@@ -20,11 +20,13 @@ func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 		}
 		handed.Close()
 	}
+	successors := 0
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
 		m.mu.Lock()
 		first := runfolder.Request{Watch: true, Amend: r.amendment}
 		m.mu.Unlock()
 		if c, err := r.folder.Dial(first); err == nil {
+			seenAlive = seenAlive || successors == 0
 			end, ok := m.watch(r, c, c)
 			if c.Close(); ok {
 				return end
@@ -33,8 +35,15 @@ func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 		live := r.folder.Live() // asked first: a supervisor records the end before it lets go
 		if end, ok := r.folder.End(); ok {
 			return end
-		} else if !live {
-			return m.lost(r)
+		}
+		if !live {
+			if r.order == nil || successors == maxSuccessors {
+				return m.lost(r)
+			}
+			successors++
+			if end, ok := m.succeed(r, seenAlive); ok {
+				return end
+			}
 		}
 		time.Sleep(pause)
 	}
@@ -78,21 +87,4 @@ func (r *run) passRequests(control *link.Conn, done <-chan struct{}) (err error)
 		}
 	}
 	return err
-}
-
-// lost ends an attempt whose supervisor died before it could record an end.
-func (m *mom) lost(r *run) link.Progress {
-	m.Log.Warn().Stringer("job", r.key.Job).Int("attempt", r.key.Attempt).Msg("the supervisor is gone and left no exit status")
-	r.folder.Sweep()
-	m.mu.Lock()
-	p := r.progress
-	m.mu.Unlock()
-	p.Stage, p.HasFiles = job.Exited, r.order != nil && r.order.HasFiles()
-	p.Result = &job.Result{Cause: job.Lost, Status: job.StatusLost, Time: time.Now(),
-		Message: fmt.Sprintf("node failure: %s restarted, or the job's supervisor there was killed", m.Name)}
-	if r.order == nil {
-		p.Stage, p.Undelivered = job.Finished, "the node went down before its disk had the job's files"
-	}
-	_ = r.folder.Record(p) // without it the next mom comes to the same conclusion
-	return p
 }

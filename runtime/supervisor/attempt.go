@@ -2,12 +2,12 @@ package supervisor
 
 import (
 	"fmt"
-	"os"
 	"syscall"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -25,12 +25,16 @@ type attempt struct {
 
 	group          cgroup.Group
 	limits         cgroup.Limits
-	stdout, stderr *os.File
-	dir            string // where the script starts
+	stdout, stderr *sink
+	pipes          []*pipe
+	guard          spoolGuard
+	flood          *floodError // set once the guard has stopped the script's output
+	dir            string      // where the script starts
 	madeTmp        bool
 	children       []*child // those whose end matters
 	childless      bool     // as of the last reaping
 	script         *child
+	scriptInput    proc.Pipe
 	sent           map[syscall.Signal]bool
 	inHook         bool
 	streams
@@ -53,17 +57,10 @@ func supervise(plan *runfolder.Plan, claim *runfolder.Claim, mom *link.Conn, p *
 	}
 	go a.listen(claim.Control)
 
-	a.awaitLease()
-	if a.prepare(); a.verdict == nil {
-		a.prologues()
-		if a.verdict == nil {
-			a.run()
-		}
-		a.endProcesses()
-		a.explain()
-		a.epilogues()
+	if a.Lost != nil {
+		a.succeed()
 	} else {
-		a.explain()
+		a.conduct()
 	}
 	a.cleanUp()
 
@@ -85,6 +82,24 @@ func supervise(plan *runfolder.Plan, claim *runfolder.Claim, mom *link.Conn, p *
 	return a.childless && a.noStreams() && a.short()
 }
 
+// conduct takes the attempt from its preparation to its epilogues.
+func (a *attempt) conduct() {
+	a.awaitLease()
+	a.prepare()
+	if a.verdict != nil {
+		a.explain()
+		return
+	}
+	a.prologues()
+	if a.verdict == nil {
+		a.run()
+	}
+	a.endProcesses()
+	a.settleOutput()
+	a.explain()
+	a.epilogues()
+}
+
 // short reports whether the script has ended by itself, and so soon that starting a supervisor would count.
 func (a *attempt) short() bool {
 	return a.verdict.Cause == job.ScriptEnded && a.progress.Usage.Wall < runfolder.Short
@@ -100,6 +115,9 @@ func (a *attempt) keepWord(err error) {
 }
 
 func (a *attempt) run() {
+	if !a.Cgroups.Memory {
+		a.oomKills = proc.OOMKills()
+	}
 	a.watchDeaths()
 	defer a.deaths.Close()
 	if a.Rank == 0 {
@@ -143,19 +161,21 @@ func (a *attempt) explain() {
 		what := "job killed"
 		if a.script == nil {
 			what = "job not started"
+		} else if v.Status == statusOutputLost {
+			what = "job failed"
 		}
 		a.say("=>> PBS: %s: %s", what, v.Message)
 	}
 }
 
-// say adds a line to the job's stderr, without waiting long for a terminal or a file system.
-func (a *attempt) say(format string, args ...any) {
-	said, stderr := false, a.stderr
+// inBackground runs work that may hang, and reports whether it finished within the limit.
+func (a *attempt) inBackground(limit time.Duration, work func()) bool {
+	done := false
 	go func() {
-		fmt.Fprintf(stderr, format+"\n", args...)
-		a.call(func() { said = true })
+		work()
+		a.call(func() { done = true })
 	}()
-	a.await(5*time.Second, func() bool { return said })
+	return a.await(limit, func() bool { return done })
 }
 
 // note adds a line to tracejob's story.

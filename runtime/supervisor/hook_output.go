@@ -1,68 +1,68 @@
 package supervisor
 
 import (
-	"io"
-	"os"
-	"strings"
+	"slices"
+	"sync"
 	"time"
-
-	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 )
 
-// spoolFor is the file that a hook writes a stream to. If the job's own is not in the run folder
-// (-k, /dev/null, a terminal), lastWords needs one there, which done then passes on.
-func (a *attempt) spoolFor(stream string, own *os.File) (f *os.File, done func()) {
-	f, err := a.create(stream, 0o600)
-	if err != nil { // as a rule because it is the job's own
-		return own, func() {}
-	}
-	return f, func() {
-		passed := false
-		said, err := os.Open(f.Name())
-		_ = os.Remove(f.Name()) // it goes with the folder at the latest
-		if f.Close(); err != nil {
-			return
-		}
-		go func() {
-			defer said.Close()
-			_, _ = io.Copy(own, said) // the job would meet the same failure
-			a.call(func() { passed = true })
-		}()
-		a.await(5*time.Second, func() bool { return passed })
-	}
+// mostHeld bounds what one hook can show on a terminal.
+const mostHeld = 1 << 20
+
+// heldOutput is a hook's output for a terminal, which may have no reader until the job has started.
+type heldOutput struct {
+	mu      sync.Mutex
+	text    []byte
+	dropped int
 }
 
-// lastWords returns a function that gives the last line spooled since, after a colon.
-func (a *attempt) lastWords() func() string {
-	names := []string{a.Folder.File(runfolder.Stderr), a.Folder.File(runfolder.Stdout)}
-	var before [2]int64
-	for i, name := range names {
-		if info, err := os.Stat(name); err == nil {
-			before[i] = info.Size()
-		}
-	}
-	return func() string {
-		for i, name := range names {
-			if line := lastLine(name, before[i]); line != "" {
-				return ": " + line
-			}
-		}
-		return ""
-	}
+func (h *heldOutput) add(data []byte) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	fits := min(len(data), mostHeld-len(h.text))
+	h.text = append(h.text, data[:fits]...)
+	h.dropped += len(data) - fits
 }
 
-func lastLine(path string, from int64) string {
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
+func (h *heldOutput) take() (text []byte, dropped int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.text), h.dropped
+}
+
+// awaitHookOutput waits for the end of a hook's pipes, which a tee may still be writing to. What a prologue
+// has left may be a daemon for the job, and is still heard while the job runs, so it gets only a moment.
+func (a *attempt) awaitHookOutput(from source, epilogue bool) {
+	limit := 250 * time.Millisecond
+	if epilogue {
+		limit = outputWait
 	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return ""
+	pipes := a.pipesOf(from.name)
+	a.await(limit, func() bool { return allEnded(pipes) })
+}
+
+// settleHookOutput writes the last of a hook's output. It returns the hook's last line after a colon, if there is one.
+func (a *attempt) settleHookOutput(from source) (lastWords string) {
+	pipes := a.pipesOf(from.name)
+	a.flush(pipes)
+	for _, p := range pipes {
+		if p.lastLine != "" {
+			lastWords = ": " + p.lastLine
+		}
+		if p.failure != nil {
+			a.note("%s: %s", from.name, p.loss())
+			a.say("=>> PBS: %s: %s", from.name, p.loss())
+		}
 	}
-	tail := make([]byte, 256)
-	n, _ := f.ReadAt(tail, max(from, info.Size()-int64(len(tail))))
-	text := strings.TrimSpace(string(tail[:n]))
-	return text[strings.LastIndexByte(text, '\n')+1:]
+	if from.held != nil {
+		text, dropped := from.held.take()
+		terminal := a.stdout
+		a.inBackground(5*time.Second, func() {
+			_, _ = terminal.write(text, 0) // it fails only once the user has gone
+		})
+		if dropped > 0 {
+			a.note("%s: the last %d bytes of its output were not shown", from.name, dropped)
+		}
+	}
+	return lastWords
 }

@@ -25,7 +25,7 @@ func (a *attempt) prologues() {
 		if a.verdict != nil {
 			return
 		}
-		err := a.runHook(h, func() bool { return a.verdict != nil }, a.Requested, a.Queue, a.Account, a.Folder.File(runfolder.Script))
+		err := a.runHook(h, false, a.Requested, a.Queue, a.Account, a.Folder.File(runfolder.Script))
 		switch {
 		case err == nil:
 		case errors.Is(err, hookFailure(1)):
@@ -44,10 +44,13 @@ func (a *attempt) epilogues() {
 		if a.abandoned && h.AsUser {
 			continue
 		}
+		if _, err := os.Stat(a.Folder.File(startMark(h))); err == nil { // by a supervisor that has died
+			continue
+		}
 		u := a.progress.Usage
 		used := fmt.Sprintf("cput=%s,vmem=%dkb,walltime=%s,mem=%dkb,energy_used=0",
 			resource.Seconds(u.CPU), u.VMem>>10, resource.Seconds(u.Wall), u.Mem>>10)
-		err := a.runHook(h, func() bool { return false }, strconv.Itoa(a.progress.Session), a.Requested, used,
+		err := a.runHook(h, true, strconv.Itoa(a.progress.Session), a.Requested, used,
 			a.Queue, a.Account, strconv.Itoa(a.verdict.Status), a.Folder.File(runfolder.Script))
 		if err != nil {
 			a.note("%v", err)
@@ -57,7 +60,7 @@ func (a *attempt) epilogues() {
 }
 
 // runHook gives the hook TORQUE's first four arguments, then more. Its output joins the job's.
-func (a *attempt) runHook(h runfolder.Hook, interrupted func() bool, more ...string) error {
+func (a *attempt) runHook(h runfolder.Hook, epilogue bool, more ...string) error {
 	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return err
@@ -67,24 +70,32 @@ func (a *attempt) runHook(h runfolder.Hook, interrupted func() bool, more ...str
 	if args == nil && err == nil {
 		return nil
 	}
-	stdout, passOn := a.spoolFor(a.Stdout.Name, a.stdout)
-	defer passOn()
-	stderr := stdout
-	if a.Stdout != a.Stderr {
-		stderr, passOn = a.spoolFor(a.Stderr.Name, a.stderr)
-		defer passOn()
+	from := source{name: h.Name}
+	if h.AsUser {
+		from.limit = a.FileSize.Bytes()
+	}
+	if a.terminal != nil {
+		from.held = new(heldOutput)
+	}
+	markStart := func(pid string) {
+		_ = a.Folder.Write(startMark(h), []byte(pid), 0o600) // on a full disk, twice is better than never
 	}
 	var c *child
-	said := a.lastWords()
 	if err == nil {
+		markStart("")
 		args = slices.Concat(args, a.Names, more)
-		c, err = a.spawn(command{path: args[0], args: args, env: h.Environment, dir: "/", files: [3]*os.File{null, stdout, stderr}, site: !h.AsUser})
+		c, err = a.spawnPiped(command{path: args[0], args: args, env: h.Environment, dir: "/", files: [3]*os.File{null}, site: !h.AsUser}, from)
 	}
 	if err == nil {
-		err = a.awaitHook(c, h.Timeout.Std(), interrupted)
+		markStart(strconv.Itoa(c.pid))
+		err = a.awaitHook(c, h.Timeout.Std(), func() bool { return !epilogue && a.verdict != nil })
 	}
+	if c.done() {
+		a.awaitHookOutput(from, epilogue)
+	}
+	lastWords := a.settleHookOutput(from)
 	if err != nil {
-		return fmt.Errorf("%s on %s %w%s", h.Name, a.Share.Node, err, said())
+		return fmt.Errorf("%s on %s %w%s", h.Name, a.Share.Node, err, lastWords)
 	}
 	return nil
 }

@@ -3,12 +3,12 @@ package supervisor
 import (
 	"cmp"
 	"math"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -37,9 +37,11 @@ type meter struct {
 
 	reapedCPU time.Duration
 	// fatal is a signal for an overrun that has ended one of the job's processes.
-	fatal  syscall.Signal
-	alarm  *os.File
-	deaths *proc.Deaths
+	fatal syscall.Signal
+	// oomKills is the host's count when the job started, if it has no cgroup to count its own.
+	oomKills int64
+	alarm    *cgroup.Alarm
+	deaths   *proc.Deaths
 }
 
 func (m *meter) elapsed() time.Duration {
@@ -69,7 +71,7 @@ func (a *attempt) remaining() time.Duration {
 
 func (a *attempt) untilCheck() time.Duration {
 	wait := min(a.remaining(), time.Until(a.nextReport))
-	if a.CPUTime > 0 || !a.VMem.IsZero() || !a.FileSize.IsZero() || a.Share.Mem > 0 && !a.Cgroups.Memory {
+	if a.CPUTime > 0 || !a.VMem.IsZero() || a.Share.Mem > 0 && !a.Cgroups.Memory {
 		return min(wait, pollEvery)
 	}
 	return wait
@@ -145,8 +147,8 @@ func (a *attempt) account(status syscall.WaitStatus, used *syscall.Rusage) {
 	a.reapedCPU += time.Duration(used.Utime.Nano() + used.Stime.Nano())
 	u, peak := &a.progress.Usage, used.Maxrss<<10
 	// That counts libraries which others had loaded, and the supervisor, as which the child began.
-	if peak > u.Mem && a.Cgroups.Memory {
-		peak = min(peak, cmp.Or(a.group.Peak(), a.Share.Mem, peak))
+	if peak > u.Mem {
+		peak = a.ownShare(peak)
 	}
 	u.Mem, u.VMem = max(u.Mem, peak), max(u.VMem, peak)
 	for _, s := range []syscall.Signal{syscall.SIGXFSZ, syscall.SIGXCPU} {
@@ -154,4 +156,19 @@ func (a *attempt) account(status syscall.WaitStatus, used *syscall.Rusage) {
 			a.fatal, a.amended = s, true
 		}
 	}
+}
+
+// ownShare is how much of a child's peak is known to be the job's.
+func (a *attempt) ownShare(peak int64) int64 {
+	if a.Cgroups.Memory {
+		if ofGroup := a.group.Peak(); ofGroup > 0 {
+			return min(peak, ofGroup)
+		}
+		peak = min(peak, cmp.Or(a.Share.Mem, peak))
+	}
+	const slack = 1 << 20 // the kernel's counts of resident pages lag
+	if peak <= proc.OwnPeak()+slack {
+		return 0
+	}
+	return peak
 }

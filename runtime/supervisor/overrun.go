@@ -1,7 +1,7 @@
 package supervisor
 
 import (
-	"os"
+	"fmt"
 	"slices"
 	"syscall"
 
@@ -14,20 +14,36 @@ func (a *attempt) checkKernelLimits() {
 	switch {
 	case a.Share.Mem > 0 && a.Cgroups.Memory && a.group.OutOfMemory():
 		a.overMemory(a.Share.Mem)
-	case !a.FileSize.IsZero() && (a.fatal == syscall.SIGXFSZ || a.fileAtLimit()):
-		a.overLimit(128+int(syscall.SIGXFSZ), "file size %d kb exceeded limit %[1]d kb", a.FileSize.Bytes()>>10)
+	case a.killedForMemory():
+		a.overNodeMemory()
+	case !a.FileSize.IsZero() && a.fatal == syscall.SIGXFSZ:
+		a.overLimit(statusOverFile, "%s", a.overFileText())
 	case a.PCPUTime > 0 && a.fatal == syscall.SIGXCPU:
 		a.overLimit(job.StatusOverCPU, "pcput %d exceeded limit %[1]d", int64(a.PCPUTime))
 	}
 }
 
-func (a *attempt) fileAtLimit() bool {
-	for _, stream := range a.Spooled {
-		if info, err := os.Stat(a.Folder.File(stream)); err == nil && info.Size() >= a.FileSize.Bytes() {
-			return true
-		}
+func (a *attempt) overFileText() string {
+	return fmt.Sprintf("file size %d kb exceeded limit %[1]d kb", a.FileSize.Bytes()>>10)
+}
+
+// killedForMemory reports whether the kernel has killed one of the job's processes for lack of memory.
+// Without a cgroup, the evidence is a script that ends by a KILL that nobody asked for, after the host's count of such kills rose.
+func (a *attempt) killedForMemory() bool {
+	if a.Cgroups.Memory {
+		return a.group.OOMKills() > 0
 	}
-	return false
+	killed := a.verdict == nil && a.script.done() && a.script.exitStatus() == 128+int(syscall.SIGKILL)
+	return killed && !a.sent[syscall.SIGKILL] && proc.OOMKills() > a.oomKills
+}
+
+// overNodeMemory ends a job that has lost a process because the node ran out of memory, not the job.
+func (a *attempt) overNodeMemory() {
+	if a.Share.Mem > 0 {
+		a.overLimit(job.StatusOverMem, "node %s ran out of memory, though the job was within its limit of %d kb", a.Share.Node, a.Share.Mem>>10)
+		return
+	}
+	a.overLimit(job.StatusOverMem, "node %s ran out of memory, and the job had asked for none; ask for it with -l mem=", a.Share.Node)
 }
 
 func (a *attempt) overMemory(peak int64) {
@@ -40,7 +56,11 @@ func (a *attempt) overMemory(peak int64) {
 }
 
 // overLimit ends the job with no grace, in which it would only take more.
+// It overrules the script's own status, because what the script left running is the job's too.
 func (a *attempt) overLimit(status int, format string, args ...any) {
+	if a.verdict != nil && a.verdict.Cause == job.ScriptEnded {
+		a.verdict = nil
+	}
 	if a.verdict == nil {
 		a.decide(job.OverLimit, status, format, args...)
 		a.grace = 0
@@ -52,19 +72,17 @@ func (a *attempt) watchMemory() {
 	if a.alarm = a.group.Alarm(); a.alarm == nil {
 		return
 	}
-	go func(alarm *os.File) {
-		for count := make([]byte, 8); ; {
-			if _, err := alarm.Read(count); err != nil {
-				return
-			}
+	alarm := a.alarm
+	go func() {
+		for alarm.Wait() == nil {
 			a.call(func() {
-				if a.group.Full() && a.verdict == nil {
+				if a.verdict == nil {
 					a.group.Kill()
 					a.overMemory(a.Share.Mem)
 				}
 			})
 		}
-	}(a.alarm)
+	}()
 }
 
 // watchDeaths notices an overrun that kills a process whose parent would carry on.

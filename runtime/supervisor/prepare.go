@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"syscall"
 	"time"
@@ -49,19 +48,6 @@ func (a *attempt) give(path string) error {
 	return os.Lchown(path, int(a.User.UID), int(a.User.GID))
 }
 
-// create makes a file of the user's in the run folder.
-func (a *attempt) create(name string, mode fs.FileMode) (*os.File, error) {
-	f, err := os.OpenFile(a.Folder.File(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, mode)
-	if err != nil {
-		return nil, err
-	}
-	if err := a.User.Give(f); err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
-}
-
 func (a *attempt) makeTmpDir() error {
 	if err := os.Mkdir(a.TmpDir, 0o700); err != nil {
 		return fmt.Errorf("make the job's TMPDIR: %w", err)
@@ -96,40 +82,6 @@ func (a *attempt) cpus() (cpus []int) {
 	return cpus
 }
 
-func (a *attempt) openOutput() error {
-	if a.Rank == 0 && a.Interactive {
-		return a.openTerminal()
-	}
-	stdout, err := a.openStream(a.Stdout)
-	stderr := stdout
-	if stdout != nil && a.Stderr != a.Stdout {
-		stderr, err = a.openStream(a.Stderr)
-	}
-	if stderr == nil {
-		stdout.Close()
-		return err
-	}
-	a.stdout, a.stderr = stdout, stderr
-	return nil
-}
-
-// openStream returns neither file nor error if it has reached a verdict.
-func (a *attempt) openStream(stream runfolder.Output) (*os.File, error) {
-	if stream.Direct == "" {
-		return a.create(stream.Name, 0o600)
-	}
-	var f *os.File
-	err := a.asUser(func() (err error) {
-		f, err = transfer.OpenOutput(stream.Direct, a.OutputMode, a.Attempt > 1)
-		return err
-	})
-	if err != nil {
-		a.blame(fmt.Errorf("cannot keep the output: %w", err))
-		return nil, nil
-	}
-	return f, syscall.SetNonblock(int(f.Fd()), false)
-}
-
 var errNoAnswer = errors.New("the file system does not answer")
 
 // asUser runs work that touches the user's files, which may hang, while the attempt stays in control.
@@ -154,9 +106,8 @@ func (a *attempt) blame(err error) {
 // cleanUp removes all but the run folder, and a cgroup that is kept as a spare.
 func (a *attempt) cleanUp() {
 	a.closeStreams()
-	for _, f := range []*os.File{a.stdout, a.stderr, a.alarm} {
-		f.Close()
-	}
+	a.closeOutput()
+	a.alarm.Close()
 	if spare, ok := a.group.Keep(a.limits); ok && a.short() && a.childless {
 		a.spare, a.group = spare, cgroup.Group{}
 	}

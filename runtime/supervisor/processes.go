@@ -33,14 +33,18 @@ func (a *attempt) empty() bool {
 	return len(a.group.PIDs()) == 0 && (a.script == nil || a.script.ended)
 }
 
-// signal reaches the script first, so that its trap is due before it sees a command die.
-func (a *attempt) signal(s syscall.Signal) {
+func (a *attempt) signal(s syscall.Signal) { a.signalExcept(s, nil) }
+
+// signalExcept reaches the script first, so that its trap is due before it sees a command die.
+func (a *attempt) signalExcept(s syscall.Signal, spared map[int]bool) {
 	list := slices.Collect(a.processes)
 	if i := slices.IndexFunc(list, func(p proc.Process) bool { return a.script != nil && p.PID == a.script.pid }); i > 0 {
 		list[0], list[i] = list[i], list[0]
 	}
 	for _, p := range list {
-		_ = syscall.Kill(p.PID, s) // it may have just ended
+		if !spared[p.PID] {
+			_ = syscall.Kill(p.PID, s) // it may have just ended
+		}
 	}
 }
 
@@ -56,23 +60,37 @@ func (a *attempt) freeze(frozen bool) {
 	}
 }
 
-// endProcesses sends TERM, allows the grace, sends KILL, and returns only when nothing is left.
-func (a *attempt) endProcesses() {
-	a.stopClock()
-	a.measure()
-	if a.grace > 0 && !a.empty() {
-		a.signal(syscall.SIGTERM)
-		a.hangUp()
-	}
+func (a *attempt) thaw() {
 	if a.suspended {
 		a.freeze(false)
 	}
+}
+
+// endProcesses sends TERM, to filters last, allows the grace, sends KILL, and returns only when nothing is left.
+func (a *attempt) endProcesses() {
+	a.stopClock()
+	a.measure()
+	if a.verdict.Cause == job.ScriptEnded {
+		a.awaitLeftovers()
+	}
 	if a.empty() {
+		a.thaw()
 		return
 	}
-	for began := time.Now(); time.Since(began) < a.grace && !a.empty(); {
-		a.await(min(100*time.Millisecond, a.grace-time.Since(began)), a.empty)
+	filters := a.filters()
+	if a.grace > 0 {
+		a.signalExcept(syscall.SIGTERM, filters)
+		a.hangUp()
 	}
+	a.thaw()
+	began := time.Now()
+	grace := func() time.Duration { return a.grace } // a later order may shorten it
+	if len(filters) > 0 {
+		a.poll(grace, began, func() bool { return a.onlyLeft(filters) })
+		a.await(min(filterWait, a.grace-time.Since(began)), a.empty)
+		a.endFilters(filters)
+	}
+	a.poll(grace, began, a.empty)
 	if a.verdict.Cause == job.Stopped && a.grace > 0 && a.script != nil && !a.script.ended {
 		a.verdict.Status = job.StatusKilled
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -40,7 +41,7 @@ func (a *attempt) startScript() {
 	case err == nil:
 		a.progress.Session = a.script.pid
 		a.note("started as session %d", a.script.pid)
-	case a.group.OutOfMemory() || errors.Is(err, syscall.ENOMEM) && a.Share.Mem > 0:
+	case a.Share.Mem > 0 && (a.group.OutOfMemory() || errors.Is(err, syscall.ENOMEM)):
 		a.overMemory(a.Share.Mem)
 	case errors.Is(err, syscall.E2BIG):
 		a.decide(job.Rejected, job.StatusStartFailed, "the job's environment is larger than the kernel allows")
@@ -117,8 +118,12 @@ func (a *attempt) spawnScript(cmd command) (*child, error) {
 	} else {
 		go feed()
 	}
-	cmd.files = [3]*os.File{r, a.stdout, a.stderr}
-	return a.spawn(cmd)
+	if err := a.User.Give(r); err != nil { // or else /dev/stdin would not open
+		return nil, err
+	}
+	cmd.files[0] = r
+	a.scriptInput, _ = proc.PipeAt(os.Getpid(), int(r.Fd()))
+	return a.spawnPiped(cmd, source{name: runfolder.Script, limit: a.FileSize.Bytes()})
 }
 
 // quote makes one word for sh, csh and fish alike.

@@ -58,12 +58,20 @@ func (a *attempt) spawn(cmd command) (*child, error) {
 		}
 	}
 	c := new(child)
-	err := group.Spawn(attr.Sys, func() (err error) {
-		proc.WithHugePages(func() {
-			slack.Punctually(func() { c.pid, err = syscall.ForkExec(cmd.path, cmd.args, attr) })
+	var err error
+	start := func() {
+		err = group.Spawn(attr.Sys, func() (err error) {
+			proc.WithHugePages(func() {
+				slack.Punctually(func() { c.pid, err = syscall.ForkExec(cmd.path, cmd.args, attr) })
+			})
+			return err
 		})
-		return err
-	})
+	}
+	if cmd.site || a.Share.Mem > 0 {
+		start()
+	} else if refusal := proc.AsFirstToKill(start); refusal != nil { // it was promised no memory, and others were
+		a.note("cannot make the job the first to go when memory runs out: %v", refusal)
+	}
 	runtime.KeepAlive(cmd.files)
 	if c.pid == 0 {
 		return nil, err

@@ -39,6 +39,14 @@ type order struct {
 	text []byte
 }
 
+// claim takes hold of the attempt's folder on the order of the mom with that pid.
+func (o order) claim(mom int) (*runfolder.Claim, error) {
+	if o.Lost != nil {
+		return o.Folder.TakeOver()
+	}
+	return o.Folder.Claim(o.text, o.Spare, func() bool { return os.Getppid() == mom })
+}
+
 // Serve takes orders from the mom on its standard input, one attempt at a time, until
 // the mom hangs up. Taking the next spares a short job the start of a process.
 func Serve() error {
@@ -81,7 +89,7 @@ func Serve() error {
 		if o.Plan == nil {
 			return nil
 		}
-		claim, err := o.Folder.Claim(o.text, o.Spare, func() bool { return os.Getppid() == parent })
+		claim, err := o.claim(parent)
 		if errors.Is(err, fs.ErrExist) { // the mom will find the folder as the first claim left it
 			return link.Send(mom, runfolder.Receipt{})
 		} else if err != nil {

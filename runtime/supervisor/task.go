@@ -109,6 +109,9 @@ func (a *attempt) startTask(id hub.ID, cmd command) (_ *hub.End, err error) {
 		}
 		defer ours[i].Close()
 		defer cmd.files[i].Close()
+		if err := a.User.Give(ours[i]); err != nil { // or else /dev/stderr would not open
+			return nil, err
+		}
 	}
 	ours[0], cmd.files[0] = cmd.files[0], ours[0]
 	end, err := a.hub.Open(id, ours[0], ours[1], ours[2])
@@ -122,7 +125,7 @@ func (a *attempt) startTask(id hub.ID, cmd command) (_ *hub.End, err error) {
 	}
 	c.then = func() {
 		a.checkKernelLimits()
-		end.Exit(byte(c.exitStatus()))
+		end.ExitAfterOutput(byte(c.exitStatus()), outputWait)
 	}
 	return end, nil
 }

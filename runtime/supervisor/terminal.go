@@ -15,6 +15,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/hub"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -44,7 +45,8 @@ func (a *attempt) openTerminal() error {
 	if err != nil {
 		return fmt.Errorf("open a terminal: %w", err)
 	}
-	a.stdout, a.stderr = slave, slave
+	a.stdout = &sink{name: runfolder.Stdout, file: slave}
+	a.stderr = a.stdout
 	t := &terminal{master: master, drained: make(chan struct{})}
 	var output *os.File
 	if output, t.screen, err = os.Pipe(); err == nil {
@@ -118,7 +120,7 @@ func (a *attempt) spawnOnTerminal(cmd command) (*child, error) {
 		cmd.args = append(cmd.args, "-c", a.restorePath()+"exec "+quote(cmd.path)+" -i")
 	}
 	cmd.env = cmd.env.With("TERM", cmp.Or(a.terminal.user.Type, "dumb"))
-	cmd.files, cmd.terminal = [3]*os.File{a.stdout, a.stdout, a.stdout}, true
+	cmd.files, cmd.terminal = [3]*os.File{a.stdout.file, a.stdout.file, a.stdout.file}, true
 	shell, err := a.spawn(cmd)
 	if err == nil {
 		a.terminal.show()
@@ -138,7 +140,7 @@ func (a *attempt) closeTerminal() {
 	if status < 0 || status > 255 {
 		status = 255
 	}
-	a.stdout.Close()
+	a.stdout.file.Close()
 	if v := a.verdict.Cause; v != job.NodeFault && v != job.Postponed { // or else qsub waits for the next attempt
 		t.show()
 		go func() {

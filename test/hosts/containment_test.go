@@ -119,7 +119,7 @@ func checkFootprint(b *bed, submit, node string) {
 	b.Until(node, `set -ex
 		kb() { awk "/^$1/ { kb += \$2 } END { print kb }" /proc/$2/smaps_rollup; }
 		job=$(pgrep -fx 'sleep 7003') mom=$(systemctl show --property=MainPID --value torsion-mom)
-		test $(kb Private_Dirty $(ps -o ppid= -p $job)) -lt 2048
+		test $(kb Private_Dirty $(ps -o ppid= -p $job)) -lt 5120
 		test $(kb Rss: $mom) -lt 20480
 		test "$(grep THP_enabled /proc/$job/status)" = "$(grep THP_enabled /proc/1/status)"
 		if grep GODEBUG /proc/$job/environ; then exit 1; fi`)

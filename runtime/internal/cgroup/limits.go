@@ -2,15 +2,11 @@ package cgroup
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/proc"
@@ -30,6 +26,9 @@ type Limits struct {
 func (g Group) limit(l Limits) (err error) {
 	if l.Mem > 0 {
 		err = g.limitMem(strconv.FormatInt(max(l.Mem, leastMem), 10))
+	}
+	if l.Mem == 0 && g.Unified != "" {
+		_ = write(g.Unified, "memory.oom.group", "1") // absent without the controller
 	}
 	if l.CPUs != nil {
 		err = errors.Join(err, g.Pin(l.CPUs))
@@ -102,34 +101,18 @@ func (g Group) OutOfMemory() bool {
 		events := read(g.Unified, "memory.events")
 		return proc.Field(events, "oom") > 0 && proc.Field(events, "oom_kill") > 0
 	}
-	return proc.Field(read(g.Legacy["memory"], "memory.oom_control"), "oom_kill") > 0 && g.Full()
+	return g.OOMKills() > 0 && g.full()
 }
 
-// Full reports whether a version 1 group has reached its limit, rather than the machine its own.
-func (g Group) Full() bool {
+// OOMKills counts the group's processes that the kernel has killed for lack of memory, the group's or the machine's.
+func (g Group) OOMKills() int64 {
+	if g.Unified != "" {
+		return proc.Field(read(g.Unified, "memory.events"), "oom_kill")
+	}
+	return proc.Field(read(g.Legacy["memory"], "memory.oom_control"), "oom_kill")
+}
+
+// full reports whether a version 1 group has reached its limit, rather than the machine its own.
+func (g Group) full() bool {
 	return g.Peak() >= number(g.Legacy["memory"], "memory.limit_in_bytes")/16*15
-}
-
-// Alarm is a file that becomes readable when a version 1 group, or one above it, runs out of
-// memory. There the kernel kills one process; in version 2 it kills all, and Alarm is nil.
-func (g Group) Alarm() *os.File {
-	dir := g.Legacy["memory"]
-	if dir == "" {
-		return nil
-	}
-	control, err := os.Open(filepath.Join(dir, "memory.oom_control"))
-	if err != nil {
-		return nil
-	}
-	defer control.Close()
-	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
-	if err != nil {
-		return nil
-	}
-	alarm := os.NewFile(uintptr(fd), "memory alarm")
-	if write(dir, "cgroup.event_control", fmt.Sprint(fd, control.Fd())) != nil {
-		alarm.Close()
-		return nil // OutOfMemory still tells, a moment later
-	}
-	return alarm
 }

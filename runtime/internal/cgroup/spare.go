@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"syscall"
-
-	"github.com/torsion-hpc/torsion/runtime/internal/proc"
 )
 
 // Spare is the empty version 1 group of a job that has ended. Renaming its three or
@@ -18,7 +16,7 @@ type Spare struct {
 
 // Keep is g as a spare, if nothing of its job would count against the next.
 func (g Group) Keep(l Limits) (Spare, bool) {
-	if len(g.Legacy) == 0 || l.Deny != nil || g.Mem() > 0 || proc.Field(read(g.Legacy["memory"], "memory.oom_control"), "oom_kill") > 0 {
+	if len(g.Legacy) == 0 || l.Deny != nil || g.Mem() > 0 || g.OOMKills() > 0 {
 		return Spare{}, false
 	}
 	return Spare{g, l.Mem}, true

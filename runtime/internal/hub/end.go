@@ -104,6 +104,33 @@ func (e *End) Exit(status byte) {
 	e.conclude()
 }
 
+// ExitAfterOutput is Exit once nobody has the process's pipes open, or else after the limit. It returns at once.
+func (e *End) ExitAfterOutput(status byte, limit time.Duration) {
+	const lookEvery = 20 * time.Millisecond
+	if limit <= 0 || !e.hasWriter() {
+		e.Exit(status)
+		return
+	}
+	giveUp := time.Now().Add(limit)
+	time.AfterFunc(lookEvery, func() { e.ExitAfterOutput(status, time.Until(giveUp)) })
+}
+
+func (e *End) hasWriter() bool {
+	e.hub.mu.Lock()
+	defer e.hub.mu.Unlock()
+	for _, o := range e.output {
+		if o.pipe == none {
+			continue
+		}
+		state := []unix.PollFd{{Fd: int32(o.pipe)}}
+		_, _ = unix.Poll(state, 0) // after a failure the caller looks again
+		if state[0].Revents&unix.POLLHUP == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Wait returns once the caller has had the exit status, or the end is closed.
 func (e *End) Wait() {
 	e.hub.mu.Lock()

@@ -69,6 +69,11 @@ func Read(pid int) (p Process, ok bool) {
 	}, true
 }
 
+// Name is the name of a process's program, as ps shows it.
+func Name(pid int) string {
+	return strings.TrimSuffix(string(Append(nil, file(pid, "comm"))), "\n")
+}
+
 // Mem is a process's resident bytes, with each shared page divided among those that share it.
 func Mem(pid int) int64 {
 	return Field(Append(make([]byte, 0, 1024), file(pid, "smaps_rollup")), "Pss:") << 10

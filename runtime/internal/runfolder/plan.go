@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/asuser"
@@ -28,6 +29,8 @@ type Plan struct {
 	Cookie        string
 	HasFiles      bool
 	Lease         *link.Lease // nil: the start does not expire
+	// Lost is set for the successor of a supervisor that has died: how far the attempt had come, and its result.
+	Lost *link.Progress
 
 	User                   asuser.Identity
 	Umask                  int
@@ -41,7 +44,6 @@ type Plan struct {
 
 	Stdout, Stderr Output
 	OutputMode     fs.FileMode
-	Spooled        []string
 
 	Walltime, CPUTime, PCPUTime, KillDelay resource.Duration
 	VMem, PVMem, FileSize                  resource.Size
@@ -73,6 +75,19 @@ func (o *Order) Send(c *link.Conn) error {
 	return link.Send[any](c, &recorded, o.plan())
 }
 
+// SendLost has a supervisor finish an attempt whose own has died. Unless inPlace is set, it adds nothing
+// to files outside the folder, which may be a later run's by now.
+func (o *Order) SendLost(c *link.Conn, lost link.Progress, inPlace bool) error {
+	p := o.plan()
+	p.Lost = &lost
+	for _, stream := range []*Output{&p.Stdout, &p.Stderr} {
+		if stream.Direct != "" && !inPlace {
+			stream.Direct = os.DevNull
+		}
+	}
+	return link.Send[any](c, struct{}{}, p) // the folder has the order already
+}
+
 // ReceivePlan reads what Send wrote. The order's text is for Claim.
 func ReceivePlan(c *link.Conn) (p *Plan, order []byte, err error) {
 	if order, err = c.Line(link.MaxOrder); err == nil {
@@ -88,7 +103,7 @@ func (o *Order) plan() *Plan {
 		Key: o.Key(), Folder: o.Folder, Spare: o.Spare, Rank: o.Rank, Share: o.Share(),
 		Parallel: len(j.Attempt.Parts) > 1, Interactive: j.Interactive, Cookie: o.Cookie, HasFiles: o.HasFiles(),
 		User: o.User, Umask: o.umask(), Shell: o.Shell(), InitDir: j.InitDir, TmpDir: o.TmpDir, Local: o.Local, Bin: o.Bin,
-		Stdout: output(Stdout), Stderr: output(Stderr), OutputMode: o.OutputMode(), Spooled: o.Spooled(),
+		Stdout: output(Stdout), Stderr: output(Stderr), OutputMode: o.OutputMode(),
 		Walltime: r.Walltime, CPUTime: r.CPUTime, PCPUTime: r.PCPUTime, VMem: r.VMem, PVMem: r.PVMem, FileSize: r.File,
 		Cgroups: o.Cgroups, Cores: o.Cores, Deny: o.Deny,
 	}

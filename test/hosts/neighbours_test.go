@@ -1,0 +1,86 @@
+//go:build hosts
+
+package hosts
+
+import "testing"
+
+// neighbours is what one job must not do to another, under either version of cgroups.
+// Each script runs as alice, and fails by itself.
+var neighbours = []struct{ name, script string }{
+	{"streams open by name", `
+		cat >job <<-'END'
+			echo one >/dev/stdout
+			echo two >/dev/stderr
+			pbsdsh -u sh -c 'cat /dev/stdin; echo three >/dev/stderr' </dev/null
+			pbs_tmrsh $HOSTNAME 'echo four >/dev/stdout' </dev/null
+		END
+		qsub -W block=true -j oe -o out job
+		test "$(xargs <out)" = 'one two three four'
+		id=$(qsub -W block=true -j oe -k oe job)
+		test "$(xargs <$HOME/job.o${id%%.*})" = 'one two three four'`},
+	{"a flood of output", `
+		cat >job <<-'END'
+			head -c 1000000 /dev/zero
+			until [ -e $PBS_O_WORKDIR/go ]; do echo; sleep 0.1; done
+			head -c 500000 /dev/zero
+		END
+		neighbour=$(qsub -o neighbour.out job)
+		await sh -c "qcat $neighbour | grep -aq ."
+		for out in flood.out /no/such/folder/1 /no/such/folder/2 /no/such/folder/3; do
+			id=$(echo yes | qsub -o $out -e flood.err)
+			await ended $id
+			qstat -f -1 $id | grep -e 'exit_status = 153' -e "comment = output of .* is filling the node's spool" | wc -l | grep -x 2
+			tail -1 flood.err | grep '^=>> PBS: job killed: output of .* only the first [0-9]* kb of stdout are kept$'
+		done
+		grep -qx y flood.out
+		touch go
+		await ended $neighbour
+		qstat -f $neighbour | grep 'exit_status = 0'
+		test $(tr -d '\n' <neighbour.out | wc -c) = 1500000`},
+	{"no memory asked for", `
+		honest=$(echo '(head -c 150M /dev/zero; echo full >&2; sleep 600) | tail' | qsub -l mem=200mb)
+		await sh -c "qcat -e $honest | grep -q full"
+		# Each of its processes is smaller than the honest job's.
+		echo 'for i in $(seq 12); do (head -c 30M /dev/zero; sleep 600) | tail & done; wait' >hog
+		for id in $(qsub -e hog.err hog; qsub -e hog.err hog); do
+			await ended $id
+			qstat -f -1 $id | grep -e 'exit_status = -10' -e 'comment = node .* ran out of memory, and the job had asked for none' | wc -l | grep -x 2
+		done
+		tail -1 hog.err | grep '^=>> PBS: job killed: node .* ran out of memory'
+		echo 'head -c 100M /dev/zero | tail >/dev/null' | qsub -W block=true
+		qstat $honest | grep ' R '
+		qdel $honest
+		await ended $honest`},
+}
+
+// checkNeighbours gives the node a spool of 8 MB and its jobs 400 MB between them.
+func checkNeighbours(t *testing.T, b *bed, submit, node string) {
+	const state = "/var/lib/torsion/mom"
+	b.Root(node, `set -ex
+		systemctl stop torsion-mom
+		cp -a `+state+` /var/tmp/mom && mount -t tmpfs -o size=8m small `+state+` && cp -a /var/tmp/mom/. `+state+`
+		systemctl set-property --runtime torsion-jobs MemoryMax=400M
+		systemctl start torsion-mom`).Exits(0)
+	defer b.Root(node, `systemctl stop torsion-mom; umount -l `+state+`; rm -r /var/tmp/mom
+		systemctl set-property --runtime torsion-jobs MemoryMax=infinity; systemctl start torsion-mom`)
+	for _, c := range neighbours {
+		t.Log(c.name)
+		b.As("alice", submit, scriptHelpers+c.script).Exits(0)
+	}
+}
+
+const neighboursSite = `
+	server: {name: "lab", defaultQueue: "batch", killDelay: 1}
+	queues: batch: {}`
+
+func TestNeighboursOnCgroupV1(t *testing.T) {
+	t.Parallel()
+	b := cluster(t, `server: hosts: ["node1"], nodes: node2: np: 3`+neighboursSite)
+	checkNeighbours(t, b, "node1", "node2")
+}
+
+func TestNeighboursOnCgroupV2(t *testing.T) {
+	t.Parallel()
+	b := vmCluster(t, `server: hosts: ["vm1"], nodes: vm1: np: 3`+neighboursSite)
+	checkNeighbours(t, b, "vm1", "vm1")
+}
