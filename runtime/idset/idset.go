@@ -91,6 +91,14 @@ func merged(spans []span) Set {
 // IsZero reports whether the set is empty.
 func (s Set) IsZero() bool { return len(s.spans) == 0 }
 
+// Bounds is the lowest and the highest member, or 0 and -1 for the empty set.
+func (s Set) Bounds() (first, last int) {
+	if s.IsZero() {
+		return 0, -1
+	}
+	return s.spans[0].first, s.spans[len(s.spans)-1].last
+}
+
 // Ranges is the number of separate runs in the set, which is what it costs to store.
 func (s Set) Ranges() int { return len(s.spans) }
 

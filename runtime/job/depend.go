@@ -9,6 +9,9 @@ type Dependency struct {
 	Count int `json:"count,omitempty"`
 }
 
+// DependList numbers a list of unmet dependencies, which the server keeps apart from the jobs that wait for it.
+type DependList int64
+
 // DependType is a kind of dependency. On a whole array the After kinds are
 // TORQUE's afterstartarray, afterokarray, afternotokarray and afteranyarray.
 type DependType string

@@ -29,8 +29,10 @@ type Job struct {
 	Delivered bool `json:"delivered,omitempty"`
 	// Deferred is when a defer hold ends.
 	Deferred time.Time `json:"deferred,omitzero"`
-	// Depends is the dependencies that are not yet met.
+	// Depends is the dependencies that are not yet met, as a client is told them.
 	Depends []Dependency `json:"depends,omitempty"`
+	// DependLists stands for them inside the server.
+	DependLists []DependList `json:"-"`
 	// Awaited is how many more before* dependencies must name this job (depend=on:N).
 	Awaited int    `json:"awaited,omitempty"`
 	Array   *Array `json:"array,omitempty"`
@@ -105,7 +107,7 @@ func (j *Job) State(now time.Time) State {
 
 // AllHolds is Holds plus the system hold that stands for unmet dependencies.
 func (j *Job) AllHolds() Holds {
-	if len(j.Depends) > 0 || j.Awaited > 0 {
+	if len(j.Depends) > 0 || len(j.DependLists) > 0 || j.Awaited > 0 {
 		return j.Holds | SystemHold
 	}
 	return j.Holds

@@ -74,10 +74,14 @@ func (s *server) pruneHistory() error {
 	}
 	for until := time.Now().Add(choresEvery); time.Now().Before(until); {
 		stale, err := state.Stale(s.store, before, prunedAtOnce)
+		pruned := false
 		if err == nil && len(stale) > 0 {
-			err = s.write(stale...)
+			err = s.do(func(m *state.State) error {
+				pruned = m.Prune(stale)
+				return nil
+			})
 		}
-		if err != nil || len(stale) < prunedAtOnce {
+		if err != nil || !pruned || len(stale) < prunedAtOnce {
 			return err
 		}
 	}

@@ -23,7 +23,7 @@ const (
 const (
 	identityKey = "identity"
 	// format is the version of the records as a whole. A release that changes their meaning raises it, and migrates.
-	format = 1
+	format = 2
 	wayOut = "Nothing was changed. Bring the state back with torsion restore --force BACKUP, or give it up by moving %s away"
 )
 
@@ -79,6 +79,7 @@ func (s *server) beginEpoch() (err error) {
 		}
 	}
 	s.TookOver = id.Leader != s.Host && !s.Local
+	id.Format = format // loading migrates the records, which an older release would misread
 	id.Epoch++
 	if !s.TookOver { // else only once the folder is this revision's, or a crash would make an edit of it
 		id.Leader = s.Host

@@ -136,8 +136,18 @@ func answer[T any](w http.ResponseWriter, status int, body T) {
 }
 
 // change makes a change of state once, however often the client repeats the request.
+// It returns when all of the change is stored, which for many jobs takes several commits.
 func (s *server) change(r request, apply func(*state.State) error) (api.None, error) {
-	return api.None{}, s.do(func(m *state.State) error {
-		return m.Once(r.caller, func() error { return apply(m) })
+	var sweep *state.Sweep
+	err := s.do(func(m *state.State) (err error) {
+		sweep, err = m.Once(r.caller, func() error { return apply(m) })
+		return err
 	})
+	for done := false; err == nil && sweep != nil && !done; {
+		err = s.do(func(m *state.State) (err error) {
+			done, err = m.Outcome(sweep)
+			return err
+		})
+	}
+	return api.None{}, err
 }

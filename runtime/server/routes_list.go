@@ -80,6 +80,7 @@ func (s *server) visibleJob(r request, text string, history bool) (*job.Job, err
 
 func (s *server) describe(r request, q api.JobQuery, j *job.Job, now time.Time) api.Job {
 	d := api.Job{Job: *j, State: j.State(now), Dependents: r.view.Dependents(j.ID)}
+	d.Depends = r.view.Depends(j)
 	if !q.Events {
 		d.Events = nil
 	}

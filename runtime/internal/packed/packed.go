@@ -25,20 +25,26 @@ type Job struct {
 	kind        *job.Job
 	particulars string
 	attempt     *job.Attempt
-	depends     []job.Dependency
+	lists       []job.DependList
 }
 
 // attachments are what is a job's own, but has too much structure for its particulars.
 type attachments struct {
 	Attempt *job.Attempt     `json:"attempt,omitempty"`
-	Depends []job.Dependency `json:"depends,omitempty"`
+	Depends []job.Dependency `json:"depends,omitempty"` // only format 1 has them here
+	Lists   []job.DependList `json:"lists,omitempty"`
 	Array   *job.Array       `json:"array,omitempty"`
 }
 
-func (a attachments) empty() bool { return a.Attempt == nil && len(a.Depends) == 0 && a.Array == nil }
+func (a attachments) empty() bool {
+	return a.Attempt == nil && len(a.Depends) == 0 && len(a.Lists) == 0 && a.Array == nil
+}
 
 // Whole keeps a job as it is.
 func Whole(j *job.Job) *Job { return &Job{ID: j.ID, kind: j} }
+
+// Kind has the job's owner, phase and whatever else alike jobs share. It costs nothing, and must not be changed.
+func (p *Job) Kind() *job.Job { return p.kind }
 
 // Unpack is the job, which must not be changed.
 func (p *Job) Unpack() *job.Job {
@@ -61,7 +67,7 @@ func (p *Job) Glance(scratch *job.Job) *job.Job {
 
 func (p *Job) fill(j *job.Job, events bool) {
 	*j = *p.kind
-	j.Attempt, j.Depends = p.attempt, p.depends
+	j.Attempt, j.DependLists = p.attempt, p.lists
 	readParticulars(p.particulars, j, events)
 }
 
@@ -96,7 +102,7 @@ func encode(j, kind *job.Job) sections {
 	out := bytes.NewBuffer(append(binary.AppendUvarint(make([]byte, 0, len(particulars)+768), uint64(len(particulars))), particulars...))
 	lines := json.NewEncoder(out)
 	err := lines.Encode(kind)
-	if a := (attachments{j.Attempt, j.Depends, j.Array}); err == nil && !a.empty() {
+	if a := (attachments{j.Attempt, j.Depends, j.DependLists, j.Array}); err == nil && !a.empty() {
 		err = lines.Encode(a)
 	}
 	if err != nil {
@@ -121,14 +127,14 @@ func split(stored []byte) (s sections, err error) {
 // Pack gives a job's form for memory and for the store.
 func (k *Kinds) Pack(j *job.Job) (p *Job, stored []byte) {
 	s := encode(j, &k.scratch)
-	if busy(j.Phase, j.Array) {
+	if busy(j.Phase, j.Array) || len(j.Depends) > 0 {
 		return Whole(j), s.stored
 	}
 	kind, err := k.find(s.kind)
 	if err != nil {
 		panic(fmt.Sprintf("job %s cannot be decoded: %v", j.ID, err)) // better now than at the next start
 	}
-	return &Job{j.ID, kind, string(s.particulars), j.Attempt, j.Depends}, s.stored
+	return &Job{j.ID, kind, string(s.particulars), j.Attempt, j.DependLists}, s.stored
 }
 
 // busy jobs are few and read often, so they stay whole.
@@ -154,11 +160,12 @@ func (k *Kinds) Decode(stored []byte) (*Job, error) {
 	if err := json.Unmarshal(s.attached, &a); err != nil {
 		return nil, err
 	}
-	if p.attempt, p.depends = a.Attempt, a.Depends; !busy(p.kind.Phase, a.Array) {
+	p.attempt, p.lists = a.Attempt, a.Lists
+	if !busy(p.kind.Phase, a.Array) && len(a.Depends) == 0 {
 		return p, nil
 	}
 	j := p.Unpack()
-	j.Array = a.Array
+	j.Array, j.Depends = a.Array, a.Depends
 	return Whole(j), nil
 }
 

@@ -101,7 +101,7 @@ func sample(n int64, owner string) *job.Job {
 	return &job.Job{
 		ID: job.NewID(n), Owner: owner, Options: job.Options{Name: fmt.Sprint("run", n)}, WorkDir: fmt.Sprint("/w/", n),
 		Phase: job.Waiting, Created: at, Events: []job.Event{{Time: at, Source: job.FromServer, Text: "submitted"}},
-		Depends: []job.Dependency{{Type: job.AfterOK, On: job.NewID(n - 1)}},
+		DependLists: []job.DependList{job.DependList(n)},
 	}
 }
 

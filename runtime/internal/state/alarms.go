@@ -32,8 +32,13 @@ func (s *State) setAlarms(old, j *job.Job) {
 	}
 }
 
+// ringAlarms leaves to later batches those for which this one has no room.
 func (s *State) ringAlarms() {
-	for a, ok := s.alarms.Min(); ok && !a.at.After(s.now); a, ok = s.alarms.Min() {
+	for ; s.rung < changesPerBatch; s.rung++ {
+		a, ok := s.alarms.Min()
+		if !ok || a.at.After(s.now) {
+			return
+		}
 		s.alarms.DeleteMin()
 		switch j := s.record(a.id); {
 		case j == nil:
@@ -57,6 +62,11 @@ func (s *State) wake(j *job.Job) {
 func (s *State) expire(j *job.Job) {
 	if until := j.Ended.Add(s.Settings.keepCompleted(j.Queue)); until.After(s.now) {
 		s.alarms.ReplaceOrInsert(alarm{until.Round(0), j.ID})
+		return
+	}
+	// Its dependents have yet to learn how it ended.
+	if s.graph.isParent(j.ID) {
+		s.alarms.ReplaceOrInsert(alarm{s.now.Add(time.Second).Round(0), j.ID})
 		return
 	}
 	s.jobs.Delete(&packed.Job{ID: j.ID})

@@ -27,84 +27,132 @@ func (s *State) Alter(c Caller, id job.ID, change *api.Alteration, groups []stri
 	if change.SlotLimit != nil && !id.IsArray() {
 		return api.Errorf(api.BadArray, "only a whole array has a slot limit")
 	}
-	targets, err := alterationTargets(sel)
+	if err := s.checkNoSweep(id); err != nil {
+		return err
+	}
+	targets, err := s.alterationTargets(sel)
 	if err != nil {
 		return err
 	}
-	links := make([]linkage, len(targets))
-	for i, j := range targets {
-		if links[i], err = s.alterJob(c, j, change, groups, finished); err != nil {
-			return err
-		}
-		if len(targets) > 1 && links[i].followers != nil {
-			return api.Errorf(api.BadDependency, "before* cannot be added to several elements at once")
-		}
-	}
-	for i, j := range targets {
-		s.atomically(func() {
-			if old := s.Job(j.ID); old.Queue != j.Queue {
-				s.write(s.account(s.book().Queued(j)))
-			}
-			s.save(j)
-			s.applyLinkage(j, links[i])
-		})
-		if j.Phase == job.Active {
-			s.orderAmend(j)
-		}
-	}
-	return nil
+	a := &alteration{State: s, caller: c, change: change, groups: groups, finished: finished, whole: sel.whole, moved: map[load]int{}}
+	a.sweep = &Sweep{subject: id, ids: targets, withholdsSubject: true, check: a.check, prepare: a.link, change: a.apply}
+	return s.begin(a.sweep)
 }
 
-// alterationTargets lists edited jobs. An array comes before its elements, whose saving changes it.
-func alterationTargets(sel selection) (targets []*job.Job, err error) {
+// alterationTargets lists them in order. An array comes before its elements, whose saving changes it.
+func (s *State) alterationTargets(sel selection) ([]job.ID, error) {
 	switch {
 	case sel.whole:
-		targets = append(targets, edit(sel.array))
 		// What has started is no longer the array's to change.
-		sel.records = slices.DeleteFunc(sel.records, func(e *job.Job) bool { return e.Phase != job.Waiting })
+		waiting := slices.DeleteFunc(sel.records, func(id job.ID) bool { return s.phase(id) != job.Waiting })
+		return slices.Insert(waiting, 0, sel.array.ID), nil
 	case sel.array != nil && sel.array.Awaited > 0:
 		return nil, api.Errorf(api.BadArray, "alter the whole array: it still waits for jobs to name it with before*")
 	case sel.pending.Len() > maxAltered:
 		return nil, api.Errorf(api.BadArray, "alter the whole array, or at most %d of its elements at a time", maxAltered)
-	default:
-		for index := range sel.pending.All() {
-			targets = append(targets, sel.array.Element(index))
-		}
 	}
-	for _, j := range sel.records {
-		targets = append(targets, edit(j))
+	targets := sel.records
+	for index := range sel.pending.All() {
+		targets = append(targets, sel.array.ID.Element(index))
 	}
+	slices.SortFunc(targets, job.ID.Compare)
 	return targets, nil
 }
 
-func (s *State) alterJob(c Caller, j *job.Job, change *api.Alteration, groups []string, finished Archived) (l linkage, err error) {
+// alteration is one request, which is tried on every target before it is applied to any.
+type alteration struct {
+	*State
+	caller   Caller
+	change   *api.Alteration
+	groups   []string
+	finished Archived
+	whole    bool
+
+	sweep *Sweep
+	moved map[load]int // what the targets checked so far would add to their new queues
+	links linkage
+}
+
+// altered is the target as it would be, or nil if it has since ceased to be one.
+func (a *alteration) altered(id job.ID) (*job.Job, error) {
+	j := a.unfinished(id)
+	if j == nil || a.whole && j.Phase != job.Waiting || a.beingDeleted(id) {
+		return nil, nil
+	}
+	j = edit(j)
+	return j, a.alterJob(a.caller, j, a.change, a.groups)
+}
+
+func (a *alteration) check(id job.ID) error {
+	a.addLoads(a.moved, +1)
+	j, err := a.altered(id)
+	a.addLoads(a.moved, -1)
+	if j == nil || err != nil {
+		return err
+	}
+	if j.Queue != a.Job(id).Queue {
+		a.moved[load{j.Queue, ""}] += size(j)
+		a.moved[load{j.Queue, j.Owner}] += size(j)
+	}
+	return a.checkDependencyCount(j, a.change.Depends)
+}
+
+func (a *alteration) link() (err error) {
+	a.links, err = a.linkJobs(a.caller, a.sweep.ids, a.change.Depends, a.finished)
+	if err != nil {
+		return err
+	}
+	a.storeLinkage(&a.links, a.sweep.ids...)
+	a.sweep.list = a.links.list
+	return nil
+}
+
+func (a *alteration) apply(id job.ID) error {
+	j, err := a.altered(id)
+	if j == nil || err != nil {
+		a.passOver(a.links, id)
+		return err
+	}
+	a.atomically(func() {
+		if old := a.Job(id); old.Queue != j.Queue {
+			a.write(a.account(a.book().Queued(j)))
+		}
+		a.saveLinked(j, a.links)
+	})
+	if j.Phase == job.Active {
+		a.orderAmend(j)
+	}
+	return nil
+}
+
+func (s *State) alterJob(c Caller, j *job.Job, change *api.Alteration, groups []string) (err error) {
 	if j.Phase == job.Active {
 		if err := s.checkRunningChange(c, j, change); err != nil {
-			return l, err
+			return err
 		}
 	}
 	if change.Group != "" && !slices.Contains(groups, change.Group) {
-		return l, api.Errorf(api.BadGroup, "user %s is not a member of group %s", j.Owner, change.Group)
+		return api.Errorf(api.BadGroup, "user %s is not a member of group %s", j.Owner, change.Group)
 	}
 	if change.Holds != nil {
 		if err := checkHolds(c, *change.Holds^j.Holds); err != nil {
-			return l, err
+			return err
 		}
 		s.setHolds(c, j, *change.Holds)
 	}
 	if change.SlotLimit != nil && j.Array != nil {
 		if j.Array.SlotLimit, err = s.slotLimit(change.SlotLimit); err != nil {
-			return l, err
+			return err
 		}
 	}
 	if err := s.alterOptions(c, j, change.Options, groups); err != nil {
-		return l, err
+		return err
 	}
 	if _, isElement := j.ID.Index(); isElement && slices.ContainsFunc(change.Depends, func(d job.Dependency) bool { return d.Type == job.DependOn }) {
-		return l, api.Errorf(api.BadDependency, "depend=on: is for a job, or an array none of whose elements has been altered or requeued")
+		return api.Errorf(api.BadDependency, "depend=on: is for a job, or an array none of whose elements has been altered or requeued")
 	}
 	s.note(j, "modified at request of %s", c)
-	return s.linkJob(c, j, change.Depends, finished)
+	return nil
 }
 
 func (s *State) alterOptions(c Caller, j *job.Job, change job.Options, groups []string) error {

@@ -99,7 +99,7 @@ func (s *State) completeIfSpent(j *job.Job) {
 // Startable is how many jobs the scheduler may start from a record now: none or
 // one for a job or an element, and any number for an array.
 func (s *State) Startable(j *job.Job) int {
-	if !s.free(j) || s.unrouted[j.ID] {
+	if !s.free(j) || s.unrouted[j.ID] || s.withheld(j.ID) {
 		return 0
 	}
 	if j.Array != nil {
@@ -113,8 +113,8 @@ func (s *State) Startable(j *job.Job) int {
 
 // selection is what a command on a job, an array or some of its elements applies to.
 type selection struct {
-	records []*job.Job // unfinished jobs and elements with a record of their own
-	array   *job.Job   // nil unless pending elements are selected, or the whole array
+	records []job.ID // unfinished jobs and elements with a record of their own, in order
+	array   *job.Job // nil unless pending elements are selected, or the whole array
 	pending idset.Set
 	whole   bool
 }
@@ -129,7 +129,7 @@ func (s *State) selectJobs(c Caller, id job.ID, indices idset.Set) (selection, e
 	case isElement && s.record(id) == nil:
 		j, indices = s.record(id.Array()), idset.Of(index)
 	case !id.IsArray():
-		return selection{records: []*job.Job{j}}, nil
+		return selection{records: []job.ID{id}}, nil
 	}
 
 	sel := selection{whole: indices.IsZero()}
@@ -141,15 +141,22 @@ func (s *State) selectJobs(c Caller, id job.ID, indices idset.Set) (selection, e
 	if sel.pending = j.Array.Pending.Intersect(indices); sel.whole || !sel.pending.IsZero() {
 		sel.array = j
 	}
-	for e := range s.Elements(j.ID) {
-		if index, _ := e.ID.Index(); e.Phase != job.Complete && indices.Has(index) {
-			sel.records = append(sel.records, e)
-		}
-	}
+	sel.records = s.recordsAmong(j.ID, indices)
 	if sel.array == nil && sel.records == nil {
 		return sel, api.Errorf(api.BadArray, "%s has no unfinished element among %.80s", id.On(s.Name()), indices)
 	}
 	return sel, nil
+}
+
+// recordsAmong lists an array's unfinished elements that have a record and one of the indices.
+func (s *State) recordsAmong(array job.ID, indices idset.Set) (ids []job.ID) {
+	first, last := indices.Bounds()
+	for id := range s.unfinishedElements(array, first, last) {
+		if index, _ := id.Index(); indices.Has(index) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 func ranges(a *job.Array) int {

@@ -86,6 +86,9 @@ func (s *State) controlled(c Caller, id job.ID) (*job.Job, error) {
 	if j.Phase == job.Complete {
 		return nil, s.wrongState(j)
 	}
+	if s.beingDeleted(id) {
+		return nil, api.Errorf(api.Busy, "job %s is being deleted", id.On(s.Name()))
+	}
 	return j, nil
 }
 

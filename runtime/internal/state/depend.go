@@ -5,109 +5,142 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// edge says that child waits for parent.
-type edge struct{ parent, child job.ID }
+// looksPerChange is how many dependencies can be judged, and their records deleted, in the time that saving a job takes.
+const looksPerChange = 8
 
-func (a edge) less(b edge) bool {
-	return cmp.Or(a.parent.Compare(b.parent), a.child.Compare(b.child)) < 0
+// dependState is what only the writer knows of dependencies.
+type dependState struct {
+	serial     int64    // the last number given to a list or a dependency
+	unmigrated []job.ID // only while loading
+
+	// queue has, for each parent whose dependents may have an answer, the edge to go on from.
+	// Settling them at once would recurse as deep as the longest chain.
+	queue  []edge
+	queued map[job.ID]bool // the parents that the queue has from their first edge
+	// postponed are parents to look at again when a sweep ends.
+	postponed []job.ID
+	looks     int // spent in this batch
 }
 
-func (s *State) indexDependencies(old, j *job.Job) {
-	if old != nil {
-		if slices.Equal(old.Depends, j.Depends) {
-			return
-		}
-		for _, d := range old.Depends {
-			if !slices.ContainsFunc(j.Depends, func(kept job.Dependency) bool { return kept.On == d.On }) {
-				s.edges.Delete(edge{d.On, j.ID})
+// queueDependents follows each saving of a job.
+func (s *State) queueDependents(old, j *job.Job) {
+	if j.Array == nil && j.Attempt == nil && j.Phase != job.Complete || !s.graph.isParent(j.ID) {
+		return
+	}
+	s.queueParent(j.ID)
+	if j.Array == nil || old == nil || old.Array.Cancelled.Len() == j.Array.Cancelled.Len() {
+		return
+	}
+	next := -1 // the next element that something waits for
+	for index := range j.Array.Cancelled.Minus(old.Array.Cancelled).All() {
+		if index > next {
+			e, ok := s.graph.edgeAt(startOf(j.ID.Element(index)))
+			if !ok || e.On.Number() != j.ID.Number() {
+				return
 			}
+			next, _ = e.On.Index()
 		}
-	}
-	for _, d := range j.Depends {
-		if e := (edge{d.On, j.ID}); !s.edges.Has(e) {
-			s.edges.ReplaceOrInsert(e)
+		if index == next {
+			s.queueParent(j.ID.Element(index))
 		}
 	}
 }
 
-// edgesFrom lists the edges whose parent is id, or with elements an element of the array id.
-func (v *View) edgesFrom(id job.ID, elements bool) (found []edge) {
-	v.edges.AscendGreaterOrEqual(edge{parent: id}, func(e edge) bool {
-		if e.parent != id && (!elements || e.parent.Number() != id.Number()) {
-			return false
-		}
-		found = append(found, e)
-		return true
-	})
-	return found
+func (s *State) queueParent(id job.ID) {
+	d := &s.depends
+	if d.queued[id] {
+		return
+	}
+	if d.queued == nil {
+		d.queued = map[job.ID]bool{}
+	}
+	d.queued[id] = true
+	d.queue = append(d.queue, startOf(id))
 }
 
-// Dependents lists the jobs that wait for a job, as TORQUE's mirror entries.
-func (v *View) Dependents(id job.ID) (mirror []job.Dependency) {
-	for _, e := range v.edgesFrom(id, false) {
-		for _, d := range v.record(e.child).Depends {
-			if d.On == id {
-				mirror = append(mirror, job.Dependency{Type: "before" + d.Type[len(job.After):], On: e.child, Count: d.Count})
-			}
-		}
-	}
-	return mirror
+// mayStillSettle reports whether there are dependents to settle, and room for that in this batch.
+func (s *State) mayStillSettle() bool {
+	return len(s.depends.queue) > 0 && s.depends.hasRoom()
 }
 
-// stir has the job's dependents looked at before the batch ends. Doing it at
-// once would recurse as deep as the longest chain.
-func (s *State) stir(old, j *job.Job) {
-	if j.Array != nil && old != nil && old.Array.Cancelled.Len() != j.Array.Cancelled.Len() {
-		for _, e := range s.edgesFrom(j.ID, true) {
-			s.stirred = append(s.stirred, e.parent)
-		}
-	} else if j.Array != nil || j.Attempt != nil || j.Phase == job.Complete {
-		s.stirred = append(s.stirred, j.ID)
-	}
-}
+func (d *dependState) hasRoom() bool { return d.looks < changesPerBatch*looksPerChange }
 
 func (s *State) settleDependents() {
-	for len(s.stirred) > 0 {
-		id := s.stirred[0]
-		s.stirred = s.stirred[1:]
-		edges := s.edgesFrom(id, false)
-		if edges == nil {
-			continue
+	d := &s.depends
+	for s.mayStillSettle() {
+		from := d.queue[0]
+		d.queue = d.queue[1:]
+		if from == startOf(from.On) {
+			delete(d.queued, from.On)
 		}
-		parent := s.Job(id)
-		for _, e := range edges {
-			if child := s.record(e.child); child.Phase == job.Waiting {
-				s.settleDependent(child, id, parent)
-			}
+		s.settleParent(from)
+	}
+}
+
+// settleParent judges one parent's edges from the given one on. If the
+// batch is full first, the rest go to the back of the queue, so that other parents have their turn.
+func (s *State) settleParent(from edge) {
+	d, parent := &s.depends, s.Job(from.On)
+	for {
+		d.looks++
+		e, ok := s.graph.edgeAt(from)
+		if !ok || e.On != from.On {
+			return
+		}
+		if !d.hasRoom() {
+			d.queue = append(d.queue, e)
+			return
+		}
+		from = e
+		if outcome := judge(e.Dependency, parent); outcome == undecided {
+			from = pastUndecided(e, parent)
+		} else if !s.settleEdge(e, outcome) {
+			d.postponed = append(d.postponed, e.On)
+			from.list++
 		}
 	}
 }
 
-func (s *State) settleDependent(child *job.Job, id job.ID, parent *job.Job) {
-	unmet := make([]job.Dependency, 0, len(child.Depends))
-	for _, d := range child.Depends {
-		if d.On != id {
-			unmet = append(unmet, d)
-			continue
-		}
-		switch judge(d, parent) {
-		case undecided:
-			unmet = append(unmet, d)
-		case impossible:
-			s.cancelDependent(edit(child), d)
-			return
-		}
+// pastUndecided skips the edges that must be undecided if e is. Without
+// it, each element's end would cost as much as its array has dependents.
+func pastUndecided(e edge, parent *job.Job) edge {
+	next := edge{Dependency: e.Dependency}
+	next.Count++
+	if parent.Array != nil && e.Count > 0 {
+		have, open := tally(e.Type, parent.Array)
+		next.Count = have + open + 1
 	}
-	if len(unmet) < len(child.Depends) {
-		child = edit(child)
-		if child.Depends = unmet; len(unmet) == 0 {
-			s.note(child, "dependencies met")
-		}
-		s.save(child)
+	return next
+}
+
+// settleEdge takes one step towards the end of a decided edge, and reports whether it could.
+// A list's last edge stays until the last holder has gone, so that a restart can take up the work.
+func (s *State) settleEdge(e edge, outcome verdict) bool {
+	if outcome == met && s.graph.size(e.list) > 1 {
+		s.graph.remove(e)
+		s.write(store.Delete(e.key()))
+		return true
 	}
+	id, _ := s.graph.firstHolder(e.list)
+	if s.beingDeleted(id) || s.beingHandedOut(e.list) {
+		return false
+	}
+	s.depends.looks += looksPerChange
+	child := edit(s.record(id))
+	if outcome == impossible {
+		s.cancelDependent(child, e.Dependency)
+		return true
+	}
+	child.DependLists = slices.DeleteFunc(slices.Clone(child.DependLists), func(list job.DependList) bool { return list == e.list })
+	if len(child.DependLists) == 0 {
+		s.note(child, "dependencies met")
+	}
+	s.save(child)
+	return true
 }
 
 // cancelDependent ends an edited job whose dependency can never be met.
@@ -115,10 +148,11 @@ func (s *State) cancelDependent(j *job.Job, d job.Dependency) {
 	j.Comment = fmt.Sprintf("Job deleted as result of dependency on job %s", d.On.On(s.Name()))
 	s.note(j, "%s (%s can never be met)", j.Comment, d.Type)
 	if a := j.Array; a != nil {
-		// Elements with a record carry the dependency too, and are cancelled through their own edges.
+		// Elements with a record hold the list too, and are cancelled in their turn.
 		a.Cancelled = a.Cancelled.Union(a.Pending)
 		takePending(a, a.Pending)
-		a.FirstFailure, j.Depends = cmp.Or(a.FirstFailure, new(job.StatusDeleted)), nil
+		a.FirstFailure = cmp.Or(a.FirstFailure, new(job.StatusDeleted))
+		j.DependLists = nil
 	} else {
 		s.complete(j, new(job.StatusDeleted))
 	}
@@ -157,16 +191,7 @@ func judge(d job.Dependency, parent *job.Job) verdict {
 
 // judgeArray wants the condition of every element, or of d.Count of them.
 func judgeArray(d job.Dependency, a *job.Array) verdict {
-	open := a.Pending.Len() + a.Unfinished
-	have := a.Indices.Len() - open // have ended
-	switch d.Type {
-	case job.After:
-		have, open = a.Started, open-a.Running
-	case job.AfterOK:
-		have = a.Succeeded
-	case job.AfterNotOK:
-		have = a.Failed
-	}
+	have, open := tally(d.Type, a)
 	switch need := cmp.Or(d.Count, a.Indices.Len()); {
 	case have >= need:
 		return met
@@ -174,4 +199,18 @@ func judgeArray(d job.Dependency, a *job.Array) verdict {
 		return impossible
 	}
 	return undecided
+}
+
+// tally counts the elements that meet a condition, and those that still may.
+func tally(kind job.DependType, a *job.Array) (have, open int) {
+	open = a.Pending.Len() + a.Unfinished
+	switch kind {
+	case job.After:
+		return a.Started, open - a.Running
+	case job.AfterOK:
+		return a.Succeeded, open
+	case job.AfterNotOK:
+		return a.Failed, open
+	}
+	return a.Indices.Len() - open, open
 }

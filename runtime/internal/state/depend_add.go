@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -12,24 +14,38 @@ const maxBefore = 32
 
 // linkage is new dependencies, checked and ready to apply.
 type linkage struct {
-	doom      *job.Dependency // one that can never be met
-	followers []*job.Job      // edited jobs that now wait for this one
+	unmet   []job.Dependency
+	doom    *job.Dependency  // one that can never be met
+	awaited int              // from depend=on
+	before  []job.Dependency // names the jobs that are to wait for this one
+	list    job.DependList   // has unmet, once they are stored
 }
 
-// linkJob adds dependencies to an edited job. Those already met are dropped.
-func (s *State) linkJob(c Caller, j *job.Job, depends []job.Dependency, finished Archived) (l linkage, err error) {
-	if len(depends)+len(j.Depends) > job.MaxDependencies {
-		return l, api.Errorf(api.BadDependency, "more than %d dependencies", job.MaxDependencies)
+// linkJob checks a new job's dependencies. It changes nothing.
+func (s *State) linkJob(c Caller, j *job.Job, depends []job.Dependency, finished Archived) (linkage, error) {
+	if err := s.checkDependencyCount(j, depends); err != nil {
+		return linkage{}, err
 	}
-	j.Depends = slices.Clip(j.Depends)
+	return s.linkJobs(c, []job.ID{j.ID}, depends, finished)
+}
+
+func (s *State) checkDependencyCount(j *job.Job, more []job.Dependency) error {
+	if len(more) > 0 && len(more)+s.graph.size(j.DependLists...) > job.MaxDependencies {
+		return api.Errorf(api.BadDependency, "more than %d dependencies", job.MaxDependencies)
+	}
+	return nil
+}
+
+// linkJobs checks dependencies for a job, or for several parts of one array. Those already met are dropped.
+func (s *State) linkJobs(c Caller, ids []job.ID, depends []job.Dependency, finished Archived) (l linkage, err error) {
 	for _, d := range depends {
 		switch d.Type {
 		case job.DependOn:
-			j.Awaited += min(max(0, d.Count), job.MaxDependencies)
+			l.awaited += min(max(0, d.Count), job.MaxDependencies)
 		case job.After, job.AfterOK, job.AfterNotOK, job.AfterAny:
-			err = s.linkAfter(j, d, finished, &l)
+			err = s.linkAfter(d, finished, &l)
 		case job.Before, job.BeforeOK, job.BeforeNotOK, job.BeforeAny:
-			err = s.linkBefore(c, j, d, &l)
+			err = s.linkBefore(c, ids, d, &l)
 		default:
 			err = api.Errorf(api.BadDependency, "%.40q is no kind of dependency", d.Type)
 		}
@@ -37,10 +53,21 @@ func (s *State) linkJob(c Caller, j *job.Job, depends []job.Dependency, finished
 			return l, err
 		}
 	}
-	return l, s.refuseCycle(j, l.followers)
+	if ids[0].Number() == s.NextNumber && l.before == nil { // nothing waits for a new job
+		return l, nil
+	}
+	return l, s.refuseCycle(ids, namedBy(l.unmet), namedBy(l.before))
 }
 
-func (s *State) linkAfter(j *job.Job, d job.Dependency, finished Archived, l *linkage) error {
+func namedBy(depends []job.Dependency) []job.ID {
+	ids := make([]job.ID, len(depends))
+	for i, d := range depends {
+		ids[i] = d.On
+	}
+	return ids
+}
+
+func (s *State) linkAfter(d job.Dependency, finished Archived, l *linkage) error {
 	parent := s.lookUp(d.On, finished)
 	if parent == nil {
 		return api.Errorf(api.BadDependency, "there is no job %s", d.On.On(s.Name()))
@@ -50,64 +77,63 @@ func (s *State) linkAfter(j *job.Job, d job.Dependency, finished Archived, l *li
 	}
 	switch judge(d, parent) {
 	case undecided:
-		if !slices.Contains(j.Depends, d) {
-			j.Depends = append(j.Depends, d)
-		}
+		l.unmet = append(l.unmet, d)
 	case impossible:
 		l.doom = &d
 	}
 	return nil
 }
 
-func (s *State) linkBefore(c Caller, j *job.Job, d job.Dependency, l *linkage) error {
+func (s *State) linkBefore(c Caller, ids []job.ID, d job.Dependency, l *linkage) error {
 	follower := s.record(d.On)
 	switch {
+	case len(ids) > 1:
+		return api.Errorf(api.BadDependency, "before* cannot be added to several elements at once")
 	case follower == nil || !c.Controls(follower):
 		return api.Errorf(api.BadDependency, "you have no job %s", d.On.On(s.Name()))
-	case d.On.Number() == j.ID.Number():
+	case d.On.Number() == ids[0].Number():
 		return api.Errorf(api.BadDependency, "the job would wait for itself")
 	case follower.Phase != job.Waiting || follower.Awaited == 0:
 		return api.Errorf(api.BadDependency, "%s does not wait for more jobs: submit it with depend=on:COUNT", d.On.On(s.Name()))
-	case len(l.followers) == maxBefore || slices.ContainsFunc(l.followers, func(f *job.Job) bool { return f.ID == d.On }):
+	case len(l.before) == maxBefore || slices.Contains(namedBy(l.before), d.On):
 		return api.Errorf(api.BadDependency, "before* may name each job once, and at most %d", maxBefore)
+	case d.Count < 0 || d.Count > idset.MaxID+1:
+		return api.Errorf(api.BadDependency, "no array has %d elements", d.Count)
 	}
-	follower = edit(follower)
-	follower.Awaited--
-	follower.Depends = append(slices.Clip(follower.Depends),
-		job.Dependency{Type: job.After + d.Type[len(job.Before):], On: j.ID, Count: d.Count})
-	l.followers = append(l.followers, follower)
+	l.before = append(l.before, d)
 	return nil
 }
 
-// refuseCycle refuses a job that would wait, however indirectly, for itself.
-func (s *State) refuseCycle(j *job.Job, followers []*job.Job) error {
-	if s.Job(j.ID) == nil && followers == nil { // nothing waits for a new job
-		return nil
+// storeLinkage comes before the jobs are saved, and outside their atomic groups. ids are in order.
+func (s *State) storeLinkage(l *linkage, ids ...job.ID) {
+	if len(l.unmet) > 0 && l.doom == nil {
+		l.list = s.storeDependencies(ids, l.unmet)
 	}
-	closes := map[job.ID]bool{j.ID: true}
-	for _, f := range followers {
-		closes[f.ID] = true
-	}
-	seen := map[job.ID]bool{}
-	for next := slices.Clone(j.Depends); len(next) > 0; next = next[1:] {
-		id := next[0].On
-		if closes[id] || closes[id.Array()] || id == j.ID.Array() {
-			return api.Errorf(api.BadDependency, "the job would wait for itself, through %s", id.On(s.Name()))
-		}
-		if parent := s.Job(id); parent != nil && !seen[id] {
-			seen[id] = true
-			next = append(next, parent.Depends...)
-		}
-	}
-	return nil
 }
 
-// applyLinkage follows the saving of the job that linkJob edited.
-func (s *State) applyLinkage(j *job.Job, l linkage) {
-	for _, f := range l.followers {
-		s.save(f)
+// saveLinked saves an edited job with a stored linkage, and changes the jobs that it names with before*.
+func (s *State) saveLinked(j *job.Job, l linkage, also ...store.Op) {
+	j.Awaited += l.awaited
+	if s.graph.size(l.list) > 0 { // during a sweep, all its other holders may have gone
+		addList(j, l.list)
+	}
+	s.save(j, also...)
+	for _, d := range l.before {
+		follower := edit(s.record(d.On))
+		follower.Awaited--
+		mirror := job.Dependency{Type: job.After + d.Type[len(job.Before):], On: j.ID, Count: d.Count}
+		addList(follower, s.storeDependencies([]job.ID{follower.ID}, []job.Dependency{mirror}))
+		s.save(follower)
+		s.queueParent(j.ID)
 	}
 	if l.doom != nil {
 		s.cancelDependent(edit(j), *l.doom)
+	}
+}
+
+// passOver takes back a stored linkage from a job that will not be saved with it after all.
+func (s *State) passOver(l linkage, id job.ID) {
+	if j := s.record(id); l.list != 0 && (j == nil || !slices.Contains(j.DependLists, l.list)) {
+		s.removeHolder(l.list, id)
 	}
 }

@@ -44,6 +44,8 @@ func contents(t *testing.T, disk memory, now time.Time) []byte {
 		for _, id := range []job.ID{job.NewID(n), job.NewID(n).Array(), job.NewID(n).Element(1)} {
 			if j, err := s.AnyJob(disk, id); err == nil {
 				payload, _ := Payload(disk, id)
+				j = edit(j)
+				j.Depends = s.Depends(j)
 				line(j, s.Job(id) != nil, payload)
 			}
 		}

@@ -42,6 +42,9 @@ func (s *State) changeHolds(c Caller, id job.ID, indices idset.Set, set, lift jo
 	if err := checkHolds(c, set|lift); err != nil {
 		return err
 	}
+	if err := s.checkNoSweep(id); err != nil {
+		return err
+	}
 	if sel.array != nil {
 		j := edit(sel.array)
 		if sel.whole {
@@ -56,17 +59,15 @@ func (s *State) changeHolds(c Caller, id job.ID, indices idset.Set, set, lift jo
 		}
 		s.save(j)
 	}
-	for _, old := range sel.records {
-		if holds := old.Holds&^lift | set; holds != old.Holds {
+	return s.begin(&Sweep{subject: id, ids: sel.records, change: func(id job.ID) error {
+		old := s.unfinished(id)
+		if old != nil && old.Holds&^lift|set != old.Holds {
 			j := edit(old)
-			s.setHolds(c, j, holds)
+			s.setHolds(c, j, j.Holds&^lift|set)
 			s.save(j)
-			if old.HeldForLosses && !j.HeldForLosses {
-				s.forgetArrayLosses(j.ID)
-			}
 		}
-	}
-	return nil
+		return nil
+	}})
 }
 
 // holdPending changes the holds of some pending elements of an edited array.

@@ -42,6 +42,16 @@ func (s *State) addLoad(j *job.Job, sign int) {
 	}
 }
 
+// addLoads adds counts that are not any job's yet, or takes them away again.
+func (s *State) addLoads(counts map[load]int, sign int) {
+	for l, n := range counts {
+		s.loads[l] += sign * n
+		if s.loads[l] == 0 {
+			delete(s.loads, l)
+		}
+	}
+}
+
 // tenancy is what a job's tenants depend on, besides its attempt's fixed shares.
 type tenancy struct{ present, suspended, exited bool }
 

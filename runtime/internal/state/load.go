@@ -30,7 +30,7 @@ func Load(r store.Reader, site Site, now time.Time) (*State, error) {
 	}
 	for _, step := range []func(store.Reader) error{
 		s.loadCounters, s.loadRestoration, s.loadDrainingQueues, s.loadHosts, s.loadConfig, s.loadPolicy,
-		s.loadJobs, s.loadRecentJobs, s.loadParents, s.loadRequests,
+		s.loadJobs, s.loadRecentJobs, s.loadDependencies, s.loadRequests,
 	} {
 		if err := step(r); err != nil {
 			return nil, err
@@ -155,26 +155,4 @@ func (s *State) loadFinished(r store.Reader, ids []job.ID) error {
 		return fmt.Errorf("record %s: %w", next, store.ErrNotFound)
 	}
 	return err
-}
-
-// loadParents has every dependency looked at again. A parent that has left qstat leaves again at the next Advance.
-func (s *State) loadParents(r store.Reader) error {
-	var parents []job.ID
-	s.edges.Ascend(func(e edge) bool {
-		parents = append(parents, e.parent)
-		return true
-	})
-	for _, id := range slices.Compact(parents) {
-		if s.Job(id) == nil {
-			j, err := Finished(r, id)
-			if err == nil {
-				s.publish(nil, j, packed.Whole(j))
-			} else if !errors.Is(err, store.ErrNotFound) {
-				return err
-			}
-		}
-		s.stirred = append(s.stirred, id)
-	}
-	s.settleDependents()
-	return nil
 }

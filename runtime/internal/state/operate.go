@@ -19,8 +19,8 @@ func (s *State) eachRunning(c Caller, id job.ID, act func(*job.Job) error) error
 		return err
 	}
 	err, acted := s.wrongState(s.Job(id)), false
-	for _, j := range sel.records {
-		if j.Phase == job.Active {
+	for _, id := range sel.records {
+		if j := s.record(id); j.Phase == job.Active {
 			err = act(j)
 			acted = acted || err == nil
 		}

@@ -56,17 +56,18 @@ func (r reporter) planned(entry *sched.Job) *api.Estimate {
 
 // afterParents is when the last dependency should be met, or zero if one of them has no date.
 func (r reporter) afterParents(j *job.Job, ancestors int) (last time.Time) {
-	if j.Awaited > 0 || len(j.Depends) > ancestors {
+	if j.Awaited > 0 || r.graph.size(j.DependLists...) > ancestors {
 		return time.Time{}
 	}
-	for _, d := range j.Depends {
+	depends := r.Depends(j)
+	for _, d := range depends {
 		var met time.Time
 		switch parent := r.Job(d.On); {
 		case parent == nil || parent.Array != nil || parent.Resources.Walltime == 0:
 		case parent.Phase == job.Active:
 			met = describeRun(parent).End
 		case parent.Phase == job.Waiting:
-			if met = r.estimate(parent, ancestors/len(j.Depends)-1).Start; !met.IsZero() && d.Type != job.After {
+			if met = r.estimate(parent, ancestors/len(depends)-1).Start; !met.IsZero() && d.Type != job.After {
 				met = met.Add(parent.Resources.Walltime.Std())
 			}
 		}

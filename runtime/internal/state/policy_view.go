@@ -98,8 +98,8 @@ func (v *View) whyNotInLine(j *job.Job, now time.Time) job.Reason {
 	switch holds := j.Holds &^ job.SlotLimitHold; {
 	case holds != 0:
 		return job.Reason{Rule: job.RuleHeld, Detail: describeHolds(holds, j.Deferred), Until: j.Deferred}
-	case len(j.Depends) > 0:
-		return job.Reason{Rule: job.RuleDependency, Detail: describeDependencies(j.Depends)}
+	case len(j.DependLists) > 0:
+		return job.Reason{Rule: job.RuleDependency, Detail: v.describeDependencies(j)}
 	case j.Awaited > 0:
 		return job.Reason{Rule: job.RuleDependency, Detail: fmt.Sprintf("it waits for %d more jobs to name it in a before dependency", j.Awaited)}
 	case j.After.After(now):
@@ -132,16 +132,4 @@ func holdNames(holds job.Holds) (names []string) {
 		}
 	}
 	return names
-}
-
-func describeDependencies(depends []job.Dependency) string {
-	const most = 4
-	var named []string
-	for _, d := range depends[:min(most, len(depends))] {
-		named = append(named, fmt.Sprintf("%s (%s)", d.On, d.Type))
-	}
-	if more := len(depends) - most; more > 0 {
-		named = append(named, fmt.Sprintf("%d more", more))
-	}
-	return "it depends on job " + strings.Join(named, ", ")
 }

@@ -23,15 +23,22 @@ type request struct {
 }
 
 // Once makes a change unless the caller's request has made it already.
-func (s *State) Once(c Caller, change func() error) error {
+// If the change goes on in later batches, it returns the sweep to wait for.
+func (s *State) Once(c Caller, change func() error) (*Sweep, error) {
 	if _, done := s.recall(c); done {
-		return nil
+		return nil, nil
 	}
+	before := len(s.sweeps.active)
 	if err := change(); err != nil {
-		return err
+		return nil, err
+	}
+	if len(s.sweeps.active) > before {
+		sweep := s.sweeps.active[before]
+		sweep.caller = c
+		return sweep, nil
 	}
 	s.remember(c, job.ID{})
-	return nil
+	return nil, nil
 }
 
 func (s *State) recall(c Caller) (job.ID, bool) {

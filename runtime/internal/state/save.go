@@ -72,7 +72,7 @@ func (s *State) save(j *job.Job, also ...store.Op) {
 			s.countElement(old, j)
 		}
 	})
-	s.stir(old, j)
+	s.queueDependents(old, j)
 	if j.Phase == job.Complete {
 		s.out.Ended = append(s.out.Ended, j)
 		s.reroute = true
@@ -114,5 +114,5 @@ func recordOps(j *job.Job, stored []byte) []store.Op {
 // complete marks an edited job as finished. status is nil if it never ran.
 func (s *State) complete(j *job.Job, status *int) {
 	j.Phase, j.ExitStatus, j.Ended = job.Complete, status, s.now
-	j.Depends, j.Awaited, j.Groups = nil, 0, nil
+	j.DependLists, j.Awaited, j.Groups = nil, 0, nil
 }

@@ -33,6 +33,9 @@ func (s *State) startNext(id job.ID, places []placement, by string) (*job.Job, e
 // start gives a waiting job a new attempt. Whoever proposes the places, they are
 // checked here, so that no fault of policy can oversubscribe a node.
 func (s *State) start(j *job.Job, places []placement, by string) (*job.Job, error) {
+	if s.beingDeleted(j.ID) {
+		return nil, api.Errorf(api.BadState, "job %s is being deleted", j.ID.On(s.Name()))
+	}
 	a := &job.Attempt{Number: 1, Started: s.now, Launched: len(places) == 1}
 	if j.Attempt != nil {
 		a.Number += j.Attempt.Number
@@ -54,7 +57,7 @@ func (s *State) start(j *job.Job, places []placement, by string) (*job.Job, erro
 
 	j = edit(j)
 	j.Phase, j.Attempt, j.Holds = job.Active, a, j.Holds&^job.DeferHold
-	j.Depends, j.Awaited, j.Deferred = nil, 0, time.Time{}
+	j.DependLists, j.Awaited, j.Deferred = nil, 0, time.Time{}
 	j.Comment = s.now.Format("Job started on Mon Jan 02 at 15:04")
 	addEvent(j, job.Event{Time: s.now, Source: job.FromScheduler, Text: "Job Run on " + a.ExecHost() + " " + by})
 	s.markEligible(j)

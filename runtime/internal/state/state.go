@@ -42,7 +42,9 @@ type State struct {
 	policy   policyState
 
 	// Work left for Finish.
-	stirred    []job.ID // jobs whose dependents may have an answer
+	depends    dependState
+	sweeps     sweeps
+	rung       int // alarms, in this batch
 	reroute    bool
 	reschedule bool
 
@@ -86,6 +88,7 @@ func (s *State) Finish() (Batch, *View) {
 	batch := s.out
 	s.out = Batch{}
 	clear(s.ordered)
+	s.renewBudgets()
 	return batch, s.snapshot()
 }
 
@@ -99,8 +102,9 @@ func (s *State) drawConsequences() {
 	if due := s.policyDue(); !due.IsZero() && !due.After(s.now) {
 		s.reschedule = true
 	}
+	s.advanceSweeps()
 	// A start can release a dependent, which may start in its turn.
-	for len(s.stirred) > 0 || s.reroute || s.reschedule {
+	for s.mayStillSettle() || s.reroute || s.reschedule {
 		s.settleDependents()
 		s.routeWaitingJobs()
 		if s.reschedule {
@@ -112,6 +116,9 @@ func (s *State) drawConsequences() {
 
 // Due is when Advance next has something to do, or zero.
 func (s *State) Due() time.Time {
+	if s.hasBacklog() {
+		return s.now
+	}
 	due := earlier(s.nextListen(), earlier(s.policyDue(), s.nextAbsence()))
 	if first, ok := s.alarms.Min(); ok {
 		due = earlier(due, first.at)

@@ -41,9 +41,9 @@ func (s *State) Submit(c Caller, owner account.User, sub *api.Submission, finish
 
 	s.NextNumber++
 	s.out.Groups = append(s.out.Groups, putPayload(j.ID, sub.Payload)...)
+	s.storeLinkage(&links, j.ID)
 	s.atomically(func() {
-		s.save(j, store.Put(nextKey, s.NextNumber), s.account(s.book().Queued(j)))
-		s.applyLinkage(j, links)
+		s.saveLinked(j, links, store.Put(nextKey, s.NextNumber), s.account(s.book().Queued(j)))
 		s.remember(c, j.ID)
 	})
 	return j.ID, nil

@@ -23,7 +23,7 @@ type View struct {
 
 	jobs    *btree.BTreeG[*packed.Job] // all that qstat lists
 	hosts   *btree.BTreeG[namedHost]
-	edges   *btree.BTreeG[edge]
+	graph   graph
 	awaited map[string]bool
 }
 
@@ -42,13 +42,13 @@ func emptyView(site Site) View {
 		awaited:  map[string]bool{},
 		jobs:     btree.NewG(treeDegree, func(a, b *packed.Job) bool { return a.ID.Compare(b.ID) < 0 }),
 		hosts:    btree.NewG(treeDegree, func(a, b namedHost) bool { return hostlist.Compare(a.name, b.name) < 0 }),
-		edges:    btree.NewG(treeDegree, edge.less),
+		graph:    newGraph(),
 	}
 }
 
 func (s *State) snapshot() *View {
 	v := s.View
-	v.jobs, v.hosts, v.edges = v.jobs.Clone(), v.hosts.Clone(), v.edges.Clone()
+	v.jobs, v.hosts, v.graph = v.jobs.Clone(), v.hosts.Clone(), v.graph.clone()
 	return &v
 }
 
@@ -59,6 +59,20 @@ func (v *View) Name() string { return v.Settings.Name }
 func (v *View) record(id job.ID) *job.Job {
 	if p, ok := v.jobs.Get(&packed.Job{ID: id}); ok {
 		return p.Unpack()
+	}
+	return nil
+}
+
+// phase is that of a job that has a record.
+func (v *View) phase(id job.ID) job.Phase {
+	p, _ := v.jobs.Get(&packed.Job{ID: id})
+	return p.Kind().Phase
+}
+
+// unfinished is Job, but nil for one that is complete.
+func (v *View) unfinished(id job.ID) *job.Job {
+	if j := v.Job(id); j != nil && j.Phase != job.Complete {
+		return j
 	}
 	return nil
 }
@@ -114,6 +128,14 @@ func (v *View) Elements(array job.ID) iter.Seq[*job.Job] {
 	return func(yield func(*job.Job) bool) {
 		first, end := &packed.Job{ID: array.Element(0)}, &packed.Job{ID: job.NewID(array.Number() + 1)}
 		v.jobs.AscendRange(first, end, func(p *packed.Job) bool { return yield(p.Unpack()) })
+	}
+}
+
+// unfinishedElements yields the ids of those of Elements that are not complete, from one index to another.
+func (v *View) unfinishedElements(array job.ID, first, last int) iter.Seq[job.ID] {
+	return func(yield func(job.ID) bool) {
+		from, end := &packed.Job{ID: array.Element(first)}, &packed.Job{ID: array.Element(last + 1)}
+		v.jobs.AscendRange(from, end, func(p *packed.Job) bool { return p.Kind().Phase == job.Complete || yield(p.ID) })
 	}
 }
 
