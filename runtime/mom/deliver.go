@@ -7,11 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/internal/durable"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/internal/transfer"
@@ -30,28 +28,27 @@ func (m *mom) deliver(r *run, p link.Progress, d link.Deliver) link.Progress {
 	}
 	c := m.courier(r.unwanted, r.order)
 	defer c.close()
+	if looked, ok := m.couriers.take(attemptSeries(r.order)); ok {
+		c.peers = looked.peers
+	}
 	var failures, done []string
-	var first job.Path
-	var firstEnd int64
 	for _, stream := range r.order.Spooled() {
 		path := d.Stdout
 		if stream == runfolder.Stderr {
 			path = d.Stderr
 		}
-		path, suffix := r.order.Destination(path)
-		if path.Path == os.DevNull {
+		if expanded, _ := r.order.Destination(path); expanded.Path == os.DevNull {
 			continue
 		}
-		to, how := c.route(path)
-		out := transfer.Output{Path: []byte(to.Path), Suffix: suffix, Name: r.order.DefaultName(stream), Mode: r.order.OutputMode()}
-		if first.Host == to.Host {
-			out.After, out.AfterEnd = []byte(first.Path), firstEnd
+		host, out, how := c.target(stream, path)
+		delivery := &transfer.Delivery{Output: out}
+		if !d.Append {
+			delivery.Outdated = outdated(r.order, p, stream, path)
 		}
-		if written, err := c.output(stream, to.Host, &out, d.Append); err != nil {
+		if written, err := c.output(stream, host, delivery); err != nil {
 			failures = append(failures, fmt.Sprintf("%s for %s: %v", stream, path.Host, err))
 		} else {
-			firstEnd = out.Keep + out.Size
-			first, done = job.Path{Host: to.Host, Path: written}, append(done, fmt.Sprintf("%s to %s (%s)", stream, written, how))
+			done = append(done, fmt.Sprintf("%s to %s (%s)", stream, written, how))
 		}
 	}
 	p.Undelivered = strings.Join(failures, "; ")
@@ -59,7 +56,7 @@ func (m *mom) deliver(r *run, p link.Progress, d link.Deliver) link.Progress {
 	if done != nil {
 		p.Events = append(p.Events, event("delivered "+strings.Join(done, ", ")))
 	}
-	var spare [][]byte
+	var spare []transfer.File
 	if !d.Requeued {
 		var failed []error
 		spare, failed = c.stageOut()
@@ -73,7 +70,8 @@ func (m *mom) deliver(r *run, p link.Progress, d link.Deliver) link.Progress {
 	} else if p.Undelivered != "" {
 		r.folder.Sync()
 	}
-	m.unstage(r.order, spare...) // last, because a delivery that is not on record is made again
+	// Last, because a delivery that is not on record is made again.
+	p.Events = append(p.Events, m.unstage(r.order, spare...)...)
 	return p
 }
 
@@ -81,38 +79,55 @@ func event(text string) job.Event {
 	return job.Event{Time: time.Now(), Source: job.FromMom, Text: text}
 }
 
-// output completes out with the sizes, and delivers it. With add it follows the output of earlier runs.
-func (c *courier) output(stream, host string, out *transfer.Output, add bool) (written string, err error) {
-	content := io.ReaderAt(strings.NewReader(""))
+// target is where a stream goes, given the job's path for it, and how to say so.
+func (c *courier) target(stream string, path job.Path) (host string, out transfer.Output, how string) {
+	path, suffix := c.order.Destination(path)
+	to, how := c.route(path)
+	return to.Host, transfer.Output{Path: []byte(to.Path), Suffix: suffix, Name: c.order.DefaultName(stream), Mode: c.order.OutputMode()}, how
+}
+
+// output completes the delivery with the spooled stream and what earlier tries have noted, and makes it.
+func (c *courier) output(stream, host string, d *transfer.Delivery) (written string, err error) {
+	d.Content = io.NewSectionReader(strings.NewReader(""), 0, 0)
 	if f, info, err := transfer.OpenRegular(c.order.Folder.File(stream)); err == nil {
 		defer f.Close()
-		content, out.Size = f, info.Size()
+		d.Content = io.NewSectionReader(f, 0, info.Size())
 	} else if !errors.Is(err, fs.ErrNotExist) { // a lost attempt may not have come so far
 		return "", err
 	}
+	notes := c.order.Folder.File(stream + ".offset")
+	d.Begun = lastPosition(notes)
+	if d.Begun == nil && d.Outdated != nil && c.order.Submitted.IsZero() {
+		d.Begun = new(transfer.Position) // the first release, which started the job, began there without a note
+	}
+	d.Note = func(at transfer.Position) {
+		_ = notePosition(notes, at) // on a full disk, output that may be doubled is better than none
+	}
 	err = c.at(host, func(p *transfer.Peer) (err error) {
-		if add {
-			if out.Keep, err = c.earlierOutput(p, stream, *out); err != nil {
-				return err
-			}
-		}
-		written, err = p.Deliver(*out, io.NewSectionReader(content, 0, out.Size))
+		written, err = p.Deliver(d)
 		return err
 	})
 	return written, err
 }
 
-// earlierOutput is how much the earlier runs left in the stream's file. It is noted before
-// anything is added, or a delivery that is cut short and repeated would count its own bytes.
-func (c *courier) earlierOutput(p *transfer.Peer, stream string, out transfer.Output) (int64, error) {
-	note := c.order.Folder.File(stream + ".offset")
-	if text, err := os.ReadFile(note); err == nil {
-		return strconv.ParseInt(string(text), 10, 64)
+// notePosition adds a line with the offsets in the file and in the stream.
+func notePosition(notes string, at transfer.Position) error {
+	f, err := os.OpenFile(notes, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
 	}
-	size, err := p.Measure(out)
-	if err == nil {
-		// On a full disk, output that may be doubled is better than none.
-		_ = durable.WriteFile(note, strconv.AppendInt(nil, size, 10), 0o600)
+	_, err = fmt.Fprintf(f, "\n%d %d", at.File, at.Stream)
+	return errors.Join(err, f.Sync(), f.Close())
+}
+
+// lastPosition is nil if none has been noted. The first release noted only the offset in the file.
+func lastPosition(notes string) (last *transfer.Position) {
+	text, _ := os.ReadFile(notes) // there is none before the first try
+	for line := range strings.Lines(string(text)) {
+		var at transfer.Position
+		if n, _ := fmt.Sscan(line, &at.File, &at.Stream); n > 0 {
+			last = &at
+		}
 	}
-	return size, err
+	return last
 }

@@ -18,12 +18,11 @@ func (m *mom) placeOutput(ctx context.Context, o *runfolder.Order) {
 		files := map[string]string{}
 		_ = order.User.Do(func() error { // on failure none is placed
 			for _, stream := range order.Spooled() {
-				path, suffix := order.Destination(order.Path(stream))
-				to, _ := m.courier(ctx, &order).route(path)
-				if to.Host != "" {
+				host, out, _ := m.courier(ctx, &order).target(stream, order.Path(stream))
+				if host != "" {
 					continue
 				}
-				file := transfer.Output{Path: []byte(to.Path), Suffix: suffix, Name: order.DefaultName(stream)}.File()
+				file := out.File()
 				if _, err := os.Stat(filepath.Dir(file)); err == nil {
 					files[stream] = file
 				}

@@ -71,6 +71,8 @@ type mom struct {
 	spares shelf[runfolder.Folder]
 	health health
 	ledger ledger
+	// couriers keep their connections from the start of a short job to its end.
+	couriers shelf[*courier]
 	// wake tells the session that there is something to report.
 	wake chan struct{}
 	// shrink gives the jobs back the memory that a busy spell took.

@@ -141,7 +141,7 @@ func (m *mom) conclude(r *run, p link.Progress) {
 // dispose removes the folder or makes it a spare, unless it has output that did not arrive.
 func (m *mom) dispose(r *run, p link.Progress) {
 	var err error
-	if r.order != nil && p.Stage == job.Exited {
+	if r.order != nil { // also after a delivery, in case its mom died before this step
 		m.unstage(r.order)
 	}
 	if p.Undelivered != "" || p.Stage == job.Exited && p.HasFiles {

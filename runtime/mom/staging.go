@@ -3,7 +3,6 @@ package mom
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -12,19 +11,32 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// stage copies one pair's files, in or out. A relative path on the node is below the folder that the job starts in.
-func (c *courier) stage(s job.Staging, in bool) (copied transfer.Copied, err error) {
+func stageOf(o *runfolder.Order) *transfer.Stage {
+	return &transfer.Stage{User: o.User, Job: o.Folder.Name()}
+}
+
+// nodePath takes a relative path as below the folder that the job starts in.
+func nodePath(o *runfolder.Order, s job.Staging) string {
+	return o.Expand(s.Local, cmp.Or(o.Job.InitDir, o.User.Home))
+}
+
+// stage copies one pair's files: in, if there is a stage to put them on, or else out.
+func (c *courier) stage(s job.Staging, in *transfer.Stage) (copied transfer.Copied, err error) {
 	o := c.order
-	local := o.Expand(s.Local, cmp.Or(o.Job.InitDir, o.User.Home))
 	remote, _ := c.route(job.Path{Host: cmp.Or(s.Remote.Host, o.Job.SubmitHost), Path: o.Expand(s.Remote.Path, o.Job.WorkDir)})
 	err = c.at(remote.Host, func(far *transfer.Peer) (err error) {
-		near := transfer.Local(o.User)
+		var near *transfer.Peer
+		if in != nil {
+			near = in.Peer()
+		} else {
+			near = transfer.Local(o.User)
+		}
 		defer near.Close()
 		defer context.AfterFunc(c.ctx, near.Close)()
-		if in {
-			copied, err = transfer.Copy(far, remote.Path, near, local)
+		if in != nil {
+			copied, err = transfer.Copy(far, remote.Path, near, nodePath(o, s))
 		} else {
-			copied, err = transfer.Copy(near, local, far, remote.Path)
+			copied, err = transfer.Copy(near, nodePath(o, s), far, remote.Path)
 		}
 		return err
 	})
@@ -32,12 +44,17 @@ func (c *courier) stage(s job.Staging, in bool) (copied transfer.Copied, err err
 }
 
 func (m *mom) stageIn(ctx context.Context, o *runfolder.Order) error {
-	c := m.courier(ctx, o)
+	c, stage := m.courier(ctx, o), stageOf(o)
 	defer c.close()
+	defer func() { o.Staged = stage.Joined() }()
 	for _, s := range o.Job.StageIn {
-		copied, err := c.stage(s, true)
-		if o.Staged = slices.Concat(o.Staged, copied.Made); err != nil {
+		if _, err := c.stage(s, stage); err != nil {
 			return fmt.Errorf("stage-in of %s failed: %w", s.Remote, err)
+		}
+	}
+	for _, s := range o.Job.StageOut {
+		if err := stage.Expect(ctx, nodePath(o, s)); err != nil {
+			return fmt.Errorf("cannot prepare the stage-out of %s: %w", s.Local, err)
 		}
 	}
 	return nil
@@ -45,29 +62,38 @@ func (m *mom) stageIn(ctx context.Context, o *runfolder.Order) error {
 
 // stageOut removes nothing, since a file may have several destinations, and the next mom may
 // have to begin again. spare is the node's files that have reached all of theirs.
-func (c *courier) stageOut() (spare [][]byte, failures []error) {
+func (c *courier) stageOut() (spare []transfer.File, failures []error) {
 	needed := map[string]bool{}
 	for _, s := range c.order.Job.StageOut {
-		copied, err := c.stage(s, false)
+		copied, err := c.stage(s, nil)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("stage-out of %s failed, and it stays on the node: %w", s.Local, err))
 		}
-		for _, path := range copied.Sources {
-			needed[string(path)] = needed[string(path)] || err != nil || copied.Shared
+		if err != nil || copied.Shared {
+			for _, f := range copied.Sources {
+				needed[string(f.Path)] = true
+			}
 		}
 		spare = append(spare, copied.Sources...)
 	}
-	return slices.DeleteFunc(spare, func(path []byte) bool { return needed[string(path)] }), failures
+	return slices.DeleteFunc(spare, func(f transfer.File) bool { return needed[string(f.Path)] }), failures
 }
 
-// unstage removes the files that stage-in made, but none that was there before it, and the spare ones.
-func (m *mom) unstage(o *runfolder.Order, spare ...[]byte) {
+// unstage removes the files that stage-in made and the spare ones, or leaves that to
+// the last job that uses them. Its events tell of those that stay because they have changed.
+func (m *mom) unstage(o *runfolder.Order, spare ...transfer.File) []job.Event {
 	if len(o.Staged)+len(spare) == 0 {
-		return
+		return nil
 	}
-	p := transfer.Local(o.User)
-	defer p.Close()
-	if err := errors.Join(p.Remove(spare), p.Remove(o.Staged)); err != nil {
+	changed, err := stageOf(o).Leave(context.Background(), o.Staged, spare)
+	if err != nil {
 		m.Log.Warn().Err(err).Stringer("job", o.Job.ID).Msg("cannot remove the staged files")
 	}
+	switch len(changed) {
+	case 0:
+		return nil
+	case 1:
+		return []job.Event{event(fmt.Sprintf("kept %s, which has changed since it was staged", changed[0]))}
+	}
+	return []job.Event{event(fmt.Sprintf("kept %s and %d more, which have changed since they were staged", changed[0], len(changed)-1))}
 }

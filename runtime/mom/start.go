@@ -33,6 +33,7 @@ func (m *mom) start(s link.Start, lease link.Lease) {
 		return
 	}
 	o.Site.HealthChecks = nil
+	o.Submitted = time.Now().Add(-waited(s.Job))
 	o.Cookie = fmt.Sprintf("%.16X", sha256.Sum256(fmt.Append(nil, m.store, o.Key(), s.Job.Attempt.Started.UnixNano())))
 	tmp := cmp.Or(o.Site.TmpDir, "/tmp")
 	if m.Local {
@@ -82,6 +83,7 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	if o.Site.WriteInPlace {
 		m.placeOutput(r.stopping, o)
 	}
+	m.lookAtOutput(r.stopping, o)
 	lease, wanted := m.awaitLease(r)
 	o.Lease = &lease
 	switch {

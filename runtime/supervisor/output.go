@@ -124,9 +124,8 @@ func (a *attempt) openSink(stream runfolder.Output) (*sink, error) {
 	}
 	s := &sink{name: stream.Name}
 	var file syscall.Stat_t
-	keep := a.Attempt > 1 || a.Lost != nil
 	err := a.asUser(func() (err error) {
-		s.file, err = transfer.OpenOutput(stream.Direct, a.OutputMode, keep)
+		s.file, err = transfer.OpenInPlace(stream.Direct, a.OutputMode, stream.Outdated)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/asuser"
 	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/transfer"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -29,7 +30,11 @@ type Order struct {
 	TmpDir string `json:"tmpDir"`
 	// InPlace is the file of each stream that is written straight to its destination.
 	InPlace map[string]string `json:"inPlace,omitempty"`
-	// Staged is the files that stage-in made, which go when the attempt ends.
+	// Submitted is when the job was, by this node's clock.
+	Submitted time.Time `json:"submitted,omitzero"`
+	// Outdated has the streams whose files the mom saw before the start: the mark of one that is left from before the job, or else zero.
+	Outdated map[string]transfer.Mark `json:"outdated,omitempty"`
+	// Staged is the paths of staged files that the attempt has joined, and leaves when it ends.
 	Staged [][]byte `json:"staged,omitempty"`
 
 	Cgroups cgroup.Tree `json:"cgroups,omitzero"`

@@ -11,6 +11,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/asuser"
 	"github.com/torsion-hpc/torsion/runtime/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/transfer"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -58,7 +59,11 @@ type Plan struct {
 }
 
 // Output is where a stream goes: the file Direct, or else the stream of that Name in the folder.
-type Output struct{ Name, Direct string }
+type Output struct {
+	Name, Direct string
+	// Outdated is the state in which Direct is emptied first.
+	Outdated transfer.Mark
+}
 
 // Hook is a prologue or an epilogue, with its name in the configuration.
 type Hook struct {
@@ -98,7 +103,10 @@ func ReceivePlan(c *link.Conn) (p *Plan, order []byte, err error) {
 
 func (o *Order) plan() *Plan {
 	j, r := o.Job, o.Job.Resources
-	output := func(stream string) Output { return Output{o.Joined(stream), o.Direct(o.Joined(stream))} }
+	output := func(stream string) Output {
+		stream = o.Joined(stream)
+		return Output{stream, o.Direct(stream), o.Outdated[stream]}
+	}
 	p := &Plan{
 		Key: o.Key(), Folder: o.Folder, Spare: o.Spare, Rank: o.Rank, Share: o.Share(),
 		Parallel: len(j.Attempt.Parts) > 1, Interactive: j.Interactive, Cookie: o.Cookie, HasFiles: o.HasFiles(),

@@ -6,24 +6,44 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// OpenOutput opens a file for a job's output. A new one gets the mode, whatever the umask.
-func OpenOutput(path string, mode fs.FileMode, keep bool) (*os.File, error) {
+// leasePatience is longer than the 45 seconds after which the kernel takes a lease away by default.
+const leasePatience = 100 * time.Second
+
+// OpenInPlace opens the file that a job writes to as it runs. It empties the file if that is still
+// as outdated describes it. While the file is open, no other job empties it.
+func OpenInPlace(path string, mode fs.FileMode, outdated Mark) (*os.File, error) {
+	f, err := openOutput(path, mode)
+	if err != nil {
+		return nil, err
+	}
+	if outdated != (Mark{}) {
+		lock(f, nil)
+		defer unlock(f)
+		if err := emptyIfStill(f, outdated); err != nil {
+			f.Close()
+			return nil, err
+		}
+	}
+	markInUse(f)
+	return f, nil
+}
+
+// openOutput opens a file for appending. A new one gets the mode, whatever the umask.
+func openOutput(path string, mode fs.FileMode) (*os.File, error) {
 	flags := os.O_WRONLY | os.O_APPEND | os.O_CREATE
 	f, err := open(path, flags|os.O_EXCL, mode)
+	if errors.Is(err, fs.ErrExist) {
+		return open(path, flags, mode)
+	}
 	if err == nil {
 		_ = f.Chmod(mode) // some file systems have no modes
 	}
-	if !errors.Is(err, fs.ErrExist) {
-		return f, err
-	}
-	if !keep {
-		flags |= os.O_TRUNC
-	}
-	return open(path, flags, mode)
+	return f, err
 }
 
 // OpenRegular opens a file for reading, and refuses a pipe or a device.
@@ -40,9 +60,22 @@ func OpenRegular(path string) (*os.File, fs.FileInfo, error) {
 	return f, info, nil
 }
 
-// open does not wait for a pipe's other end. Nor does it follow the links in /proc, through
-// which a path such as /dev/stdout would mean one of the daemon's own files.
+// open waits until a lease on the file, such as an NFSv4 delegation, has been given back.
+// The first try is what asks its holder to do so.
 func open(path string, flags int, mode fs.FileMode) (*os.File, error) {
+	giveUp := time.Now().Add(leasePatience)
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+		f, err := openAtOnce(path, flags, mode)
+		if !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(giveUp) {
+			return f, err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// openAtOnce does not wait for a pipe's other end. Nor does it follow the links in /proc, through
+// which a path such as /dev/stdout would mean one of the daemon's own files.
+func openAtOnce(path string, flags int, mode fs.FileMode) (*os.File, error) {
 	flags |= unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
 	for {
 		fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: uint64(flags), Mode: uint64(mode.Perm()), Resolve: unix.RESOLVE_NO_MAGICLINKS})

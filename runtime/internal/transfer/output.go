@@ -1,15 +1,23 @@
 package transfer
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
 )
 
-// syncEvery keeps each wait for the disk far shorter than a Stall.
-const syncEvery = 64 << 20
+const (
+	// syncEvery keeps each wait for the disk far shorter than a Stall.
+	syncEvery = 64 << 20
+	// piece is the most that is read or written at once.
+	piece = 256 << 10
+)
 
 // File is where the output goes on this host.
 func (o Output) File() string {
@@ -19,58 +27,105 @@ func (o Output) File() string {
 	return string(o.Path) + o.Suffix
 }
 
-// present is the size of the output's file, or 0 if there is none.
-func (o Output) present() int64 {
-	if info, err := os.Stat(o.File()); err == nil {
-		return info.Size()
-	}
-	return 0
-}
-
-// writeOutput leaves the same file however often it is tried.
-func writeOutput(o Output, content io.Reader) (path string, err error) {
-	path = o.File()
-	keep := o.Keep
-	if sameFile(path, string(o.After)) {
-		keep = o.AfterEnd
-	}
-	f, err := OpenOutput(path, o.Mode, keep > 0)
+// hold answers a Hold and the steps that follow it. Other deliveries to the file wait meanwhile.
+func hold(c *link.Conn, o Output) error {
+	path := o.File()
+	first := reply{Paths: [][]byte{[]byte(path)}, Found: new(Found)}
+	f, err := openOutput(path, o.Mode)
 	if err != nil {
-		return path, err
+		first.Failure = failure(err)
+		return link.Send(c, first)
 	}
-	info, err := f.Stat()
-	switch {
-	case err != nil:
-	case !info.Mode().IsRegular():
-		_, err = io.CopyN(f, content, o.Size)
-	case info.Size() > keep:
-		if err = f.Truncate(keep); err != nil {
-			break
+	defer f.Close()
+	told := time.Now()
+	lock(f, func() bool {
+		if time.Since(told) < Stall/4 {
+			return true
 		}
-		fallthrough
-	default:
-		err = copySynced(f, content, o.Size)
+		told = time.Now()
+		return link.Send(c, reply{Waiting: true}) == nil
+	})
+	defer unlock(f) // a child that is being forked shares the file
+	info, err := f.Stat()
+	if err != nil {
+		first.Failure = failure(err)
+		return link.Send(c, first)
 	}
-	return path, errors.Join(err, f.Close())
-}
-
-// copySynced returns once the bytes would survive a power cut, since the node removes its own next.
-func copySynced(f *os.File, content io.Reader, size int64) error {
-	for ; size > 0; size -= syncEvery {
-		if _, err := io.CopyN(f, content, min(size, syncEvery)); err != nil {
+	if inUse(f) { // it is about to change, however old it is
+		first.Found.Size = info.Size()
+	} else {
+		*first.Found = describe(path, info)
+	}
+	if err := link.Send(c, first); err != nil {
+		return err
+	}
+	for {
+		s, err := link.Receive[step](c, maxLine)
+		if err != nil {
 			return err
 		}
-		// Some file systems cannot sync.
+		if s.Read == nil {
+			return finish(c, f, s)
+		}
+		if err := link.Send(c, reply{Data: readPiece(path, *s.Read)}); err != nil {
+			return err
+		}
+	}
+}
+
+// readPiece is empty at the end of the file, and if the file cannot be read.
+func readPiece(path string, offset int64) []byte {
+	f, _, err := OpenRegular(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	data := make([]byte, piece)
+	n, _ := f.ReadAt(data, offset)
+	return data[:n]
+}
+
+// finish answers the last step.
+func finish(c *link.Conn, f *os.File, s step) error {
+	content := &io.LimitedReader{R: c, N: s.Append}
+	failed := emptyIfStill(f, s.Replace)
+	if failed == nil {
+		failed = appendSynced(f, content, s.Append)
+	}
+	if _, err := io.Copy(io.Discard, content); err != nil {
+		return err
+	}
+	return link.Send(c, reply{Failure: failure(failed)})
+}
+
+// appendSynced returns once the bytes would survive a power cut, since the node removes its own next.
+// It writes whole lines, so that what another job adds to the file, even after a crash here, splits none.
+func appendSynced(f *os.File, content io.Reader, size int64) error {
+	buffer := make([]byte, min(size, piece))
+	carried, unsynced := 0, 0
+	for size > 0 {
+		filled := int(min(size, piece))
+		if _, err := io.ReadFull(content, buffer[carried:filled]); err != nil {
+			return err
+		}
+		whole := bytes.LastIndexByte(buffer[:filled], '\n') + 1
+		if whole == 0 || int64(filled) == size {
+			whole = filled
+		}
+		if _, err := f.Write(buffer[:whole]); err != nil {
+			return err
+		}
+		carried = copy(buffer, buffer[whole:filled])
+		size -= int64(whole)
+		unsynced += whole
+		if size > 0 && unsynced < syncEvery {
+			continue
+		}
+		unsynced = 0
+		// Pipes, devices and some file systems cannot sync.
 		if err := f.Sync(); err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
 			return err
 		}
 	}
 	return nil
-}
-
-// sameFile sees through links and other spellings.
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"io"
 	"net"
 
@@ -10,10 +11,15 @@ import (
 )
 
 // Peer is a host's files, as one user may reach them. After an error that is no Refusal it is of no more use.
-type Peer struct{ conn *link.Conn }
+type Peer struct {
+	conn *link.Conn
+	// overwritten is the file of the last overwrite, and overwrittenEnd the length that it left.
+	overwritten    string
+	overwrittenEnd int64
+}
 
 // Remote is the peer whose Serve is at the other end of conn.
-func Remote(conn net.Conn) *Peer { return &Peer{link.NewConn(patient{conn})} }
+func Remote(conn net.Conn) *Peer { return &Peer{conn: link.NewConn(patient{conn})} }
 
 // Local is this host.
 func Local(user asuser.Identity) *Peer {
@@ -25,56 +31,31 @@ func Local(user asuser.Identity) *Peer {
 // Close hangs up, which also ends a transfer that is under way.
 func (p *Peer) Close() { p.conn.Close() }
 
+func (p *Peer) ask(r request) (reply, error) {
+	if err := link.Send(p.conn, r); err != nil {
+		return reply{}, err
+	}
+	return p.reply()
+}
+
 func (p *Peer) reply() (reply, error) {
-	r, err := link.Receive[reply](p.conn, maxLine)
-	return r, cmp.Or(err, refusal(r.Failure))
-}
-
-// Deliver writes a stream, and returns the file that it went to.
-func (p *Peer) Deliver(o Output, content io.Reader) (path string, err error) {
-	if err := link.Send(p.conn, request{Output: &o}); err != nil {
-		return "", err
+	for {
+		r, err := link.Receive[reply](p.conn, maxLine)
+		if err != nil || !r.Waiting {
+			return r, cmp.Or(err, refusal(r.Failure))
+		}
 	}
-	if _, err := io.CopyN(p.conn, content, o.Size); err != nil {
-		return "", err
-	}
-	r, err := p.reply()
-	if len(r.Paths) > 0 {
-		path = string(r.Paths[0])
-	}
-	return path, err
-}
-
-// Measure is the size of the file that a stream would go to, or 0 if there is none.
-func (p *Peer) Measure(o Output) (int64, error) {
-	if err := link.Send(p.conn, request{Measure: &o}); err != nil {
-		return 0, err
-	}
-	r, err := p.reply()
-	return r.Size, err
-}
-
-// Remove deletes files and empty folders, the last first.
-func (p *Peer) Remove(paths [][]byte) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	if err := link.Send(p.conn, request{Remove: paths}); err != nil {
-		return err
-	}
-	_, err := p.reply()
-	return err
 }
 
 // Copied says what a Copy did.
 type Copied struct {
-	// Sources is what was sent, and Made the copies that did not exist before.
-	Sources, Made [][]byte
+	// Sources is what was sent, without what was reached through a link to a folder.
+	Sources []File
 	// Shared says that a source was its own destination.
 	Shared bool
 }
 
-// Copy does what cp -rp would, between two peers. The source may be a pattern.
+// Copy does what cp -rpL would, between two peers. The source may be a pattern.
 func Copy(from *Peer, source string, to *Peer, target string) (c Copied, err error) {
 	if err := cmp.Or(link.Send(from.conn, request{Get: []byte(source)}), link.Send(to.conn, request{Put: []byte(target)})); err != nil {
 		return c, err
@@ -86,14 +67,15 @@ func Copy(from *Peer, source string, to *Peer, target string) (c Copied, err err
 		if err := link.Send(to.conn, e); err != nil {
 			return c, err
 		}
-		if _, err := io.CopyN(to.conn, from.conn, e.Size); err != nil {
+		sum := sha256.New()
+		if _, err := io.CopyN(to.conn, io.TeeReader(from.conn, sum), e.Size); err != nil {
 			return c, err
 		}
-		if !e.End {
-			c.Sources = append(c.Sources, e.Source)
+		if e.Source != nil {
+			c.Sources = append(c.Sources, e.file(string(e.Source), sum))
 		}
 	}
 	r, err := to.reply()
-	c.Made, c.Shared = r.Paths, r.Shared
+	c.Shared = r.Shared
 	return c, err
 }

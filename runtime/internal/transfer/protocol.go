@@ -23,15 +23,18 @@ const (
 
 // request is a line to Serve. One field is set. Paths are bytes because they need not be UTF-8.
 type request struct {
-	// Output is followed by its bytes, and answered with a reply.
-	Output *Output `json:"output,omitempty"`
+	// Look is answered with what is Found.
+	Look *Output `json:"look,omitempty"`
+	// Hold opens and locks the file. It is answered with what is Found, even on failure, and followed by steps.
+	Hold *Output `json:"hold,omitempty"`
+	// Overwrite is followed by its bytes, and answered with a reply.
+	Overwrite *overwrite `json:"output,omitempty"`
 	// Measure is answered with the size that its file has now.
 	Measure *Output `json:"measure,omitempty"`
 	// Get, a path or a pattern, is answered with entries.
 	Get []byte `json:"get,omitempty"`
 	// Put is followed by entries, and answered with a reply.
-	Put    []byte   `json:"put,omitempty"`
-	Remove [][]byte `json:"remove,omitempty"`
+	Put []byte `json:"put,omitempty"`
 }
 
 // Output is one stream of a job. It goes to Path with Suffix added or, if Path is a folder, to Name in there.
@@ -40,18 +43,22 @@ type Output struct {
 	Suffix string      `json:"suffix,omitempty"`
 	Name   string      `json:"name"`
 	Mode   fs.FileMode `json:"mode"`
-	Size   int64       `json:"size"`
-	// Keep is how much of the file, which earlier runs wrote, stays in front.
-	Keep int64 `json:"keep,omitempty"`
-	// After is the file of the job's other stream, which is kept up to AfterEnd.
-	After    []byte `json:"after,omitempty"`
-	AfterEnd int64  `json:"afterEnd,omitempty"`
+}
+
+// step acts on a held file. One without Read is the last, and lets go of the file.
+type step struct {
+	// Read is answered with the Data at this offset.
+	Read *int64 `json:"read,omitempty"`
+	// Replace empties the file if it still has this mark.
+	Replace Mark `json:"replace,omitzero"`
+	// Append is how many bytes follow.
+	Append int64 `json:"append,omitempty"`
 }
 
 // entry is a folder, or a file whose bytes follow. The last has only End and any Failure.
 type entry struct {
-	Name     []byte      `json:"name,omitempty"` // from the last part of what was asked for
-	Source   []byte      `json:"source,omitempty"`
+	Name     []byte      `json:"name,omitempty"`   // from the last part of what was asked for
+	Source   []byte      `json:"source,omitempty"` // absent below a link to a folder
 	Mode     fs.FileMode `json:"mode,omitempty"`
 	Size     int64       `json:"size,omitempty"`
 	Modified time.Time   `json:"modified,omitzero"`
@@ -62,11 +69,22 @@ type entry struct {
 
 type reply struct {
 	Failure string `json:"failure,omitempty"`
-	// Paths is the file that an Output went to, or those that a Put made new.
+	// Waiting says that the real reply is still to come.
+	Waiting bool   `json:"waiting,omitempty"`
+	Found   *Found `json:"found,omitempty"`
+	Data    []byte `json:"data,omitempty"`
+	// Paths has the file that an Output goes to.
 	Paths [][]byte `json:"paths,omitempty"`
 	Size  int64    `json:"size,omitempty"`
 	// Shared says that a file was its own destination, on a file system that both hosts mount.
 	Shared bool `json:"shared,omitempty"`
+}
+
+func (r reply) path() string {
+	if len(r.Paths) == 0 {
+		return ""
+	}
+	return string(r.Paths[0])
 }
 
 // Refusal is a failure of the file system, which trying again will not mend.

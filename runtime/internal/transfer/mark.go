@@ -1,0 +1,93 @@
+package transfer
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// fineTick is the longest step of the kernel's clock for file times.
+const fineTick = 10 * time.Millisecond
+
+// Mark tells one state of a file from another. The zero value matches no file.
+type Mark struct {
+	Inode uint64 `json:"inode"`
+	Size  int64  `json:"size"`
+	// Changed is the ctime in nanoseconds, which no program can set back as it can the mtime.
+	Changed int64 `json:"changed"`
+}
+
+func markOf(info fs.FileInfo) Mark {
+	return Mark{Inode: inode(info), Size: info.Size(), Changed: info.Sys().(*syscall.Stat_t).Ctim.Nano()}
+}
+
+// Found is the state of an output's file. It is zero if the file is missing, empty or not regular.
+type Found struct {
+	Mark
+	// Age is the time since the last change, by the file system's own clock, give or take a Tick.
+	// Only such spans of time pass between hosts, so their clocks need not agree.
+	Age time.Duration `json:"age"`
+}
+
+// Tick is the step of the file's times: some file systems keep only seconds.
+func (f Found) Tick() time.Duration {
+	if f.Changed%int64(time.Second) == 0 {
+		return time.Second
+	}
+	return fineTick
+}
+
+func describe(path string, info fs.FileInfo) Found {
+	if !info.Mode().IsRegular() || info.Size() == 0 {
+		return Found{}
+	}
+	mark := markOf(info)
+	return Found{Mark: mark, Age: time.Duration(clockOf(path) - mark.Changed)}
+}
+
+// clockOf is the ctime that a change to the file would get now, which on NFS is the file server's.
+// Where no file can be made beside it, this host's clock has to do.
+func clockOf(path string) int64 {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	probe, err := os.CreateTemp(filepath.Dir(path), ".torsion-clock-*")
+	if err != nil {
+		return time.Now().UnixNano()
+	}
+	info, err := probe.Stat()
+	probe.Close()
+	_ = os.Remove(probe.Name()) // it is only litter
+	if err != nil {
+		return time.Now().UnixNano()
+	}
+	return markOf(info).Changed
+}
+
+// look returns a mark that any later change to the file will alter.
+func look(path string) Found {
+	var fresh unix.Statx_t
+	_ = unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS, &fresh) // only to renew NFS's cache
+	info, err := os.Stat(path)
+	if err != nil {
+		return Found{}
+	}
+	found := describe(path, info)
+	if found.Size > 0 && found.Age < found.Tick() {
+		time.Sleep(found.Tick()) // a change within the same tick would get the same time
+	}
+	return found
+}
+
+// emptyIfStill empties a file, unless it has changed since the mark or a running job writes to it.
+func emptyIfStill(f *os.File, mark Mark) error {
+	info, err := f.Stat()
+	if err != nil || markOf(info) != mark || inUse(f) {
+		return err
+	}
+	return f.Truncate(0)
+}
