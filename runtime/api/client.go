@@ -130,7 +130,7 @@ func (c *Client) retry(ctx context.Context, method, path string, in any, read fu
 		if errors.As(err, &refusal) && refusal.Code != Busy {
 			return refusal
 		}
-		if giveUp.IsZero() {
+		if giveUp.IsZero() || errors.As(err, new(afterProgress)) {
 			giveUp = time.Now().Add(c.Patience)
 		}
 		if hopeless(err) || time.Now().After(giveUp) {
@@ -143,6 +143,9 @@ func (c *Client) retry(ctx context.Context, method, path string, in any, read fu
 		}
 	}
 }
+
+// afterProgress is the failure of a try that got further than those before it, so patience begins anew.
+type afterProgress struct{ error }
 
 // hopeless tells "no Torsion here" from a restart, which leaves the socket's file in place.
 func hopeless(err error) bool {

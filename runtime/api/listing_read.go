@@ -28,7 +28,7 @@ func (c *Client) EachJobRow(ctx context.Context, q JobQuery, visit func(Listed[J
 // readListing visits each job once. If the answer breaks off, it asks again and skips what it has had.
 func readListing[T Job | JobRow](ctx context.Context, c *Client, path string, idOf func(*T) job.ID, visit func(Listed[T])) error {
 	var last *job.ID
-	return c.retry(ctx, "GET", path, nil, func(s *Stream) error {
+	read := func(s *Stream) error {
 		defer s.Close()
 		defer context.AfterFunc(ctx, func() { s.Close() })()
 		d := json.NewDecoder(patientReader{s})
@@ -47,6 +47,14 @@ func readListing[T Job | JobRow](ctx context.Context, c *Client, path string, id
 			}
 		}
 		_, err := d.Token() // without the closing bracket, the list was cut short
+		return err
+	}
+	return c.retry(ctx, "GET", path, nil, func(s *Stream) error {
+		before := last
+		err := read(s)
+		if err != nil && last != before {
+			return afterProgress{err}
+		}
 		return err
 	})
 }

@@ -57,7 +57,7 @@ func (s *server) backup(w http.ResponseWriter, r request, _ *api.None) error {
 	if err := os.Remove(file.Name()); err != nil {
 		return err
 	}
-	// Not s.do: the commit that follows may have to wait for the snapshot's release.
+	// Not s.do: if the store outgrows its mapping, the commit that follows waits for the snapshot's release.
 	taken, failed := make(chan moment), make(chan error, 1)
 	s.post(func(*state.State) {
 		if m, err := s.takeMoment(); err != nil {

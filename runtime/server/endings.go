@@ -60,6 +60,7 @@ func (s *server) awaitEnd(r request, _ *api.None) (api.Job, error) {
 	j, err := s.visibleJob(r, id.String(), true)
 	if err == nil && j.Phase != job.Complete {
 		r.leave()
+		r.view = nil // thousands may wait, each with a view of its own
 		select {
 		case <-ended:
 		case <-r.Context().Done():

@@ -48,11 +48,17 @@ func (r request) jobID() (job.ID, error) { return r.view.ParseID(r.PathValue("id
 func route[In, Out any](s *server, mux *http.ServeMux, pattern string, handle func(request, *In) (Out, error)) {
 	handleCall(s, mux, pattern, func(w http.ResponseWriter, r request, in *In) error {
 		out, err := handle(r, in)
-		r.leave()
-		if err == nil {
-			answer(w, http.StatusOK, out)
+		if err != nil {
+			return err
 		}
-		return err
+		text, err := json.Marshal(out)
+		if err != nil {
+			return err
+		}
+		r.leave()
+		w.Header().Set("Content-Type", "application/json")
+		_ = s.unread.write(w, r.caller.Name, append(text, '\n'), nil) // fails only if the client has gone
+		return nil
 	})
 }
 
@@ -73,8 +79,11 @@ func handleCall[In any](s *server, mux *http.ServeMux, pattern string, handle fu
 			defer r.leave()
 			err = readBody(w, raw, in)
 		}
-		if r.view = s.view.Load(); err == nil {
-			err = handle(w, r, in)
+		if err == nil {
+			// r outlives the handler's use of the view, so a call that lasts would keep an old one in memory.
+			withView := r
+			withView.view = s.view.Load()
+			err = handle(w, withView, in)
 		}
 		if err != nil {
 			s.refuse(w, r, err)

@@ -13,9 +13,6 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
-// longestListing ends a listing that nobody reads, which would hold one of its user's turns.
-const longestListing = 80 * time.Second
-
 func (s *server) listRoutes(mux *http.ServeMux) {
 	listRoute(s, mux, "GET /v1/jobs", s.describe)
 	listRoute(s, mux, "GET /v1/job-rows", func(_ request, _ api.JobQuery, j *job.Job, now time.Time) api.JobRow {
@@ -28,23 +25,16 @@ func (s *server) listRoutes(mux *http.ServeMux) {
 	route(s, mux, "GET /v1/jobs/{id}/end", s.awaitEnd)
 }
 
-// listRoute writes a Listing as it goes, so that a million elements are never in memory at once.
+// listRoute serves a Listing.
 func listRoute[T api.Job | api.JobRow](s *server, mux *http.ServeMux, pattern string, describe func(request, api.JobQuery, *job.Job, time.Time) T) {
 	handleCall(s, mux, pattern, func(w http.ResponseWriter, r request, _ *api.None) error {
-		q, now := api.ParseJobQuery(r.URL.Query()), time.Now()
+		q := api.ParseJobQuery(r.URL.Query())
 		only, err := s.subject(r, q)
 		if err != nil {
 			return err
 		}
-		_ = http.NewResponseController(w).SetWriteDeadline(now.Add(longestListing)) // fails only if the client has gone
-		w.Header().Set("Content-Type", "application/json")
-		_ = api.WriteListing(w, r.view.Name(), now, func(yield func(T) bool) { // fails only if the client has gone
-			for j := range r.view.Listed(q, only, now) {
-				if r.view.Sees(r.caller, j) && !yield(describe(r, q, j, now)) {
-					return
-				}
-			}
-		})
+		l := &listing[T]{server: s, w: w, query: q, only: only, describe: describe}
+		l.write(r)
 		return nil
 	})
 }

@@ -59,6 +59,7 @@ type server struct {
 	failing bool          // the last commit failed
 
 	throttle             throttle
+	unread               unread
 	callers, greetings   census
 	handshakes, payloads gate
 	sessions             sessions

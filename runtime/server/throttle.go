@@ -51,14 +51,23 @@ func (t *throttle) of(user string) *allowance {
 func (t *throttle) enter(ctx context.Context, user string) (leave func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, longestTurn)
 	defer cancel()
-	if a := t.of(user); a.rate.Wait(ctx) == nil {
-		select {
-		case a.calls <- struct{}{}:
-			return sync.OnceFunc(func() { <-a.calls }), nil
-		case <-ctx.Done():
+	if t.of(user).rate.Wait(ctx) == nil {
+		if leave, err := t.resume(ctx, user); err == nil {
+			return leave, nil
 		}
 	}
 	return nil, api.Errorf(api.Busy, "%s has too many requests under way: try again", user)
+}
+
+// resume is enter for a call that has left its turn to wait. It does not count against the rate.
+func (t *throttle) resume(ctx context.Context, user string) (leave func(), err error) {
+	a := t.of(user)
+	select {
+	case a.calls <- struct{}{}:
+		return sync.OnceFunc(func() { <-a.calls }), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // forgetIdle keeps the map from growing with every name that ever called.

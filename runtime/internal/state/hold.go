@@ -65,6 +65,9 @@ func (s *State) changeHolds(c Caller, id job.ID, indices idset.Set, set, lift jo
 			j := edit(old)
 			s.setHolds(c, j, j.Holds&^lift|set)
 			s.save(j)
+			if old.HeldForLosses && !j.HeldForLosses {
+				s.forgetArrayLosses(j.ID)
+			}
 		}
 		return nil
 	}})

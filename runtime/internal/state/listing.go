@@ -8,35 +8,43 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-// Listed yields the jobs that the query selects, as qstat lists them. It looks at
-// only the given job if there is one, and at an array's elements if the query asks for them.
+// BeforeAllJobs sorts before every job's id.
+var BeforeAllJobs = job.NewID(-1)
+
+// Listed yields the jobs that the query selects, as qstat lists them, beginning after the given id. It looks
+// at only the given job if there is one, and at an array's elements if the query asks for them.
 // A job is good only during its turn.
-func (v *View) Listed(q api.JobQuery, only *job.Job, now time.Time) iter.Seq[*job.Job] {
+func (v *View) Listed(q api.JobQuery, only *job.Job, after job.ID, now time.Time) iter.Seq[*job.Job] {
 	return func(yield func(*job.Job) bool) {
 		offer := func(j *job.Job) bool { return !selects(q, j) || !inStates(q, j.State(now)) || yield(j) }
 		list := func(j *job.Job) bool {
-			if j.Array != nil && q.Elements {
-				return v.listElements(q, j, offer)
+			if j.Array == nil || !q.Elements {
+				return j.ID.Compare(after) <= 0 || offer(j)
 			}
-			return offer(j)
+			if index, isElement := after.Index(); isElement && after.Array() == j.ID {
+				return v.listElements(q, j, index+1, offer)
+			}
+			return v.listElements(q, j, 0, offer)
 		}
 		if only != nil {
 			list(v.withSlotLimit(only))
 			return
 		}
-		jobs := v.Glance()
-		if q.Events {
-			jobs = v.Jobs()
-		}
-		for j := range jobs {
-			if _, isElement := j.ID.Index(); !isElement && !list(j) {
-				return
+		scratch := new(job.Job)
+		v.jobs.AscendGreaterOrEqual(&packed.Job{ID: job.NewID(after.Number())}, func(p *packed.Job) bool {
+			if _, isElement := p.ID.Index(); isElement {
+				return true
 			}
-		}
+			if q.Events {
+				return list(p.Unpack())
+			}
+			return list(p.Glance(scratch))
+		})
 	}
 }
 
@@ -49,8 +57,8 @@ func inStates(q api.JobQuery, states ...job.State) bool {
 }
 
 // listElements merges the elements that have a record with those made up from the
-// array's sets. It makes up none that the query would drop: there may be a million.
-func (v *View) listElements(q api.JobQuery, array *job.Job, offer func(*job.Job) bool) bool {
+// array's sets, from an index on. It makes up none that the query would drop: there may be a million.
+func (v *View) listElements(q api.JobQuery, array *job.Job, from int, offer func(*job.Job) bool) bool {
 	a := array.Array
 	var madeUp idset.Set
 	if selects(q, array) && inStates(q, job.StateQueued, job.StateHeld, job.StateWaiting) {
@@ -59,22 +67,40 @@ func (v *View) listElements(q api.JobQuery, array *job.Job, offer func(*job.Job)
 	if selects(q, array) && inStates(q, job.StateComplete) {
 		madeUp = madeUp.Union(a.Cancelled)
 	}
-	records, beyond := slices.Collect(v.Elements(array.ID)), beyondSlotLimit(a)
+	if from > 0 {
+		madeUp = madeUp.Minus(idset.Range(0, from-1))
+	}
+	record := v.firstRecord(array.ID.Element(from))
+	offerRecordsBefore := func(end job.ID) bool {
+		for record != nil && record.ID.Compare(end) < 0 {
+			if !offer(record.Unpack()) {
+				return false
+			}
+			index, _ := record.ID.Index()
+			record = v.firstRecord(array.ID.Element(index + 1))
+		}
+		return true
+	}
+	beyond := beyondSlotLimit(a)
 	for index := range madeUp.All() {
 		e := array.Element(index)
 		if beyond.Has(index) {
 			e.Holds |= job.SlotLimitHold
 		}
-		for ; len(records) > 0 && records[0].ID.Compare(e.ID) < 0; records = records[1:] {
-			if !offer(records[0]) {
-				return false
-			}
-		}
-		if !offer(e) {
+		if !offerRecordsBefore(e.ID) || !offer(e) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(records, func(e *job.Job) bool { return !offer(e) })
+	return offerRecordsBefore(job.NewID(array.ID.Number() + 1))
+}
+
+// firstRecord is the record with the lowest id from the given one on, or nil.
+func (v *View) firstRecord(from job.ID) (first *packed.Job) {
+	v.jobs.AscendGreaterOrEqual(&packed.Job{ID: from}, func(p *packed.Job) bool {
+		first = p
+		return false
+	})
+	return first
 }
 
 func (v *View) withSlotLimit(j *job.Job) *job.Job {

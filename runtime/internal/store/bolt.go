@@ -44,13 +44,15 @@ func Open(path string) (*Bolt, error) {
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
 		Timeout: lockTimeout,
 		// The list of free pages is rebuilt at start instead of written with every commit.
-		NoFreelistSync: true,
-		FreelistType:   bbolt.FreelistMapType,
+		NoFreelistSync:  true,
+		FreelistType:    bbolt.FreelistMapType,
+		InitialMmapSize: mappingSize(path),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	err = db.Update(func(tx *bbolt.Tx) error {
+		growInProportion(tx)
 		_, err := tx.CreateBucketIfNotExists([]byte(bucket))
 		return err
 	})
@@ -142,6 +144,7 @@ func (r boltReader) Scan(from, end string, visit func(key string, value []byte) 
 func (b *Bolt) Commit(groups []Group) error {
 	b.shed.Do(b.shedPages)
 	return b.db.Update(func(tx *bbolt.Tx) error {
+		growInProportion(tx)
 		records := tx.Bucket([]byte(bucket))
 		records.FillPercent = 0.9 // keys mostly rise, so a page that splits is seldom added to again
 		for _, group := range groups {

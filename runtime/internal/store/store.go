@@ -39,7 +39,7 @@ type Store interface {
 	// Commit applies the groups in order, and returns once they are durable.
 	// After an error any number of the first ones may have been applied, and no other ever will be.
 	Commit(groups []Group) error
-	// Snapshot is the records as they are now. Release it soon: commits may have to wait for it.
+	// Snapshot is the records as they are now. Release it soon: until then no room is used again.
 	Snapshot() (r Reader, release func(), err error)
 	// Crowded reports whether old records should make room before their time.
 	Crowded() bool
