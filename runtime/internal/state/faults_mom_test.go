@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -15,6 +16,8 @@ type process struct {
 	link.Progress
 	start   *link.Start
 	stopped bool
+	lease   link.Lease
+	expired bool // it has had to wait for its lease
 	// status is the script's own, if it ended by itself.
 	status *int
 }
@@ -30,7 +33,25 @@ type modelMom struct {
 	away      int // steps until it dials again
 	orders    []link.Order
 	reports   []link.Progress
+
+	pulse   *link.Pulse
+	greeted bool // it has had the session's first Config
+	// wakes is when its pause ends. With frozen the whole machine is paused, and not just the mom.
+	wakes  link.Uptime
+	frozen bool
+	// unheard is how long the server has listened without a word from it.
+	unheard time.Duration
 }
+
+// hangUp ends the session. Orders that were sent may still arrive.
+func (m *modelMom) hangUp() { m.connected, m.reports = false, nil }
+
+func (m *modelMom) pause() {
+	m.wakes = m.w.uptime + link.Uptime(time.Duration(m.w.IntN(150))*time.Second)
+	m.frozen = m.w.IntN(2) == 0
+}
+
+func (m *modelMom) paused() bool { return m.w.uptime < m.wakes }
 
 func (m *modelMom) part(key link.Key) *process {
 	if i := slices.IndexFunc(m.parts, func(p *process) bool { return p.Key == key }); i >= 0 {
@@ -56,6 +77,7 @@ func (m *modelMom) step() {
 	switch n := w.IntN(4); {
 	case n == 0 && len(m.parts) > 0:
 		m.work(m.parts[w.IntN(len(m.parts))])
+	case m.paused():
 	case len(m.orders) > 0 && (n == 1 || len(m.reports) == 0):
 		for range 1 + w.IntN(len(m.orders)) {
 			o := m.orders[0]
@@ -64,7 +86,7 @@ func (m *modelMom) step() {
 		}
 	case !m.connected:
 		m.dial()
-	default:
+	case m.greeted:
 		for _, p := range m.reports {
 			w.server.Progress(m.name, p)
 		}
@@ -74,6 +96,8 @@ func (m *modelMom) step() {
 		if w.server.Host(m.name) != nil {
 			w.server.Beat(m.name, link.Beat{})
 		}
+		m.pulse.Sending(w.uptime)
+		m.orders, m.unheard = append(m.orders, link.Order{Beat: true}), 0
 	}
 }
 
@@ -94,31 +118,54 @@ func (m *modelMom) dial() {
 		hello.Attempts = append(hello.Attempts, p.Progress)
 	}
 	m.connected, m.orders, m.reports = true, nil, nil
+	m.pulse, m.greeted, m.unheard = new(link.Pulse), false, 0
+	m.pulse.Sending(m.w.uptime)
 	m.w.server.Connect(m.name, hello)
 }
 
 func (m *modelMom) work(p *process) {
 	switch w := m.w; {
-	case p.Stage >= job.Exited:
+	case p.Stage >= job.Exited, m.frozen && m.paused():
 	case p.stopped:
 		m.exit(p, job.Stopped, job.StatusDeleted)
+	case p.Stage == job.Claimed && !p.lease.Valid(w.uptime) && w.flaw != ignoresLease:
+		p.expired = true
 	case p.Stage == job.Claimed && w.IntN(15) == 0:
 		m.exit(p, job.NodeFault, job.StatusRetry)
 	case p.Stage == job.Claimed:
-		if p.Stage = job.Running; p.start.Rank == 0 {
-			w.runs[p.Job] = append(w.runs[p.Job], p)
-		}
-		m.report(p)
+		m.begin(p)
 	case p.start.Rank == 0:
 		p.status = new(w.IntN(2) * 7)
 		m.exit(p, job.ScriptEnded, *p.status)
 	}
 }
 
+func (m *modelMom) begin(p *process) {
+	w := m.w
+	p.Stage = job.Running
+	m.report(p)
+	if p.expired {
+		w.seen["an expired start that ran later"] = true
+	}
+	if p.start.Rank == 0 {
+		w.runs[p.Job] = append(w.runs[p.Job], p)
+		w.checkBegin(m, p)
+	}
+}
+
 func (m *modelMom) obey(o link.Order) {
 	switch {
+	case o.Config != nil && !m.greeted:
+		m.pulse.Answered(m.w.uptime, downAfter)
+		m.greeted = true
+	case o.Beat:
+		m.pulse.Answered(m.w.uptime, downAfter)
+		for _, p := range m.parts {
+			p.lease = m.pulse.Lease()
+		}
 	case o.Start != nil && m.part(keyOf(o.Start.Job)) == nil:
-		m.parts = append(m.parts, &process{Progress: link.Progress{Key: keyOf(o.Start.Job), Stage: job.Claimed}, start: o.Start})
+		claimed := link.Progress{Key: keyOf(o.Start.Job), Stage: job.Claimed}
+		m.parts = append(m.parts, &process{Progress: claimed, start: o.Start, lease: m.pulse.Lease()})
 	case o.Amend != nil && o.Amend.Stop != nil && m.part(o.Amend.Key) != nil:
 		m.part(o.Amend.Key).stopped = true
 	case o.Deliver != nil && m.part(o.Deliver.Key) != nil:

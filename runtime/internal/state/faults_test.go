@@ -3,7 +3,6 @@ package state
 import (
 	"flag"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -21,22 +20,42 @@ var (
 )
 
 func TestFaultsBreakNoPromise(t *testing.T) {
+	seen := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		if err := simulate(seed, false); err != nil {
-			t.Fatalf("%v\nreplay with: go test ./runtime/internal/state -run Faults -seed %d -seeds 1", err, seed)
+		w := simulate(seed, flawless)
+		if w.broken != nil {
+			t.Fatalf("%v\nreplay with: go test ./runtime/internal/state -run Faults -seed %d -seeds 1", w.broken, seed)
+		}
+		for what := range w.seen {
+			seen[what]++
+		}
+	}
+	t.Log(seen)
+	for _, what := range []string{
+		"a long pause of the server", "a job given up", "an expired start that ran later",
+		"preemption by requeue", "preemption by suspend", "a start in a reservation",
+	} {
+		if seen[what] == 0 && *seeds >= 60 {
+			t.Errorf("no seed had %s", what)
 		}
 	}
 }
 
 // The simulation proves nothing unless it can fail.
-func TestSimulationCatchesEffectsBeforeCommit(t *testing.T) {
-	for seed := range uint64(50) {
-		if err := simulate(seed, true); err != nil {
-			t.Logf("seed %d: %v", seed, err)
-			return
-		}
+func TestSimulationCatchesFlaws(t *testing.T) {
+	for name, flaw := range map[string]flaw{
+		"effects before the commit": sendsFirst, "a pause counted as silence": countsPauses, "starts that never expire": ignoresLease,
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(100) {
+				if err := simulate(seed, flaw).broken; err != nil {
+					t.Logf("seed %d: %v", seed, err)
+					return
+				}
+			}
+			t.Fatal("no seed noticed")
+		})
 	}
-	t.Fatal("replies and orders left before the commit, and no seed noticed")
 }
 
 func revise(s *State, config *spec.Spec) { s.Revise(api.Source{}, Overlay{InForce: config}) }
@@ -44,8 +63,8 @@ func revise(s *State, config *spec.Spec) { s.Revise(api.Source{}, Overlay{InForc
 // checkView holds after every commit.
 func (w *world) checkView(v *View) {
 	held := map[string]idset.Set{}
-	for j := range v.Jobs() {
-		if j.Array != nil && !w.restores && j.Array.Running > *j.Array.SlotLimit {
+	for j := range v.Glance() {
+		if j.Array != nil && j.Array.SlotLimit != nil && !w.restores && j.Array.Running > *j.Array.SlotLimit {
 			w.fail("%s runs %d elements", j.ID, j.Array.Running)
 		}
 		if j.Phase != job.Active || !j.Attempt.Alive() || !j.Attempt.Suspended.IsZero() {
@@ -67,9 +86,14 @@ func (w *world) checkView(v *View) {
 }
 
 func (w *world) unfinished() (list string) {
-	for j := range w.server.Jobs() {
+	for j := range w.server.Glance() {
 		if j.Phase != job.Complete {
 			list += fmt.Sprintf("\n%s %s holds %s depends %v attempt %+v array %+v", j.ID, j.State(w.now), j.Holds, j.Depends, j.Attempt, j.Array)
+		}
+	}
+	for _, m := range w.moms {
+		for _, p := range m.parts {
+			list += fmt.Sprintf("\n%s has %+v", m.name, p.Progress)
 		}
 	}
 	return list
@@ -77,7 +101,7 @@ func (w *world) unfinished() (list string) {
 
 // quiet reports whether every job is complete and every node has been cleaned.
 func (w *world) quiet() bool {
-	return len(w.server.loads) == 0 && w.unfinished() == "" && !slices.ContainsFunc(w.moms, func(m *modelMom) bool { return len(m.parts) > 0 })
+	return len(w.server.loads) == 0 && w.unfinished() == ""
 }
 
 // checkOutcome holds at the end, of what the store has.

@@ -15,7 +15,7 @@ func user(name string, role Role) Caller {
 }
 
 type submission struct {
-	key string
+	key, owner string
 	api.Submission
 }
 
@@ -60,7 +60,7 @@ func (w *world) fetch(ids ...job.ID) Archived {
 // userActs makes one request. Most refusals are as good an outcome as any.
 func (w *world) userActs() {
 	s, id, admin := w.server, w.someJob(), user("admin", Manager)
-	switch w.IntN(20) {
+	switch w.IntN(22) {
 	case 0, 1:
 		w.delete(id)
 	case 2:
@@ -69,6 +69,9 @@ func (w *world) userActs() {
 		_ = s.Release(admin, id, api.HoldChange{Holds: job.UserHold, Indices: w.someIndices(id)})
 	case 4:
 		_ = s.Rerun(admin, id)
+		for _, id := range w.members(id) {
+			w.rerun[id] = true
+		}
 	case 5:
 		_ = s.Signal(admin, id, []string{"suspend", "resume"}[w.IntN(2)])
 	case 6:
@@ -81,12 +84,14 @@ func (w *world) userActs() {
 		_ = s.Swap(admin, [2]job.ID{id, w.someJob()}, [2][]string{{"g"}, {"g"}})
 	case 8:
 		if !w.restores { // a node that is removed takes what it knows with it
-			revise(s, modelCluster([]string{"n[1-2]", "n[1-3]"}[w.IntN(2)]))
+			revise(s, w.cluster([]string{"n[1-2]", "n[1-3]"}[w.IntN(2)]))
 		}
 	case 9, 10, 11:
 		if len(w.unsure) > 0 {
 			w.submit(w.unsure[w.IntN(len(w.unsure))])
 		}
+	case 12:
+		w.reserve()
 	default:
 		w.submit(w.newSubmission())
 	}
@@ -94,7 +99,8 @@ func (w *world) userActs() {
 
 func (w *world) newSubmission() submission {
 	w.keys++
-	sub := submission{key: fmt.Sprint(w.keys)}
+	sub := submission{key: fmt.Sprint(w.keys), owner: []string{"alice", "bob"}[w.IntN(2)]}
+	sub.Resources = w.someResources()
 	sub.Name, sub.WorkDir, sub.NoRerun, sub.Account = "job", "/", new(w.IntN(2) == 0), sub.key
 	switch w.IntN(8) {
 	case 0, 1:
@@ -112,7 +118,7 @@ func (w *world) newSubmission() submission {
 }
 
 func (w *world) submit(sub submission) {
-	c := user("alice", User)
+	c := user(sub.owner, User)
 	c.Request = sub.key
 	id, err := w.server.Submit(c, c.User, &sub.Submission, w.parents(sub.Depends))
 	w.replies = append(w.replies, func() {
@@ -124,8 +130,11 @@ func (w *world) submit(sub submission) {
 }
 
 func (w *world) delete(id job.ID) {
-	indices := w.someIndices(id)
-	if w.server.Delete(user("admin", Manager), id, api.Deletion{Indices: indices, Purge: w.IntN(4) == 0}) != nil || !indices.IsZero() {
+	indices, purge := w.someIndices(id), w.IntN(4) == 0
+	for _, id := range w.members(id) {
+		w.purged[id] = w.purged[id] || purge
+	}
+	if w.server.Delete(user("admin", Manager), id, api.Deletion{Indices: indices, Purge: purge}) != nil || !indices.IsZero() {
 		return
 	}
 	for _, id := range w.members(id) {
@@ -149,7 +158,7 @@ func (w *world) members(id job.ID) []job.ID {
 func (w *world) mend() {
 	s, admin := w.server, user("admin", Manager)
 	if h := s.Host("n3"); h == nil || h.Draining != nil {
-		revise(s, modelCluster("n[1-3]"))
+		revise(s, w.cluster("n[1-3]"))
 	}
 	for _, m := range w.moms {
 		_ = s.MarkNode(admin, m.name, api.NodeMarks{Offline: new(false)})
@@ -158,6 +167,9 @@ func (w *world) mend() {
 		if j.Holds&job.UserHold != 0 || j.Array != nil && j.Array.Held != nil {
 			_ = s.Release(admin, j.ID, api.HoldChange{Holds: job.UserHold})
 		}
-		_ = s.Signal(admin, j.ID, "resume")
+		// The scheduler must resume its own victims.
+		if j.Phase == job.Active && !j.Attempt.Suspended.Equal(j.Preempted) {
+			_ = s.Signal(admin, j.ID, "resume")
+		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -66,10 +68,14 @@ type world struct {
 	epoch  int64
 	moms   []*modelMom
 
-	// sendFirst breaks the rule that effects follow the commit.
-	sendFirst bool
+	// uptime is the true time, as the nodes count it. latest is the furthest that the server's clock has come.
+	uptime link.Uptime
+	latest time.Time
+
+	flaw       flaw
+	preemption string
 	// restores is whether the server loses its disk in this run, and goes back to backup.
-	restores bool
+	restores, restored bool
 
 	keys     int
 	unsure   []submission          // sent without an answer; the client tries again
@@ -78,6 +84,25 @@ type world struct {
 	barred   map[job.ID]int        // the last attempt allowed, of each job whose deletion was acknowledged
 	replies  []func()              // released with the batch
 	broken   error
+
+	purged, rerun map[job.ID]bool   // by an operator
+	reservations  []api.Reservation // acknowledged, and not over
+	committed     *View
+	seen          map[string]bool // the rarer things that have happened
+}
+
+// flaw is a rule that the world breaks on purpose, to show that the simulation notices.
+type flaw int
+
+const (
+	flawless     flaw = iota
+	sendsFirst        // effects do not wait for the commit
+	countsPauses      // the server takes its own pause for its nodes' silence
+	ignoresLease      // starts do not expire
+)
+
+func (w *world) mom(name string) *modelMom {
+	return w.moms[slices.IndexFunc(w.moms, func(m *modelMom) bool { return m.name == name })]
 }
 
 func (w *world) fail(format string, args ...any) {
@@ -106,6 +131,7 @@ func newWorld(seed uint64) *world {
 	w := &world{
 		Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1_800_000_000, 0), disk: memory{},
 		answered: map[string]job.ID{}, runs: map[job.ID][]*process{}, barred: map[job.ID]int{},
+		purged: map[job.ID]bool{}, rerun: map[job.ID]bool{}, seen: map[string]bool{},
 	}
 	for _, name := range []string{"n1", "n2", "n3"} {
 		w.moms = append(w.moms, &modelMom{w: w, name: name, spool: "first"})
@@ -121,7 +147,8 @@ func newWorld(seed uint64) *world {
 
 func (w *world) restart() {
 	for _, m := range w.moms {
-		m.connected, m.reports = false, nil // orders that were sent may still arrive
+		m.hangUp()
+		m.unheard = 0
 	}
 	w.epoch++
 	w.replies = nil
@@ -139,16 +166,21 @@ func (w *world) finish(crash bool) {
 			w.fail("a group has %d operations", len(g))
 		}
 	}
-	if !crash || w.sendFirst {
-		w.release(batch)
-	}
 	if crash {
+		if w.flaw == sendsFirst {
+			w.release(batch)
+		}
 		w.disk.commit(batch.Groups[:w.IntN(len(batch.Groups)+1)])
 		w.restart()
 		return
 	}
 	w.disk.commit(batch.Groups)
 	w.checkView(view)
+	if w.preemption != "" {
+		w.checkPolicy(w.committed, view)
+	}
+	w.committed = view
+	w.release(batch)
 }
 
 func (w *world) release(batch Batch) {
@@ -159,7 +191,7 @@ func (w *world) release(batch Batch) {
 			}
 		}
 		if slices.Contains(batch.Dismissed, m.name) {
-			m.connected, m.reports = false, nil
+			m.hangUp()
 		}
 	}
 	for _, reply := range w.replies {
@@ -179,16 +211,23 @@ func (w *world) find(id job.ID) *job.Job {
 
 // turn is one batch of random inputs. Without faults, the world only makes progress.
 func (w *world) turn(faults bool) {
-	w.now = w.now.Add(time.Duration(w.IntN(3000)) * time.Millisecond)
-	if faults && w.IntN(60) == 0 {
-		w.now = w.now.Add(time.Duration(w.IntN(400)-100) * time.Second) // the clock steps, either way
+	switch n := w.IntN(60); {
+	case faults && n == 0:
+		w.stepClock()
+	case faults && n == 1:
+		w.pauseServer()
 	}
-	w.server.Advance(w.now)
+	w.listen(time.Duration(1+w.IntN(3000)) * time.Millisecond)
+	if w.now.After(w.latest) {
+		w.latest = w.now
+	}
 	for range 1 + w.IntN(8) {
 		m := w.moms[w.IntN(len(w.moms))]
 		switch n := w.IntN(100); {
-		case faults && n < 4:
+		case faults && n < 3:
 			m.suffer()
+		case faults && n < 4:
+			m.pause()
 		case faults && n < 22:
 			w.userActs()
 		default:
@@ -205,7 +244,7 @@ func (w *world) restore(backup memory, taken time.Time) {
 		panic(err)
 	}
 	backup.commit(groups)
-	w.disk, w.unsure = backup, nil
+	w.disk, w.unsure, w.reservations, w.restored = backup, nil, nil, true
 	clear(w.barred)
 	w.restart()
 	maps.DeleteFunc(w.answered, func(_ string, id job.ID) bool { return w.find(id) == nil })
@@ -214,10 +253,13 @@ func (w *world) restore(backup memory, taken time.Time) {
 	}
 }
 
-// simulate runs one seed, and returns the first invariant that it breaks.
-func simulate(seed uint64, sendFirst bool) error {
+// simulate runs one seed, and returns the world, which has the first invariant that broke.
+func simulate(seed uint64, flaw flaw) *world {
 	w := newWorld(seed)
-	w.sendFirst, w.restores = sendFirst, seed%3 == 2
+	w.flaw, w.restores = flaw, seed%3 == 2
+	w.preemption = []string{spec.PreemptByRequeue, spec.PreemptBySuspend}[seed%2]
+	revise(w.server, w.cluster("n[1-3]"))
+	w.finish(false)
 	var backup memory
 	var taken time.Time
 	for i := 0; i < 200 && w.broken == nil; i++ {
@@ -239,5 +281,5 @@ func simulate(seed uint64, sendFirst bool) error {
 	if w.broken == nil {
 		w.checkOutcome()
 	}
-	return w.broken
+	return w
 }
