@@ -38,3 +38,17 @@ func orSize(s, fallback Size) Size {
 	}
 	return s
 }
+
+// Beyond names the resources that l sets and other does not.
+func (l List) Beyond(other List) (names []string) {
+	if l == other {
+		return nil
+	}
+	theirs := other.fields()
+	for i, f := range l.fields() {
+		if f.value.text() != "" && theirs[i].value.text() == "" {
+			names = append(names, f.name)
+		}
+	}
+	return names
+}

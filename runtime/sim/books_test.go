@@ -58,7 +58,7 @@ func TestCompareNamesWhoGainsAndWhatIsRefused(t *testing.T) {
 	for _, change := range append(c.Users, c.Sizes...) {
 		got += fmt.Sprint(" ", change.Name, ":", change.Gain())
 	}
-	if want := "300 150 [{its walltime is outside the bound of queue batch, 01:00:00 1 11[3]}] bob:600 alice:-300 2-4:300"; got != want {
+	if want := "300 150 [{its walltime is outside the bound of queue batch, 01:00:00 1 11[3]}] bob:600 alice:-300 carol:0 1:0 2-4:300"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

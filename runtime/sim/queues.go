@@ -19,6 +19,8 @@ import (
 type queues struct {
 	config *spec.Spec
 	groups map[string][]string // by user
+	// ownDefaults is false for queues that are known only from the log, whose jobs keep the defaults that they had.
+	ownDefaults bool
 	// routers has, for each queue that jobs are routed to, the queue where they are taken to have been submitted.
 	routers map[string]string
 
@@ -90,6 +92,22 @@ func (j *Job) options() accounting.Request {
 	return accounting.Request{Options: job.Options{Resources: resource.List{Procs: j.Procs, Walltime: resource.Duration(j.Walltime)}}}
 }
 
+// withoutDefaults is what a job's owner asked for. It keeps the processors and GPUs that
+// it got by default, since nothing says how long it would run on others.
+func withoutDefaults(recorded accounting.Request) resource.List {
+	if recorded.Defaulted == nil {
+		return recorded.Resources
+	}
+	had := recorded.Resources
+	asked := resource.List{Nodes: had.Nodes, Select: had.Select, Procs: had.Procs, NCPUs: had.NCPUs, GPUs: had.GPUs}
+	for name, text := range had.All() {
+		if !slices.Contains(recorded.Defaulted, name) {
+			_ = asked.Set(name, text) // it was read from this text
+		}
+	}
+	return asked
+}
+
 func (r *replay) admission() admit.Site {
 	return admit.Site{
 		Config: r.queues.config, Policy: r.policy, Snapshot: r.Snapshot, Now: r.now,
@@ -106,6 +124,9 @@ func (r *replay) submit(i int) {
 		Options: asked.Options, Asked: asked.Resources, Phase: job.Waiting,
 	}
 	j.Group = logged.Group
+	if r.queues.ownDefaults {
+		j.Asked = withoutDefaults(asked)
+	}
 	if _, standing := r.policy.Reservations[j.Asked.Reservation]; !standing {
 		j.Asked.Reservation = ""
 	}

@@ -28,7 +28,11 @@ type Fate struct {
 	Refusal string
 	// Unrouted is whether it was admitted to a routing queue and never left it.
 	Unrouted bool
+	// Cut is whether it got a walltime, other than the log's, that ended it early.
+	Cut bool
 }
+
+func (f *Fate) ran() bool { return f.Refusal == "" }
 
 // replay drives the scheduler. A job's id is its place in the workload.
 type replay struct {
@@ -56,6 +60,7 @@ type ending struct {
 // Replay runs a workload under a checked configuration. At each instant it applies
 // the completions, then the arrivals, then schedules. progress is told how many jobs have ended.
 func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(ended int)) (*Result, error) {
+	ownQueues := len(config.Queues) > 0
 	config, err := site(config, w)
 	if err != nil {
 		return nil, err
@@ -67,6 +72,7 @@ func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(e
 	}
 	r.Cluster, r.Usage.Ledger = sched.NewCluster(r.policy), sched.Ledger{}
 	r.queues = newQueues(config, w)
+	r.queues.ownDefaults = ownQueues
 	procs, err := r.bringUp()
 	if err != nil {
 		return nil, err
@@ -127,7 +133,9 @@ func (r *replay) complete() {
 		fate := &r.fates[i]
 		fate.End, fate.Queue, r.entries[i] = int64(r.now-r.epoch), e.run.Credentials[sched.Queue], nil
 		fate.Wait = int64(e.run.Started-r.epoch) - r.workload.Jobs[i].Submit
-		r.queues.leave(fate.Queue, r.workload.Jobs[i].User)
+		logged := &r.workload.Jobs[i]
+		fate.Cut = int64(e.run.Walltime) < logged.Runtime && int64(e.run.Walltime) != logged.Walltime
+		r.queues.leave(fate.Queue, logged.User)
 		r.ended++
 	}
 }

@@ -33,7 +33,7 @@ func line(values []float64, top float64) (points string) {
 	return points
 }
 
-// startedWithin is the share of jobs against their wait, on a logarithmic scale.
+// startedWithin is the share of jobs against their wait, on a logarithmic scale. Refused jobs never start.
 func startedWithin(results []*sim.Result) chart {
 	const steps = 100
 	c, longest := chart{Title: "Jobs that started within a given wait"}, 60.0
@@ -50,7 +50,7 @@ func startedWithin(results []*sim.Result) chart {
 		for i := range steps {
 			shares[i+1] += shares[i]
 		}
-		c.Lines = append(c.Lines, line(shares, float64(max(1, r.Jobs))))
+		c.Lines = append(c.Lines, line(shares, float64(len(r.Fates))))
 	}
 	for _, t := range []tick{{1, "1 s"}, {10, "10 s"}, {60, "1 min"}, {600, "10 min"}, {3600, "1 h"}, {86400, "1 day"}, {604800, "1 week"}} {
 		if t.At <= longest {

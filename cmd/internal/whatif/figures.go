@@ -14,18 +14,27 @@ type measure struct {
 	name   string
 	of     func(sim.Figures) float64
 	show   func(float64) string
-	judged bool // by --threshold
+	judged bool // by --threshold and the verdict
+	// ofWork marks a figure of all the jobs that ran, of which more is better.
+	ofWork bool
 }
 
 func measures() []measure {
 	return []measure{
-		{"mean wait", func(f sim.Figures) float64 { return f.MeanWait }, duration, true},
-		{"95th percentile wait", func(f sim.Figures) float64 { return float64(f.P95Wait) }, duration, true},
-		{"longest wait", func(f sim.Figures) float64 { return float64(f.MaxWait) }, duration, false},
-		{"slowdown", func(f sim.Figures) float64 { return f.MeanSlowdown }, func(x float64) string { return fmt.Sprintf("%.1f", x) }, true},
-		{"utilization", func(f sim.Figures) float64 { return f.Utilization }, func(x float64) string { return fmt.Sprintf("%.1f%%", 100*x) }, false},
+		{name: "mean wait", of: func(f sim.Figures) float64 { return f.MeanWait }, show: duration, judged: true},
+		{name: "95th percentile wait", of: func(f sim.Figures) float64 { return float64(f.P95Wait) }, show: duration, judged: true},
+		{name: "longest wait", of: func(f sim.Figures) float64 { return float64(f.MaxWait) }, show: duration},
+		{name: "slowdown", of: func(f sim.Figures) float64 { return f.MeanSlowdown }, show: oneDecimal, judged: true},
+		{name: "utilization", of: func(f sim.Figures) float64 { return f.Utilization }, show: percentage, ofWork: true},
 	}
 }
+
+// known reports whether the change has the figure. Without a job that ran under both there is no wait to compare.
+func (m measure) known(c sim.Change) bool { return m.ofWork || c.After.Jobs > 0 }
+
+func oneDecimal(x float64) string { return fmt.Sprintf("%.1f", x) }
+
+func percentage(x float64) string { return fmt.Sprintf("%.1f%%", 100*x) }
 
 func duration(seconds float64) string {
 	switch {
@@ -52,43 +61,43 @@ func sections(c *sim.Comparison) []section {
 // namedUsers is how many of those who gain most, and of those who lose most, are named.
 const namedUsers = 5
 
-// gainsAndLosses says who waits less and who waits longer.
+// gainsAndLosses says who gains and who loses, most first. A user who loses a job is never among those who gain.
 func gainsAndLosses(c *sim.Comparison) (gains, losses []string) {
-	describe := func(u sim.Change) string {
-		return fmt.Sprintf("%s: mean wait %s -> %s over %d jobs", printable(u.Name), duration(u.Before.MeanWait), duration(u.After.MeanWait), u.After.Jobs)
-	}
 	for _, u := range c.Users {
-		if u.Gain() > 0 {
-			gains = append(gains, describe(u))
-		} else if u.Gain() < 0 {
-			losses = append(losses, describe(u))
+		phrases := jobChanges(u, countJobs)
+		if phrases == nil {
+			phrases = append(phrases, fmt.Sprintf("mean wait %s -> %s over %s", duration(u.Before.MeanWait), duration(u.After.MeanWait), countJobs(u.After.Jobs)))
+		}
+		line := printable(u.Name) + ": " + strings.Join(phrases, "; ")
+		switch u.Sign() {
+		case 1:
+			gains = append(gains, line)
+		case -1:
+			losses = append(losses, line)
 		}
 	}
 	slices.Reverse(losses)
-	shorten := func(lines []string) []string {
-		if len(lines) > namedUsers {
-			return append(lines[:namedUsers], fmt.Sprintf("and %d more", len(lines)-namedUsers))
-		}
-		return lines
-	}
-	return shorten(gains), shorten(losses)
+	return shorten(gains, namedUsers), shorten(losses, namedUsers)
 }
 
-func refusals(c *sim.Comparison) (lines []string) {
-	for _, r := range c.Refusals[:min(len(c.Refusals), 10)] {
+// namedCauses is how many causes of refusal are named.
+const namedCauses = 10
+
+func causes(refusals []sim.Refusal) (lines []string) {
+	for _, r := range refusals {
 		lines = append(lines, fmt.Sprintf("%d, such as job %s: %s", r.Jobs, r.Example, printable(r.Cause)))
 	}
-	return lines
+	return shorten(lines, namedCauses)
 }
 
 func unknowns() []string {
 	return []string{
 		"How users would respond: every job arrives when it became eligible, asks for the same and runs as long, on whatever node.",
 		"Dependencies, holds and arrays' slot limits, which are fixed in those arrival times or absent.",
-		"Jobs that were refused, or deleted before they ran.",
+		"Jobs that the real cluster refused, or that were deleted before they ran.",
 		"Node outages, setres reservations and operators' overrides: every node is up throughout.",
 		"The jobs, usage and budgets from before the log begins.",
-		"Users' other groups, so queues' group and host lists, and their limits on queued jobs, are not applied.",
+		"Users' groups beyond those that the log shows, and the memory of nodes that declare none.",
 		"Chance: a tiny change reshuffles later starts, so differences of a few percent mean little.",
 	}
 }

@@ -24,6 +24,9 @@ func replay(ctx context.Context, name string, workload *sim.Workload, config *sp
 		fmt.Fprintf(os.Stderr, "torsion: warning: under %s, %d of %d jobs never ran; job %s, for one: %s\n",
 			name, result.Refused, len(workload.Jobs), workload.Jobs[i].ID, printable(result.Fates[i].Refusal))
 	}
+	if err == nil && result.Cut > 0 {
+		fmt.Fprintf(os.Stderr, "torsion: warning: under %s, a default walltime cuts %d of %d jobs short\n", name, result.Cut, len(workload.Jobs))
+	}
 	return result, err
 }
 

@@ -1,19 +1,23 @@
 package whatif
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"strconv"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/torsion-hpc/torsion/runtime/sim"
 )
 
-// print writes a column of figures for each replay, and then what differs.
+// print writes the verdict, a column of figures for each replay, and then what differs.
 func (s *simulation) print(out io.Writer, o outcome) error {
 	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	columns := [][]string{figures(o.Result)}
 	if o.Against != nil {
-		fmt.Fprintf(w, "configuration\t%s\t%s\n", s.against, s.config)
+		printVerdict(w, o)
+		fmt.Fprintf(w, "\nconfiguration\t%s\t%s\n", s.against, s.config)
 		columns = [][]string{figures(o.Against), columns[0]}
 	}
 	for i, label := range []string{
@@ -32,6 +36,24 @@ func (s *simulation) print(out io.Writer, o outcome) error {
 	return w.Flush()
 }
 
+func printVerdict(w io.Writer, o outcome) {
+	fmt.Fprintln(w, o.Verdict.Title())
+	for _, detail := range o.Verdict.Details {
+		fmt.Fprintf(w, "  %s\n", detail)
+	}
+	c := o.Comparison
+	if c.Refused > 0 {
+		printList(w, fmt.Sprintf("Jobs newly refused: %d", c.Refused), causes(c.Refusals))
+	}
+	if c.Admitted > 0 {
+		printList(w, fmt.Sprintf("Jobs newly admitted: %d, which were refused because", c.Admitted), causes(c.Admissions))
+	}
+	if c.Refused == 0 {
+		fmt.Fprintln(w, "\nJobs newly refused: 0")
+	}
+	printList(w, "Settings that differ", settingLines(o.Settings))
+}
+
 func figures(r *sim.Result) []string {
 	return []string{
 		r.Policy, fmt.Sprint(r.Procs), fmt.Sprint(r.Jobs), fmt.Sprint(r.Dropped), fmt.Sprint(r.Refused), fmt.Sprint(r.Preemptions),
@@ -44,11 +66,14 @@ func figures(r *sim.Result) []string {
 const printedRows = 20
 
 func printComparison(w io.Writer, c *sim.Comparison) {
-	fmt.Fprintf(w, "\nBefore -> after, for the %d jobs that ran under both\n", c.Overall.After.Jobs)
+	fmt.Fprintf(w, "\nBefore -> after, for the %d jobs that ran under both; utilization is of all that ran\n", c.Overall.After.Jobs)
 	for _, table := range sections(c) {
 		fmt.Fprintf(w, "\n%s\tjobs", table.title)
 		for _, m := range measures() {
 			fmt.Fprint(w, "\t", m.name)
+		}
+		if c.Overall.Lost()+c.Overall.Won() > 0 {
+			fmt.Fprint(w, "\tjobs lost or won")
 		}
 		fmt.Fprintln(w)
 		for i, change := range table.changes {
@@ -57,7 +82,14 @@ func printComparison(w io.Writer, c *sim.Comparison) {
 			}
 			fmt.Fprintf(w, "%s\t%d", printable(change.Name), change.After.Jobs)
 			for _, m := range measures() {
-				fmt.Fprintf(w, "\t%s -> %s", m.show(m.of(change.Before)), m.show(m.of(change.After)))
+				if m.known(change) {
+					fmt.Fprintf(w, "\t%s -> %s", m.show(m.of(change.Before)), m.show(m.of(change.After)))
+				} else {
+					fmt.Fprint(w, "\t-")
+				}
+			}
+			if c.Overall.Lost()+c.Overall.Won() > 0 {
+				fmt.Fprint(w, "\t", cmp.Or(strings.Join(jobChanges(change, strconv.Itoa), ", "), "-"))
 			}
 			fmt.Fprintln(w)
 		}
@@ -68,7 +100,6 @@ func printComparison(w io.Writer, c *sim.Comparison) {
 	gains, losses := gainsAndLosses(c)
 	printList(w, "Who gains", gains)
 	printList(w, "Who loses", losses)
-	printList(w, fmt.Sprintf("Jobs newly refused: %d", c.Refused), refusals(c))
 	printList(w, "What a replay cannot know", unknowns())
 }
 

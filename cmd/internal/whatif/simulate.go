@@ -27,6 +27,8 @@ type simulation struct {
 
 // outcome is the JSON of a replay. With --against it holds the other replay too.
 type outcome struct {
+	Verdict  *verdict      `json:"verdict,omitempty"`
+	Settings []spec.Change `json:"settings,omitempty"`
 	*sim.Result
 	Against    *sim.Result     `json:"against,omitempty"`
 	Comparison *sim.Comparison `json:"comparison,omitempty"`
@@ -55,7 +57,7 @@ func simulateCommand() *cobra.Command {
 	f.IntVar(&s.first, "first", 0, "replay only the first `N` jobs")
 	f.StringVar(&s.starts, "starts", "", "write each job's id and start time to this `file`")
 	f.StringVar(&s.html, "html", "", "write a report with charts to this `file`")
-	f.Float64Var(&s.threshold, "threshold", 0, "exit 2 if waiting is more than this `percent` worse than under --against, or jobs are newly refused")
+	f.Float64Var(&s.threshold, "threshold", 0, "exit 2 if waiting is more than this `percent` worse than under --against, or jobs are newly refused or cut short")
 	f.BoolVar(&s.json, "json", false, "print JSON")
 	_ = cmd.MarkFlagRequired("trace") // the flag exists
 	return cmd
@@ -134,7 +136,13 @@ func (s *simulation) simulate(cmd *cobra.Command) (o outcome, err error) {
 	if o.Against, err = replay(cmd.Context(), s.against, o.workload, other); err != nil {
 		return o, err
 	}
-	o.Comparison, o.Unknowns = new(sim.Compare(o.Against, o.Result)), unknowns()
+	o.Comparison = new(sim.Compare(o.Against, o.Result))
+	o.Verdict = verdictOf(o.Comparison.Overall, len(o.workload.Jobs))
+	o.Settings = differences(other, config)
+	o.Unknowns = unknowns()
+	if o.Jobs > 0 {
+		return o, nil
+	}
 	return o, noneRan(o.workload, o.Against)
 }
 
@@ -178,13 +186,16 @@ func readPath(name string) (*sim.Workload, error) {
 // judge counts refusals too, since a change could otherwise cut waiting by turning jobs away.
 func (s *simulation) judge(c *sim.Comparison) error {
 	var faults []string
+	if c.Refused > 0 {
+		faults = append(faults, fmt.Sprintf("%d jobs are newly refused", c.Refused))
+	}
+	if c.Overall.Cut > 0 {
+		faults = append(faults, fmt.Sprintf("%d jobs are newly cut short by a walltime", c.Overall.Cut))
+	}
 	for _, m := range measures() {
 		if before, after := m.of(c.Overall.Before), m.of(c.Overall.After); m.judged && after > before*(1+s.threshold/100) {
 			faults = append(faults, fmt.Sprintf("the %s rises from %s to %s", m.name, m.show(before), m.show(after)))
 		}
-	}
-	if c.Refused > 0 {
-		faults = append(faults, fmt.Sprintf("%d jobs are newly refused", c.Refused))
 	}
 	if faults == nil {
 		return nil

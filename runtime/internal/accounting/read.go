@@ -47,6 +47,8 @@ type End struct {
 type Request struct {
 	job.Options
 	SubmitHost string
+	// Defaulted names the resources that came from a queue or the server, not from the job's owner.
+	Defaulted []string
 	// Procs and GPUs are in all.
 	Procs, GPUs int
 }
@@ -59,6 +61,7 @@ type Reader struct {
 // requestKey is a request as the record spells it.
 type requestKey struct {
 	queue, account, submitHost, extension, priority string
+	defaulted                                       string
 	noRerun, exclusive                              bool
 	resources                                       [len(requestResources)]string
 	slots                                           int
@@ -67,7 +70,7 @@ type requestKey struct {
 // requestResources is in order of precedence, for TORQUE's records that have several of the first four.
 var requestResources = [...]string{
 	"nodes", "select", "procs", "ncpus", "gpus", "walltime", "mem", "pmem", "feature", "host", "qos", "advres",
-	"naccesspolicy", "partition", "gres", "software",
+	"naccesspolicy", "partition", "gres", "software", "cput", "pcput", "vmem", "pvmem", "file",
 }
 
 // Parse gives nil for a record of another kind, and an error for a damaged line.
@@ -177,6 +180,8 @@ func (k *requestKey) take(name, value string) {
 		_, k.submitHost, _ = strings.Cut(value, "@")
 	case "x":
 		k.extension = value
+	case "defaulted":
+		k.defaulted = value
 	case "Priority":
 		k.priority = value
 	case "Rerunable":
@@ -200,7 +205,7 @@ func (r *Reader) request(k requestKey) *Request {
 		r.requests = map[requestKey]*Request{}
 	}
 	// Copies, so that no request keeps its whole line alive.
-	for _, text := range []*string{&k.queue, &k.account, &k.submitHost, &k.extension, &k.priority} {
+	for _, text := range []*string{&k.queue, &k.account, &k.submitHost, &k.extension, &k.priority, &k.defaulted} {
 		*text = strings.Clone(*text)
 	}
 	for i, text := range k.resources {
@@ -212,6 +217,9 @@ func (r *Reader) request(k requestKey) *Request {
 	}}
 	if priority, err := strconv.Atoi(k.priority); err == nil {
 		request.Priority = &priority
+	}
+	if k.defaulted != "" {
+		request.Defaulted = strings.Split(k.defaulted, ",")
 	}
 	shape, _ := request.Resources.Shape() // list has seen to it
 	request.Procs, request.GPUs = shape.Procs(), shape.GPUs()

@@ -90,6 +90,9 @@ func schedulingOptions(j *job.Job) (fields []string) {
 	if j.Exclusive {
 		fields = append(fields, field("node_exclusive", "True"))
 	}
+	if names := j.Resources.Beyond(j.Asked); names != nil {
+		fields = append(fields, field("defaulted", strings.Join(names, ",")))
+	}
 	return fields
 }
 
