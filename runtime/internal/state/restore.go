@@ -161,6 +161,11 @@ func (s *State) adoptJob(j, known *job.Job, host string) {
 		earlier := edit(known)
 		earlier.Phase = job.Waiting
 		s.save(earlier)
+		if !sameRun || j.Phase != job.Active { // nodes that have already reported may still run it
+			for _, p := range known.Attempt.Parts {
+				s.orderForget(p.Node, keyOf(known), nil)
+			}
+		}
 	}
 	if !sameRun {
 		s.write(s.account(s.book().Started(j)))
