@@ -132,7 +132,8 @@ func (a *Attempt) Elapsed(now time.Time) time.Duration {
 	if !a.Suspended.IsZero() {
 		now = a.Suspended
 	}
-	return max(0, now.Sub(a.Started)-a.Paused)
+	// What the node has measured still holds after the clock is stepped back.
+	return max(a.Parts[0].Usage.Wall, now.Sub(a.Started)-a.Paused)
 }
 
 // Alive reports whether the attempt may still have processes on some node.

@@ -99,10 +99,8 @@ func Run(ctx context.Context, o Options) error {
 		return fmt.Errorf("%s is missing or empty, but this server has had a cluster's state. "+wayOut, o.storeName(), o.StateDir)
 	}
 	db, err := store.Open(o.storeName())
-	if errors.Is(err, store.ErrDamaged) {
-		return fmt.Errorf("%w. "+wayOut, err, o.StateDir)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return withWayOut(err, o.StateDir)
 	}
 	defer db.Close()
 	return lead(ctx, o, db)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -43,15 +42,16 @@ func newBooks() *books {
 func ReadAccounting(name string, folder fs.FS) (*Workload, error) {
 	b := newBooks()
 	err := fs.WalkDir(folder, ".", func(file string, entry fs.DirEntry, err error) error {
-		if _, isDay := accounting.DayOf(path.Base(file)); err != nil || entry.IsDir() || !isDay {
+		if err != nil || !entry.IsDir() {
 			return err
 		}
-		f, err := folder.Open(file)
-		if err != nil {
-			return err
+		days, err := accounting.Days(folder, file)
+		for _, day := range days {
+			if err := day.Read(folder, name, b.read); err != nil {
+				return err
+			}
 		}
-		defer f.Close()
-		return logfile.EachLine(path.Join(name, file), f, b.read)
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -55,6 +55,9 @@ func Read(name string, r io.Reader) (*Workload, error) {
 			log = newBooks()
 		}
 		first = false
+		if books, ok := log.(*books); ok {
+			return accounting.Unglued(books.read)(at, line)
+		}
 		return log.read(at, line)
 	})
 	if err != nil {

@@ -98,7 +98,7 @@ func (s *session) printIdentity(o api.Outlook) {
 	s.printf("Creds:  user:%s  group:%s%s  class:%s  qos:%s\n", o.User, o.Group, account, o.Queue, cmp.Or(o.QOS, defaultName))
 	s.printf("WallTime: %s of %s\nSubmitTime: %s\n", span(o.Elapsed), span(walltime(o.ScheduledJob)), date(o.Queued))
 	if waited := cmp.Or(o.Started, o.Now); o.Reason != nil || !o.Started.IsZero() {
-		s.printf("  (Time Queued  Total: %s  Eligible: %s)\n", until(o.Queued, waited), span(max(0, between(cmp.Or(o.Since, o.Queued), waited))))
+		s.printf("  (Time Queued  Total: %s  Eligible: %s)\n", span(max(0, between(o.Queued, waited))), span(max(0, between(cmp.Or(o.Since, o.Queued), waited))))
 	}
 	if s.printf("\n"); !o.Started.IsZero() {
 		s.printf("StartTime: %s\n", date(o.Started))

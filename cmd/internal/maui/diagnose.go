@@ -95,7 +95,7 @@ func (s *session) diagnoseJobs() error {
 			}
 			rows = append(rows, []string{
 				j.ID.String(), j.State, cmp.Or(j.Partition, all), fmt.Sprint(j.Procs), cmp.Or(j.QOS, defaultName), span(walltime(j)), reserved,
-				j.User, j.Group, cmp.Or(j.Account, "-"), until(j.Queued, cmp.Or(j.Started, now)), memory(j.Mem), j.Queue,
+				j.User, j.Group, cmp.Or(j.Account, "-"), span(max(0, between(j.Queued, cmp.Or(j.Started, now)))), memory(j.Mem), j.Queue,
 			})
 		}
 		s.table(rows)

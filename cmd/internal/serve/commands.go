@@ -5,5 +5,5 @@ import "github.com/spf13/cobra"
 
 // Commands lists them.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{localCommand(), serverCommand(), loadBackupCommand()}
+	return []*cobra.Command{localCommand(), serverCommand(), loadBackupCommand(), repairCommand()}
 }

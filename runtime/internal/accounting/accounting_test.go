@@ -70,3 +70,30 @@ func TestUserTextForgesNoField(t *testing.T) {
 		t.Fatal(line)
 	}
 }
+
+func TestARecordKeepsItsOrderWhenTheClockStepsBack(t *testing.T) {
+	for _, c := range []struct {
+		created, eligible, started, now int64
+		want                            string
+	}{
+		{1000, 1100, 1200, 1265, "ctime=1000 qtime=1000 etime=1100 start=1200 end=1260"},
+		{1000, 1100, 1200, 1230, "ctime=1000 qtime=1000 etime=1100 start=1200 end=1260"},
+		{1000, 1100, 1200, 500, "ctime=1000 qtime=1000 etime=1100 start=1200 end=1260"},
+		{1000, 1100, 500, 560, "ctime=500 qtime=500 etime=500 start=500 end=560"},
+		{1000, 900, 1200, 1260, "ctime=1000 qtime=1000 etime=1000 start=1200 end=1260"},
+	} {
+		j := &job.Job{
+			Created: time.Unix(c.created, 0), Queued: time.Unix(c.created, 0), Eligible: time.Unix(c.eligible, 0),
+			Attempt: &job.Attempt{Started: time.Unix(c.started, 0), Parts: []job.Part{{Usage: job.Usage{Wall: time.Minute}}}, Result: &job.Result{}},
+		}
+		line := Book{"lab", time.Unix(c.now, 0)}.Ended(j).Line
+		for field := range strings.FieldsSeq(c.want) {
+			if !strings.Contains(line, " "+field+" ") {
+				t.Errorf("no %s in %s", field, line)
+			}
+		}
+		if stamp, err := time.ParseInLocation(stampLayout, line[:len(stampLayout)], time.Local); err != nil || stamp.Unix() < c.started+60 {
+			t.Errorf("written before its end: %s", line)
+		}
+	}
+}

@@ -20,60 +20,59 @@ type Entry struct {
 
 // Files appends records to the daily files, each exactly once. A record is
 // committed to the store with the change that it describes, and removed from
-// there only after Sync; so a crash can neither lose nor double one.
+// there only after Sync has seen it in a file; so neither a crash nor a log
+// rotator can lose or double one.
 type Files struct {
 	dir string
 
 	mu       sync.Mutex
-	unsynced []Entry
-	// unsure is whether the files may hold only some of unsynced, after a crash or a failed write.
-	unsure bool
+	unsynced []Entry // in the order of their keys
+	// unwritten is those of unsynced that are in no file, after a crash or a failed write.
+	unwritten []Entry
+	// failed leaves the next try to Sync, so that a full disk does not slow every commit.
+	failed bool
 }
 
 // Open takes the entries that the store still holds.
 func Open(dir string, held []Entry) (*Files, error) {
-	return &Files{dir: dir, unsynced: held, unsure: len(held) > 0}, os.MkdirAll(dir, 0o700)
+	f := &Files{dir: dir, unsynced: held}
+	if len(held) > 0 {
+		f.unwritten = f.missing(f.compare(held), f.lastWritten(held))
+	}
+	return f, os.MkdirAll(dir, 0o700)
 }
 
-// Append writes entries without waiting for the disk. After a failure, a later call makes up for it.
+// Append writes entries without waiting for the disk. After a failure, Sync makes up for it.
 func (f *Files) Append(entries []Entry) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.unsynced = append(f.unsynced, entries...)
-	if f.unsure {
-		entries = f.unsynced
+	f.unwritten = append(f.unwritten, entries...)
+	if f.failed {
+		return nil
 	}
-	var err error
-	for day, text := range byDay(entries) {
-		err = errors.Join(err, f.write(day, text))
-	}
-	f.unsure = err != nil
-	return err
+	return f.flush()
 }
 
 // Sync puts what was appended on disk, and returns the last key that the store may drop, if any.
 func (f *Files) Sync() (lastKey string, err error) {
-	if err := f.Append(nil); err != nil {
+	f.mu.Lock()
+	err = f.flush()
+	written := slices.Clip(f.unsynced)
+	if err != nil || len(written) == 0 {
+		f.mu.Unlock()
 		return "", err
 	}
-	f.mu.Lock()
-	written, unsure := slices.Clip(f.unsynced), f.unsure
+	gaps := f.compare(written)
 	f.mu.Unlock()
-	if len(written) == 0 || unsure {
-		return "", nil
+
+	// What is appended while a rotator compresses or copies a file is gone with the original.
+	lastKey = written[len(written)-1].Key
+	if err := f.writeAgain(f.missing(gaps, lastKey)); err != nil {
+		return "", err
 	}
-	days := map[string]bool{}
-	for _, e := range written {
-		days[e.Day] = true
-	}
-	for day := range days {
-		file, err := os.Open(filepath.Join(f.dir, day))
-		if errors.Is(err, os.ErrNotExist) { // archived meanwhile
-			continue
-		} else if err != nil {
-			return "", err
-		}
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+	for day := range byDay(written) {
+		if err := syncFile(filepath.Join(f.dir, day)); err != nil {
 			return "", err
 		}
 	}
@@ -83,49 +82,121 @@ func (f *Files) Sync() (lastKey string, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.unsynced = slices.Clone(f.unsynced[len(written):])
-	return written[len(written)-1].Key, nil
+	return lastKey, nil
 }
 
-func byDay(entries []Entry) map[string][]byte {
-	days, size := map[string][]byte{}, 0
-	for _, e := range entries {
-		size += len(e.Line)
+func (f *Files) writeAgain(entries []Entry) error {
+	if len(entries) == 0 {
+		return nil
 	}
-	for _, e := range entries {
-		if days[e.Day] == nil {
-			days[e.Day] = make([]byte, 0, size)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.unwritten = append(f.unwritten, entries...)
+	return f.flush()
+}
+
+func syncFile(path string) error {
+	file, err := os.Open(path)
+	if errors.Is(err, os.ErrNotExist) { // rotated meanwhile
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// flush writes the unwritten entries.
+func (f *Files) flush() (err error) {
+	if len(f.unwritten) == 0 {
+		return nil
+	}
+	days := byDay(f.unwritten)
+	f.unwritten = nil
+	for day, entries := range days {
+		n, dayErr := appendTo(filepath.Join(f.dir, day), textOf(entries))
+		for len(entries) > 0 && n >= len(entries[0].Line) {
+			n -= len(entries[0].Line)
+			entries = entries[1:]
 		}
-		days[e.Day] = append(days[e.Day], e.Line...)
+		f.unwritten = append(f.unwritten, entries...)
+		err = errors.Join(err, dayErr)
+	}
+	f.failed = len(f.unwritten) > 0
+	if !f.failed {
+		f.noteWritten(f.unsynced[len(f.unsynced)-1].Key)
+	}
+	return err
+}
+
+func byDay(entries []Entry) map[string][]Entry {
+	days := map[string][]Entry{}
+	for _, e := range entries {
+		days[e.Day] = append(days[e.Day], e)
 	}
 	return days
 }
 
-func (f *Files) write(day string, text []byte) error {
-	file, err := os.OpenFile(filepath.Join(f.dir, day), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
+func textOf(entries []Entry) []byte {
+	size := 0
+	for _, e := range entries {
+		size += len(e.Line)
 	}
-	if f.unsure {
-		text, err = missing(file, text)
+	text := make([]byte, 0, size)
+	for _, e := range entries {
+		text = append(text, e.Line...)
 	}
-	if err == nil {
-		_, err = file.Write(text)
-	}
-	return errors.Join(err, file.Close())
+	return text
 }
 
-// missing is the rest of text after the beginning of it that the file already ends with.
-func missing(file *os.File, text []byte) ([]byte, error) {
-	size, err := file.Seek(0, io.SeekEnd)
+// appendTo returns how much of the text the file now has.
+func appendTo(path string, text []byte) (int, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	tail := make([]byte, min(size, int64(len(text))))
-	if _, err := file.ReadAt(tail, size-int64(len(tail))); err != nil {
-		return nil, err
+	had, err := mendLastLine(file, text)
+	n := 0
+	if err == nil {
+		n, err = file.Write(text[had:])
 	}
-	for !bytes.HasPrefix(text, tail) {
-		_, tail, _ = bytes.Cut(tail, []byte("\n"))
+	return had + n, errors.Join(err, file.Close())
+}
+
+// mendLastLine prepares a file whose last line may be torn. If that line is the beginning
+// of the text, it returns its length, so that it is completed. Any other line it ends.
+func mendLastLine(file *os.File, text []byte) (int, error) {
+	last, _, err := readTail(file, 1)
+	if err != nil || len(last) == 0 || last[0] == '\n' {
+		return 0, err
 	}
-	return text[len(tail):], nil
+	// A power cut can leave zeros in place of what was not synced.
+	const maxZeros = 16 << 20
+	tail, size, err := readTail(file, len(text)+maxZeros)
+	if err != nil {
+		return 0, err
+	}
+	kept := bytes.TrimRight(tail, "\x00")
+	if len(kept) < len(tail) {
+		if err := file.Truncate(size - int64(len(tail)-len(kept))); err != nil {
+			return 0, err
+		}
+	}
+	torn := kept[bytes.LastIndexByte(kept, '\n')+1:]
+	if bytes.HasPrefix(text, torn) {
+		return len(torn), nil
+	}
+	_, err = file.WriteString("\n")
+	return 0, err
+}
+
+// readTail reads up to n bytes at the end of a file.
+func readTail(file *os.File, n int) (tail []byte, size int64, err error) {
+	size, err = file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, 0, err
+	}
+	tail = make([]byte, min(size, int64(n)))
+	_, err = file.ReadAt(tail, size-int64(len(tail)))
+	return tail, size, err
 }

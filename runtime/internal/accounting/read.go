@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -21,12 +20,6 @@ const (
 )
 
 var errDamaged = errors.New("not an accounting record")
-
-// DayOf is the day of a file that is named like 20261014 or 20261014.gz.
-func DayOf(name string) (day time.Time, ok bool) {
-	day, err := time.Parse("20060102", strings.TrimSuffix(name, ".gz"))
-	return day, err == nil
-}
 
 // End is what an end record says of a run. Times are Unix seconds, and 0 where the record has none.
 // Its own strings are parts of the line, so whoever keeps many should copy them.

@@ -46,8 +46,7 @@ func (b Book) Ended(j *job.Job) Record {
 		number("session", a.Session),
 		number("total_execution_slots", a.Procs()),
 		number("unique_node_count", len(a.Parts)),
-		// Not the node's clock: a skewed one could end the run before its start.
-		number("end", min(b.Now.Unix(), a.Started.Add(used.Wall+a.Paused).Unix())),
+		number("end", a.End(b.Now).Unix()),
 		number("Exit_status", a.Result.Status),
 		number("resources_used.cput", int64(resource.Seconds(used.CPU))),
 		number("resources_used.vmem", used.VMem>>10)+"kb",
@@ -56,7 +55,10 @@ func (b Book) Ended(j *job.Job) Record {
 		number("resources_used.energy_used", 0))...)
 }
 
-func describe(j *job.Job) []string {
+func describe(original *job.Job) []string {
+	j := *original
+	j.Phase = job.Active // as at the attempt's start
+	j.OrderTimes()
 	fields := append(make([]string, 0, 32), field("user", j.Owner), field("group", j.Group))
 	if j.Account != "" {
 		fields = append(fields, field("account", j.Account))
@@ -73,7 +75,7 @@ func describe(j *job.Job) []string {
 	if list.Nodes != "" {
 		fields = append(fields, field("Resource_List.neednodes", string(list.Nodes)))
 	}
-	return append(fields, schedulingOptions(j)...)
+	return append(fields, schedulingOptions(&j)...)
 }
 
 // schedulingOptions are what a replay needs besides the resources. TORQUE has no such fields, so each appears only when set.
@@ -111,6 +113,10 @@ func number[T int | int64](name string, n T) string {
 }
 
 func (b Book) record(kind byte, j *job.Job, fields ...string) Record {
-	head := b.Now.Format("01/02/2006 15:04:05") + ";" + string(kind) + ";" + j.ID.On(b.Server) + ";"
-	return Record{b.Now.Format("20060102"), head + strings.Join(fields, " ") + "\n"}
+	stamp := b.Now
+	if kind == 'E' && j.Attempt.End(stamp).After(stamp) { // the clock was stepped back
+		stamp = j.Attempt.End(stamp).In(stamp.Location())
+	}
+	head := stamp.Format(stampLayout) + ";" + string(kind) + ";" + j.ID.On(b.Server) + ";"
+	return Record{b.Now.Format(dayLayout), head + strings.Join(fields, " ") + "\n"}
 }

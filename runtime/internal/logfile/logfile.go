@@ -1,10 +1,10 @@
-// Package logfile reads the lines of a log as sites keep them: plain or gzip, and perhaps saved by an editor.
+// Package logfile reads the lines of a log as sites keep them: plain, gzip or bzip2, and perhaps saved by an editor.
 package logfile
 
 import (
 	"bufio"
 	"bytes"
-	"cmp"
+	"compress/bzip2"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -27,7 +27,15 @@ type Position struct {
 	line int
 }
 
-func (p Position) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
+// EndOf is the position of whatever a file lacks at its end.
+func EndOf(name string) Position { return Position{file: name} }
+
+func (p Position) String() string {
+	if p.line == 0 {
+		return "the end of " + p.file
+	}
+	return fmt.Sprintf("%s:%d", p.file, p.line)
+}
 
 // EachLine visits the lines that are not blank. Errors begin with name and the line.
 func EachLine(name string, r io.Reader, visit func(Position, string) error) error {
@@ -39,11 +47,12 @@ func EachLine(name string, r io.Reader, visit func(Position, string) error) erro
 	lines := bufio.NewScanner(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLine)
 	at := Position{name, 1}
-	for ; lines.Scan(); at.line++ {
+	// After an error the scanner still gives the part of a line that it has.
+	for ; lines.Scan() && lines.Err() == nil; at.line++ {
 		if line := strings.TrimSpace(lines.Text()); line == "" {
 			continue
 		} else if err := visit(at, line); err != nil {
-			return fmt.Errorf("%s: %w", at, cmp.Or(lines.Err(), err))
+			return fmt.Errorf("%s: %w", at, err)
 		}
 	}
 	switch err := lines.Err(); {
@@ -59,8 +68,14 @@ func EachLine(name string, r io.Reader, visit func(Position, string) error) erro
 
 func uncompressed(r io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(r)
-	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+	magic, _ := buffered.Peek(4)
+	switch {
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		return gzip.NewReader(buffered)
+	case bytes.HasPrefix(magic, []byte("BZh")):
+		return bzip2.NewReader(buffered), nil
+	case string(magic) == "\xfd7zX", string(magic) == "\x28\xb5\x2f\xfd":
+		return nil, errors.New("xz and zstd files are not read: unpack it, or compress it with gzip")
 	}
 	return buffered, nil
 }

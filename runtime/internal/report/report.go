@@ -4,6 +4,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -13,6 +14,9 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/internal/logfile"
 )
+
+// tries is how often a report begins anew because a rotator has renamed a file under it.
+const tries = 3
 
 // groupings are the fields of a record that a report can be by.
 var groupings = [...]string{"user", "group", "account", "queue"}
@@ -31,21 +35,16 @@ func Make(ctx context.Context, books fs.FS, q api.ReportQuery, onlyUser string, 
 	if err != nil {
 		return api.Report{}, api.Errorf(api.BadValue, "%v", err)
 	}
-	files, err := fs.ReadDir(books, ".")
-	if err != nil {
-		return api.Report{}, fmt.Errorf("read the accounting folder: %w", err)
+	var s *sums
+	for range tries {
+		s = &sums{Report: api.Report{ReportQuery: q, OnlyUser: onlyUser, Rows: []api.ReportRow{}}, rows: map[names]*api.ReportRow{}}
+		err = s.read(ctx, books, first, last)
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
 	}
-	s := &sums{Report: api.Report{ReportQuery: q, OnlyUser: onlyUser, Rows: []api.ReportRow{}}, rows: map[names]*api.ReportRow{}}
-	var done time.Time // a day that is being compressed has both files
-	for _, file := range files {
-		day, isDay := accounting.DayOf(file.Name())
-		if !isDay || day.Before(first) || day.After(last) || day.Equal(done) {
-			continue
-		}
-		if err := cmp.Or(ctx.Err(), s.read(books, file.Name())); err != nil {
-			return api.Report{}, fmt.Errorf("read the accounting files: %w", err)
-		}
-		done = day
+	if err != nil {
+		return api.Report{}, fmt.Errorf("read the accounting files: %w", err)
 	}
 	for _, row := range s.rows {
 		s.Rows = append(s.Rows, *row)
@@ -85,21 +84,30 @@ func parseDay(text string) (time.Time, error) {
 	return day, nil
 }
 
-func (s *sums) read(books fs.FS, name string) error {
-	file, err := books.Open(name)
+func (s *sums) read(ctx context.Context, books fs.FS, first, last time.Time) error {
+	days, err := accounting.Days(books, ".")
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	return logfile.EachLine(name, file, func(at logfile.Position, line string) error {
-		switch e, err := s.reader.Parse(line); {
-		case err != nil:
-			s.Damaged, s.FirstDamaged = s.Damaged+1, cmp.Or(s.FirstDamaged, at.String())
-		case e != nil && (s.OnlyUser == "" || s.OnlyUser == e.User):
-			s.add(e)
+	for _, day := range days {
+		if day.Date.Before(first) || day.Date.After(last) {
+			continue
 		}
-		return nil
-	})
+		if err := cmp.Or(ctx.Err(), day.Read(books, "", s.take)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sums) take(at logfile.Position, line string) error {
+	switch e, err := s.reader.Parse(line); {
+	case err != nil:
+		s.Damaged, s.FirstDamaged = s.Damaged+1, cmp.Or(s.FirstDamaged, at.String())
+	case e != nil && (s.OnlyUser == "" || s.OnlyUser == e.User):
+		s.add(e)
+	}
+	return nil
 }
 
 func (s *sums) add(e *accounting.End) {

@@ -73,6 +73,40 @@ func TestDamageIsCountedOrRefused(t *testing.T) {
 	}
 }
 
+func TestARotatedDayCountsEachRunOnce(t *testing.T) {
+	zipped := books()["20260310.gz"].Data
+	bob, alice := ended("bob", "total_execution_slots=1 Exit_status=271"), ended("alice", "")
+	for name, c := range map[string]struct {
+		files   map[string]string
+		damaged int
+	}{
+		"compressed":        {files: map[string]string{"20260310.gz": string(zipped), "20260310": alice}},
+		"compressed, kept":  {files: map[string]string{"20260310.gz": string(zipped), "20260310": bob + alice}},
+		"being compressed":  {files: map[string]string{"20260310.gz": string(zipped[:len(zipped)-20]), "20260310": bob + alice}, damaged: 1},
+		"numbered":          {files: map[string]string{"20260310.2.gz": string(zipped), "20260310.1": alice, "20260310": ""}},
+		"dated":             {files: map[string]string{"20260310-20260311.gz": string(zipped), "20260310-2026-03-12": alice}},
+		"glued to a stamp":  {files: map[string]string{"20260310": bob + "03/01/20" + alice}, damaged: 1},
+		"glued to a record": {files: map[string]string{"20260310": bob + "03/01/2026 09:00:00;Q;1.lab;que" + alice}},
+		"after zeros":       {files: map[string]string{"20260310": bob + "\x00\x00" + alice}, damaged: 1},
+	} {
+		files := fstest.MapFS{}
+		for name, text := range c.files {
+			files[name] = &fstest.MapFile{Data: []byte(text)}
+		}
+		got, err := Make(t.Context(), files, api.ReportQuery{}, "", today)
+		if err != nil || got.Total.Runs != 2 || len(got.Rows) != 2 || got.Damaged != c.damaged {
+			t.Errorf("%s: %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestAnUnreadableCompressionIsRefused(t *testing.T) {
+	files := fstest.MapFS{"20260310.xz": {Data: []byte("\xfd7zXZ\x00")}}
+	if _, err := Make(t.Context(), files, api.ReportQuery{}, "", today); err == nil || !strings.Contains(err.Error(), "20260310.xz: xz") {
+		t.Error(err)
+	}
+}
+
 func TestBadQueries(t *testing.T) {
 	for want, q := range map[string]api.ReportQuery{
 		`"03/01/2026" is not a day`: {From: "03/01/2026"},

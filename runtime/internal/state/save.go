@@ -64,6 +64,7 @@ func (s *State) save(j *job.Job, also ...store.Op) {
 		s.completeIfSpent(j)
 	}
 	s.markEligible(j)
+	j.OrderTimes()
 	s.atomically(func() {
 		p, stored := s.kinds.Pack(j)
 		s.write(append(recordOps(j, stored), also...)...)

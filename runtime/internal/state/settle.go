@@ -36,7 +36,7 @@ func runsAgain(j *job.Job) bool {
 func (s *State) settle(j *job.Job) {
 	a := j.Attempt
 	if !a.Suspended.IsZero() {
-		a.Paused, a.Suspended = a.Paused+s.now.Sub(a.Suspended), time.Time{}
+		a.Paused, a.Suspended = a.Paused+max(0, s.now.Sub(a.Suspended)), time.Time{}
 	}
 	if a.Stop != nil && !a.Stop.Requeue && a.Result.Status < 0 && a.Result.Cause != job.OverLimit {
 		a.Result = &job.Result{Cause: job.Stopped, Status: job.StatusDeleted, Time: s.now} // deleted, whatever else befell it

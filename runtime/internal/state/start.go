@@ -157,7 +157,7 @@ func (s *State) resume(j *job.Job, reason string) error {
 		kept := p.Slots.Intersect(free)
 		a.Parts[i].Slots = kept.Union(free.Minus(kept).Lowest(p.Slots.Len() - kept.Len()))
 	}
-	a.Paused, a.Suspended, j.Comment = a.Paused+s.now.Sub(a.Suspended), time.Time{}, reason
+	a.Paused, a.Suspended, j.Comment = a.Paused+max(0, s.now.Sub(a.Suspended)), time.Time{}, reason
 	s.note(j, "%s", reason)
 	s.save(j)
 	s.orderAmend(j)

@@ -51,15 +51,11 @@ func Open(path string) (*Bolt, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	err = db.Update(func(tx *bbolt.Tx) error {
-		growInProportion(tx)
-		_, err := tx.CreateBucketIfNotExists([]byte(bucket))
-		return err
-	})
+	b := &Bolt{db: db, shed: rate.Sometimes{Interval: shedEvery}}
+	err = b.update(func(*bbolt.Bucket) error { return nil }) // makes the bucket
 	if err = errors.Join(err, durable.SyncDir(filepath.Dir(path))); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
-	b := &Bolt{db: db, shed: rate.Sometimes{Interval: shedEvery}}
 	b.shedPages()
 	return b, nil
 }
@@ -143,9 +139,7 @@ func (r boltReader) Scan(from, end string, visit func(key string, value []byte) 
 // Commit implements Store, with one transaction and one round of syncs for all the groups.
 func (b *Bolt) Commit(groups []Group) error {
 	b.shed.Do(b.shedPages)
-	return b.db.Update(func(tx *bbolt.Tx) error {
-		growInProportion(tx)
-		records := tx.Bucket([]byte(bucket))
+	return b.update(func(records *bbolt.Bucket) error {
 		records.FillPercent = 0.9 // keys mostly rise, so a page that splits is seldom added to again
 		for _, group := range groups {
 			for _, op := range group {
@@ -155,6 +149,22 @@ func (b *Bolt) Commit(groups []Group) error {
 			}
 		}
 		return nil
+	})
+}
+
+// update makes one commit. Its number goes into the root page, which every commit
+// writes anyway, so that the page can be found if the header that names it is damaged.
+func (b *Bolt) update(change func(records *bbolt.Bucket) error) error {
+	return b.db.Update(func(tx *bbolt.Tx) error {
+		growInProportion(tx)
+		records, err := tx.CreateBucketIfNotExists([]byte(bucket))
+		if err != nil {
+			return err
+		}
+		if err := records.SetSequence(uint64(tx.ID())); err != nil {
+			return err
+		}
+		return change(records)
 	})
 }
 

@@ -156,7 +156,7 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 
 	random, refused, page := rand.New(rand.NewPCG(3, 4)), 0, os.Getpagesize()
 	for i := range 60 {
-		// The first two pages are spared: bbolt takes damage there for a commit that was cut short.
+		// The first two pages are the headers, which have tests of their own.
 		damaged, at := bytes.Clone(good), 2*page+random.IntN(len(good)-3*page)
 		switch i % 3 {
 		case 0:

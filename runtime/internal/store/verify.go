@@ -27,6 +27,9 @@ func verify(path string) error {
 		return fmt.Errorf("%s %w: %w", path, ErrDamaged, err)
 	}
 	defer db.Close()
+	if err := checkHeaders(path); err != nil {
+		return fmt.Errorf("%s %w: %w", path, ErrDamaged, err)
+	}
 	var checks errgroup.Group
 	for turn := range checkers {
 		checks.Go(func() error { return check(db, turn) })

@@ -121,7 +121,7 @@ func queueRows(c *state.Census) (rows []queueRow) {
 			row.Note = "disabled"
 		}
 		if !row.Oldest.IsZero() {
-			row.Longest = c.Time.Sub(row.Oldest)
+			row.Longest = max(0, c.Time.Sub(row.Oldest))
 		}
 		rows = append(rows, row)
 	}
