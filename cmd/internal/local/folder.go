@@ -32,6 +32,8 @@ type folder struct {
 
 	lock      *os.File
 	temporary []string
+	// stateIsTemporary is whether no later run will find the state folder.
+	stateIsTemporary bool
 }
 
 func prepare(o Options) (_ *folder, err error) {
@@ -66,6 +68,7 @@ func (f *folder) makeTemporary(parent string) (string, error) {
 
 func (f *folder) claimState(dir string) (err error) {
 	if dir == "" {
+		f.stateIsTemporary = true
 		dir, err = f.makeTemporary("")
 	} else {
 		err = os.MkdirAll(dir, 0o755)
@@ -150,6 +153,9 @@ func copyProgram(source, path string) error {
 	_ = os.Remove(path) // an earlier run's supervisor may still be running it
 	return os.WriteFile(path, program, 0o755)
 }
+
+// keepState spares a temporary state folder, which is the first one made, from release.
+func (f *folder) keepState() { f.temporary = f.temporary[1:] }
 
 func (f *folder) release() (err error) {
 	if f.socket != "" { // clients then fail at once, instead of waiting for a restart

@@ -73,7 +73,7 @@ func Run(ctx context.Context, o Options, command []string) (status int, err erro
 	defer port.Close()
 	server := c.startServer(port)
 	defer server.stop()
-	defer c.stopMoms()
+	defer c.windDown()
 	up, err := c.awaitNodes(ctx, server)
 	if err != nil {
 		return 0, err
