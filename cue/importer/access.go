@@ -75,7 +75,7 @@ func (im *importer) finishAccess() {
 			switch on, lines := a.switches[key], a.lines[key]; {
 			case on:
 				im.closeIfWidened(name, lines)
-			case l.attribute == "acl_hosts" && l.items != nil && im.Maui.Name != "":
+			case l.attribute == "acl_hosts" && len(l.items) > 0 && im.Maui.Name != "":
 				im.runOnlyOn(name, l.items, lines)
 			case l.items != nil:
 				im.carry(nil, set(true, "queues", name, "acl", l.ignore))

@@ -134,6 +134,7 @@ func btoi(b bool) int {
 // mauiDefaults sets what Maui does unasked, where Torsion would do otherwise. Maui's weights of 0
 // need no line: whatever they make idle is left out.
 func (im *importer) mauiDefaults() {
+	im.carry(nil, set(spec.EASY, "scheduler", "policy"))
 	im.carry(nil, set("last", "scheduler", "nodeAllocation"), set(true, "scheduler", "packNodes"), set(0, "scheduler", "weights", "job"))
 	if im.maui.charge() != "" {
 		im.carry(nil, set("12:00:00", "scheduler", "fairshare", "window"), set(8, "scheduler", "fairshare", "depth"), set(1, "scheduler", "fairshare", "decay"))

@@ -98,6 +98,8 @@ func (im *importer) setCredential(p parameter, at spec.Path) {
 		im.flags(p, at)
 	case among(p.key, "QTWEIGHT XFWEIGHT") && kind == "QOS":
 		im.whole(p, at.With(map[string]string{"QTWEIGHT": "queueTimeWeight", "XFWEIGHT": "xfactorWeight"}[p.key])...)
+	case p.key == "PLIST" && len(items(strings.TrimRight(p.value, "&^"))) == 0:
+		p.is(NoEffect, "it names no partition")
 	case p.key == "PLIST":
 		im.carry(p.Entry, set(items(strings.TrimRight(p.value, "&^")), at.With("partitions")...))
 	case p.key == "ADEF" && among(kind, "USER GROUP"):

@@ -152,7 +152,9 @@ func (r *standing) size() {
 			r.Hosts = names
 		}
 	}
-	r.Hosts = hostlist.Fold(r.Hosts)
+	if r.Hosts != nil { // no list is every node, and an empty one none
+		r.Hosts = hostlist.Fold(r.Hosts)
+	}
 	perNode := 1
 	if r.procs > 0 && r.tasks > 0 {
 		slots := int(cmp.Or(r.nodes[0].NP, spec.Slots(r.procs)))

@@ -34,7 +34,7 @@ func TestEachFaultGivesOneFinding(t *testing.T) {
 		{`queues: x: max: walltime: "1h"`, `17: queues.x.max.walltime: "1h" is not a time`},
 		{`queues: x: default: nodes: "2:ppn=x"`, `21: queues.x.default.nodes: ppn must be a whole number`},
 		{`queues: "my queue": {}`, `9: queues: "my queue" is not a name`},
-		{`scheduler: policy: "esay"`, `12: scheduler.policy: "esay" is not "fcfs", "easy", "sjbf" or "responsive"; did you mean "easy"?`},
+		{`scheduler: policy: "esay"`, `12: scheduler.policy: "esay" is not "fair", "fcfs", "easy", "sjbf" or "responsive"; did you mean "easy"?`},
 		{`usecp: [{from: "/home"}]`, `9: usecp[0].to: this is missing`},
 
 		{`nodes: "n[01-04]": np: 4`, `24: nodes."n[01-04]".np: conflicting values 4 and 8 (the other is at a.cue:5:25)`},

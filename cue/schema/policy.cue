@@ -53,13 +53,13 @@ package schema
 #Queue: {
 	// Added to the priority of its jobs, times `scheduler.weights.queue`.
 	priority?: #Priority
-	// Host patterns of the only nodes on which its jobs run.
+	// Host patterns of the only nodes on which its jobs run. An empty list allows none.
 	hosts?: [...string]
 	// The quality of service of its jobs that ask for none. The first of user, group, account and queue to have one decides.
 	qos?: string
 	// Further qualities of service that its jobs may ask for.
 	allowQOS?: [...string]
-	// The only qualities of service that its jobs may have, whatever their other credentials allow.
+	// The only qualities of service that its jobs may have, whatever their other credentials allow. An empty list allows none.
 	onlyQOS?: [...string]
 	// Its share of the cluster.
 	fairshare?: #Share
@@ -69,7 +69,7 @@ package schema
 	softLimits?: #Limits
 	// Bounds on its waiting jobs that compete and age. The rest wait behind them. An array counts as one job.
 	eligible?: #Limits
-	// The partitions that its jobs may use. A job has those of all its credentials, or every one if they list none.
+	// The partitions that its jobs may use. A job has those of all its credentials, or every one if none of them has a list.
 	partitions?: [...string]
 	// Bounds on each user's running jobs within it.
 	userLimits?: #Limits
@@ -85,7 +85,7 @@ package schema
 	qos?: string
 	// Further qualities of service that its jobs may ask for.
 	allowQOS?: [...string]
-	// The only qualities of service that its jobs may have, whatever their other credentials allow.
+	// The only qualities of service that its jobs may have, whatever their other credentials allow. An empty list allows none.
 	onlyQOS?: [...string]
 	// Its share of the cluster.
 	fairshare?: #Share
@@ -95,7 +95,7 @@ package schema
 	softLimits?: #Limits
 	// Bounds on its waiting jobs that compete and age. The rest wait behind them. An array counts as one job.
 	eligible?: #Limits
-	// The partitions that its jobs may use. A job has those of all its credentials, or every one if they list none.
+	// The partitions that its jobs may use. A job has those of all its credentials, or every one if none of them has a list.
 	partitions?: [...string]
 }
 
@@ -103,7 +103,7 @@ package schema
 #Account: {
 	// Added to the priority of its jobs, times `scheduler.weights.account`.
 	priority?: #Priority
-	// The users who may charge it. With neither users nor groups, anyone may.
+	// The users who may charge it. Anyone may if there is no list of users or of groups. An empty list admits nobody.
 	users?: [...string]
 	// The groups whose jobs may charge it.
 	groups?: [...string]
@@ -118,7 +118,7 @@ package schema
 	qos?: string
 	// Further qualities of service that its jobs may ask for.
 	allowQOS?: [...string]
-	// The only qualities of service that its jobs may have, whatever their other credentials allow.
+	// The only qualities of service that its jobs may have, whatever their other credentials allow. An empty list allows none.
 	onlyQOS?: [...string]
 	// Its share of the cluster.
 	fairshare?: #Share
@@ -128,7 +128,7 @@ package schema
 	softLimits?: #Limits
 	// Bounds on its waiting jobs that compete and age. The rest wait behind them. An array counts as one job.
 	eligible?: #Limits
-	// The partitions that its jobs may use. A job has those of all its credentials, or every one if they list none.
+	// The partitions that its jobs may use. A job has those of all its credentials, or every one if none of them has a list.
 	partitions?: [...string]
 }
 
@@ -156,7 +156,7 @@ package schema
 	softLimits?: #Limits
 	// Bounds on its waiting jobs that compete and age. The rest wait behind them. An array counts as one job.
 	eligible?: #Limits
-	// The partitions that its jobs may use. A job has those of all its credentials, or every one if they list none.
+	// The partitions that its jobs may use. A job has those of all its credentials, or every one if none of them has a list.
 	partitions?: [...string]
 	// Bounds on each user's running jobs within it.
 	userLimits?: #Limits

@@ -2,9 +2,9 @@ package schema
 
 // The scheduler's own settings.
 #Scheduler: {
-	// How waiting jobs are ordered and backfilled.
-	policy: "fcfs" | *"easy" | "sjbf" | "responsive"
-	// Whether "easy" fills gaps in order of priority or with the widest job first.
+	// How waiting jobs are ordered and backfilled. "fair" is "easy" in which users take turns, unless the site has shares or a formula of its own.
+	policy: *"fair" | "fcfs" | "easy" | "sjbf" | "responsive"
+	// Whether "fair" and "easy" fill gaps in order of priority or with the widest job first.
 	backfill: *"firstFit" | "bestFit"
 	// How many of the first waiting jobs get a reserved start. With 0, wide jobs can starve.
 	reservationDepth: *1 | int & >=0 & <=1000
@@ -55,8 +55,8 @@ package schema
 	queue: *1 | #Weight
 	// For the priority of the job's quality of service.
 	qos: *1 | #Weight
-	// For the priority that its owner gave it with `qsub -p`.
-	job: *1 | #Weight
+	// For the priority that its owner gave it with `qsub -p`. Without it, `-p` only orders a user's own jobs.
+	job?: #Weight
 	// The component that sums the next five.
 	fairshare: *1 | #Weight
 	// For each percentage point by which its user is below its share.
@@ -95,7 +95,7 @@ package schema
 
 // Nodes kept for some jobs, on some days or always. A job may use them if it matches any of the lists.
 #Reservation: {
-	// The days on which it begins. Without them, every day.
+	// The days on which it begins. Without the list, every day; with an empty one, never.
 	days?: [...#Day]
 	// When it begins. Without it, at midnight.
 	start?: #Clock
@@ -103,7 +103,7 @@ package schema
 	end?: #Clock
 	// The day on which it ends, if it lasts several.
 	endDay?: #Day
-	// Host patterns of its nodes. Without them, every node.
+	// Host patterns of its nodes. Without the list, every node; with an empty one, none.
 	hosts?: [...string]
 	// Properties that its nodes must have.
 	properties?: [...string]

@@ -2,6 +2,8 @@ package api
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -50,6 +52,9 @@ type ScheduledJob struct {
 	Reason         *job.Reason `json:"reason,omitempty"`
 	Why            string      `json:"why,omitempty"`
 	Reserved       bool        `json:"reserved,omitempty"`
+	// OwnPriority is qsub -p, where it orders only the user's own jobs. Turn is set under equal shares.
+	OwnPriority int   `json:"ownPriority,omitempty"`
+	Turn        *Turn `json:"turn,omitempty"`
 
 	// Set once it has started.
 	Started   time.Time         `json:"started,omitzero"`
@@ -57,6 +62,30 @@ type ScheduledJob struct {
 	CPU       resource.Duration `json:"cpu,omitempty"`
 	Nodes     []Allotment       `json:"nodes,omitempty"`
 	Partition string            `json:"partition,omitempty"`
+}
+
+// Turn is where a job's user stands under equal shares. Of jobs to which the site gives the same priority,
+// that of a user with Kept goes first, then that of the user who holds least, then of the one served longest ago.
+type Turn struct {
+	Held   float64   `json:"held"`            // processor equivalents of the user's running jobs
+	Served time.Time `json:"served,omitzero"` // when the user's last job ended
+	Kept   bool      `json:"kept,omitempty"`  // nodes are draining for a job of the user
+}
+
+// Order says what orders a waiting job besides its priority, or is empty.
+func (j ScheduledJob) Order() string {
+	var sentences []string
+	switch {
+	case j.Turn == nil || j.SystemPriority:
+	case j.Turn.Kept:
+		sentences = append(sentences, fmt.Sprintf("Users take turns, and %s keeps the turn while nodes drain for a reserved job.", j.User))
+	default:
+		sentences = append(sentences, fmt.Sprintf("Users take turns, whoever holds the fewest processors first: %s holds %.1f.", j.User, j.Turn.Held))
+	}
+	if j.OwnPriority != 0 {
+		sentences = append(sentences, fmt.Sprintf("Its qsub -p of %d orders it among the jobs of %s only.", j.OwnPriority, j.User))
+	}
+	return strings.Join(sentences, " ")
 }
 
 // Factor is a term of a job's priority, named as in scheduler.weights. Points are after its cap and weight.

@@ -37,6 +37,9 @@ func (s *server) startConfig(ctx context.Context, tasks *errgroup.Group) error {
 	if c := s.view.Load().Config; c.Revision == 0 {
 		return errors.New("there is no good configuration to start with:\n" + strings.Join(c.Refused.Findings, "\n"))
 	}
+	if err := s.recompile(); err != nil {
+		return err
+	}
 	tasks.Go(func() error {
 		return s.Watch(ctx, s.Folder, func() {
 			if err := s.reload(false); err != nil && ctx.Err() == nil {

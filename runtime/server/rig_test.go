@@ -28,6 +28,7 @@ type rig struct {
 	root         *api.Client
 	keys         sync.Map // of *tls.Config, by host
 	stop         func()
+	unreadable   error // if set, what reading the folder fails with
 }
 
 func rigSpec() *spec.Spec {
@@ -74,7 +75,7 @@ func (r *rig) start(config *spec.Spec) error {
 			Log: zerolog.Nop(), Ready: func() { close(ready) }, Alive: func() {},
 			ConfigOptions: ConfigOptions{
 				Folder: filepath.Join(r.dir, "config"), Compile: compile, CompileData: compile,
-				Read:  func(string) (spec.Files, error) { return spec.Files{"cluster.cue": nil}, nil },
+				Read:  func(string) (spec.Files, error) { return spec.Files{"cluster.cue": nil}, r.unreadable },
 				Watch: func(context.Context, string, func()) error { return nil },
 			},
 		})

@@ -6,6 +6,7 @@ import "github.com/torsion-hpc/torsion/runtime/resource"
 const Each = "*"
 
 // Policy holds the top-level settings that steer the scheduler.
+// A list that is tagged omitzero means one thing when it is nil and another when it is empty.
 type Policy struct {
 	QOS          map[string]QOS         `json:"qos,omitempty"`
 	Users        map[string]Party       `json:"users,omitempty"`
@@ -22,7 +23,7 @@ type Terms struct {
 	Limits     Limits   `json:"limits,omitzero"`
 	SoftLimits Limits   `json:"softLimits,omitzero"`
 	Eligible   Limits   `json:"eligible,omitzero"`
-	Partitions []string `json:"partitions,omitempty"`
+	Partitions []string `json:"partitions,omitzero"`
 }
 
 // Share is a credential's claim on the cluster, in percent of all usage. Zero is not set.
@@ -47,8 +48,8 @@ type Limits struct {
 // Grants say which QOS a credential's jobs get, and which they may ask for.
 type Grants struct {
 	QOS      string   `json:"qos,omitempty"`
-	AllowQOS []string `json:"allowQOS,omitempty"`
-	OnlyQOS  []string `json:"onlyQOS,omitempty"`
+	AllowQOS []string `json:"allowQOS,omitzero"`
+	OnlyQOS  []string `json:"onlyQOS,omitzero"`
 }
 
 // Party is a user or a group.
@@ -62,8 +63,8 @@ type Party struct {
 // Account is a project that jobs are charged to.
 type Account struct {
 	Priority *int64   `json:"priority,omitempty"`
-	Users    []string `json:"users,omitempty"`
-	Groups   []string `json:"groups,omitempty"`
+	Users    []string `json:"users,omitzero"`
+	Groups   []string `json:"groups,omitzero"`
 	Budget   Budget   `json:"budget,omitzero"`
 	Grants
 	Terms
@@ -91,7 +92,7 @@ type QOS struct {
 // QueuePolicy is the scheduler's part of a queue.
 type QueuePolicy struct {
 	Priority   int64    `json:"priority,omitempty"`
-	Hosts      []string `json:"hosts,omitempty"` // host patterns
+	Hosts      []string `json:"hosts,omitzero"` // host patterns
 	UserLimits Limits   `json:"userLimits,omitzero"`
 	Grants
 	Terms
@@ -107,7 +108,7 @@ type NodePolicy struct {
 
 // Reservation is a standing reservation. Without days and times it is permanent.
 type Reservation struct {
-	Days   []string `json:"days,omitempty"` // mon ... sun
+	Days   []string `json:"days,omitzero"` // mon ... sun
 	Start  string   `json:"start,omitempty"`
 	End    string   `json:"end,omitempty"`
 	EndDay string   `json:"endDay,omitempty"`
@@ -117,7 +118,7 @@ type Reservation struct {
 
 // Reserved is what a reservation sets aside.
 type Reserved struct {
-	Hosts      []string `json:"hosts,omitempty"` // host patterns; none is every node
+	Hosts      []string `json:"hosts,omitzero"` // host patterns; nil is every node
 	Properties []string `json:"properties,omitempty"`
 	Count      int      `json:"count,omitempty"` // of those nodes; 0 is all
 	Procs      int      `json:"procs,omitempty"` // on each; 0 is the whole node

@@ -19,6 +19,7 @@ func (c *checker) checkPolicy() {
 	p := policyChecker{checker: c, granted: map[string]bool{}}
 	text, _ := json.Marshal(c.Scheduler.Weights) // plain numbers
 	_ = json.Unmarshal(text, &p.weights)
+	p.weights["job"], _ = c.Scheduler.JobWeight()
 	for _, n := range c.nodes {
 		if name := cmp.Or(n.Partition, DefaultPartition); !slices.Contains(p.partitions, name) {
 			p.partitions = append(p.partitions, name)
@@ -36,6 +37,9 @@ func (c *checker) checkPolicy() {
 		p.checkGrants(at, q.Grants)
 		p.checkTerms(at, q.Terms, q.Priority != 0, "queue", "Queue")
 		p.checkHosts(at.at("hosts"), q.Hosts)
+		if q.Hosts != nil && len(q.Hosts) == 0 {
+			at.at("hosts").warnf("the list is empty, so no job of this queue can run: leave it out to allow every node")
+		}
 	}
 	p.checkQOS()
 	p.checkScheduler()
@@ -62,6 +66,9 @@ func (p policyChecker) checkGrants(at place, g Grants) {
 	if g.QOS != "" && len(g.OnlyQOS) > 0 && !slices.Contains(g.OnlyQOS, g.QOS) {
 		at.at("qos").errorf("the default QOS %s is not among onlyQOS", g.QOS)
 	}
+	if g.QOS != "" && g.OnlyQOS != nil && len(g.OnlyQOS) == 0 {
+		at.at("qos").warnf("this has no effect, since onlyQOS is empty")
+	}
 	for _, name := range slices.Concat(g.AllowQOS, g.OnlyQOS, []string{g.QOS}) {
 		p.granted[name] = true
 	}
@@ -79,7 +86,7 @@ func (p policyChecker) checkTerms(at place, t Terms, hasPriority bool, kind, tit
 		p.needsWeights(at.at("priority"), "credentials", kind)
 	}
 	share := t.Fairshare
-	if share.Target+share.Floor+share.Ceiling > 0 {
+	if t.hasShare() {
 		p.needsWeights(at.at("fairshare"), "fairshare", "fairshare"+title)
 	}
 	if share.Ceiling > 0 && share.Floor > share.Ceiling {
@@ -141,7 +148,7 @@ func (p policyChecker) checkScheduler() {
 	if s.Fairshare.Window == 0 && s.Fairshare.Depth > 0 {
 		at.at("fairshare", "window").errorf("a window lasts at least a second")
 	}
-	if s.Backfill == BestFit && s.Policy != EASY {
+	if s.Backfill == BestFit && s.Policy != EASY && s.Policy != Fair {
 		at.at("backfill").warnf("this has no effect under policy %s", s.Policy)
 	}
 	if s.Policy == FCFS && s.ReservationDepth != 1 {
@@ -182,13 +189,16 @@ func (p policyChecker) checkHosts(at place, patterns []string) map[string]bool {
 func (p policyChecker) checkReservation(at place, r Reservation) {
 	at.at("queues").allOf("queue", r.Queues, names(p.Queues))
 	at.at("qos").allOf("QOS", r.QOS, names(p.QOS))
+	if r.Days != nil && len(r.Days) == 0 {
+		at.at("days").warnf("the list is empty, so the reservation never begins: leave it out for every day")
+	}
 	if r.EndDay != "" && len(r.Days) != 1 {
 		at.at("endDay").errorf("endDay needs days to name the one day on which the reservation begins")
 	}
 	chosen, matching := p.checkHosts(at.at("hosts"), r.Hosts), 0
 	for _, n := range p.nodes {
 		lacks := slices.ContainsFunc(r.Properties, func(property string) bool { return !slices.Contains(n.Properties, property) })
-		if !n.Timeshared && !lacks && (chosen == nil || chosen[n.Name]) {
+		if !n.Timeshared && !lacks && (r.Hosts == nil || chosen[n.Name]) {
 			matching++
 		}
 	}

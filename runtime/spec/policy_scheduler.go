@@ -21,6 +21,7 @@ type Scheduler struct {
 
 // The values of Scheduler's settings.
 const (
+	Fair       = "fair"
 	FCFS       = "fcfs"
 	EASY       = "easy"
 	SJBF       = "sjbf"
@@ -49,13 +50,13 @@ const (
 
 // Weights scale each component of a job's priority, and the factors that follow it here.
 type Weights struct {
-	Credentials float64 `json:"credentials"`
-	User        float64 `json:"user"`
-	Group       float64 `json:"group"`
-	Account     float64 `json:"account"`
-	Queue       float64 `json:"queue"`
-	QOS         float64 `json:"qos"`
-	Job         float64 `json:"job"`
+	Credentials float64  `json:"credentials"`
+	User        float64  `json:"user"`
+	Group       float64  `json:"group"`
+	Account     float64  `json:"account"`
+	Queue       float64  `json:"queue"`
+	QOS         float64  `json:"qos"`
+	Job         *float64 `json:"job,omitempty"` // see Scheduler.JobWeight
 
 	Fairshare        float64 `json:"fairshare"`
 	FairshareUser    float64 `json:"fairshareUser"`
@@ -90,13 +91,53 @@ type Fairshare struct {
 	Relative bool              `json:"relative,omitempty"`
 }
 
+// JobWeight is the weight of qsub -p in a priority. If the site has set neither it nor its cap, -p only orders a user's own jobs.
+func (s *Scheduler) JobWeight() (weight float64, set bool) {
+	if s.Weights.Job != nil {
+		return *s.Weights.Job, true
+	}
+	if _, capped := s.Caps["job"]; capped {
+		return 1, true
+	}
+	return 0, false
+}
+
+// EqualShares reports whether users take turns. They do under Fair, unless the site
+// has its own shares, or a formula that ranks jobs by more than credentials and age.
+func (c *Spec) EqualShares() bool {
+	w := c.Scheduler.Weights
+	_, weighted := c.Scheduler.JobWeight()
+	bySize := w.Resources != 0 && [...]float64{w.Nodes, w.Procs, w.GPUs, w.Mem, w.Walltime, w.ProcSeconds, w.Equivalents} != [7]float64{}
+	if c.Scheduler.Policy != Fair || weighted || bySize || w.XFactor != 0 || w.Fairshare == 0 || w.FairshareUser == 0 {
+		return false
+	}
+	for _, q := range c.QOS {
+		if q.XFactorWeight != 0 || q.QueueTimeWeight != 0 {
+			return false
+		}
+	}
+	return !anyShare(c.Users) && !anyShare(c.Groups) && !anyShare(c.Accounts) && !anyShare(c.Queues) && !anyShare(c.QOS)
+}
+
+// hasShare reports whether usage moves the credential's priority. A cap alone does not.
+func (t Terms) hasShare() bool { return t.Fairshare.Target+t.Fairshare.Floor+t.Fairshare.Ceiling > 0 }
+
+func anyShare[T interface{ hasShare() bool }](credentials map[string]T) bool {
+	for _, c := range credentials {
+		if c.hasShare() {
+			return true
+		}
+	}
+	return false
+}
+
 // DefaultScheduler is the settings of a configuration that has no scheduler block.
 func DefaultScheduler() Scheduler {
 	return Scheduler{
-		Policy: EASY, Backfill: FirstFit, ReservationDepth: 1, Preemption: PreemptByRequeue,
+		Policy: Fair, Backfill: FirstFit, ReservationDepth: 1, Preemption: PreemptByRequeue,
 		NodeAllocation: AllocateFirst, NodeAccess: AccessShared,
 		Weights: Weights{
-			Credentials: 1, User: 1, Group: 1, Account: 1, Queue: 1, QOS: 1, Job: 1,
+			Credentials: 1, User: 1, Group: 1, Account: 1, Queue: 1, QOS: 1,
 			Fairshare: 1, FairshareUser: 1, FairshareGroup: 1, FairshareAccount: 1, FairshareQueue: 1, FairshareQOS: 1,
 			Service: 1, QueueTime: 1, Resources: 1,
 		},

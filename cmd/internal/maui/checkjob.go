@@ -123,6 +123,9 @@ func (s *session) printWait(o api.Outlook, verbose bool) {
 			s.printf("  %-32s %12s x %-6s = %s\n", f.Component+"."+f.Name, number(f.Value), number(f.Weight), number(f.Points))
 		}
 	}
+	if order := o.Order(); order != "" {
+		s.printf("%s\n", order)
+	}
 	s.printf("\nJob is waiting because %s.\n", o.Why)
 	if e := o.Estimate; e.Start.IsZero() {
 		s.printf("Estimated start: unknown (%s)\n", e.Basis)

@@ -18,7 +18,43 @@ func (s *session) diagnosePriority() error {
 		s.printf("diagnosing job priority information (partition: ALL)\n\n")
 		s.table(priorityTable(jobs))
 		s.printf("\n* indicates system prio set on job\n")
+		if slices.ContainsFunc(jobs, hasTurn) {
+			s.printf("Users take turns: of jobs with the same Cred, that of the user with the fewest processors Held goes first, then\n" +
+				"that of the one Served longest ago. + marks a user who goes first because nodes are draining for their job.\n")
+		}
+		if slices.ContainsFunc(jobs, hasOwnPriority) {
+			s.printf("Own is qsub -p, which orders only one user's jobs.\n")
+		}
 	})
+}
+
+func hasTurn(j api.ScheduledJob) bool        { return j.Turn != nil }
+func hasOwnPriority(j api.ScheduledJob) bool { return j.OwnPriority != 0 }
+
+// addColumn extends a priority table, whose first two rows are headings.
+func addColumn(rows [][]string, jobs []api.ScheduledJob, name string, cell func(api.ScheduledJob) string) {
+	rows[0] = append(rows[0], name)
+	rows[1] = append(rows[1], "")
+	for i, j := range jobs {
+		rows[2+i] = append(rows[2+i], cell(j))
+	}
+}
+
+func heldCell(j api.ScheduledJob) string {
+	switch {
+	case j.Turn == nil:
+		return "-"
+	case j.Turn.Kept:
+		return fmt.Sprintf("%.1f+", j.Turn.Held)
+	}
+	return fmt.Sprintf("%.1f", j.Turn.Held)
+}
+
+func servedCell(j api.ScheduledJob) string {
+	if j.Turn == nil || j.Turn.Served.IsZero() {
+		return "never"
+	}
+	return date(j.Turn.Served)
 }
 
 // priorityColumn is a component, with the factors that count for some job.
@@ -83,6 +119,14 @@ func priorityTable(jobs []api.ScheduledJob) [][]string {
 				return fmt.Sprintf("%.1f", percent(math.Abs(factor(j.Components, c.Name).Points), sum))
 			},
 			func(f api.Factor) string { return fmt.Sprintf("%.1f", factor(j.Factors, f.Name).Value) }))
+	}
+	if slices.ContainsFunc(jobs, hasTurn) {
+		addColumn(rows, jobs, "User", func(j api.ScheduledJob) string { return j.User })
+		addColumn(rows, jobs, "Held", heldCell)
+		addColumn(rows, jobs, "Served", servedCell)
+	}
+	if slices.ContainsFunc(jobs, hasOwnPriority) {
+		addColumn(rows, jobs, "Own", func(j api.ScheduledJob) string { return fmt.Sprint(j.OwnPriority) })
 	}
 	return rows
 }

@@ -53,7 +53,7 @@ func simulateCommand() *cobra.Command {
 	f.StringVar(&s.trace, "trace", "", "the log or the folder of accounting files to replay; - is standard input")
 	f.StringVarP(&s.config, "config", "c", ".", "the configuration's folder")
 	f.StringVar(&s.against, "against", "", "the `folder` of the configuration to compare with")
-	f.StringVar(&s.policy, "policy", "", "fcfs, easy, sjbf or responsive, instead of the policy in -c")
+	f.StringVar(&s.policy, "policy", "", "fair, fcfs, easy, sjbf or responsive, instead of the policy in -c")
 	f.IntVar(&s.first, "first", 0, "replay only the first `N` jobs")
 	f.StringVar(&s.starts, "starts", "", "write each job's id and start time to this `file`")
 	f.StringVar(&s.html, "html", "", "write a report with charts to this `file`")
@@ -64,7 +64,7 @@ func simulateCommand() *cobra.Command {
 }
 
 func (s *simulation) check(given func(flag string) bool) error {
-	switch policies := []string{spec.FCFS, spec.EASY, spec.SJBF, spec.Responsive}; {
+	switch policies := []string{spec.FCFS, spec.EASY, spec.SJBF, spec.Responsive, spec.Fair}; {
 	case s.policy != "" && !slices.Contains(policies, s.policy):
 		return fmt.Errorf("there is no policy %.40q: choose from %s", s.policy, strings.Join(policies, ", "))
 	case given("first") && s.first < 1:
@@ -112,6 +112,7 @@ func (s *simulation) simulate(cmd *cobra.Command) (o outcome, err error) {
 	config, _, err := loader.Load(s.config)
 	if errors.Is(err, loader.ErrNoFiles) && !cmd.Flags().Changed("config") {
 		config, err = &spec.Spec{Policy: spec.Policy{Scheduler: spec.DefaultScheduler()}}, nil
+		config.Scheduler.Policy = spec.EASY // a log by itself is replayed as the literature does
 	}
 	var other *spec.Spec
 	if err == nil && s.against != "" {

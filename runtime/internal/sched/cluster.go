@@ -26,7 +26,8 @@ type Cluster struct {
 	runs              *btree.BTreeG[*Run]
 	yielded           *btree.BTreeG[*Run] // suspended by preemption
 	running, eligible tallies
-	preemptors        int // that wait
+	held              map[string]room // by user, under equal shares
+	preemptors        int             // that wait
 	mayAdmit          bool
 }
 
@@ -34,7 +35,8 @@ type Cluster struct {
 func NewCluster(p *Policy) *Cluster {
 	byEnd := func(a, b *Run) bool { return cmp.Or(cmp.Compare(a.end(), b.end()), a.ID.Compare(b.ID)) < 0 }
 	c := &Cluster{
-		policy: p, owner: new(int), up: p.setOf(), open: p.setOf(), waiting: newLine(), parked: newLine(),
+		policy: p, owner: new(int), up: p.setOf(), open: p.setOf(), held: map[string]room{},
+		waiting: newLine(p.distinguished(), p.Scheduler.MaxWait > 0), parked: newLine([kinds]bool{}, false),
 		runs: btree.NewG(treeDegree, byEnd), yielded: btree.NewG(treeDegree, byEnd), running: tallies{}, eligible: tallies{},
 	}
 	for i, declared := range p.declared {
@@ -51,6 +53,7 @@ func (c *Cluster) Clone() *Cluster {
 	o.owner, o.nodes, o.up, o.open = new(int), slices.Clone(c.nodes), slices.Clone(c.up), slices.Clone(c.open)
 	o.waiting, o.parked, o.runs, o.yielded = c.waiting.clone(), c.parked.clone(), c.runs.Clone(), c.yielded.Clone()
 	o.running, o.eligible = maps.Clone(c.running), maps.Clone(c.eligible)
+	o.held = maps.Clone(c.held)
 	return &o
 }
 
@@ -87,13 +90,15 @@ func (c *Cluster) change(i int, edit func(*node)) {
 }
 
 // Equivalents is the processors that a job's largest share of the cluster is worth.
-func (c *Cluster) Equivalents(r *Request) float64 {
-	procs := float64(r.Procs)
+func (c *Cluster) Equivalents(r *Request) float64 { return c.equivalents(room{r.Procs, r.GPUs, r.Mem}) }
+
+func (c *Cluster) equivalents(amount room) float64 {
+	procs := float64(amount.procs)
 	if c.total.mem > 0 {
-		procs = max(procs, float64(r.Mem)/float64(c.total.mem)*float64(c.total.procs))
+		procs = max(procs, float64(amount.mem)/float64(c.total.mem)*float64(c.total.procs))
 	}
 	if c.total.gpus > 0 {
-		procs = max(procs, float64(r.GPUs)/float64(c.total.gpus)*float64(c.total.procs))
+		procs = max(procs, float64(amount.gpus)/float64(c.total.gpus)*float64(c.total.procs))
 	}
 	return procs
 }
@@ -110,6 +115,9 @@ func (c *Cluster) Add(j *Job) {
 }
 
 func (c *Cluster) enter(j *Job) {
+	if j.own != 0 {
+		c.waiting.distinguish(User)
+	}
 	c.waiting.add(j)
 	if j.competes() {
 		c.eligible.add(j.rules, j.amounts(j.Nodes), 1)
@@ -150,20 +158,30 @@ func (c *Cluster) Admit(now Time) (admitted []*Job) {
 		return nil
 	}
 	c.mayAdmit = false
-	var q queue
-	c.parked.heads.Ascend(func(j *Job) bool {
-		if j.competes() && c.overEligible(j.Request).rule == nil {
-			q = append(q, candidate{job: j})
+	q := newHeap(nil, (*candidate).older)
+	offer := func(b *branch) {
+		if smallest := b.smallest(); c.overEligible(&smallest).rule == nil {
+			q.push(b.candidate())
 		}
+	}
+	c.parked.index.families.Ascend(func(f family) bool {
+		offer(f.root)
 		return true
 	})
-	for q.order(); len(q) > 0; {
-		j := q[0].job
-		if c.overEligible(j.Request).rule != nil {
-			q.replace(candidate{})
+	for !q.empty() {
+		j, b := q.top().job, q.top().branch
+		q.pop()
+		if b != nil {
+			offer(b.halves[0])
+			offer(b.halves[1])
 			continue
 		}
-		q.replace(candidate{job: c.parked.after(j)})
+		if c.overEligible(j.Request).rule != nil {
+			continue
+		}
+		if next := c.parked.after(j); next != nil {
+			q.push(candidate{job: next})
+		}
 		c.parked.remove(j)
 		in := *j
 		if !in.Admitted {

@@ -122,8 +122,9 @@ func inheritPair[T comparable](soft, hard *T, eachSoft, eachHard T) {
 	}
 }
 
+// orList lets an empty list stand: only one that is absent is filled in.
 func orList(own, each []string) []string {
-	if len(own) > 0 {
+	if own != nil {
 		return own
 	}
 	return each
@@ -136,12 +137,19 @@ func (p *Policy) DefaultAccount(user, group string) string {
 
 // CheckAccount says why a job of that user and group may not charge an account.
 func (p *Policy) CheckAccount(account, user, group string) error {
-	own, each := p.Accounts[account], p.Accounts[spec.Each]
-	if len(own.Users)+len(own.Groups) == 0 {
-		own = each
+	usual := p.DefaultAccount(user, group)
+	if account == "" || account == usual {
+		return nil
 	}
-	member := slices.Contains(own.Users, user) || slices.Contains(own.Groups, group) || account == p.DefaultAccount(user, group)
-	if account == "" || len(own.Users)+len(own.Groups) == 0 || member {
+	own, declared := p.Accounts[account]
+	if !declared && usual != "" && p.budget(usual).Hours > 0 && p.budget(account).Hours == 0 {
+		return fmt.Errorf("there is no account %.40s; without -A the job is charged to the budget of account %s", account, usual)
+	}
+	if own.Users == nil && own.Groups == nil {
+		own = p.Accounts[spec.Each]
+	}
+	open := own.Users == nil && own.Groups == nil
+	if open || slices.Contains(own.Users, user) || slices.Contains(own.Groups, group) {
 		return nil
 	}
 	return fmt.Errorf("account %s admits neither user %s nor group %s", account, user, group)
@@ -155,7 +163,7 @@ func (p *Policy) chooseQOS(asked string, grants []Settings) (string, error) {
 		allowed = append(append(allowed, g.AllowQOS...), g.OnlyQOS...)
 	}
 	barred := func(name string) bool {
-		return name == "" || slices.ContainsFunc(grants, func(g Settings) bool { return len(g.OnlyQOS) > 0 && !slices.Contains(g.OnlyQOS, name) })
+		return name == "" || slices.ContainsFunc(grants, func(g Settings) bool { return g.OnlyQOS != nil && !slices.Contains(g.OnlyQOS, name) })
 	}
 	defaults = slices.DeleteFunc(defaults, barred)
 	if asked == "" {

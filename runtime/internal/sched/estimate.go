@@ -32,7 +32,7 @@ func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
 		}
 		c.Admit(now)
 		plan := Schedule(now, s, c.policy)
-		effort += 200 + plan.pass.effort + len(c.nodes) + 10*(c.waiting.heads.Len()+c.parked.heads.Len())
+		effort += 200 + plan.pass.effort + len(c.nodes) + 10*(c.waiting.index.families.Len()+c.parked.index.families.Len())
 		for _, start := range plan.Starts {
 			effort += 200 + 20*len(start.Shares)
 			if start.Job.ID == id {
@@ -84,7 +84,7 @@ func (s Snapshot) advance(now, wake Time) Time {
 	}
 	for run, ok := c.runs.Min(); ok && run.end() <= wake && wake < Unknown; run, ok = c.runs.Min() {
 		c.End(run)
-		if c.policy.budgeted {
+		if c.policy.budgeted || c.policy.equalShares {
 			s.Usage.Ledger.Charge(Outcome{Request: run.Request, Ended: wake, Worked: run.worked(wake)}, c)
 		}
 	}

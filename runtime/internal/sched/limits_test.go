@@ -11,7 +11,8 @@ const eightProcs = `'nodes': {'n[1-2]': {'np': 4}}`
 
 // Maui accepts job 6 and leaves it waiting for ever; here it is refused.
 func TestLimitVectorL1(t *testing.T) {
-	r := newRig(t, eightProcs+`, 'users': {'*': {'softLimits': {'jobs': 2}, 'limits': {'jobs': 3}}, 'carol': {'limits': {'procs': 2}}}`)
+	r := newRig(t, eightProcs+`, 'users': {'*': {'softLimits': {'jobs': 2}, 'limits': {'jobs': 3}}, 'carol': {'limits': {'procs': 2}}},
+		'scheduler': {'policy': 'easy'}`)
 	r.submit("walltime=60", "walltime=60", "walltime=60", "walltime=60", "user=bob", "user=carol procs=3")
 	r.pass()
 	r.wantOrder(1, 2, 5, 3)
@@ -33,7 +34,7 @@ func TestSoftLimitYieldsToOthers(t *testing.T) {
 }
 
 func TestEligibleLimit(t *testing.T) {
-	r := newRig(t, `'nodes': {'n1': {'np': 1}}, 'users': {'*': {'eligible': {'jobs': 1}}}`)
+	r := newRig(t, `'nodes': {'n1': {'np': 1}}, 'users': {'*': {'eligible': {'jobs': 1}}}, 'scheduler': {'policy': 'easy'}`)
 	r.submit("walltime=100", "walltime=100", "walltime=100", "walltime=50")
 	r.runFor(10)
 	r.wantWhy(3, "user alice has 1 job eligible to start, and a limit of 1 job; this job would add 1 job")

@@ -2,7 +2,7 @@ package sched
 
 import (
 	"cmp"
-	"iter"
+	"math"
 	"strings"
 
 	"github.com/google/btree"
@@ -39,10 +39,12 @@ const treeDegree = 16
 type line struct {
 	jobs  *btree.BTreeG[*Job]
 	heads *btree.BTreeG[*Job] // the oldest of each cohort
+	index index
+	byAge *btree.BTreeG[*Job] // the heads again, if the policy has a maxWait
 }
 
-func newLine() line {
-	return line{
+func newLine(named [kinds]bool, byAge bool) line {
+	l := line{
 		jobs: btree.NewG(treeDegree, func(a, b *Job) bool {
 			if a.Request != b.Request {
 				if order := strings.Compare(a.key, b.key); order != 0 {
@@ -52,40 +54,78 @@ func newLine() line {
 			return a.compareAge(b) < 0
 		}),
 		heads: btree.NewG(treeDegree, func(a, b *Job) bool { return a.key < b.key }),
+		index: newIndex(named),
 	}
+	if byAge {
+		l.byAge = btree.NewG(treeDegree, func(a, b *Job) bool { return a.compareAge(b) < 0 })
+	}
+	return l
 }
 
-func (l line) clone() line { return line{l.jobs.Clone(), l.heads.Clone()} }
+func (l *line) clone() line {
+	o := line{jobs: l.jobs.Clone(), heads: l.heads.Clone(), index: l.index.clone()}
+	if l.byAge != nil {
+		o.byAge = l.byAge.Clone()
+	}
+	return o
+}
 
 // add makes j share its cohort's request, so that a million alike jobs hold one.
-func (l line) add(j *Job) {
+func (l *line) add(j *Job) {
 	head, exists := l.heads.Get(j)
 	if exists {
 		j.Request = head.Request
 	}
 	if !exists || j.compareAge(head) < 0 {
-		l.heads.ReplaceOrInsert(j)
+		l.replaceHead(head, j)
 	}
 	l.jobs.ReplaceOrInsert(j)
 }
 
-func (l line) remove(j *Job) bool {
+func (l *line) remove(j *Job) bool {
 	j, found := l.jobs.Delete(j)
 	if !found {
 		return false
 	}
 	if head, _ := l.heads.Get(j); head == j {
-		if next := l.after(j); next != nil {
-			l.heads.ReplaceOrInsert(next)
-		} else {
-			l.heads.Delete(j)
-		}
+		l.replaceHead(j, l.after(j))
 	}
 	return true
 }
 
+// replaceHead changes the oldest job of a cohort. old is nil for a new cohort, and next for one that is gone.
+func (l *line) replaceHead(old, next *Job) {
+	if l.byAge != nil && old != nil {
+		l.byAge.Delete(old)
+	}
+	if next == nil {
+		l.heads.Delete(old)
+		l.index.drop(old)
+		return
+	}
+	l.heads.ReplaceOrInsert(next)
+	l.index.put(next)
+	if l.byAge != nil {
+		l.byAge.ReplaceOrInsert(next)
+	}
+}
+
+// distinguish parts the families by one more kind of credential.
+func (l *line) distinguish(kind Kind) {
+	named := l.index.named
+	if named[kind] {
+		return
+	}
+	named[kind] = true
+	l.index = newIndex(named)
+	l.heads.Ascend(func(j *Job) bool {
+		l.index.put(j)
+		return true
+	})
+}
+
 // after is the next oldest of j's cohort, or nil.
-func (l line) after(j *Job) (next *Job) {
+func (l *line) after(j *Job) (next *Job) {
 	l.jobs.AscendGreaterOrEqual(j, func(o *Job) bool {
 		if o.ID == j.ID {
 			return true
@@ -98,16 +138,12 @@ func (l line) after(j *Job) (next *Job) {
 	return next
 }
 
-// shapes yields one job for each Request.fit, and leaps over the other cohorts that have it.
-func (l line) shapes() iter.Seq[*Job] {
-	return func(yield func(*Job) bool) {
-		beyond := &Job{Request: new(Request)}
-		for j, more := l.heads.Min(); more && yield(j); {
-			beyond.key, more = j.fit+"\xff", false
-			l.heads.AscendGreaterOrEqual(beyond, func(next *Job) bool {
-				j, more = next, true
-				return false
-			})
-		}
-	}
+// firstSince is the earliest Since of a head that is later than t, or Never. It needs byAge.
+func (l *line) firstSince(t Time) Time {
+	first := Never
+	l.byAge.AscendGreaterOrEqual(&Job{Since: t + 1, Place: math.MinInt64}, func(j *Job) bool {
+		first = j.Since
+		return false
+	})
+	return first
 }

@@ -91,7 +91,8 @@ type tenant struct {
 	run *Run
 	end Time
 	room
-	sum room // with the tenants before it: what is held until just before its end
+	holding room // what it counts for in its user's share
+	sum     room // with the tenants before it: what is held until just before its end
 }
 
 func (n *node) size() room {
@@ -164,10 +165,11 @@ func (c *Cluster) Start(r *Run) {
 	}
 	c.running.add(r.rules, r.amounts(len(r.Shares)), 1)
 	for _, p := range c.portions(r) {
-		t := tenant{run: r, end: r.end(), room: c.taken(r.Request, p)}
+		t := tenant{run: r, end: r.end(), room: c.taken(r.Request, p), holding: c.holding(r.Request, p)}
 		if r.Suspended != 0 && p.node < c.policy.hosts {
-			t.procs = 0
+			t.procs, t.holding.procs = 0, 0
 		}
+		c.addHeld(r.Credentials[User], t.holding)
 		c.change(p.node, func(n *node) {
 			at := n.staying(t.end)
 			n.tenants = slices.Insert(n.tenants, at, t)
@@ -185,6 +187,7 @@ func (c *Cluster) End(r *Run) {
 	for _, p := range c.portions(r) {
 		c.change(p.node, func(n *node) {
 			at := slices.IndexFunc(n.tenants, func(t tenant) bool { return t.run == r })
+			c.addHeld(r.Credentials[User], n.tenants[at].holding.times(-1))
 			n.tenants = slices.Delete(n.tenants, at, at+1)
 			n.resum(at)
 			n.private -= int(count(r.access == singleUser))

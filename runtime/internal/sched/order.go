@@ -6,6 +6,7 @@ import "github.com/torsion-hpc/torsion/runtime/spec"
 type rank struct {
 	tier  int
 	level float64
+	own   int // counts only between the jobs of one lane
 	score float64
 }
 
@@ -16,10 +17,27 @@ const (
 	system
 )
 
-// candidate is the next job of a cohort.
+// candidate is the next job of a cohort, or a branch of several cohorts.
+// A branch has its oldest job, and a rank that none of its jobs passes.
 type candidate struct {
-	job *Job
+	job    *Job
+	branch *branch
 	rank
+}
+
+func (b *branch) candidate() candidate {
+	if b.single() {
+		return candidate{job: b.oldest}
+	}
+	return candidate{job: b.oldest, branch: b}
+}
+
+// bounds is the candidate as a branch. For a job they are exact, so one formula ranks both.
+func (c *candidate) bounds() branch {
+	if c.branch != nil {
+		return *c.branch
+	}
+	return leafOf(c.job)
 }
 
 func (a *candidate) before(b *candidate) bool {
@@ -31,66 +49,49 @@ func (a *candidate) before(b *candidate) bool {
 	case a.score != b.score:
 		return a.score > b.score
 	}
-	return a.job.compareAge(b.job) < 0
+	return a.older(b)
 }
 
-// inOrder ranks a job for the priority pass. Within a cohort, the older never ranks lower.
-func (s *pass) inOrder(j *Job) rank {
-	settings := &s.policy.Scheduler
+func (a *candidate) beforeInLane(b *candidate) bool {
+	if a.own != b.own && a.tier == b.tier && a.level == b.level {
+		return a.own > b.own
+	}
+	return a.before(b)
+}
+
+func (a *candidate) older(b *candidate) bool { return a.job.compareAge(b.job) < 0 }
+
+// ordering gives a candidate its rank.
+type ordering func(candidate) candidate
+
+// inOrder ranks for the priority pass. Within a cohort, the older never ranks lower.
+func (s *pass) inOrder(c candidate) candidate {
+	settings, b := &s.policy.Scheduler, c.bounds()
 	switch {
-	case j.system > 0:
-		return rank{tier: system, level: float64(j.system)}
-	case settings.MaxWait > 0 && s.waited(j) >= Time(settings.MaxWait):
-		return rank{tier: overdue}
+	case c.job.system > 0:
+		c.rank = rank{tier: system, level: float64(c.job.system)}
+	case settings.MaxWait > 0 && s.waited(c.job) >= Time(settings.MaxWait):
+		c.rank = rank{tier: overdue}
 	case settings.Policy == spec.Responsive:
-		return s.responsive(j)
+		c.rank = s.responsive(&b)
+	default:
+		c.rank = rank{own: b.own, score: s.priority(&b)}
 	}
-	return rank{score: s.priority(j)}
+	return c
 }
 
-// inBackfill ranks a job for the gaps that reservations leave.
-func (s *pass) inBackfill(j *Job) rank {
-	r := s.inOrder(j)
-	switch settings := &s.policy.Scheduler; {
-	case r.tier != ordinary:
+// inBackfill ranks for the gaps that reservations leave.
+func (s *pass) inBackfill(c candidate) candidate {
+	c = s.inOrder(c)
+	settings, b := &s.policy.Scheduler, c.bounds()
+	switch {
+	case c.tier != ordinary:
 	case settings.Policy == spec.Responsive:
-		r = s.responsiveBackfill(j)
+		c.rank = s.responsiveBackfill(&b)
 	case settings.Policy == spec.SJBF:
-		r.level = -float64(j.Walltime)
+		c.level = -float64(b.least.walltime)
 	case settings.Backfill == spec.BestFit:
-		r.level = float64(j.Procs)
+		c.level = float64(b.most.procs)
 	}
-	return r
-}
-
-// queue is a heap of candidates, the first to go on top. container/heap would allocate for each one.
-type queue []candidate
-
-func (q queue) order() {
-	for i := len(q)/2 - 1; i >= 0; i-- {
-		q.sink(i)
-	}
-}
-
-func (q queue) sink(i int) {
-	for child := 2*i + 1; child < len(q); i, child = child, 2*child+1 {
-		if child+1 < len(q) && q[child+1].before(&q[child]) {
-			child++
-		}
-		if !q[child].before(&q[i]) {
-			return
-		}
-		q[i], q[child] = q[child], q[i]
-	}
-}
-
-// replace puts c in place of the top. A candidate without a job just removes it.
-func (q *queue) replace(c candidate) {
-	if last := len(*q) - 1; c.job == nil {
-		c, *q = (*q)[last], (*q)[:last]
-	}
-	if len(*q) > 0 {
-		(*q)[0] = c
-		q.sink(0)
-	}
+	return c
 }

@@ -5,8 +5,10 @@
 // and changes nothing, so the server, its readers and the simulator share it.
 //
 // Waiting jobs that differ only in age form a cohort, which shares one Request.
-// When the oldest of a cohort cannot start, none can, so a pass costs in
-// proportion to the cohorts and the starts, not to the jobs.
+// When the oldest of a cohort cannot start, none can. Cohorts that differ only in
+// size form a family, which is indexed by size. A pass takes the best branch of the
+// index, rules it out or opens it, and so costs in proportion to the families and
+// the starts, not to the jobs.
 package sched
 
 import (
@@ -55,6 +57,7 @@ type Policy struct {
 
 	// Whether any credential has a share, a cap on it, or a budget.
 	shared, capped, budgeted bool
+	equalShares              bool
 }
 
 // partition is nodes that one job may span. Its set includes the counted resources.
@@ -76,11 +79,23 @@ func NewPolicy(s *spec.Spec) *Policy {
 	p.number(nodes)
 	p.classify(nodes)
 	p.survey()
+	p.equalShares = s.EqualShares()
 	p.queueNodes = map[string]nodeSet{}
 	for name, q := range s.Queues {
 		p.queueNodes[name] = p.matching(p.among(q.Hosts), q.NeedNodes)
 	}
 	return p
+}
+
+// distinguished is the kinds of credential by which the order or a standing reservation tells jobs apart.
+func (p *Policy) distinguished() [kinds]bool {
+	named := [kinds]bool{User: p.equalShares || p.Scheduler.Policy == spec.Responsive, Queue: true, QOS: true}
+	for _, res := range p.Reservations {
+		named[User] = named[User] || len(res.Users) > 0
+		named[Group] = named[Group] || len(res.Groups) > 0
+		named[Account] = named[Account] || len(res.Accounts) > 0
+	}
+	return named
 }
 
 func (p *Policy) number(nodes []spec.NamedNode) {
@@ -131,9 +146,9 @@ func (p *Policy) setOf(nodes ...int) nodeSet {
 	return set
 }
 
-// among is the compute nodes of some host patterns, or all if there are none.
+// among is the compute nodes of some host patterns, or all without a list.
 func (p *Policy) among(patterns []string) nodeSet {
-	if len(patterns) == 0 {
+	if patterns == nil {
 		return p.compute
 	}
 	return p.named(spec.ExpandHosts(patterns...)...)

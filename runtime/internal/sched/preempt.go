@@ -57,7 +57,8 @@ func (s *pass) preempt(j *Job) bool {
 		s.plan.Preemptions = append(s.plan.Preemptions, Preemption{j, victims})
 	}
 	s.book(j, s.now, portions)
-	s.plan.Promises = append(s.plan.Promises, Promise{j, true})
+	s.takeTurn(j.Request, portions)
+	s.plan.Promises = append(s.plan.Promises, Promise{Job: j, Preempted: true})
 	return true
 }
 

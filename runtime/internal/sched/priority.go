@@ -58,9 +58,10 @@ func newFormula(s spec.Scheduler) formula {
 		return term{name, weight, math.Inf(1)}
 	}
 	w := s.Weights
+	jobWeight, _ := s.JobWeight()
 	return formula{
 		{t("credentials", w.Credentials), []term{
-			t("user", w.User), t("group", w.Group), t("account", w.Account), t("queue", w.Queue), t("qos", w.QOS), t("job", w.Job),
+			t("user", w.User), t("group", w.Group), t("account", w.Account), t("queue", w.Queue), t("qos", w.QOS), t("job", jobWeight),
 		}},
 		{t("fairshare", w.Fairshare), []term{
 			t("fairshareUser", w.FairshareUser), t("fairshareGroup", w.FairshareGroup), t("fairshareAccount", w.FairshareAccount),
@@ -95,20 +96,25 @@ func (p *Policy) readPriority(r *Request, settings *[kinds]Settings) {
 		r.service = &component{r.service.term, []term{queueTime, xfactor}}
 	}
 	r.fixed = r.offset + p.formula[credentialPart].sum(r.priorities[:])
+	if _, weighted := p.Scheduler.JobWeight(); !weighted {
+		r.standing, r.own = r.fixed, int(r.priorities[kinds])
+	}
 	if p.Scheduler.Weights.Equivalents == 0 { // otherwise it depends on the size of the cluster
-		values := r.resourceValues(0)
+		values := r.size().resourceValues(0)
 		r.fixed += p.formula[resourcePart].sum(values[:])
 	}
 }
 
-func (r *Request) resourceValues(equivalents float64) [7]float64 {
-	procs := float64(r.Procs)
-	return [...]float64{float64(r.Nodes), procs, float64(r.GPUs), float64(r.Mem >> 20), r.seconds(), procs * r.seconds(), equivalents}
+func (z size) resourceValues(equivalents float64) [7]float64 {
+	procs, seconds := float64(z.procs), z.walltime.planned()
+	return [...]float64{float64(z.nodes), procs, float64(z.gpus), float64(z.mem >> 20), seconds, procs * seconds, equivalents}
 }
 
 // XFactor is how many times its own length the job would have taken if it started after that wait.
-func (r *Request) XFactor(waited Time) float64 {
-	return (float64(waited) + r.seconds()) / max(r.seconds(), shortestWalltime)
+func (r *Request) XFactor(waited Time) float64 { return xfactor(waited, r.Walltime) }
+
+func xfactor(waited, walltime Time) float64 {
+	return (float64(waited) + walltime.planned()) / max(walltime.planned(), shortestWalltime)
 }
 
 func (s *pass) fairshareValues(r *Request) (values [kinds]float64) {
@@ -118,32 +124,42 @@ func (s *pass) fairshareValues(r *Request) (values [kinds]float64) {
 	return values
 }
 
-// standing is a job's priority without what it has gained by waiting.
-func (s *pass) standing(r *Request) float64 {
-	sum, f := r.fixed, &s.policy.formula
-	if len(r.shares) > 0 {
-		values := s.fairshareValues(r)
+// unaged is the highest priority in a branch, without what waiting has added.
+func (s *pass) unaged(b *branch) float64 {
+	sum, f := b.fixed, &s.policy.formula
+	if len(b.oldest.shares) > 0 {
+		values := s.fairshareValues(b.oldest.Request)
 		sum += f[fairsharePart].sum(values[:])
 	}
-	if s.policy.Scheduler.Weights.Equivalents != 0 {
-		values := r.resourceValues(s.Cluster.Equivalents(r))
-		sum += f[resourcePart].sum(values[:])
+	if s.policy.Scheduler.Weights.Equivalents == 0 {
+		return sum
 	}
-	return sum
+	valuesOf := func(z size) [7]float64 { return z.resourceValues(s.Cluster.equivalents(room{z.procs, z.gpus, z.mem})) }
+	resources, values, least := &f[resourcePart], valuesOf(b.most), valuesOf(b.least)
+	for i := range values {
+		if resources.weight*resources.factors[i].weight < 0 {
+			values[i] = least[i]
+		}
+	}
+	return sum + resources.sum(values[:])
 }
 
-func (r *Request) serviceValues(waited Time) [2]float64 {
-	return [...]float64{float64(waited) / 60, r.XFactor(waited)}
+func serviceValues(waited, walltime Time) [2]float64 {
+	return [...]float64{float64(waited) / 60, xfactor(waited, walltime)}
 }
 
 func (s *pass) waited(j *Job) Time { return max(0, s.now-j.Since) }
 
-func (s *pass) priority(j *Job) float64 {
+// priority is the highest in a branch.
+func (s *pass) priority(b *branch) float64 {
+	j := b.oldest
 	if j.system > 0 {
 		return maxPriority + float64(j.system)
 	}
-	values := j.serviceValues(s.waited(j))
-	return max(-maxPriority, min(maxPriority, s.standing(j.Request)+j.service.sum(values[:])))
+	// The expansion factor rises with the walltime up to shortestWalltime, and falls from there.
+	walltime := min(max(b.least.walltime, shortestWalltime), b.most.walltime)
+	values := serviceValues(s.waited(j), walltime)
+	return max(-maxPriority, min(maxPriority, s.unaged(b)+j.service.sum(values[:])))
 }
 
 // Factor is one term of a job's priority.
@@ -160,18 +176,30 @@ type Ranking struct{ pass *pass }
 // Ranking is cheap: it plans nothing.
 func (s Snapshot) Ranking(now Time) Ranking { return Ranking{newPass(now, s, s.Cluster.policy)} }
 
-// Before tells whether a pass would take jobs[a] before jobs[b].
+// Before tells whether a pass would take jobs[a] before jobs[b], if every job that it took could start.
 func (p Ranking) Before(jobs []*Job) func(a, b int) bool {
-	ranked := make([]candidate, len(jobs))
+	s := newPass(p.pass.now, p.pass.Snapshot, p.pass.policy)
+	candidates := make([]candidate, len(jobs))
 	for i, j := range jobs {
-		ranked[i] = candidate{j, p.pass.inOrder(j)}
+		candidates[i] = s.inOrder(candidate{job: j})
 	}
-	return func(a, b int) bool { return ranked[a].before(&ranked[b]) }
+	s.sortByLane(candidates)
+	placeOf := make(map[*Job]int, len(jobs))
+	for c := s.newContest(candidates); !c.empty(); c.replace() {
+		j := c.first().job
+		placeOf[j] = len(placeOf)
+		s.give(j.Request, room{j.Procs, j.GPUs, j.Mem})
+	}
+	places := make([]int, len(jobs))
+	for i, j := range jobs {
+		places[i] = placeOf[j]
+	}
+	return func(a, b int) bool { return places[a] < places[b] }
 }
 
 // Priority is the job's priority in force, truncated as Maui shows it.
 func (p Ranking) Priority(j *Job) int64 {
-	exact := p.pass.priority(j)
+	exact := p.pass.priority(new(leafOf(j)))
 	return int64(exact + math.Copysign(1e-6, exact)) // 1435.9999999 is 1436
 }
 
@@ -180,7 +208,7 @@ func (p Ranking) Factors(j *Job) (factors, components []Factor) {
 	s := p.pass
 	parts := s.policy.formula
 	parts[servicePart] = *j.service
-	fairshare, service, resources := s.fairshareValues(j.Request), j.serviceValues(s.waited(j)), j.resourceValues(s.Cluster.Equivalents(j.Request))
+	fairshare, service, resources := s.fairshareValues(j.Request), serviceValues(s.waited(j), j.Walltime), j.size().resourceValues(s.Cluster.Equivalents(j.Request))
 	for i, values := range [][]float64{j.priorities[:], fairshare[:], service[:], resources[:]} {
 		c := &parts[i]
 		components = append(components, Factor{Name: c.name, Weight: c.weight, Points: c.sum(values)})

@@ -42,7 +42,9 @@ func TestPriorityVectors(t *testing.T) {
 		{"P13", `'queues': {'batch': {'priority': 70}}`, "waited=600", 80},
 		{"a user's 0 overrides everyone's priority", `'users': {'*': {'priority': 50}, 'alice': {'priority': 0}}`, "waited=60", 1},
 		{"everyone's priority", `'users': {'*': {'priority': 50}, 'alice': {}}`, "waited=60", 51},
-		{"qsub -p", `'users': {}`, "p=-20 waited=60", -19},
+		{"qsub -p", `'users': {}`, "p=-20 waited=60", 1},
+		{"qsub -p with a weight", `'scheduler': {'weights': {'job': 1}}`, "p=-20 waited=60", -19},
+		{"qsub -p with a cap", `'scheduler': {'caps': {'job': 0}}`, "p=-20 waited=60", -19},
 		{"setspri", `'users': {}`, "system=7", 1_000_000_007},
 	} {
 		t.Run(c.name, func(t *testing.T) {

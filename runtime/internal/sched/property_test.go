@@ -22,17 +22,20 @@ func TestMain(m *testing.M) {
 func pick(t *rapid.T, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
 
 // randomRig has limits, licences and reservations. With steady, a job is never overtaken in rank by a later one.
-func randomRig(t *rapid.T, steady bool) *rig {
+func randomRig(t *rapid.T, steady bool) *rig { return randomRigWith(t, steady, "") }
+
+// randomRigWith has further fields of the scheduler.
+func randomRigWith(t *rapid.T, steady bool, more string) *rig {
 	policies, qos := []string{"easy", "sjbf", "fcfs"}, `'hi': {}, 'low': {}`
 	if !steady {
-		policies, qos = append(policies, "responsive"), `'hi': {'preemptor': true}, 'low': {'preemptee': true, 'priority': 5}`
+		policies, qos = append(policies, "responsive", "fair"), `'hi': {'preemptor': true}, 'low': {'preemptee': true, 'priority': 5}`
 	}
 	r := newRig(t, fmt.Sprintf(`'nodes': {'a[1-%s]': {'np': 4, 'mem': '8gb', 'properties': ['a']}, 'b[1-2]': {'np': 2, 'mem': '4gb', 'gpus': 2}},
 		'queues': {'batch': {'maxUserRun': 4}, 'hi': {'qos': 'hi'}, 'low': {'qos': 'low'}}, 'qos': {%s}, 'gres': {'lic': 3},
 		'users': {'bob': {'limits': {'procs': 6, 'nodes': 4}, 'softLimits': {'jobs': 2}}}, 'accounts': {'x': {'budget': {'hours': 0.5, 'period': 'once'}}},
-		'scheduler': {'policy': '%s', 'reservationDepth': %s, 'nodeAllocation': '%s', 'preemption': '%s', 'keepReservations': %s}`,
+		'scheduler': {'policy': '%s', 'reservationDepth': %s, 'nodeAllocation': '%s', 'preemption': '%s', 'keepReservations': %s%s}`,
 		pick(t, "1", "3", "70"), qos, pick(t, policies...), pick(t, "1", "2", "5"), pick(t, "first", "last", "smallest", "spread", "pack"),
-		pick(t, "requeue", "suspend"), pick(t, "false", "true")))
+		pick(t, "requeue", "suspend"), pick(t, "false", "true"), more))
 	for i := 4; i <= 70; i++ { // enough nodes for a pass to remember its failures, but no more room
 		if name := fmt.Sprint("a", i); r.policy.Partition(name) != "" {
 			r.setUp(name, false)

@@ -25,6 +25,10 @@ type Request struct {
 
 	key        string // equal for the jobs of one cohort
 	fit        string // equal for jobs that differ only in credentials and walltime
+	placement  string // equal for jobs that differ only in those and in the amounts of their chunks
+	likeness   string // equal within a family
+	point      point
+	named      [kinds]bool // the credentials on which its limits, shares or room depend
 	chunks     []chunk
 	partitions []partition
 	access     access
@@ -37,6 +41,9 @@ type Request struct {
 	rules      []rule
 	service    *component
 	fixed      float64 // the part of its priority that never changes
+	// Unless the site gives qsub -p a weight, standing is the part from its credentials, and own is -p. Otherwise both are 0.
+	standing float64
+	own      int
 }
 
 // chunk is alike pieces of a job, and the nodes on which they may sit.
@@ -76,6 +83,8 @@ func (p *Policy) newRequest(a asking) *Request {
 	p.readPriority(r, &settings)
 	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits())
 	r.identify(asked, a.extension)
+	r.point = pointOf(r)
+	r.noteNames()
 	return r
 }
 
@@ -91,22 +100,40 @@ func (r *Request) identify(asked resource.List, extension string) {
 			key = append(append(key, word...), 0)
 		}
 	}
+	numbers(int64(r.system), int64(r.offset))
+	ranking := len(key)
 	for _, c := range r.chunks {
-		numbers(int64(c.Count), int64(c.Procs), int64(c.GPUs), c.Mem, int64(c.order), count(c.Packed))
+		numbers(int64(len(c.Needs)), count(c.Packed))
 		words(c.Needs...)
 	}
 	for _, part := range r.partitions {
 		words(part.name)
 	}
-	numbers(int64(r.access))
+	numbers(int64(r.access), count(r.Walltime == Unknown))
 	words(r.Credentials[Queue], r.Reservation, asked.Gres, asked.Software)
-	key = append(key, '|') // so that whatever follows sorts before a \xff
-	fit := len(key) - 1
+	likeness := len(key)
+	for _, c := range r.chunks {
+		numbers(int64(c.Count), int64(c.Procs), int64(c.GPUs), c.Mem, int64(c.order))
+	}
+	fit := len(key)
 	words(r.Credentials[:]...)
 	words(asked.QOS, asked.Partition, extension)
-	numbers(int64(r.Walltime), int64(r.system), int64(r.offset), int64(r.priorities[kinds]), count(r.rerunnable))
+	numbers(int64(r.Walltime), int64(r.priorities[kinds]), count(r.rerunnable), count(r.Flaw != nil))
 	r.key = string(key)
-	r.fit = r.key[:fit]
+	r.likeness, r.placement, r.fit = r.key[:likeness], r.key[ranking:likeness], r.key[ranking:fit]
+}
+
+func (r *Request) noteNames() {
+	r.named = [kinds]bool{User: r.access == singleUser, Queue: true, QOS: true}
+	for _, l := range r.rules {
+		r.named[l.subject.Kind] = true
+		if l.member.Name != "" {
+			r.named[l.member.Kind] = true
+		}
+	}
+	for _, share := range r.shares {
+		r.named[share.Kind] = true
+	}
 }
 
 func count(b bool) int64 {
@@ -175,11 +202,17 @@ func (p *Policy) readAccess(r *Request, asked string, exclusive bool) error {
 
 func (p *Policy) readPartitions(r *Request, asked string, settings *[kinds]Settings) error {
 	var granted []string
+	confined := false
 	for i := range settings {
+		confined = confined || settings[i].Partitions != nil
 		granted = append(granted, settings[i].Partitions...)
 	}
 	r.partitions = p.partitions
-	if len(granted) > 0 {
+	if confined && len(granted) == 0 {
+		r.partitions = nil
+		return errors.New("no partition is open to this job's user, group, account, queue or QOS (partitions)")
+	}
+	if confined {
 		r.partitions = slices.DeleteFunc(slices.Clone(r.partitions), func(part partition) bool { return !slices.Contains(granted, part.name) })
 	}
 	if asked == "" || asked == "ALL" {
@@ -202,11 +235,14 @@ func (p *Policy) readPartitions(r *Request, asked string, settings *[kinds]Setti
 // plannedWalltime stands in for a missing walltime wherever a number is needed. It is Maui's.
 const plannedWalltime Time = 100*24*3600 - 1
 
-func (r *Request) seconds() float64 {
-	if r.Walltime == Unknown {
+func (r *Request) seconds() float64 { return r.Walltime.planned() }
+
+// planned is a walltime as a number of seconds.
+func (t Time) planned() float64 {
+	if t == Unknown {
 		return float64(plannedWalltime)
 	}
-	return float64(r.Walltime)
+	return float64(t)
 }
 
 var errNoWalltime = errors.New("give the job a walltime")

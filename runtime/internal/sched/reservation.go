@@ -54,8 +54,13 @@ func (p *Policy) Matching(properties []string) []string {
 	return p.hostNames(p.matching(p.compute, properties))
 }
 
+// lists is the names that it admits, by Kind.
+func (res *Reservation) lists() [kinds][]string {
+	return [kinds][]string{res.Users, res.Groups, res.Accounts, res.Queues, res.QOS}
+}
+
 func (res *Reservation) admits(r *Request) bool {
-	for kind, names := range [kinds][]string{res.Users, res.Groups, res.Accounts, res.Queues, res.QOS} {
+	for kind, names := range res.lists() {
 		if slices.Contains(names, r.Credentials[kind]) {
 			return true
 		}
@@ -127,6 +132,9 @@ func (p *Policy) Standing(now Time) []*Reservation {
 	var all []*Reservation
 	for _, name := range slices.Sorted(maps.Keys(p.Reservations)) {
 		s := p.Reservations[name]
+		if s.Days != nil && len(s.Days) == 0 {
+			continue
+		}
 		hosts := p.hostNames(p.matching(p.among(s.Hosts), s.Properties))
 		if s.Count > 0 {
 			hosts = hosts[max(0, len(hosts)-s.Count):]

@@ -23,6 +23,8 @@ type Snapshot struct {
 type Promise struct {
 	Job       *Job
 	Preempted bool
+	// Turn promises less: its user goes first under equal shares, but not past a higher priority.
+	Turn bool
 }
 
 // Plan is what a pass decided.
@@ -67,10 +69,10 @@ type Booking struct {
 // that nothing can start, it spares itself the reservations.
 func Schedule(now Time, snapshot Snapshot, policy *Policy) *Plan {
 	s := newPass(now, snapshot, policy)
-	if s.Paused != "" {
-		s.plan.Promises = s.Promises
-	} else if s.worthwhile() {
+	if s.Paused == "" && s.worthwhile() {
 		s.run()
+	} else {
+		s.plan.Promises = s.Promises
 	}
 	s.plan.Wake = min(s.plan.Wake, s.wake())
 	return &s.plan
@@ -92,12 +94,21 @@ type pass struct {
 	served            map[job.ID]int // copies that have been started or reserved
 	depth             int            // reservations left to give
 	backfilling       bool
-	overSoft          []*Job
+	overSoft          []candidate
 	lenient           bool          // soft limits no longer bind
 	preemptees        []*Run        // by loss
 	leaving           map[*Run]bool // stopping already, or chosen as victims
 	// tooLong is, for each Request.fit, the shortest walltime that found no room. Room only shrinks during a pass.
 	tooLong map[string]Time
+
+	given  map[string]room // by user, under equal shares
+	places map[laneKey]int // of the lanes that keep their turn
+
+	probe       Request // the smallest of the branch in hand
+	misfits     misfits
+	unreserved  bool // some job could not be given a reserved start
+	stoppable   map[*Run]bool
+	stoppableBy stoppableKey
 }
 
 func newPass(now Time, snapshot Snapshot, policy *Policy) *pass {
@@ -106,69 +117,90 @@ func newPass(now Time, snapshot Snapshot, policy *Policy) *pass {
 		s.depth = 1
 	}
 	s.plan.pass, s.plan.Wake = s, Never
+	if len(s.Promises) > 0 {
+		s.readPlaces()
+	}
 	return s
 }
 
 // worthwhile is false if no job would fit on what is free now, however short it were and whoever owned it.
 func (s *pass) worthwhile() bool {
 	c := s.Cluster
-	if len(s.Promises)+c.yielded.Len()+c.preemptors > 0 || s.policy.Scheduler.KeepReservations {
+	promised := slices.ContainsFunc(s.Promises, func(p Promise) bool { return !p.Turn })
+	if promised || c.yielded.Len()+c.preemptors > 0 || s.policy.Scheduler.KeepReservations {
 		return true
 	}
-	if s.idle == 0 {
-		return false
-	}
-	free := func(node int) room { return c.nodes[node].size().minus(c.nodes[node].held(0)) }
-	for j := range c.waiting.shapes() {
-		if j.Procs <= s.idle && !j.stopped && (fitting{request: j.Request, nodes: c.open, room: free}).fit() != nil {
-			return true
-		}
-	}
-	return false
+	return s.idle > 0 && s.anyFits()
 }
 
 func (s *pass) run() {
-	s.started, s.reserved, s.served = tallies{}, tallies{}, map[job.ID]int{}
+	s.started, s.reserved, s.served, s.misfits = tallies{}, tallies{}, map[job.ID]int{}, misfits{}
 	s.keepPromises()
-	preemptors, others := s.candidates()
+	preemptors, others := s.contests()
 	if s.Cluster.yielded.Len() > 0 {
-		s.drain(&preemptors, s.inOrder)
+		s.drain(preemptors)
 		s.Cluster.yielded.Ascend(s.resume)
 	}
-	for s.depth > 0 && len(preemptors)+len(others) > 0 {
-		// A preemptee that went before a preemptor would start only to be stopped.
-		if len(others) == 0 || len(preemptors) > 0 && (others[0].job.Preemptee || preemptors[0].before(&others[0])) {
-			s.step(&preemptors, s.inOrder)
-		} else {
-			s.step(&others, s.inOrder)
-		}
+	for s.depth > 0 && !preemptors.empty() {
+		s.step(s.nextOf(preemptors, others), s.inOrder)
+	}
+	for s.depth > 0 && !others.empty() {
+		s.step(others, s.inOrder)
 	}
 	s.backfilling = len(s.plan.Reserved) > 0
-	s.drain(&preemptors, s.inOrder)
+	s.drain(preemptors)
 	if s.backfilling && s.policy.Scheduler.Policy == spec.FCFS {
 		return
 	}
-	s.backfill(others)
+	s.backfill(others.rest())
 	s.startOverSoftLimits()
 }
 
-// candidates is the first job of each cohort that may compete.
-func (s *pass) candidates() (preemptors, others queue) {
-	others = make(queue, 0, s.Cluster.waiting.heads.Len())
-	s.Cluster.waiting.heads.Ascend(func(j *Job) bool {
-		if j = s.unserved(j); j == nil || !j.competes() {
-			return true
-		}
-		if c := (candidate{j, s.inOrder(j)}); j.Preemptor {
-			preemptors = append(preemptors, c)
+// contests has every job that may compete.
+func (s *pass) contests() (preemptors, others *contest) {
+	families := s.Cluster.waiting.index.families
+	var preempting []candidate
+	rest := make([]candidate, 0, families.Len())
+	families.Ascend(func(f family) bool {
+		if f.root.oldest.Preemptor {
+			preempting = s.appendBranch(preempting, f.root, s.inOrder)
 		} else {
-			others = append(others, c)
+			rest = s.appendBranch(rest, f.root, s.inOrder)
 		}
 		return true
 	})
-	preemptors.order()
-	others.order()
-	return preemptors, others
+	return s.newContest(preempting), s.newContest(rest)
+}
+
+// nextOf is the contest that goes on. There is a preemptor left.
+func (s *pass) nextOf(preemptors, others *contest) *contest {
+	if others.empty() {
+		return preemptors
+	}
+	other := others.first()
+	if other.branch != nil { // which of its jobs comes first is not known yet
+		return others
+	}
+	if r := other.job.Request; !s.tolerates(s.overLimit(r, r.Nodes)) || !s.mayReserve(r) { // it must not decide for the jobs behind it
+		return others
+	}
+	// A preemptee that went before a preemptor would start only to be stopped.
+	if first := preemptors.first(); other.job.Preemptee || first.before(&other) {
+		return preemptors
+	}
+	return others
+}
+
+// appendBranch leaves out a cohort that has no job left to place.
+func (s *pass) appendBranch(candidates []candidate, b *branch, ranked ordering) []candidate {
+	c := b.candidate()
+	if c.branch == nil {
+		c.job = s.unserved(c.job)
+	}
+	if c.job == nil {
+		return candidates
+	}
+	return append(candidates, ranked(c))
 }
 
 // unserved is j, or the next of its cohort, that has a copy left to place.
@@ -179,48 +211,53 @@ func (s *pass) unserved(j *Job) *Job {
 	return j
 }
 
-// step serves the first candidate. If that fails, it would for the rest of its cohort too.
-func (s *pass) step(q *queue, rankOf func(*Job) rank) {
-	var next candidate
-	if j := (*q)[0].job; s.serve(j) {
-		if next.job = s.unserved(j); next.job != nil {
-			next.rank = rankOf(next.job)
+// step opens or rules out the first candidate if it is a branch, and otherwise serves it.
+// If that fails, it would for the rest of its cohort too.
+func (s *pass) step(c *contest, ranked ordering) {
+	s.effort += 10
+	first, next := c.first(), make([]candidate, 0, 2)
+	switch {
+	case first.branch == nil && s.serve(first.job):
+		if j := s.unserved(first.job); j != nil {
+			next = append(next, ranked(candidate{job: j}))
+		}
+	case first.branch != nil && s.mayServe(first):
+		for _, half := range first.branch.halves {
+			next = s.appendBranch(next, half, ranked)
 		}
 	}
-	q.replace(next)
+	c.replace(next...)
 }
 
-func (s *pass) drain(q *queue, rankOf func(*Job) rank) {
-	for len(*q) > 0 {
-		s.step(q, rankOf)
+func (s *pass) drain(c *contest) {
+	for !c.empty() {
+		s.step(c, s.inOrder)
 	}
 }
 
-func (s *pass) backfill(q queue) {
-	q = slices.DeleteFunc(q, func(c candidate) bool { return c.job.Procs > s.idle })
-	for i := range q {
-		q[i].rank = s.inBackfill(q[i].job)
+// backfill takes candidates with those of a lane, and of a class, together.
+func (s *pass) backfill(candidates []candidate) {
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.bounds().least.procs > s.idle })
+	for i := range candidates {
+		candidates[i] = s.inBackfill(candidates[i])
 	}
-	for q.order(); len(q) > 0 && s.idle > 0; {
-		s.step(&q, s.inBackfill)
+	for c := s.newContest(candidates); !c.empty() && s.idle > 0; {
+		s.step(c, s.inBackfill)
 	}
 }
 
 // startOverSoftLimits gives what nobody else can use to the jobs between their soft and hard limits.
 func (s *pass) startOverSoftLimits() {
-	var q queue
-	for _, j := range s.overSoft {
-		q = append(q, candidate{j, s.inOrder(j)})
-	}
 	s.depth, s.lenient = 0, true
-	s.backfill(q)
+	s.sortByLane(s.overSoft)
+	s.backfill(s.overSoft)
 }
 
 func (s *pass) keepPromises() {
 	for _, preempted := range []bool{true, false} {
 		for _, p := range s.Promises {
 			j, waits := s.Cluster.waiting.jobs.Get(p.Job)
-			if waits && p.Preempted == preempted && j.competes() && s.served[j.ID] < j.Copies {
+			if waits && !p.Turn && p.Preempted == preempted && j.competes() && s.served[j.ID] < j.Copies {
 				s.serve(j)
 			}
 		}
@@ -250,10 +287,7 @@ func (s *pass) wake() Time {
 		soonest((s.now/window + 1) * window)
 	}
 	if maxWait := Time(s.policy.Scheduler.MaxWait); maxWait > 0 && s.idle > 0 {
-		s.Cluster.waiting.heads.Ascend(func(j *Job) bool {
-			soonest(j.Since + maxWait)
-			return true
-		})
+		soonest(s.Cluster.waiting.firstSince(s.now-maxWait) + maxWait)
 	}
 	return wake
 }

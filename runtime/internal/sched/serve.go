@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"slices"
-
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -17,7 +15,7 @@ func (s *pass) serve(j *Job) bool {
 	}
 	if b := s.overLimit(j.Request, j.Nodes); !s.tolerates(b) {
 		if b.kind == job.RuleSoftLimit && !s.lenient {
-			s.overSoft = append(s.overSoft, j)
+			s.overSoft = append(s.overSoft, candidate{job: j})
 		}
 		return false
 	}
@@ -47,6 +45,7 @@ func (s *pass) start(j *Job) bool {
 	}
 	shares := s.policy.shares(portions)
 	s.served[j.ID]++
+	s.takeTurn(j.Request, portions)
 	s.claim(j.ID, j.Request, s.now, portions, false)
 	s.started.add(j.rules, j.amounts(len(shares)), 1)
 	s.plan.Starts = append(s.plan.Starts, Start{j, shares, s.backfilling, portions})
@@ -55,8 +54,7 @@ func (s *pass) start(j *Job) bool {
 
 // noteTooLong keeps a failure for other cohorts, unless their credentials could change the answer.
 func (s *pass) noteTooLong(r *Request) {
-	personal := s.Cluster.private > 0 || s.privateClaims || r.access == singleUser || slices.ContainsFunc(s.reservations, (*Reservation).selective)
-	if personal || len(s.Cluster.nodes) < 64 {
+	if s.personal(r) || len(s.Cluster.nodes) < manyNodes {
 		return
 	}
 	if s.tooLong == nil {
@@ -85,15 +83,22 @@ func (s *pass) withinNodeLimits(r *Request, from Time, portions []portion) []por
 func (s *pass) reserve(j *Job) bool {
 	at, portions := s.earliest(j.Request, s.now+1)
 	if portions = s.withinNodeLimits(j.Request, at, portions); portions == nil {
+		s.unreserved = true
 		return false
-	}
-	if s.book(j, at, portions); s.policy.Scheduler.KeepReservations {
-		s.plan.Promises = append(s.plan.Promises, Promise{Job: j})
 	}
 	// A job that waits for its own reservation to open is in nobody's way meanwhile.
-	if own := s.reservation(j.Reservation); own != nil && !own.holds(j.Request, Span{s.now, s.now + j.Walltime}) {
+	own := s.reservation(j.Reservation)
+	aside := own != nil && !own.holds(j.Request, Span{s.now, s.now + j.Walltime})
+	if s.policy.Scheduler.KeepReservations {
+		s.plan.Promises = append(s.plan.Promises, Promise{Job: j})
+	} else if !aside && s.keepsTurn(j, portions) {
+		s.plan.Promises = append(s.plan.Promises, Promise{Job: j, Turn: true})
+	}
+	s.book(j, at, portions)
+	if aside {
 		return false
 	}
+	s.takeTurn(j.Request, portions)
 	s.depth--
 	return true
 }

@@ -88,6 +88,8 @@ type window struct {
 	*Request
 	Span
 	closed []*Reservation
+	// anyUser says that the request stands for the jobs of several users, so that nobody is surely a stranger.
+	anyUser bool
 }
 
 func (t *timeline) window(r *Request, from Time) window {
@@ -120,7 +122,7 @@ func (t *timeline) room(node int, w *window) room {
 		span, _ := res.shutsOut(w.Request, w.Span)
 		least = least.least(t.roomAt(node, w, max(span.From, w.From)))
 	}
-	if node < t.policy.hosts && (w.access == singleJob && least.procs < n.Procs || t.strangers(node, w)) {
+	if node < t.policy.hosts && (w.access == singleJob && least.procs < n.Procs || !w.anyUser && t.strangers(node, w)) {
 		return room{}
 	}
 	return least

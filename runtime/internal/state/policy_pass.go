@@ -24,6 +24,7 @@ func (s *State) schedule() {
 	p, now := &s.policy, sched.At(s.now)
 	s.admitEligible(now)
 	s.layOutReservations()
+	p.Cluster.Distinguish(p.Reservations)
 	p.Usage.Refresh(now, p.Cluster)
 	p.Paused = s.pausedBecause()
 

@@ -95,6 +95,13 @@ func (r reporter) describeWait(d *api.ScheduledJob, j *job.Job, entry *sched.Job
 		aged.Since = sched.At(r.now)
 	}
 	d.Since, d.Priority, d.XFactor = r.Policy.policy.Date(aged.Since), r.ranking.Priority(&aged), aged.XFactor(max(0, sched.At(r.now)-aged.Since))
+	d.OwnPriority = entry.OwnPriority()
+	if turn, taken := r.ranking.Turn(entry); taken {
+		d.Turn = &api.Turn{Held: turn.Held, Kept: turn.Kept}
+		if turn.Served != 0 {
+			d.Turn.Served = r.Policy.policy.Date(turn.Served)
+		}
+	}
 	if !r.factors {
 		return
 	}

@@ -1,0 +1,127 @@
+package sched
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// turn orders users under equal shares. The lower goes first, field by field.
+type turn struct {
+	// place is that of the user's job among those for which nodes are draining, or noPlace.
+	place int
+	// held is the processor equivalents that the user has, with what the pass has started and reserved.
+	held float64
+	// served is when the user's last job ended.
+	served Time
+}
+
+const noPlace = math.MaxInt
+
+func (t turn) before(o turn) bool {
+	return cmp.Or(cmp.Compare(t.place, o.place), cmp.Compare(t.held, o.held), cmp.Compare(t.served, o.served)) < 0
+}
+
+func (s *pass) turnOf(l laneKey) turn {
+	if !s.policy.equalShares {
+		return turn{}
+	}
+	t := turn{place: noPlace, held: s.Cluster.equivalents(s.Cluster.held[l.user].plus(s.given[l.user]))}
+	if place, kept := s.places[l]; kept {
+		t.place = place
+	}
+	if record := s.Usage.Ledger[Subject{User, l.user}]; record != nil {
+		t.served = record.Last
+	}
+	return t
+}
+
+// holding is what a portion counts for in its user's share: a node that is not shared counts whole.
+func (c *Cluster) holding(r *Request, p portion) room {
+	switch {
+	case p.node >= c.policy.hosts:
+		return room{}
+	case r.access == singleJob:
+		p.procs = max(p.procs, c.nodes[p.node].Procs)
+	}
+	return p.room
+}
+
+func (c *Cluster) addHeld(user string, amount room) {
+	if !c.policy.equalShares {
+		return
+	}
+	c.held[user] = c.held[user].plus(amount)
+	if c.held[user] == (room{}) {
+		delete(c.held, user)
+	}
+}
+
+// takeTurn counts what a job has been given, now or by a reservation, against its user.
+func (s *pass) takeTurn(r *Request, portions []portion) {
+	var amount room
+	for _, p := range portions {
+		amount = amount.plus(s.Cluster.holding(r, p))
+	}
+	s.give(r, amount)
+}
+
+func (s *pass) give(r *Request, amount room) {
+	if !s.policy.equalShares {
+		return
+	}
+	if s.given == nil {
+		s.given = map[string]room{}
+	}
+	s.given[r.Credentials[User]] = s.given[r.Credentials[User]].plus(amount)
+	delete(s.places, s.laneOf(r))
+}
+
+// readPlaces finds the lanes that keep their turn from the last pass.
+func (s *pass) readPlaces() {
+	s.places = map[laneKey]int{}
+	for place, p := range slices.Backward(s.Promises) {
+		if !p.Turn {
+			continue
+		}
+		if j, waits := s.Cluster.waiting.jobs.Get(p.Job); waits {
+			s.places[s.laneOf(j.Request)] = place
+		}
+	}
+}
+
+// keepsTurn reports whether a job that is about to get a reservation keeps its turn until it starts: it does once
+// processors have stood idle for it. Otherwise whoever held less for a moment would take them, and a wide job would starve.
+func (s *pass) keepsTurn(j *Job, portions []portion) bool {
+	if !s.policy.equalShares {
+		return false
+	}
+	if _, kept := s.places[s.laneOf(j.Request)]; kept {
+		return true
+	}
+	return slices.ContainsFunc(portions, func(p portion) bool {
+		if p.node >= s.policy.hosts || s.idleOn(p.node) == 0 {
+			return false
+		}
+		return p.gpus == 0 || s.roomAt(p.node, &window{}, s.now).gpus > 0
+	})
+}
+
+// Turn is where a job's user stands under equal shares.
+type Turn struct {
+	// Held is the processor equivalents of the user's running jobs.
+	Held float64
+	// Served is when the user's last job ended, or 0.
+	Served Time
+	// Kept says that the user goes first whatever they hold, because nodes are draining for one of their jobs.
+	Kept bool
+}
+
+// Turn is false if users do not take turns under this policy.
+func (p Ranking) Turn(j *Job) (Turn, bool) {
+	t := p.pass.turnOf(p.pass.laneOf(j.Request))
+	return Turn{t.held, t.served, t.place != noPlace}, p.pass.policy.equalShares
+}
+
+// OwnPriority is the job's qsub -p if that orders its user's jobs only, and otherwise 0.
+func (r *Request) OwnPriority() int { return r.own }

@@ -1,0 +1,26 @@
+package server
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+func TestNewDefaultsApplyToAStoredRevisionWithoutTheFolder(t *testing.T) {
+	earlier := rigSpec()
+	earlier.Scheduler.Policy, earlier.Scheduler.Weights.Job = spec.EASY, new(1.0)
+	r := newRig(t, earlier)
+	r.unreadable = errors.New("the folder is gone")
+	for range 2 {
+		r.stop()
+		must(t, r.start(rigSpec()))
+		settings, err := r.root.Settings(t.Context())
+		must(t, err)
+		history, err := r.root.History(t.Context())
+		must(t, err)
+		if !settings.EqualShares() || len(history) != 2 {
+			t.Fatalf("the scheduler has %+v after %d revisions, want equal shares after 2", settings.Scheduler, len(history))
+		}
+	}
+}
