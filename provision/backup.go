@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,10 @@ import (
 // StageRestore puts on a server host what LoadBackup needs. No running daemon notices.
 func StageRestore(ctx context.Context, c *remote.Conn, role Role, r *Release) error {
 	return withFiles(ctx, c, func(f files) error {
+		// Jobs' owners must be able to pass through it, and load-backup would close it with the server's folder.
+		if err := cmp.Or(f.makeDir(stateDir), f.Chmod(stateDir, 0o755)); err != nil {
+			return err
+		}
 		if err := f.upload(ctx, c, r, Admin); err != nil {
 			return err
 		}
@@ -18,11 +23,11 @@ func StageRestore(ctx context.Context, c *remote.Conn, role Role, r *Release) er
 	})
 }
 
-// LoadBackup makes a backup the state of a host's stopped server. The flags are those of torsion load-backup.
-func LoadBackup(ctx context.Context, c *remote.Conn, role Role, r *Release, backup io.Reader, flags ...string) error {
+// LoadBackup makes a backup the state of a host's stopped server. The flags are those of torsion load-backup,
+// and so is the output.
+func LoadBackup(ctx context.Context, c *remote.Conn, role Role, r *Release, backup io.Reader, flags ...string) (string, error) {
 	command := append([]string{r.path(Admin), "load-backup", "--state", serverState}, role.Etcd.flags()...)
-	_, err := c.Feed(ctx, backup, append(command, flags...)...)
-	return err
+	return c.Feed(ctx, backup, append(command, flags...)...)
 }
 
 // SetServer starts or stops a host's server.

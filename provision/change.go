@@ -11,13 +11,14 @@ type Action string
 
 // The actions, in the order in which they are taken.
 const (
-	Install Action = "install"
-	Link    Action = "link"
-	Write   Action = "write"
-	Enable  Action = "enable"
-	Enrol   Action = "enrol"
-	Start   Action = "start"
-	Restart Action = "restart"
+	Install  Action = "install"
+	Link     Action = "link"
+	Write    Action = "write"
+	Restrict Action = "restrict"
+	Enable   Action = "enable"
+	Enrol    Action = "enrol"
+	Start    Action = "start"
+	Restart  Action = "restart"
 	// Rejoin waits for a mom that runs but is not connected, and restarts it if it stays away.
 	Rejoin    Action = "rejoin"
 	Drain     Action = "drain"
@@ -73,6 +74,9 @@ func ServerChange(s *State, role Role, r *Release, heard bool) *Change {
 	// With etcd, silence is more likely a lost quorum, which no restart mends.
 	if !heard && role.Etcd == nil && len(c.Steps) == 0 {
 		c.add(Restart, string(Server), "it does not answer")
+	}
+	if s.configOpen && !c.has(Write, configDir) {
+		c.add(Restrict, configDir, "other users can read it")
 	}
 	return c
 }

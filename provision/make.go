@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -132,28 +131,16 @@ func (m *maker) stage(ctx context.Context, f files) error {
 		}
 	}
 	if m.has(Write, configDir) {
-		return m.seed(f)
+		return f.seedConfig(m.Files)
+	}
+	if m.has(Restrict, configDir) {
+		return f.closeConfig()
 	}
 	return nil
 }
 
 func (m *maker) installs() []Program {
 	return slices.DeleteFunc([]Program{Admin, Node}, func(p Program) bool { return !m.has(Install, string(p)) })
-}
-
-func (m *maker) seed(f files) error {
-	for _, name := range slices.Sorted(maps.Keys(m.Files)) {
-		if err := f.write(path.Join(configDir, name), m.Files[name]); err != nil {
-			return err
-		}
-	}
-	present, err := f.Glob(configDir + "/*.cue")
-	for _, file := range present {
-		if _, wanted := m.Files[path.Base(file)]; !wanted && path.Base(file) != "schema.cue" {
-			err = errors.Join(err, f.PosixRename(file, file+".before-torsion"))
-		}
-	}
-	return err
 }
 
 func (m *maker) switchOver(ctx context.Context) error {

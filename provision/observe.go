@@ -33,6 +33,8 @@ type State struct {
 	units    map[Unit]unitState
 	secrets  map[string]string // digests, by path
 	unlinked []string          // commands that lack their link
+	// configOpen is a configuration folder that others than root may enter or list.
+	configOpen bool
 }
 
 type programState struct{ target, digest string }
@@ -49,9 +51,15 @@ type unitState struct {
 // Running reports whether the unit is active.
 func (s *State) Running(u Unit) bool { return s.units[u].active }
 
+// Seeks reports whether the host's mom runs, and looks for the server where the role has it.
+func (s *State) Seeks(role Role) bool {
+	return s.Running(Mom) && s.Member.equal(role.Member) && !s.units[Mom].pending &&
+		strings.Contains(s.units[Mom].text, execStart(Node, role.momArgs()...)+"\n")
+}
+
 // Observe reads a host with one command.
 func Observe(ctx context.Context, c *remote.Conn) (*State, error) {
-	output, err := c.Script(ctx, observeScript, binDir, releasesDir, unitDir, stateDir, pendingDir)
+	output, err := c.Script(ctx, observeScript, binDir, releasesDir, unitDir, stateDir, pendingDir, configDir)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +89,7 @@ func parseState(output string) (*State, error) {
 	}
 	s.Machine, s.Identity = fact("machine", "-"), fact("identity", "-")
 	s.Embedded, s.Installed = fact("embedded", "-") != "", fact("traces", "-") != ""
+	s.configOpen = fact("open", "-") != ""
 	s.HasStore = s.Embedded || fact("served", "-") != ""
 	if block, _ := pem.Decode(file("key", "-")); block != nil {
 		s.Key = digest(block.Bytes)

@@ -1,6 +1,6 @@
 # Prints what is installed, a fact a line, and changes nothing.
-# Arguments: the folders for commands, releases, units, state and pending restarts.
-bin=$1 releases=$2 units=$3 state=$4 pending=$5
+# Arguments: the folders for commands, releases, units, state, pending restarts and the configuration.
+bin=$1 releases=$2 units=$3 state=$4 pending=$5 config=$6
 
 [ "$(uname -s)" = Linux ] && [ -d /run/systemd/system ] || {
 	echo "this is not a Linux host that runs systemd" >&2
@@ -14,6 +14,7 @@ echo "member - $(content "$state/member.json")"
 echo "inventory - $(content "$state/hosts.json")"
 [ ! -e "$state/server/store.id" ] || echo "served - yes"
 [ ! -e "$state/server/torsion.db" ] || echo "embedded - yes"
+[ ! -d "$config" ] || [ -z "$(find "$config/" -maxdepth 0 -perm /077)" ] || echo "open - yes"
 for file in "$state"/etcd/*.pem; do
 	[ ! -f "$file" ] || echo "secret $file $(sha256sum <"$file" | cut -d' ' -f1)"
 done

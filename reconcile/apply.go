@@ -37,6 +37,8 @@ type Result struct {
 	Failures []*Failure `json:"failures,omitempty"`
 	// Awaited is, after a restore, the nodes that keep jobs from starting until they report.
 	Awaited []string `json:"awaited,omitempty"`
+	// FirstJobNumber is set if an empty server has taken the place of one that lost its state.
+	FirstJobNumber int64 `json:"firstJobNumber,omitempty"`
 }
 
 func (r *Result) failed(host string) bool {
@@ -86,6 +88,9 @@ func (s *Session) approve(ctx context.Context, p *Plan, id string, review Review
 	if id != "" && id != p.ID {
 		return errStale
 	}
+	if err := s.checkEmptied(p); err != nil {
+		return err
+	}
 	review.Show(p)
 	if err := s.checkRemoval(p); err != nil || !p.Changes() || review.Ask == nil {
 		return err
@@ -118,6 +123,10 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 			return nil, err
 		}
 	}
+	if err := r.skipUsedNumbers(ctx); err != nil {
+		return nil, err
+	}
+	r.reachRemoved(ctx)
 	if err := r.commit(ctx, p); err != nil {
 		return nil, err
 	}
@@ -128,6 +137,12 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 	r.converge(ctx, before)
 	if r.result.Committed {
 		r.fail(r.behind(ctx)...)
+	}
+	if r.status != nil && r.status.Awaited != nil {
+		r.listen(ctx)
+	}
+	if r.status != nil {
+		r.result.Awaited = r.status.Awaited
 	}
 
 	r.result.Changed = append([]string{}, slices.SortedFunc(maps.Keys(r.changed), hostlist.Compare)...)

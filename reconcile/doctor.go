@@ -42,6 +42,9 @@ func (s *Session) Doctor(ctx context.Context, users []string) ([]Check, error) {
 		{"users", d.users(ctx, users)},
 		{"usecp", d.usecp(ctx)},
 	}
+	if failures := s.unreported(); failures != nil {
+		checks = append(checks, Check{"reports", failures})
+	}
 	return checks, context.Cause(ctx)
 }
 

@@ -23,6 +23,8 @@ type host struct {
 	unreachable error // why there is no conn
 	state       *provision.State
 	err         error // why there is no state
+	// unlisted is a removed host that the server knows and the inventory lacks, as on a new head after a restore.
+	unlisted bool
 }
 
 // declaredHosts gives each host its role.

@@ -30,6 +30,8 @@ type Plan struct {
 	Hosts    []HostPlan `json:"hosts"`
 	Settled  int        `json:"settled"`
 	Warnings []string   `json:"warnings,omitempty"`
+	// Awaited is, after a restore, the nodes that keep jobs from starting until they report.
+	Awaited []string `json:"awaited,omitempty"`
 }
 
 // HostPlan is what one host needs.
@@ -71,14 +73,26 @@ func (s *Session) compare(ctx context.Context) (*Plan, error) {
 		p.add(s.planDeclared(h))
 	}
 	for _, h := range s.removed {
-		p.add(s.planRemoved(h, s.known[h.Name]))
+		if !h.spared() || s.stillNeeded(h) {
+			p.add(s.planRemoved(h, s.known[h.Name]))
+		}
+		if s.awaited(h.Name) && h.err != nil && s.known[h.Name].Jobs == 0 {
+			p.Warnings = append(p.Warnings, h.Name+" is removed before it has reported, since it cannot be reached: a job that has run there since the backup may run again")
+		}
+	}
+	if s.status != nil && !s.restoring { // a restore has yet to point the moms at the server
+		p.Awaited = s.status.Awaited
 	}
 	switch {
 	case p.New && s.spec.Store.Etcd != nil:
 		p.Warnings = append(p.Warnings, "if etcd already holds a cluster under this prefix, the servers carry on with that one")
-	case p.New && s.anyEnrolled():
-		p.Warnings = append(p.Warnings, s.servers[0].Name+" has no store, though hosts have been in this cluster: "+
-			"the queue starts empty and job numbers start again. If there is a backup, use torsion restore instead")
+	case s.emptied():
+		loss := " has no store"
+		if !p.New {
+			loss = " has an empty store"
+		}
+		p.Warnings = append(p.Warnings, s.servers[0].Name+loss+", though hosts have been in this cluster: "+
+			"the queue starts empty, and job numbers go on above those that were used. If there is a backup, use torsion restore instead")
 	}
 	p.ID = s.identify(p)
 	return p, nil
@@ -140,15 +154,22 @@ func (s *Session) planDeclared(h *host) HostPlan {
 }
 
 func (s *Session) planRemoved(h *host, known api.Host) HostPlan {
+	var steps []provision.Step
+	if s.misdirected(h) {
+		steps = s.momChange(h).Steps
+	}
+	uninstall := provision.Step{Action: provision.Uninstall}
 	switch {
 	case known.Jobs > 0:
-		return HostPlan{Name: h.Name, Steps: []provision.Step{
-			{Action: provision.Drain, Reason: fmt.Sprintf("running jobs: %d", known.Jobs)},
-			{Action: provision.Uninstall, Reason: "by the first apply after that"}}}
-	case h.err != nil:
+		steps = append(steps, provision.Step{Action: provision.Drain, Reason: fmt.Sprintf("running jobs: %d", known.Jobs)})
+		uninstall.Reason = "by the first apply after that"
+	case h.err != nil && !h.spared():
 		return HostPlan{Name: h.Name, Problem: cannotUninstall(h).Error()}
 	}
-	return HostPlan{Name: h.Name, Steps: []provision.Step{{Action: provision.Uninstall}}}
+	if !h.spared() {
+		steps = append(steps, uninstall)
+	}
+	return HostPlan{Name: h.Name, Steps: steps}
 }
 
 func cannotUninstall(h *host) error {

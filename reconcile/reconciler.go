@@ -134,6 +134,7 @@ func (r *Reconciler) apply(ctx context.Context, began time.Time) (*Result, error
 		return nil, err
 	}
 	defer s.Close()
+	s.unattended, s.established = true, r.applied.spec != nil
 	s.resting = func(name string) bool { return r.rests.resting(name, began) }
 	return s.Apply(ctx, Review{Show: func(p *Plan) {
 		// A host that only drains would be shown again at every pass.

@@ -16,6 +16,8 @@ type Backup struct {
 	Cluster string
 	// Force replaces a state that the servers have.
 	Force bool
+	// Loaded is given the JSON that torsion load-backup printed on the first server host.
+	Loaded func(output string)
 }
 
 // Restore makes a backup the state of the server hosts, which may be bare, and then applies the files.
@@ -59,9 +61,6 @@ func (s *Session) Restore(ctx context.Context, backup Backup, confirm func(serve
 	if err != nil {
 		return nil, fmt.Errorf("the backup is in place, and torsion apply finishes the work: %w", err)
 	}
-	if s.listen(ctx); s.status != nil {
-		result.Awaited = s.status.Awaited
-	}
 	return result, nil
 }
 
@@ -79,9 +78,12 @@ func (s *Session) load(ctx context.Context, backup Backup) error {
 	loadOn := func(flags ...string) func(*host) error {
 		return func(h *host) error {
 			s.Progress.Doing(h.Name, "loading the backup")
-			err := provision.LoadBackup(ctx, h.conn, h.Role, s.releases[h.state.Machine], io.NewSectionReader(backup, 0, backup.Size()),
+			output, err := provision.LoadBackup(ctx, h.conn, h.Role, s.releases[h.state.Machine], io.NewSectionReader(backup, 0, backup.Size()),
 				append(flags, fmt.Sprint("--force=", backup.Force))...)
 			s.Progress.Done(h.Name, "done", err)
+			if err == nil && h == servers[0] {
+				backup.Loaded(output)
+			}
 			return err
 		}
 	}

@@ -96,6 +96,7 @@ func (r *run) retire(ctx context.Context) {
 			r.result.Draining = append(r.result.Draining, h.Name)
 		case err != nil:
 			return err
+		case h.spared():
 		case h.err != nil:
 			return cannotUninstall(h)
 		default:

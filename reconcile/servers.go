@@ -122,6 +122,10 @@ func (r *run) mendServers(ctx context.Context, hosts []*host, p *Plan, review Re
 	}
 	r.observe(ctx, hosts)
 	r.listen(ctx)
+	r.surveyRemoved(ctx) // the server may know of more
+	if err := cmp.Or(r.findReleases(), r.checkEmptied(&Plan{})); err != nil {
+		return nil, err
+	}
 	next, err := r.compare(ctx)
 	switch {
 	case err != nil:

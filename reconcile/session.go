@@ -71,6 +71,8 @@ type Session struct {
 	releases map[string]*provision.Release // by uname -m
 	// restoring takes over the server hosts, whatever they were.
 	restoring bool
+	// unattended is a session that nobody confirms, and established one that follows a successful apply.
+	unattended, established bool
 	// resting hosts are left alone, because they failed a moment ago.
 	resting func(name string) bool
 }

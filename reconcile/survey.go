@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,9 +25,13 @@ func (s *Session) survey(ctx context.Context) error {
 	if failures := each(s.servers, s.obstacle); len(failures) == len(s.servers) {
 		return joined(failures)
 	}
+	s.surveyRemoved(ctx)
+	return context.Cause(ctx)
+}
+
+func (s *Session) surveyRemoved(ctx context.Context) {
 	s.findRemoved()
 	s.observe(ctx, s.removed)
-	return context.Cause(ctx)
 }
 
 func (s *Session) observe(ctx context.Context, hosts []*host) {
@@ -42,7 +47,14 @@ func (s *Session) observe(ctx context.Context, hosts []*host) {
 
 // findRemoved lists the hosts that were installed and are no longer declared.
 func (s *Session) findRemoved() {
-	addresses := s.inventory()
+	listed := s.inventory()
+	addresses := maps.Clone(listed)
+	for name, h := range s.known {
+		_, isListed := listed[name]
+		if !isListed && h.Node && h.Key != "" && (h.Draining || s.restoring || s.awaited(name)) {
+			addresses[name] = h.Address
+		}
+	}
 	for _, h := range s.declared {
 		delete(addresses, h.Name)
 	}
@@ -53,8 +65,12 @@ func (s *Session) findRemoved() {
 		delete(addresses, h.Name)
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(addresses), hostlist.Compare) {
-		member := provision.Member{Name: name, Servers: s.servers[0].Servers}
-		s.removed = append(s.removed, &host{Role: provision.Role{Member: member}, address: addresses[name]})
+		role := provision.Role{Member: provision.Member{Name: name, Servers: s.servers[0].Servers}, Port: s.spec.Server.Port}
+		for _, server := range s.servers {
+			role.ServerAddresses = append(role.ServerAddresses, cmp.Or(s.spec.Server.Address, server.address, server.Name))
+		}
+		_, isListed := listed[name]
+		s.removed = append(s.removed, &host{Role: role, address: addresses[name], unlisted: !isListed})
 	}
 }
 
@@ -110,7 +126,7 @@ func (s *Session) checkDistinct() error {
 
 // findReleases reads the programs for every architecture among the hosts.
 func (s *Session) findReleases() error {
-	for _, h := range s.declared {
+	for _, h := range slices.Concat(s.declared, those(s.removed, s.misdirected)) {
 		if h.state != nil && s.releases[h.state.Machine] == nil {
 			r, err := provision.FindRelease(h.state.Machine, s.Programs)
 			if err != nil {
@@ -138,7 +154,7 @@ func (s *Session) saveInventory(ctx context.Context) error {
 		if address, ok := recorded[h.Name]; ok {
 			addresses[h.Name] = address
 		}
-		if s.obstacle(h) == nil {
+		if s.obstacle(h) == nil && !h.spared() {
 			addresses[h.Name] = h.address
 		}
 	}

@@ -56,6 +56,8 @@ type Identity struct {
 	User         string `json:"user"` // the caller
 	Host         string `json:"host"` // the caller's, by its declared name
 	SubmitFilter string `json:"submitFilter,omitempty"`
+	// FormerNames are those that the server had before. Ids that end in them are still good.
+	FormerNames []string `json:"formerNames,omitempty"`
 }
 
 // Identity asks who the server and the caller are.
@@ -92,6 +94,8 @@ type Host struct {
 	Jobs     int    `json:"jobs,omitempty"`
 	// Key is the fingerprint of the key that the host enrolled with, if it has.
 	Key string `json:"key,omitempty"`
+	// Address is a node's, if its declaration has one.
+	Address string `json:"address,omitempty"`
 	Mom
 }
 

@@ -39,6 +39,7 @@ type ledger struct {
 	storeTag string
 	opened   time.Time
 	size     int
+	number   usedNumber // as last written to numberFile
 }
 
 func (l *ledger) add(storeTag string, j *job.Job) (err error) {
@@ -113,6 +114,7 @@ func (m *mom) keep(storeTag string, j *job.Job) {
 	if j == nil {
 		return
 	}
+	m.keepNumber(storeTag, j.ID.Number())
 	if err := m.ledger.add(storeTag, j); err != nil {
 		m.Log.Error().Err(err).Stringer("job", j.ID).Msg("cannot add to the ledger")
 	}

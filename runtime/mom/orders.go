@@ -38,6 +38,7 @@ func (m *mom) configure(ctx context.Context, c *link.Config) {
 	m.mu.Lock()
 	m.config = c
 	m.mu.Unlock()
+	m.keepMemo(c.Memo)
 	if c.Node != nil {
 		m.health.follow(ctx, c.Mom, m.Options)
 		go m.pool.warm()

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -31,6 +32,11 @@ type configs struct{ sync.Mutex }
 
 // startConfig returns once a configuration is in force.
 func (s *server) startConfig(ctx context.Context, tasks *errgroup.Group) error {
+	if !s.Local { // there the folder is somebody's working copy
+		if err := closeFolder(s.Folder); err != nil {
+			s.Log.Error().Err(err).Msg("other users may be able to read the configuration")
+		}
+	}
 	if err := s.reload(true); err != nil {
 		return err
 	}
@@ -54,6 +60,8 @@ func (s *server) startConfig(ctx context.Context, tasks *errgroup.Group) error {
 type proposal struct {
 	source  api.Source
 	outcome api.Outcome
+	// overlay is what to store beside the files.
+	overlay state.Overlay
 }
 
 // propose works out what the files would make of what is in force. It returns no proposal if they have errors.
@@ -62,21 +70,25 @@ func (s *server) propose(now state.ConfigView, files spec.Files, prune bool) (*p
 	if config == nil {
 		return nil, findings
 	}
-	o := api.Outcome{Base: now.Base, NewRevision: true, InForce: config}
+	o := api.Outcome{Base: now.Base, NewRevision: true}
+	overlay := state.Overlay{InForce: config}
 	if now.Revision > 0 {
 		// The same files can compile otherwise after an upgrade.
 		o.Changes = spec.Diff(now.Source.Spec, config)
 		o.NewRevision = o.Changes != nil || !files.Equal(now.Source.Files)
-		if prune {
-			for _, override := range now.Overrides {
-				o.Dropped = append(o.Dropped, spec.Dropped{Override: override, Reason: "pruned"})
-			}
-		} else {
-			o.InForce, o.Overrides, o.Dropped = spec.Rebase(now.Overrides, now.Source.Spec, config, s.CompileData)
+		switch {
+		case prune:
+			o.Dropped = pruned(now.Overlay, time.Now())
+		case o.NewRevision:
+			overlay, o.Dropped = s.rebase(now, spec.Version{Files: files, Spec: config}, time.Now())
+		default:
+			overlay = now.Overlay
 		}
-		o.Removal = spec.Removal(now.InForce, o.InForce)
+		o.Removal = spec.Removal(now.InForce, overlay.InForce)
 	}
-	return &proposal{api.Source{Revision: api.Revision{Changes: o.Changes, Dropped: o.Dropped}, Files: files, Spec: config}, o}, findings
+	o.InForce, o.Overrides = overlay.InForce, overlay.Overrides
+	source := api.Source{Revision: api.Revision{Changes: o.Changes, Dropped: o.Dropped}, Files: files, Spec: config}
+	return &proposal{source, o, overlay}, findings
 }
 
 func (p *proposal) changes() bool { return p.outcome.NewRevision || p.outcome.Dropped != nil }
@@ -85,10 +97,10 @@ func (p *proposal) changes() bool { return p.outcome.NewRevision || p.outcome.Dr
 func (s *server) accept(p *proposal, folder string, unwritten bool) error {
 	err := s.do(func(m *state.State) error {
 		m.FolderIs(folder, unwritten, nil, func() {
-			if overlay := (state.Overlay{Overrides: p.outcome.Overrides, InForce: p.outcome.InForce}); p.outcome.NewRevision {
-				m.Revise(p.source, overlay)
+			if p.outcome.NewRevision {
+				m.Revise(p.source, p.overlay)
 			} else if p.changes() {
-				m.Override(overlay)
+				m.Override(p.overlay)
 			}
 		})
 		p.outcome.Base = m.Config.Base
@@ -178,7 +190,10 @@ func errorLines(dir string, findings []spec.Finding) []string {
 	return lines
 }
 
-func (s *server) configStatus(v *state.View) api.ConfigStatus {
+func (s *server) configStatus(v *state.View, caller state.Caller) api.ConfigStatus {
 	c := v.Config
+	if caller.Role < state.Manager {
+		c.Refused = c.Refused.Public()
+	}
 	return api.ConfigStatus{Revision: c.Revision, Refused: c.Refused, Overrides: c.Overrides, Dropped: c.Source.Dropped}
 }

@@ -32,11 +32,13 @@ func (s *server) override(r request, in *api.Edits) (api.Edited, error) {
 		result.Warnings = warningsAbout(in.Edits, findings)
 		return edited, findings
 	})
-	var overlay state.Overlay
+	overlay := now.Overlay
 	var changes []spec.Change
 	if err == nil {
 		changes = spec.Diff(now.InForce, edited)
-		overlay = state.Overlay{InForce: edited, Overrides: spec.Overrides(now.Source.Spec, edited, now.Overrides, r.caller.String(), time.Now())}
+		overlay.InForce = edited
+		overlay.Overrides = spec.Overrides(now.Source.Spec, edited, now.Overrides, r.caller.String(), time.Now())
+		overlay.Suspended = spec.Unaffected(now.Suspended, in.Edits)
 	}
 	// The error waits until here, because the repeat of a create that was made must succeed.
 	_, refusal := s.change(r, func(m *state.State) error {
@@ -45,7 +47,7 @@ func (s *server) override(r request, in *api.Edits) (api.Edited, error) {
 				return &api.Error{Code: api.QueueBusy}
 			}
 		}
-		if err != nil || changes == nil {
+		if err != nil || changes == nil && len(overlay.Suspended) == len(now.Suspended) {
 			return editRefusal(err)
 		}
 		m.Override(overlay)

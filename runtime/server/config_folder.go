@@ -1,7 +1,9 @@
 package server
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -22,12 +24,30 @@ func (s *server) rewriteFolder(files spec.Files) error {
 	})
 }
 
+// closeFolder keeps other users from the files, whose hooks may hold secrets.
+func closeFolder(dir string) error {
+	info, err := os.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil || info.Mode().Perm()&0o077 == 0 {
+		return err
+	}
+	return os.Chmod(dir, info.Mode()&^0o077)
+}
+
 func writeFolder(dir string, files spec.Files) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := closeFolder(dir); err != nil {
 		return err
 	}
 	for name, data := range files {
-		if err := durable.WriteFile(filepath.Join(dir, name), data, 0o644); err != nil {
+		if err := durable.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
 			return err
 		}
 	}

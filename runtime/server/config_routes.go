@@ -37,6 +37,14 @@ func (s *server) configRoutes(mux *http.ServeMux) {
 	})
 	route(s, mux, "POST /v1/config", s.commit)
 	route(s, mux, "POST /v1/config/edits", s.override)
+	route(s, mux, "POST /v1/config/numbering", s.numberAbove)
+}
+
+func (s *server) numberAbove(r request, n *api.Numbering) (api.Numbered, error) {
+	if err := s.do(func(m *state.State) error { return m.NumberAbove(r.caller, n.Used) }); err != nil {
+		return api.Numbered{}, err
+	}
+	return api.Numbered{Next: s.view.Load().NextNumber}, nil
 }
 
 func (s *server) source(r request, _ *api.None) (api.Source, error) {

@@ -68,7 +68,7 @@ func (s *server) closeBooks() error {
 
 func (s *server) pruneHistory() error {
 	settings := s.view.Load().Settings
-	before := time.Now().Add(-settings.KeepHistory())
+	before := time.Now().Add(-settings.KeepHistoryAt(time.Now()))
 	if s.store.Crowded() {
 		before = time.Now().Add(-settings.LongestListed())
 	}

@@ -33,29 +33,36 @@ type RestoreOptions struct {
 }
 
 // Restore makes a backup the server's state. It changes nothing unless the backup is whole.
-func Restore(o RestoreOptions, r io.Reader) (BackupInfo, error) {
+func Restore(o RestoreOptions, r io.Reader) (Restoration, error) {
 	if err := os.MkdirAll(o.StateDir, 0o700); err != nil {
-		return BackupInfo{}, err
+		return Restoration{}, err
 	}
 	staged, err := os.MkdirTemp(o.StateDir, "restoring-")
 	if err != nil {
-		return BackupInfo{}, err
+		return Restoration{}, err
 	}
 	defer os.RemoveAll(staged)
 	db, err := store.Open(filepath.Join(staged, storeFile))
 	if err != nil {
-		return BackupInfo{}, err
+		return Restoration{}, err
 	}
 	defer db.Close()
-	info, err := unpack(r, db, filepath.Join(staged, accountingDir))
-	if err != nil {
-		return info, err
-	}
-	id, err := beginAgain(db, info.Time)
+	var info Restoration
+	info.BackupInfo, err = unpack(r, db, filepath.Join(staged, accountingDir))
 	if err != nil {
 		return info, err
 	}
 	if err := o.checkFolder(); err != nil {
+		return info, err
+	}
+	if !o.AccountingOnly {
+		info.Replaced, err = o.salvage(db)
+		if err != nil {
+			return info, err
+		}
+	}
+	id, err := beginAgain(db, info.Time)
+	if err != nil {
 		return info, err
 	}
 	moved := []string{accountingDir}

@@ -16,7 +16,7 @@ func (s *server) clusterRoutes(mux *http.ServeMux) {
 	route(s, mux, "GET /v1/identity", func(r request, _ *api.None) (api.Identity, error) {
 		return api.Identity{
 			Server: r.view.Name(), User: r.caller.Name, Host: r.caller.Host,
-			SubmitFilter: r.view.Settings.Spec.Server.SubmitFilter,
+			SubmitFilter: r.view.Settings.Spec.Server.SubmitFilter, FormerNames: r.view.Settings.FormerNames,
 		}, nil
 	})
 	route(s, mux, "GET /v1/cluster", cluster)
@@ -74,16 +74,20 @@ func nodes(r request, _ *api.None) (api.Nodes, error) {
 func (s *server) status(r request, _ *api.None) (api.Status, error) {
 	status := api.Status{
 		Name: r.view.Name(), Version: release.Version, Local: s.Local, Started: s.started, Leader: s.Host, Web: s.followWeb(), Awaited: r.view.Awaited(),
-		Hosts: []api.Host{}, ConfigStatus: s.configStatus(r.view),
+		Hosts: []api.Host{}, ConfigStatus: s.configStatus(r.view, r.caller),
 	}
 	if r.URL.Query().Get("jobs") != "false" {
 		status.Jobs, _ = r.view.Count(time.Now())
 	}
 	for h := range r.view.Hosts() {
-		status.Hosts = append(status.Hosts, api.Host{
+		host := api.Host{
 			Name: h.Name, Node: h.Node != nil, Down: h.Down(), Offline: h.Offline, Draining: h.Draining != nil,
 			Fault: h.Trouble(), Jobs: len(h.Tenants), Key: h.Key, Mom: h.Mom,
-		})
+		}
+		if h.Node != nil {
+			host.Address = h.Node.Address
+		}
+		status.Hosts = append(status.Hosts, host)
 	}
 	return status, nil
 }

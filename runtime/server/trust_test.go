@@ -83,6 +83,7 @@ func TestEachRequestNeedsItsRight(t *testing.T) {
 		{manager, "POST", "/v1/shutdown", "{}"},
 		{nobody, "POST", "/v1/config", "{}"},
 		{nobody, "POST", "/v1/hosts/n2/enrol", "{}"},
+		{nobody, "POST", "/v1/config/numbering", "{}"},
 		{nobody, "GET", "/v1/backup", ""},
 		{nobody, "GET", "/v1/profile/heap", ""},
 	} {

@@ -70,6 +70,9 @@ func (a *attempt) runHook(h runfolder.Hook, epilogue bool, more ...string) error
 	if args == nil && err == nil {
 		return nil
 	}
+	if err == nil && h.AsUser && h.Path == "" {
+		err = os.Chmod(a.Folder.File(h.Name), 0o755) // the job's owner has to read it
+	}
 	from := source{name: h.Name}
 	if h.AsUser {
 		from.limit = a.FileSize.Bytes()

@@ -84,6 +84,9 @@ func (t *target) report(cmd *cobra.Command, out screen, result *reconcile.Result
 	if result.Draining != nil {
 		out.line(yellow, "Draining: %s. Apply again once the jobs there have ended, to uninstall.", ranges(result.Draining))
 	}
+	if result.FirstJobNumber > 0 {
+		out.line(yellow, "The queue is empty, and job numbers go on from %d.", result.FirstJobNumber)
+	}
 	printAwaited(out, result.Awaited)
 	return t.conclude(cmd, result)
 }

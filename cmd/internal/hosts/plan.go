@@ -74,6 +74,7 @@ func printPlan(out screen, p *reconcile.Plan) {
 	for _, warning := range p.Warnings {
 		out.line(yellow, "Warning: %s", warning)
 	}
+	printAwaited(out, p.Awaited)
 	lagging := len(p.Problems())
 	switch {
 	case p.Changes():

@@ -1,10 +1,13 @@
 package hosts
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -47,7 +50,7 @@ func restoreCommand() *cobra.Command {
 		if *state != "" {
 			return t.restoreLocal(cmd, backup, *state)
 		}
-		return t.restore(cmd, backup, describeBackup(info), *yes)
+		return t.restore(cmd, backup, info, *yes)
 	}
 	return cmd
 }
@@ -64,12 +67,41 @@ func (t *target) restoreLocal(cmd *cobra.Command, backup reconcile.Backup, state
 	if t.json {
 		return cli.PrintJSON(cmd.OutOrStdout(), info)
 	}
-	t.narration(cmd).line(plain, "Restored %s to %s.", describeBackup(info), state)
+	out := t.narration(cmd)
+	out.line(plain, "Restored %s to %s.", describeBackup(info.BackupInfo), state)
+	printLosses(out, info.Time)
+	printSalvage(out, info.Replaced)
 	return nil
 }
 
-func (t *target) restore(cmd *cobra.Command, backup reconcile.Backup, what string, yes bool) error {
+func printLosses(out screen, backup time.Time) {
+	out.line(yellow, "Of what was done after %s, these are dropped: jobs that never started; deletions, holds and "+
+		"alterations of waiting jobs; qmgr overrides.", when(backup))
+	out.line(yellow, "Later offline marks, notes and reservations come back as each node reports. Those that a node never heard of, "+
+		"because it was down, may be dropped: check pbsnodes -ln and showres.")
+}
+
+func printSalvage(out screen, found *server.Salvage) {
+	if found == nil {
+		return
+	}
+	if found.Offline != nil {
+		out.line(plain, "Kept from the state that was replaced: the offline marks of %s.", ranges(found.Offline))
+	}
+	if found.Reservations != nil {
+		out.line(plain, "Kept from the state that was replaced: the reservations %s.", strings.Join(found.Reservations, ", "))
+	}
+	if found.LostJobs > 0 {
+		out.line(red, "Dropped with the state that was replaced: %s.", count(found.LostJobs, "waiting job"))
+	}
+}
+
+func (t *target) restore(cmd *cobra.Command, backup reconcile.Backup, info server.BackupInfo, yes bool) error {
 	out := t.narration(cmd)
+	var loaded server.Restoration
+	backup.Loaded = func(output string) {
+		_ = json.Unmarshal([]byte(output), &loaded) // the backup is in place, whatever was printed
+	}
 	t.Progress = newProgress(out.Writer)
 	session, err := t.open()
 	if err != nil {
@@ -78,12 +110,14 @@ func (t *target) restore(cmd *cobra.Command, backup reconcile.Backup, what strin
 	defer session.Close()
 	review := t.review(out, yes)
 	result, err := session.Restore(cmd.Context(), backup, func(servers []string) error {
-		out.line(yellow, "This stops any server on %s, and puts there %s. Then it applies the files.", ranges(servers), what)
+		out.line(yellow, "This stops any server on %s, and puts there %s. Then it applies the files.", ranges(servers), describeBackup(info))
+		printLosses(out, info.Time)
 		if yes {
 			return nil
 		}
 		return t.person.confirm("Restore?")
 	}, review)
+	printSalvage(out, loaded.Replaced)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/server"
 )
 
@@ -16,8 +17,11 @@ func loadBackupCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := server.Restore(o, cmd.InOrStdin())
-			return err
+			restored, err := server.Restore(o, cmd.InOrStdin())
+			if err != nil {
+				return err
+			}
+			return cli.PrintJSON(cmd.OutOrStdout(), restored)
 		},
 	}
 	storeFlags(cmd.Flags(), &o.StateDir, &o.Etcd)

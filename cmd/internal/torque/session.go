@@ -117,6 +117,9 @@ func (s *session) checkServer(ctx context.Context, typed string) error {
 	if err := s.learnServer(ctx); err != nil || request.NamesServer(typed, s.server) {
 		return err
 	}
+	if identity, err := s.client.Identity(ctx); err != nil || request.NamesFormerServer(typed, identity) {
+		return err
+	}
 	return s.Failf(int(api.Unreachable), "%v %s: this cluster's server is %s", api.Unreachable, request.Printable(typed), s.server)
 }
 

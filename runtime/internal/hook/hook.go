@@ -40,8 +40,8 @@ func write(path, script string) error {
 	// A process forked meanwhile would hold the file open, and so make it unfit to execute.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	_ = os.Remove(path) // an earlier run may still be reading it
-	return os.WriteFile(path, []byte(script), 0o755)
+	_ = os.Remove(path)                              // an earlier run may still be reading it
+	return os.WriteFile(path, []byte(script), 0o700) // it may hold secrets
 }
 
 // vet refuses a file through which another user could become the daemon's.

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -60,6 +61,8 @@ type Config struct {
 	Silence   time.Duration `json:"silence"`
 	// KeepOutput is how long undelivered output stays on the node.
 	KeepOutput time.Duration `json:"keepOutput"`
+	// Memo is the node's marks and reservations. The mom keeps it unread, for Hello.
+	Memo json.RawMessage `json:"memo,omitempty"`
 }
 
 // Start runs this node's part, Job.Attempt.Parts[Rank]. The job's KillDelay is the one in force.
@@ -122,6 +125,10 @@ type Hello struct {
 	// Attempts is every attempt of this store that the mom has accepted and not yet
 	// forgotten. One that is missing is taken never to have started, and is sent again.
 	Attempts []Progress `json:"attempts,omitempty"`
+	// Memo is that of the last Config, for a server that was restored from a backup.
+	Memo json.RawMessage `json:"memo,omitempty"`
+	// UsedNumber is about the highest job number that another store has given out, if the node knows of any.
+	UsedNumber *int64 `json:"usedNumber,omitempty"`
 }
 
 // Beat is a sign of life. A node gets jobs only after its first, which follows the first health checks.

@@ -30,6 +30,8 @@ type ConfigHead struct {
 	Folder string `json:"folder,omitempty"`
 	// Unwritten is a revision that has yet to be written to the folder, whose files are therefore no edit either.
 	Unwritten bool `json:"unwritten,omitempty"`
+	// Names are those that the server has had, oldest first. Users hold ids that end in them.
+	Names []string `json:"names,omitempty"`
 }
 
 // ConfigView is what readers know of the configuration. It is copied with each
@@ -44,6 +46,16 @@ type ConfigView struct {
 type Overlay struct {
 	Overrides []spec.Override `json:"overrides"`
 	InForce   *spec.Spec      `json:"inForce"`
+	// Suspended overrides are not in force, but may come back with a later revision.
+	Suspended []spec.Suspended `json:"suspended,omitempty"`
+	// Retention is a longer keepHistory that files which may be half saved have lost.
+	Retention Retention `json:"retention,omitzero"`
+}
+
+// Retention keeps finished jobs for a longer time than the configuration says, until a date.
+type Retention struct {
+	Keep  time.Duration `json:"keep"`
+	Until time.Time     `json:"until"`
 }
 
 func numbered(prefix string, n int64) string { return fmt.Sprintf("%s%012x/", prefix, n) }
@@ -51,6 +63,10 @@ func overlayKey(b api.Base) string           { return numbered(numbered(override
 
 // loadConfig brings the last good revision into force, if there is one.
 func (s *State) loadConfig(r store.Reader) (err error) {
+	s.booked = map[*booking]map[string]bool{}
+	if err := s.loadDepartures(r); err != nil {
+		return err
+	}
 	c := &s.Config
 	if c.ConfigHead, err = store.Get[ConfigHead](r, configKey); errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -62,6 +78,11 @@ func (s *State) loadConfig(r store.Reader) (err error) {
 	}
 	if c.Overlay, err = store.GetBlob[Overlay](r, overlayKey(c.Base)); err != nil {
 		return fmt.Errorf("the overrides of revision %d: %w", c.Revision, err)
+	}
+	if c.Names == nil {
+		if c.Names, err = namesInHistory(r); err != nil {
+			return err
+		}
 	}
 	s.adopt(c.InForce, c.Revision, c.Changed)
 	return nil

@@ -45,6 +45,8 @@ type Marks struct {
 	// Recalled is the last restore after which the host has reported. Awaited is whether jobs wait until it has.
 	Recalled int64 `json:"recalled,omitempty"`
 	Awaited  bool  `json:"awaited,omitempty"`
+	// Carried is an offline mark that a restore took from a later state. The node may have run jobs before it was set.
+	Carried bool `json:"carried,omitempty"`
 }
 
 // Tenant is a job's presence on a host.
@@ -108,6 +110,9 @@ func (s *State) changeHost(name string, change func(*Host)) *Host {
 	if h.TakesJobs() != old.TakesJobs() || h.Marks != old.Marks {
 		s.reschedule = true
 	}
+	if old.Connected && (h.Offline != old.Offline || h.Note != old.Note) && h.Node != nil {
+		s.updateMemos(name)
+	}
 	s.indexAwaited(&h)
 	s.policyHostChanged(old, &h)
 	return &h
@@ -130,24 +135,30 @@ func (s *State) adoptHosts(config *spec.Spec) {
 	for _, n := range config.ExpandNodes() {
 		declared[n.Name] = declaration{&n.Node, declared[n.Name].submits}
 	}
+	s.forgetOldDepartures()
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		d, wasKnown := declared[name], s.Host(name) != nil
 		s.changeHost(name, func(h *Host) {
-			d := declared[name]
-			if h.Submits = d.submits; d.node == nil {
+			h.Submits = d.submits
+			if d.node == nil {
 				h.Draining = h.Node
 			} else {
 				h.Node, h.Draining = d.node, nil
 			}
 		})
+		if d.node != nil || d.submits {
+			s.returnMarks(name, wasKnown)
+		}
 	}
 }
 
 // retireHost ends the draining of a node that has no jobs left, and forgets a
-// host that has no role. Its key goes with it, so its certificate is refused.
+// host that has no role, so that its certificate is refused. Its marks and key are kept aside for a while.
 func (s *State) retireHost(h *Host) {
 	if len(h.Tenants) > 0 || h.Draining == nil && (h.Node != nil || h.Submits) {
 		return
 	}
+	s.rememberMarks(h)
 	s.changeHost(h.Name, func(h *Host) { h.Node, h.Marks = nil, Marks{Key: h.Key, Recalled: h.Recalled} })
 	if !h.Submits {
 		s.hosts.Delete(namedHost{name: h.Name})
@@ -188,6 +199,7 @@ func (s *State) MarkNode(c Caller, name string, m api.NodeMarks) error {
 	s.changeHost(name, func(h *Host) {
 		if m.Offline != nil {
 			h.Offline, h.Fault, h.failures = *m.Offline, "", 0
+			h.Carried = false
 		}
 		if m.Note != nil {
 			h.Note = *m.Note

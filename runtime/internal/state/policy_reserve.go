@@ -75,6 +75,7 @@ func (s *State) reservationsDue() sched.Time {
 func (s *State) unbook(b *booking) {
 	s.policy.booked = slices.DeleteFunc(slices.Clone(s.policy.booked), func(o *booking) bool { return o == b })
 	s.write(store.Delete(reservationPrefix + b.ID))
+	s.updateMemos(b.Hosts...)
 }
 
 func (s *State) booking(id string) *booking {
@@ -111,6 +112,7 @@ func (s *State) Reserve(c Caller, ask *api.NewReservation) (api.Reserved, error)
 	}
 	s.write(store.Put(reservationPrefix+b.ID, b))
 	p.booked, p.laidOut, s.reschedule = append(slices.Clip(p.booked), b), 0, true
+	s.updateMemos(b.Hosts...)
 	return s.reserved(b), nil
 }
 

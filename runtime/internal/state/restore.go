@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/packed"
@@ -43,8 +44,8 @@ func Carried(r store.Reader, host string) (func(key string) bool, error) {
 
 // Restored is what must be committed on top of a backup's records.
 func Restored(r store.Reader, backup, now time.Time) (groups []store.Group, err error) {
-	next, err := store.Get[int64](r, nextKey)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	next, err := storedNumber(r)
+	if err != nil {
 		return nil, err
 	}
 	groups = []store.Group{{store.Put(nextKey, pastGap(next)), store.Put(restoredKey, Restoration{backup, now.UnixNano()})}}
@@ -67,6 +68,25 @@ func Restored(r store.Reader, backup, now time.Time) (groups []store.Group, err 
 
 // pastGap is a round number at least numberGap above n.
 func pastGap(n int64) int64 { return (n/numberGap + 2) * numberGap }
+
+// NumberAbove keeps job numbers well above one that the cluster has used under a state that is lost.
+func (s *State) NumberAbove(c Caller, used int64) error {
+	if err := c.Require(Root, "raise the job numbers"); err != nil {
+		return err
+	}
+	if used < 0 || used > maxJobNumber {
+		return api.Errorf(api.BadValue, "a job number is from 0 to %d", int64(maxJobNumber))
+	}
+	s.numberAbove(used)
+	return nil
+}
+
+func (s *State) numberAbove(used int64) {
+	if next := pastGap(used); next > s.NextNumber {
+		s.NextNumber = next
+		s.write(store.Put(nextKey, next))
+	}
+}
 
 func (s *State) loadRestoration(r store.Reader) (err error) {
 	if s.Restoration, err = store.Get[Restoration](r, restoredKey); errors.Is(err, store.ErrNotFound) {
@@ -95,7 +115,7 @@ func (v *View) whyAwaiting() string {
 }
 
 func (s *State) indexAwaited(h *Host) {
-	if awaited := h.Awaited && h.Node != nil && !h.Offline; awaited != s.awaited[h.Name] {
+	if awaited := h.Awaited && h.Node != nil && (!h.Offline || h.Carried); awaited != s.awaited[h.Name] {
 		s.awaited = maps.Clone(s.awaited) // readers share it
 		if s.awaited[h.Name] = true; !awaited {
 			delete(s.awaited, h.Name)
@@ -111,8 +131,7 @@ func (s *State) Recall(host string, r link.Recalled, finished Archived) {
 		return
 	}
 	if j.ID.Number() >= s.NextNumber {
-		s.NextNumber = pastGap(j.ID.Number())
-		s.write(store.Put(nextKey, s.NextNumber))
+		s.numberAbove(j.ID.Number())
 	}
 	known := s.lookUp(j.ID, finished)
 	switch {
@@ -174,6 +193,9 @@ func (s *State) adoptJob(j, known *job.Job, host string) {
 		j.Attempt.Launched = true
 	} else {
 		s.write(s.account(s.book().Ended(j)))
+		if j.Attempt.Result != nil {
+			s.attemptEnded(j)
+		}
 	}
 	if j.Phase == job.Complete {
 		j.Ended = s.now // so that qstat shows it

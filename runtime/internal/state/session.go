@@ -24,6 +24,7 @@ func (v *View) Admits(host, key string) *api.Error {
 // Connect begins an admitted host's session, and settles what the mom knows against what the server does.
 func (s *State) Connect(host string, hello link.Hello) {
 	s.dropOrders(host)
+	s.learnFromHello(host, hello)
 	// After a restore, a part that the node does not report may have run and been forgotten.
 	restored := !s.RecallSince(host).IsZero()
 	h := s.changeHost(host, func(h *Host) {

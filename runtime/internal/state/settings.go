@@ -21,10 +21,13 @@ type Settings struct {
 	Revision int64 // 0 until there is one
 	Changed  time.Time
 	Name     string
+	// FormerNames are those that the server had before.
+	FormerNames []string
 	// Draining is the queues that have left the configuration but still have jobs.
 	Draining map[string]bool
 
 	managerHosts map[string]bool
+	retention    Retention
 }
 
 func noSettings() *Settings {
@@ -37,7 +40,7 @@ func (t *Settings) AnswersTo(server string) bool {
 		first, _, _ := strings.Cut(name, ".")
 		return first
 	}
-	return server == "" || slices.ContainsFunc(append([]string{t.Name}, t.Spec.Server.Hosts...), func(name string) bool {
+	return server == "" || slices.ContainsFunc(slices.Concat([]string{t.Name}, t.Spec.Server.Hosts, t.FormerNames), func(name string) bool {
 		return strings.EqualFold(short(name), short(server))
 	})
 }
@@ -60,6 +63,14 @@ func (t *Settings) KeepHistory() time.Duration {
 	return max(t.Spec.Server.KeepHistory.Std(), t.LongestListed())
 }
 
+// KeepHistoryAt is KeepHistory, but longer for a while after the setting has gone with the end of a file.
+func (t *Settings) KeepHistoryAt(now time.Time) time.Duration {
+	if now.Before(t.retention.Until) {
+		return max(t.KeepHistory(), t.retention.Keep)
+	}
+	return t.KeepHistory()
+}
+
 func (t *Settings) killDelay(j *job.Job) resource.Duration {
 	return *cmp.Or(j.KillDelay, t.Spec.Queues[j.Queue].KillDelay, &t.Spec.Server.KillDelay)
 }
@@ -74,7 +85,10 @@ func (s *State) adopt(config *spec.Spec, revision int64, changed time.Time) {
 		Spec: &inForce, Revision: revision, Changed: changed,
 		Name:     cmp.Or(config.Server.Name, s.Site.Host),
 		Draining: map[string]bool{}, managerHosts: map[string]bool{},
+		retention: s.Config.Retention,
 	}
+	s.Config.Names = withName(s.Config.Names, t.Name)
+	t.FormerNames = s.Config.Names[:max(0, len(s.Config.Names)-1)]
 	for _, host := range spec.ExpandHosts(config.Server.ManagerHosts...) {
 		t.managerHosts[host] = true
 	}
@@ -105,9 +119,14 @@ func (s *State) adopt(config *spec.Spec, revision int64, changed time.Time) {
 func (s *State) momConfig(h *Host) *link.Config {
 	config := s.Settings.Spec
 	silence := config.Server.NodeDownAfter.Std()
+	keepOutput := config.Server.KeepHistory.Std()
+	if r := s.Settings.retention; s.now.Before(r.Until) {
+		keepOutput = max(keepOutput, r.Keep)
+	}
 	return &link.Config{
 		Revision: s.Settings.Revision, Server: s.Name(), Node: h.Node, Usecp: config.Usecp, Mom: config.Mom,
-		BeatEvery: silence / 4, Silence: silence, KeepOutput: config.Server.KeepHistory.Std(),
+		BeatEvery: silence / 4, Silence: silence, KeepOutput: keepOutput,
+		Memo: s.memoOf(h),
 	}
 }
 

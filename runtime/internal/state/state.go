@@ -40,6 +40,8 @@ type State struct {
 	unrouted map[job.ID]bool      // jobs that wait in a routing queue
 	requests requests
 	policy   policyState
+	departed map[string]departure
+	booked   map[*booking]map[string]bool // each reservation's hosts, as a set
 
 	// Work left for Finish.
 	depends    dependState
