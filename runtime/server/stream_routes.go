@@ -1,8 +1,10 @@
 package server
 
 import (
+	"errors"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -87,8 +89,19 @@ func (s *server) streamOutput(w http.ResponseWriter, r request, q *api.OutputQue
 		q.Offset = 0
 	}
 	open, node := link.Open{Key: attemptKey(j), Output: q}, j.Attempt.Parts[0].Node
-	if j.Attempt.Parts[0].Stage < job.Finished || j.Attempt.Undelivered != "" || j.Attempt.Result.Cause == job.Lost && !j.Delivered {
+	if j.Attempt.Parts[0].Stage < job.Finished || j.Attempt.Undelivered != "" {
 		return s.connect(w, r, node, open)
+	}
+	// A job that was deleted or lost while its node was silent has left its output there. If the
+	// node has none, the file is the job's only if a run has delivered or written straight to it.
+	stopped := j.Attempt.Stop != nil || j.Attempt.Result.Cause == job.Lost
+	if stopped && (!j.Delivered || j.Attempt.Number > 1) {
+		err := s.connect(w, r, node, open)
+		_, refused := errors.AsType[*api.Error](err)
+		direct := strings.ContainsAny(j.Keep, "oe") || j.Stdout.Path == os.DevNull || r.view.Settings.Spec.Mom.WriteInPlace
+		if !refused || !j.Delivered && !direct {
+			return err
+		}
 	}
 	return s.streamDelivered(w, r, j, open)
 }

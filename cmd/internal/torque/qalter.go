@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
@@ -45,7 +44,7 @@ func (s *session) alteration(ctx context.Context, settings []request.Setting) (a
 		return a, err
 	}
 	s.server = identity.Server
-	r := request.New(identity, time.Now())
+	r := s.newRequest(ctx, identity)
 	if err := r.Apply(settings); err != nil {
 		return a, err
 	}

@@ -81,7 +81,7 @@ func (s *session) submit(ctx context.Context, settings []request.Setting) (r *re
 		}
 	}
 	// A mistake is not reported yet, since the filter may mend it.
-	if r, err = s.compose(api.Identity{}, name, script, settings); err == nil && !r.UsesIdentity && r.As == "" {
+	if r, err = s.compose(ctx, api.Identity{}, name, script, settings); err == nil && !r.UsesIdentity && r.As == "" {
 		r.Unfiltered = true
 		if receipt, err = s.client.Submit(ctx, &r.Submission); !refused(err, api.FilterFirst) {
 			return r, receipt, err
@@ -92,7 +92,7 @@ func (s *session) submit(ctx context.Context, settings []request.Setting) (r *re
 		script, err = s.filter(ctx, identity.SubmitFilter, script)
 	}
 	if err == nil {
-		r, err = s.compose(identity, name, script, settings)
+		r, err = s.compose(ctx, identity, name, script, settings)
 	}
 	if err == nil {
 		receipt, err = s.client.Submit(ctx, &r.Submission)
@@ -100,17 +100,32 @@ func (s *session) submit(ctx context.Context, settings []request.Setting) (r *re
 	return r, receipt, err
 }
 
+func (s *session) newRequest(ctx context.Context, identity api.Identity) *request.Request {
+	r := request.New(identity, time.Now())
+	r.Hosts = func() (names []string, err error) {
+		status, err := s.client.StatusWithoutJobs(ctx)
+		for _, h := range status.Hosts {
+			names = append(names, h.Name)
+		}
+		return names, err
+	}
+	return r
+}
+
 // compose gathers the job from the command line, the script and the environment.
-func (s *session) compose(identity api.Identity, name string, script []byte, settings []request.Setting) (*request.Request, error) {
+func (s *session) compose(ctx context.Context, identity api.Identity, name string, script []byte, settings []request.Setting) (*request.Request, error) {
 	prefix, given := request.Last(settings, "C")
 	if !given {
 		prefix = cmp.Or(os.Getenv("PBS_DPREFIX"), "#PBS")
 	}
-	r := request.New(identity, time.Now())
+	r := s.newRequest(ctx, identity)
 	if err := r.ApplyDirectives(name, string(script), prefix); err != nil {
 		return nil, err
 	}
 	if err := r.Apply(settings); err != nil {
+		return nil, err
+	}
+	if err := r.CheckForeign(name, string(script), prefix, settings); err != nil {
 		return nil, err
 	}
 	if r.Patience != nil {

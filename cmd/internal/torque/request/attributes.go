@@ -3,6 +3,7 @@ package request
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,14 +77,16 @@ func parseUmask(text string) (*int, error) {
 	return new(int(mask)), nil
 }
 
+// staging is LOCAL@HOST:REMOTE, where both paths may have colons and @ signs of their own.
+var staging = regexp.MustCompile(`^(.+?)@([^@:/]+):(.+)$`)
+
 func appendStaging(files []job.Staging, list string) ([]job.Staging, error) {
 	for item := range strings.SplitSeq(list, ",") {
-		local, remote, _ := strings.Cut(strings.TrimSpace(item), "@")
-		host, path, _ := strings.Cut(remote, ":")
-		if local == "" || host == "" || path == "" {
+		parts := staging.FindStringSubmatch(strings.TrimSpace(item))
+		if parts == nil {
 			return nil, fmt.Errorf("%.80q is not LOCAL@HOST:REMOTE", item)
 		}
-		files = append(files, job.Staging{Local: local, Remote: job.Path{Host: unlessLocal(host), Path: path}})
+		files = append(files, job.Staging{Local: parts[1], Remote: job.Path{Host: unlessLocal(parts[2]), Path: parts[3]}})
 	}
 	return files, nil
 }

@@ -27,7 +27,7 @@ func (r *Request) ApplyDirectives(name, script, prefix string) error {
 		line := lines.next()
 		text, isDirective := cutPrefix(line, prefix)
 		if !isDirective {
-			if firstCommand == 0 && line != "" && line[0] != '#' && line[0] != ':' {
+			if firstCommand == 0 && isCommand(line) {
 				firstCommand = lines.number
 			}
 			continue
@@ -41,8 +41,11 @@ func (r *Request) ApplyDirectives(name, script, prefix string) error {
 			return &Misuse{2, "illegal directive", place + ": " + Printable(err.Error())}
 		}
 	}
+	r.hasDirectives = len(*settings) > 0
 	return r.Apply(*settings)
 }
+
+func isCommand(line string) bool { return line != "" && line[0] != '#' && line[0] != ':' }
 
 func (r *Request) readDirective(flags *pflag.FlagSet, settings *[]Setting, place, text string) error {
 	before := len(*settings)

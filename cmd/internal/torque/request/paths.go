@@ -24,7 +24,13 @@ func (r *Request) Locate(cwd string) error {
 		}
 	}
 	r.WorkDir = within(cwd, cmp.Or(r.workDir, r.initDir))
-	r.Stdout, r.Stderr = r.locateOutput(r.stdout), r.locateOutput(r.stderr)
+	var err error
+	if r.Stdout, err = r.locateOutput(r.stdout); err != nil {
+		return err
+	}
+	if r.Stderr, err = r.locateOutput(r.stderr); err != nil {
+		return err
+	}
 	if err := errors.Join(r.Options.Check(), job.CheckPath("working directory", r.WorkDir)); err != nil {
 		return &Misuse{2, "illegal option value", err.Error()}
 	}
@@ -53,13 +59,33 @@ func unlessLocal(host string) string {
 	return host
 }
 
-func (r *Request) locateOutput(text string) job.Path {
-	if text == "" {
-		return job.Path{}
+// splitHost tells HOST:PATH from a name with a colon, such as run_03:15.log.
+// Any host may come before an absolute path, but only one of the cluster before a relative one.
+func (r *Request) splitHost(text string) (job.Path, error) {
+	host, path, found := strings.Cut(text, ":")
+	whole, split := job.Path{Path: text}, job.Path{Host: unlessLocal(host), Path: path}
+	if !found || hostlist.CheckName(host) != nil {
+		return whole, nil
 	}
-	p := job.Path{Path: text}
-	if host, path, found := strings.Cut(text, ":"); found && hostlist.CheckName(host) == nil {
-		p = job.Path{Host: unlessLocal(host), Path: path}
+	absolute := filepath.IsAbs(r.expand(path)) || strings.HasPrefix(path+"/", "~/")
+	inLocalFolder := strings.HasPrefix(path, "/") && checkFolder(filepath.Join(r.WorkDir, host+":")) == nil
+	if absolute && !inLocalFolder || r.isHere(split) {
+		return split, nil
+	}
+	hosts, err := r.Hosts()
+	short, _, _ := strings.Cut(host, ".")
+	for _, name := range append(hosts, r.caller().Host) {
+		if name == host || name == short {
+			return split, err
+		}
+	}
+	return whole, err
+}
+
+func (r *Request) locateOutput(text string) (job.Path, error) {
+	p, err := r.splitHost(text)
+	if text == "" || err != nil {
+		return job.Path{}, err
 	}
 	if strings.HasPrefix(p.Path+"/", "~/") {
 		p.Path = "$HOME" + p.Path[1:]
@@ -71,7 +97,7 @@ func (r *Request) locateOutput(text string) job.Path {
 	if r.isHere(p) && checkFolder(r.expand(p.Path)) == nil {
 		p.Path = strings.TrimSuffix(strings.TrimSuffix(p.Path, "/."), "/") + "/"
 	}
-	return p
+	return p, nil
 }
 
 func (r *Request) isHere(p job.Path) bool {

@@ -25,6 +25,8 @@ type Request struct {
 	Patience *time.Duration
 	// UsesIdentity is whether any option's meaning has depended on who the caller and the server are.
 	UsesIdentity bool
+	// Hosts lists the cluster's. Locate calls it only for a name that it cannot place otherwise.
+	Hosts func() ([]string, error)
 
 	now      time.Time
 	identity api.Identity
@@ -34,6 +36,7 @@ type Request struct {
 	// These depend on -d and -w, which may come later.
 	stdout, stderr, initDir, workDir string
 	variables                        []variable
+	hasDirectives                    bool
 	exportAll                        bool
 }
 

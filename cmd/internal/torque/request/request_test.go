@@ -2,6 +2,7 @@ package request
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,7 +32,11 @@ func read(script string, args ...string) (*Request, error) {
 	if err := r.ApplyDirectives("job.pbs", string(text), "#PBS"); err != nil {
 		return nil, err
 	}
-	return r, r.Apply(*settings)
+	r.Hosts = func() ([]string, error) { return []string{"head"}, nil }
+	if err := r.Apply(*settings); err != nil {
+		return nil, err
+	}
+	return r, r.CheckForeign("job.pbs", string(text), "#PBS", *settings)
 }
 
 func mustRead(t *testing.T, script string, args ...string) *Request {
@@ -90,9 +95,9 @@ func TestVariables(t *testing.T) {
 
 func TestAttributes(t *testing.T) {
 	r := mustRead(t, "", "-W", "depend=afterok:1.lab:2[3].lab@lab,afterokarray:4[][2].lab,afterstartarray:5,afteranyarray:6[].lab[3],on:2,umask=022",
-		"-W", "stagein=a@h:/b,c@localhost:d,stageout=e@h:f", "-W", "x=FLAGS:ADVRES:r", "-Wx=QOS:hi,block=true")
+		"-W", "stagein=a@h:/b,c@localhost:d,stageout=e@2x/1:2@h:f@3:4", "-W", "x=FLAGS:ADVRES:r", "-Wx=QOS:hi,block=true")
 	got := fmt.Sprint(r.Depends, *r.Umask, r.StageIn, r.StageOut, r.Block, " ", r.Extension)
-	want := "[{afterok 1 0} {afterok 2[3] 0} {afterok 4[] 2} {after 5[] 0} {afterany 6[] 3} {on 0 2}] 18 [{a h:/b} {c :d}] [{e h:f}] true FLAGS:ADVRES:r;QOS:hi"
+	want := "[{afterok 1 0} {afterok 2[3] 0} {afterok 4[] 2} {after 5[] 0} {afterany 6[] 3} {on 0 2}] 18 [{a h:/b} {c :d}] [{e@2x/1:2 h:f@3:4}] true FLAGS:ADVRES:r;QOS:hi"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -143,13 +148,15 @@ func TestParseTime(t *testing.T) {
 
 func TestOutputPaths(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.Mkdir(filepath.Join(dir, "logs"), 0o700); err != nil {
+	if err := errors.Join(os.Mkdir(filepath.Join(dir, "logs"), 0o700), os.Mkdir(filepath.Join(dir, "step:"), 0o700)); err != nil {
 		t.Fatal(err)
 	}
 	for options, want := range map[string]string{
 		"-o f": ":D/f", "-o ./logs": ":D/logs/", "-o .": ":D/", "-o new/": ":D/new/", "-o /dev/null": ":/dev/null", "-o f -d logs": ":D/logs/f",
 		"-o f -w /": ":/f", "-o localhost:f": ":D/f", "-o far:/tmp": "far:/tmp", "-o ~/f": ":$HOME/f", "-o ${PBS_JOBNAME}.o": ":D/${PBS_JOBNAME}.o",
 		"-o $PBS_O_WORKDIR/logs": ":$PBS_O_WORKDIR/logs/", "-o $A/f -v A=/x": ":$A/f", "-o $A/f -v A=x": ":D/$A/f", "-o a/b:c": ":D/a/b:c",
+		"-o run_03:15:00.log": ":D/run_03:15:00.log", "-o run:$PBS_JOBID": ":D/run:$PBS_JOBID", "-o 12:30/f": ":D/12:30/f", "-o ./head:f": ":D/head:f",
+		"-o head:a:b": "head:D/a:b", "-o head.example.org:f": "head.example.org:D/f", "-o here:f": "here:D/f", "-o far:~/f": "far:$HOME/f", "-o step:/f": ":D/step:/f",
 	} {
 		r := mustRead(t, "#PBS "+options)
 		r.Export(nil)

@@ -22,13 +22,8 @@ func ReadScript(r io.Reader) ([]byte, error) {
 		return nil, fmt.Errorf("the script is larger than %d MiB", job.MaxScript>>20)
 	}
 	first, _, _ := bytes.Cut(script, []byte("\n"))
-	switch {
-	case bytes.IndexByte(first, 0) >= 0:
+	if bytes.IndexByte(first, 0) >= 0 {
 		return nil, errors.New(" file must be an ascii script: this one is binary; submit a script that runs it")
-	case bytes.IndexByte(script, 0) >= 0: // an archive follows the commands, and must stay as it is
-		return script, nil
-	case len(first) == len(script):
-		return bytes.ReplaceAll(script, []byte("\r"), []byte("\n")), nil
 	}
-	return bytes.ReplaceAll(script, []byte("\r\n"), []byte("\n")), nil
+	return []byte(unixLines(string(script))), nil
 }
