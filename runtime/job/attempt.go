@@ -29,6 +29,8 @@ type Attempt struct {
 	Result *Result `json:"result,omitempty"`
 	// Undelivered says which output did not arrive and why. It is kept on the first node.
 	Undelivered string `json:"undelivered,omitempty"`
+	// Stranded is set if the first node was given up as silent, with whatever the script had written.
+	Stranded bool `json:"stranded,omitempty"`
 }
 
 // Share is what an attempt holds on one node.

@@ -79,6 +79,9 @@ func handleCall[In any](s *server, mux *http.ServeMux, pattern string, handle fu
 			defer r.leave()
 			err = readBody(w, raw, in)
 		}
+		if err == nil && r.caller.Request != "" && raw.Context().Value(callKey{}).(*call).hungUp() {
+			return
+		}
 		if err == nil {
 			// r outlives the handler's use of the view, so a call that lasts would keep an old one in memory.
 			withView := r

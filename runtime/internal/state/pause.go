@@ -36,6 +36,12 @@ func (s *State) setTime(now time.Time) {
 	for _, name := range slices.Sorted(maps.Keys(s.away)) {
 		s.changeHost(name, func(h *Host) { h.absent = h.absent.Add(pause) })
 	}
+	// A client that waited out the pause may be about to repeat its request.
+	if pause > time.Minute {
+		for i := range s.requests.order {
+			s.requests.order[i].at = now
+		}
+	}
 }
 
 // silentSince is when the silence began of a host whose session has just ended. A pause

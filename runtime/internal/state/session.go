@@ -166,11 +166,19 @@ func (s *State) giveUpOnAbsentHosts() {
 		for _, t := range h.Tenants {
 			j := s.record(t.ID)
 			if due := s.deadline(h, j); !due.IsZero() && !due.After(s.now) {
-				s.abandon(edit(j), rankOn(j, name),
-					fmt.Sprintf("node failure: %s has been silent for %s", name, s.now.Sub(h.absent).Round(time.Second)))
+				s.giveUp(edit(j), h)
 			}
 		}
 	}
+}
+
+// giveUp abandons an edited job's part on a silent host.
+func (s *State) giveUp(j *job.Job, h *Host) {
+	a, rank := j.Attempt, rankOn(j, h.Name)
+	if rank == 0 && a.Launched && a.Parts[0].Stage < job.Exited && !j.Interactive {
+		a.Stranded = true
+	}
+	s.abandon(j, rank, fmt.Sprintf("node failure: %s has been silent for %s", h.Name, s.now.Sub(h.absent).Round(time.Second)))
 }
 
 // abandon finishes a part of an edited job without its node's word.

@@ -79,6 +79,9 @@ func (s *State) backToQueue(j *job.Job, why string) {
 		s.countLoss(j, why)
 	}
 	s.note(j, "%s", j.Comment)
+	if a := j.Attempt; a.Undelivered != "" || a.Stranded {
+		s.note(j, "output of run %d not delivered from %s: %s", a.Number, a.Parts[0].Node, cmp.Or(a.Undelivered, why))
+	}
 	s.save(j, s.account(s.book().Requeued(j)))
 }
 
@@ -93,6 +96,10 @@ func (s *State) finish(j *job.Job, why string) {
 		j.Comment = fmt.Sprintf("%s. Output not delivered: %s. It is kept on %s: read it with qcat %s",
 			j.Comment, a.Undelivered, a.Parts[0].Node, j.ID.On(s.Name()))
 		s.note(j, "output not delivered: %s", a.Undelivered)
+	}
+	if a.Stranded {
+		j.Comment = fmt.Sprintf("%s. Any output so far stays on %s: once that is back, read it with qcat %s",
+			j.Comment, a.Parts[0].Node, s.shellWord(j.ID))
 	}
 	if a.Result.Cause == job.Lost || a.Result.Cause == job.Rejected {
 		s.write(s.account(s.book().Aborted(j)))
