@@ -12,10 +12,11 @@ import (
 var uninstallScript string
 
 // Remove stops the daemons, kills the jobs, and takes all of Torsion off a host.
-func Remove(ctx context.Context, c *remote.Conn, server bool) error {
+// undelivered says that jobs' output stays there, in UndeliveredDir.
+func Remove(ctx context.Context, c *remote.Conn, server bool) (undelivered bool, err error) {
 	systemd, err := dialSystemd(c)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer systemd.Close()
 	paths := []string{binDir, releasesDir, stateDir, pendingDir}
@@ -28,14 +29,17 @@ func Remove(ctx context.Context, c *remote.Conn, server bool) error {
 			_, _ = c.Run(ctx, nil, Node.link(), "mom-purge", "--state", momState)
 		}
 		if err := systemd.stop(ctx, u); err != nil {
-			return err
+			return false, err
 		}
 		paths = append(paths, u.traces()...)
 	}
-	if _, err := c.Script(ctx, uninstallScript, paths...); err != nil {
-		return err
+	if undelivered, err = keepUndelivered(ctx, c); err != nil {
+		return false, err
 	}
-	return systemd.ReloadContext(ctx)
+	if _, err := c.Script(ctx, uninstallScript, paths...); err != nil {
+		return undelivered, err
+	}
+	return undelivered, systemd.ReloadContext(ctx)
 }
 
 // traces is the files that there are because of the unit.

@@ -35,10 +35,20 @@ type Result struct {
 	Changed  []string   `json:"changed"`
 	Draining []string   `json:"draining,omitempty"`
 	Failures []*Failure `json:"failures,omitempty"`
+	// Undelivered is the uninstalled hosts that keep output of jobs in provision.UndeliveredDir.
+	Undelivered []string `json:"undelivered,omitempty"`
 	// Awaited is, after a restore, the nodes that keep jobs from starting until they report.
 	Awaited []string `json:"awaited,omitempty"`
 	// FirstJobNumber is set if an empty server has taken the place of one that lost its state.
 	FirstJobNumber int64 `json:"firstJobNumber,omitempty"`
+}
+
+func (r *Result) noteUndelivered(uninstalled []*host) {
+	for _, h := range uninstalled {
+		if h.undelivered {
+			r.Undelivered = append(r.Undelivered, h.Name)
+		}
+	}
 }
 
 func (r *Result) failed(host string) bool {

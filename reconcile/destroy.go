@@ -55,11 +55,13 @@ func (s *Session) Destroy(ctx context.Context, approve func(Demolition) error) (
 			return errors.New("kept until the other hosts are uninstalled")
 		}
 		s.Progress.Doing(h.Name, "uninstalling")
-		return provision.Remove(ctx, h.conn, h.Server || h.state.HasStore)
+		h.undelivered, err = provision.Remove(ctx, h.conn, h.Server || h.state.HasStore)
+		return err
 	}
 	for _, server := range []bool{false, true} {
 		result.Failures = append(result.Failures, each(those(doomed, func(h *host) bool { return h.Server == server }), remove)...)
 	}
+	result.noteUndelivered(doomed)
 	for _, h := range doomed {
 		if !result.failed(h.Name) {
 			result.Changed = append(result.Changed, h.Name)

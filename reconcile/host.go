@@ -25,6 +25,8 @@ type host struct {
 	err         error // why there is no state
 	// unlisted is a removed host that the server knows and the inventory lacks, as on a new head after a restore.
 	unlisted bool
+	// undelivered is set once the host has been uninstalled, if it keeps output of jobs.
+	undelivered bool
 }
 
 // declaredHosts gives each host its role.

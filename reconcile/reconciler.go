@@ -151,6 +151,9 @@ func (r *Reconciler) report(result *Result) (failed []string) {
 			r.Log.Error().Str("host", f.Host).Err(f.Cause).Msg("host lags")
 		}
 	}
+	if result.Undelivered != nil {
+		r.Log.Warn().Strs("hosts", result.Undelivered).Str("folder", provision.UndeliveredDir).Msg("uninstalled hosts keep undelivered output")
+	}
 	if result.Committed || len(result.Changed) > 0 {
 		r.Log.Info().Int64("revision", result.Revision).Strs("changed", result.Changed).Msg("applied")
 	}

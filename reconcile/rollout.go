@@ -117,13 +117,15 @@ func (r *run) retire(ctx context.Context) {
 func (r *run) uninstall(ctx context.Context, hosts []*host) []*Failure {
 	r.Progress.Begin(len(hosts))
 	defer r.Progress.End()
-	failures := r.work(hosts, "done", func(h *host) error {
+	failures := r.work(hosts, "done", func(h *host) (err error) {
 		if !r.installedAs(h) {
 			return nil
 		}
 		r.Progress.Doing(h.Name, "uninstalling")
-		return provision.Remove(ctx, h.conn, h.state.HasStore)
+		h.undelivered, err = provision.Remove(ctx, h.conn, h.state.HasStore)
+		return err
 	})
+	r.result.noteUndelivered(hosts)
 	r.removed = those(r.removed, func(h *host) bool {
 		if !slices.Contains(hosts, h) || slices.ContainsFunc(failures, func(f *Failure) bool { return f.Host == h.Name }) {
 			return true

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/provision"
 	"github.com/torsion-hpc/torsion/reconcile"
 )
 
@@ -60,6 +61,9 @@ func (t *target) narration(cmd *cobra.Command) screen {
 
 // conclude ends with a line for each host that failed.
 func (t *target) conclude(cmd *cobra.Command, result *reconcile.Result) error {
+	if result.Undelivered != nil {
+		t.narration(cmd).line(yellow, "Output of jobs that was not delivered is kept in %s on %s.", provision.UndeliveredDir, ranges(result.Undelivered))
+	}
 	if t.json {
 		if err := cli.PrintJSON(cmd.OutOrStdout(), result); err != nil {
 			return err
