@@ -88,7 +88,7 @@ func (a *Attributes) resources(l resource.List) {
 		if l.Procs == 0 && l.NCPUs == 0 {
 			l.NodeCount = shape.Nodes()
 		}
-		if l.Select != "" && l.Mem.IsZero() {
+		if l.Select != "" && l.Mem.IsZero() && l.AsksMemory() {
 			l.Mem = resource.Bytes(shape.Mem())
 		}
 	}

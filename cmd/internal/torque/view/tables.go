@@ -78,7 +78,7 @@ func writeWideRow(w io.Writer, j *api.Job, server string, now time.Time) {
 	shape, _ := j.Resources.Shape() // the server accepted it
 	if !j.Resources.Mem.IsZero() {
 		mem = j.Resources.Mem.String()
-	} else if shape.Mem() != 0 {
+	} else if j.Resources.AsksMemory() {
 		mem = resource.Bytes(shape.Mem()).String()
 	}
 	if j.Resources.Walltime != 0 {
