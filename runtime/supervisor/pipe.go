@@ -116,7 +116,7 @@ func allEnded(pipes []*pipe) bool {
 func (a *attempt) flush(pipes []*pipe) {
 	for _, p := range pipes {
 		p.flushed = false
-		_ = p.reader.SetReadDeadline(time.Now()) // it is open until closePipe
+		_ = p.reader.SetReadDeadline(time.Unix(1, 0)) // it is open until closePipe
 	}
 	behind := func(p *pipe) bool { return !p.flushed && !p.ended }
 	a.await(transfer.Stall, func() bool { return !slices.ContainsFunc(pipes, behind) })

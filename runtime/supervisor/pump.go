@@ -40,7 +40,7 @@ func (u *pump) start() {
 func (u *pump) run() {
 	p := u.pipe
 	for {
-		_, err := io.Copy(u, p.reader)
+		err := u.copy()
 		ended := !errors.Is(err, os.ErrDeadlineExceeded)
 		if !ended {
 			u.copyPending()
@@ -58,6 +58,22 @@ func (u *pump) run() {
 	}
 }
 
+// copy returns the error that ends the reading. Most jobs write little, and never need a large buffer.
+func (u *pump) copy() error {
+	const pipeSize = 64 << 10
+	buffer := make([]byte, 1<<10)
+	for {
+		n, err := u.pipe.reader.Read(buffer)
+		if err != nil {
+			return err
+		}
+		u.take(buffer[:n])
+		if n == len(buffer) && n < pipeSize {
+			buffer = make([]byte, 2*n)
+		}
+	}
+}
+
 func (u *pump) copyPending() {
 	reader := u.pipe.reader
 	var pending int
@@ -66,18 +82,20 @@ func (u *pump) copyPending() {
 		return err
 	})
 	if errors.Join(err, reader.SetReadDeadline(time.Time{})) == nil {
-		_, _ = io.CopyN(u, reader, int64(pending)) // the next read meets the same error
+		data := make([]byte, pending)
+		n, _ := io.ReadFull(reader, data) // the next read meets the same error
+		u.take(data[:n])
 	}
 }
 
-// Write never fails, so that the pipe is emptied whatever becomes of the data.
-func (u *pump) Write(data []byte) (int, error) {
+// take never fails, so that the pipe is emptied whatever becomes of the data.
+func (u *pump) take(data []byte) {
 	const tailSize = 256
 	u.tail = append(u.tail, data[max(0, len(data)-tailSize):]...)
 	u.tail = u.tail[max(0, len(u.tail)-tailSize):]
 	p := u.pipe
 	switch {
-	case u.stopped:
+	case u.stopped || len(data) == 0:
 	case p.held != nil:
 		p.held.add(data)
 	default:
@@ -87,5 +105,4 @@ func (u *pump) Write(data []byte) (int, error) {
 			u.attempt.call(func() { u.attempt.writeFailed(p, len(data)-n, err) })
 		}
 	}
-	return len(data), nil
 }

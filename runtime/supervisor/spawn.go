@@ -69,8 +69,11 @@ func (a *attempt) spawn(cmd command) (*child, error) {
 	}
 	if cmd.site || a.Share.Mem > 0 {
 		start()
-	} else if refusal := proc.AsFirstToKill(start); refusal != nil { // it was promised no memory, and others were
-		a.note("cannot make the job the first to go when memory runs out: %v", refusal)
+	} else { // it was promised no memory, and others were
+		refusal := proc.AsFirstToKill(start)
+		if refusal != nil {
+			a.note("cannot make the job the first to go when memory runs out: %v", refusal)
+		}
 	}
 	runtime.KeepAlive(cmd.files)
 	if c.pid == 0 {

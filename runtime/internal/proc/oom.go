@@ -1,8 +1,8 @@
 package proc
 
 import (
-	"os"
 	"sync"
+	"syscall"
 )
 
 const oomScore = "/proc/self/oom_score_adj"
@@ -15,12 +15,23 @@ var usualScore = sync.OnceValue(func() []byte { return Append(nil, oomScore) })
 // The setting is the whole process's, so nothing else may be started meanwhile.
 func AsFirstToKill(start func()) error {
 	usual := usualScore()
-	err := os.WriteFile(oomScore, []byte("1000"), 0)
+	err := setScore([]byte("1000"))
 	start()
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(oomScore, usual, 0)
+	return setScore(usual)
+}
+
+// setScore bypasses os.File, which would try to register the file with the poller.
+func setScore(score []byte) error {
+	fd, err := syscall.Open(oomScore, syscall.O_WRONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(fd)
+	_, err = syscall.Write(fd, score)
+	return err
 }
 
 // OOMKills counts the processes that the kernel has killed for lack of memory, anywhere on the host.
