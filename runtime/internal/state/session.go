@@ -30,7 +30,6 @@ func (s *State) Connect(host string, hello link.Hello) {
 	h := s.changeHost(host, func(h *Host) {
 		h.Mom = api.Mom{Connected: true, Heard: s.now, Facts: hello.Facts}
 		h.spool, h.ready = hello.Spool, false
-		h.Recalled, h.Awaited = s.Restoration.ID, false
 		h.CPUs, h.Memory = min(max(0, hello.Facts.CPUs), maxCPUs), max(0, hello.Facts.Mem)
 	})
 	s.order(host, link.Order{Config: s.momConfig(h)})
@@ -55,6 +54,10 @@ func (s *State) Connect(host string, hello link.Hello) {
 			s.neverRan(j, rank)
 			s.carryOn(j, true)
 		}
+	}
+	// Stored last. If a crash kept this and lost the above, a part that has run would be sent again.
+	if s.Host(host) != nil { // a draining node may have gone with its last job
+		s.changeHost(host, func(h *Host) { h.Recalled, h.Awaited = s.Restoration.ID, false })
 	}
 }
 
