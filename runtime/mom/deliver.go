@@ -57,8 +57,8 @@ func (m *mom) deliver(r *run, p link.Progress, d link.Deliver) link.Progress {
 		p.Events = append(p.Events, event("delivered "+strings.Join(done, ", ")))
 	}
 	var spare []transfer.File
+	var failed []error
 	if !d.Requeued {
-		var failed []error
 		spare, failed = c.stageOut()
 		for _, err := range failed {
 			p.Events = append(p.Events, event(err.Error()))
@@ -72,6 +72,9 @@ func (m *mom) deliver(r *run, p link.Progress, d link.Deliver) link.Progress {
 	}
 	// Last, because a delivery that is not on record is made again.
 	p.Events = append(p.Events, m.unstage(r.order, spare...)...)
+	if failed == nil {
+		m.removeTmpDir(r.order)
+	}
 	return p
 }
 

@@ -144,7 +144,11 @@ func (m *mom) dispose(r *run, p link.Progress) {
 	if r.order != nil { // also after a delivery, in case its mom died before this step
 		m.unstage(r.order)
 	}
-	if p.Undelivered != "" || p.Stage == job.Exited && p.HasFiles {
+	undelivered := p.Undelivered != "" || p.Stage == job.Exited && p.HasFiles
+	if !undelivered {
+		m.removeTmpDir(r.order)
+	}
+	if undelivered {
 		kept := filepath.Join(m.path(keptDir), r.folder.Name())
 		if err = os.Rename(string(r.folder), kept); err == nil {
 			err = os.Chtimes(kept, time.Now(), time.Now())
@@ -181,7 +185,10 @@ func (m *mom) expire(now time.Time) {
 	entries, _ := os.ReadDir(m.path(keptDir))
 	for _, e := range entries {
 		if info, err := e.Info(); err == nil && now.Sub(info.ModTime()) > config.KeepOutput {
-			err := os.RemoveAll(filepath.Join(m.path(keptDir), e.Name()))
+			folder := runfolder.Folder(filepath.Join(m.path(keptDir), e.Name()))
+			order, _ := folder.Order() // a power cut may have taken it
+			m.removeTmpDir(order)
+			err := os.RemoveAll(string(folder))
 			m.Log.Info().Err(err).Str("run", e.Name()).Msg("removing undelivered output that has expired")
 		}
 	}

@@ -44,6 +44,9 @@ func (c *courier) stage(s job.Staging, in *transfer.Stage) (copied transfer.Copi
 }
 
 func (m *mom) stageIn(ctx context.Context, o *runfolder.Order) error {
+	if err := makeTmpDir(o); err != nil {
+		return fmt.Errorf("make the job's TMPDIR: %w", err)
+	}
 	c, stage := m.courier(ctx, o), stageOf(o)
 	defer c.close()
 	defer func() { o.Staged = stage.Joined() }()
@@ -67,7 +70,7 @@ func (c *courier) stageOut() (spare []transfer.File, failures []error) {
 	for _, s := range c.order.Job.StageOut {
 		copied, err := c.stage(s, nil)
 		if err != nil {
-			failures = append(failures, fmt.Errorf("stage-out of %s failed, and it stays on the node: %w", s.Local, err))
+			failures = append(failures, fmt.Errorf("stage-out of %s failed, and it stays on the node: %w", nodePath(c.order, s), err))
 		}
 		if err != nil || copied.Shared {
 			for _, f := range copied.Sources {

@@ -49,6 +49,9 @@ func (a *attempt) give(path string) error {
 }
 
 func (a *attempt) makeTmpDir() error {
+	if a.StagesInTmpDir {
+		return nil
+	}
 	if err := os.Mkdir(a.TmpDir, 0o700); err != nil {
 		return fmt.Errorf("make the job's TMPDIR: %w", err)
 	}

@@ -34,7 +34,7 @@ func (a *attempt) succeed() {
 			a.note("the epilogues run without the job's limits: %v", err)
 		}
 	}
-	a.madeTmp = true
+	a.madeTmp = !a.StagesInTmpDir
 	a.epilogues()
 }
 

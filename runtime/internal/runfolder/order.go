@@ -28,6 +28,8 @@ type Order struct {
 	// Cookie and TmpDir are the same on all the attempt's nodes, because MPI copies variables between them.
 	Cookie string `json:"cookie"`
 	TmpDir string `json:"tmpDir"`
+	// StagesInTmpDir says that the mom makes and removes TmpDir, because files are staged in or out there.
+	StagesInTmpDir bool `json:"stagesInTmpDir,omitempty"`
 	// InPlace is the file of each stream that is written straight to its destination.
 	InPlace map[string]string `json:"inPlace,omitempty"`
 	// Submitted is when the job was, by this node's clock.

@@ -36,6 +36,7 @@ type Plan struct {
 	User                   asuser.Identity
 	Umask                  int
 	Shell, InitDir, TmpDir string
+	StagesInTmpDir         bool
 	Local                  bool
 	Bin                    string
 	Arguments              []byte
@@ -116,6 +117,7 @@ func (o *Order) plan() *Plan {
 		Cgroups: o.Cgroups, Cores: o.Cores, Deny: o.Deny,
 	}
 	p.Lease = o.Lease
+	p.StagesInTmpDir = o.StagesInTmpDir
 	if j.KillDelay != nil {
 		p.KillDelay = *j.KillDelay
 	}

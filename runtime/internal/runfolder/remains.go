@@ -21,7 +21,9 @@ func (f Folder) Sweep() {
 	for pause := time.Millisecond; f.killRemains(group); pause = min(2*pause, time.Second) {
 		time.Sleep(pause)
 	}
-	_ = RemoveTree(o.TmpDir) // nobody is left to tell
+	if !o.StagesInTmpDir {
+		_ = RemoveTree(o.TmpDir) // nobody is left to tell
+	}
 }
 
 // killRemains reports whether there were any.
