@@ -15,12 +15,12 @@ func TestNewDefaultsApplyToAStoredRevisionWithoutTheFolder(t *testing.T) {
 	for range 2 {
 		r.stop()
 		must(t, r.start(rigSpec()))
-		settings, err := r.root.Settings(t.Context())
+		scheduler, err := r.root.Scheduler(t.Context())
 		must(t, err)
 		history, err := r.root.History(t.Context())
 		must(t, err)
-		if !settings.EqualShares() || len(history) != 2 {
-			t.Fatalf("the scheduler has %+v after %d revisions, want equal shares after 2", settings.Scheduler, len(history))
+		if scheduler.Policy != spec.Fair || scheduler.Weights.Job != nil || len(history) != 2 {
+			t.Fatalf("the scheduler has %+v after %d revisions, want equal shares after 2", scheduler.Scheduler, len(history))
 		}
 	}
 }
