@@ -8,9 +8,9 @@ package schema
 #Mail: {
 	// Whether any mail is sent.
 	enabled: *true | bool
-	// The sender. One without "@" gets `domain`, or else the server's name.
+	// The sender. One without "@" gets `domain`, or else the server's or its host's qualified name.
 	from: *"adm" | #MailAddress
-	// What follows "@" in an address that has none. Without it, that is the job's submit host.
+	// What follows "@" in an address that has none. Without it, that is the job's submit host, in the server host's domain.
 	domain?: #Word
 	// The program that takes the mail when there is no `relay`.
 	sendmail: *"/usr/sbin/sendmail" | #AbsolutePath

@@ -8,8 +8,9 @@ import (
 	"testing"
 )
 
-// Message is a mail with the AUTH, MAIL and RCPT commands that brought it.
+// Message is a mail with the name in EHLO, and the AUTH, MAIL and RCPT commands that brought it.
 type Message struct {
+	Greeting string
 	Envelope []string
 	Text     string
 }
@@ -40,6 +41,7 @@ func Serve(t *testing.T, listener net.Listener, replies ...string) <-chan Messag
 			case strings.HasPrefix(line, "RCPT"), strings.HasPrefix(line, "MAIL"):
 				r.Envelope = append(r.Envelope, line)
 			case strings.HasPrefix(line, "EHLO"):
+				r.Greeting = strings.TrimPrefix(line, "EHLO ")
 				reply = "250-ok\r\n250 AUTH PLAIN"
 			case strings.HasPrefix(line, "AUTH"):
 				reply, r.Envelope = "235 ok", append(r.Envelope, line)

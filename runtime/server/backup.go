@@ -57,6 +57,28 @@ func (s *server) backup(w http.ResponseWriter, r request, _ *api.None) error {
 	if err := os.Remove(file.Name()); err != nil {
 		return err
 	}
+	for range backupTries {
+		err = s.backUpTo(file)
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.EOF) {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/gzip")
+	http.ServeContent(w, r.Request, "", time.Time{}, file)
+	return nil
+}
+
+// backupTries is how often a backup begins anew because a rotator has removed or truncated an accounting file under it.
+const backupTries = 3
+
+func (s *server) backUpTo(file *os.File) error {
+	_, err := file.Seek(0, io.SeekStart)
+	if err := errors.Join(err, file.Truncate(0)); err != nil {
+		return err
+	}
 	// Not s.do: if the store outgrows its mapping, the commit that follows waits for the snapshot's release.
 	taken, failed := make(chan moment), make(chan error, 1)
 	s.post(func(*state.State) {
@@ -74,12 +96,7 @@ func (s *server) backup(w http.ResponseWriter, r request, _ *api.None) error {
 	case <-s.stopped:
 		err = stopping()
 	}
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "application/gzip")
-	http.ServeContent(w, r.Request, "", time.Time{}, file)
-	return nil
+	return err
 }
 
 func (s *server) takeMoment() (m moment, err error) {

@@ -170,7 +170,7 @@ func (s *server) release(batch state.Batch) {
 		}
 	}
 	s.endings.announce(batch.Ended)
-	s.queueMail(batch.Notices)
+	s.queueMail(batch.Mail)
 }
 
 // startOver goes back to what the store holds, since memory is ahead of it after a

@@ -46,7 +46,8 @@ asks the nodes what has run, as after torsion restore.`,
 const lastCommitLost = `The last commit could not be rebuilt, so the store has gone back to the one before.
 The server will ask the nodes what has run, and start nothing until all have answered.
 Job numbers go on at least a million higher. Whatever else that one commit held may be
-lost: the last submissions, deletions, holds, offline marks or configuration change.`
+lost: the last submissions, deletions, holds, offline marks or configuration change.
+A run that started or ended in that commit may be in the accounting files twice.`
 
 func printRepair(w io.Writer, r server.Repaired) {
 	switch {

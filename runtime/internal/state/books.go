@@ -2,6 +2,7 @@ package state
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
@@ -19,6 +20,24 @@ func (s *State) account(r accounting.Record) store.Op {
 	key := accountingKey(s.Site.Epoch, s.entries)
 	s.out.Accounting = append(s.out.Accounting, accounting.Entry{Key: key, Record: r})
 	return store.Put(key, r)
+}
+
+// loadLastEntry keeps the keys of an epoch rising when the state is loaded again after the clock has stepped back.
+func (s *State) loadLastEntry(r store.Reader) error {
+	pass := func(key string) {
+		var epoch, n int64
+		if _, err := fmt.Sscanf(key, accountingPrefix+"%x/%x", &epoch, &n); err == nil && epoch == s.Site.Epoch {
+			s.entries = max(s.entries, n)
+		}
+	}
+	heldErr := r.Scan(accountingKey(s.Site.Epoch, 0), store.End(accountingPrefix), func(key string, _ []byte) error {
+		pass(key)
+		return nil
+	})
+	return errors.Join(heldErr, store.Each(r, accountedPrefix, func(_, lastKey string) error {
+		pass(lastKey)
+		return nil
+	}))
 }
 
 // AccountedBy notes that the entries up to lastKey are safely in the host's files.

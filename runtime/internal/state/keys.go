@@ -19,6 +19,7 @@ const (
 	requestPrefix    = "request/"    // recent changes, by idempotency key
 	accountingPrefix = "accounting/" // records on their way to the files
 	accountedPrefix  = "accounted/"  // the last of them that each server host has
+	mailPrefix       = "mail/"       // letters that wait to be sent
 	restoredKey      = "restored"    // the last restore from a backup
 )
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/mail"
 	"github.com/torsion-hpc/torsion/runtime/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -39,6 +40,7 @@ type State struct {
 	loads    map[load]int         // unfinished jobs
 	unrouted map[job.ID]bool      // jobs that wait in a routing queue
 	requests requests
+	outbox   mail.Outbox
 	policy   policyState
 	departed map[string]departure
 	booked   map[*booking]map[string]bool // each reservation's hosts, as a set
@@ -51,7 +53,7 @@ type State struct {
 	reschedule bool
 
 	loaded  bool  // until then no host or queue can be known to have drained
-	entries int64 // numbers the accounting entries
+	entries int64 // numbers the accounting entries and letters
 	out     Batch
 	ordered map[string]bool // the hosts that out has orders for
 }
@@ -62,7 +64,7 @@ type Batch struct {
 
 	Orders     []Order
 	Accounting []accounting.Entry
-	Notices    []job.Notice
+	Mail       MailBatch
 	Ended      []*job.Job
 	// Dismissed are hosts whose session must end, after their orders are sent.
 	Dismissed []string
@@ -153,8 +155,4 @@ func (s *State) order(host string, o link.Order) {
 	if h := s.Host(host); h == nil || h.Connected {
 		s.out.Orders, s.ordered[host] = append(s.out.Orders, Order{host, o}), true
 	}
-}
-
-func (s *State) notify(j *job.Job, point byte, reason string) {
-	s.out.Notices = append(s.out.Notices, job.Notice{Job: j, Point: point, Reason: reason})
 }

@@ -1,0 +1,97 @@
+package mail
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// A letter counts as one message for each recipient.
+const (
+	// maxPerOwner is how many messages about one user's jobs may wait.
+	maxPerOwner = 10_000
+	// Beyond maxInAll, only a user with fewer than reservePerOwner may add more.
+	maxInAll        = 50_000
+	reservePerOwner = 100
+
+	// elementsPerArray is how many failures of one array get a message of their own.
+	elementsPerArray = 3
+	// arraysRemembered bounds the counts. An array's end cannot drop its own, since its last element's notice may follow.
+	arraysRemembered = 10_000
+)
+
+// Outbox decides which notices become letters, and counts those that wait. Its zero value is ready.
+type Outbox struct {
+	byKey   map[string]int
+	byOwner map[string]int
+	inAll   int
+	// told counts the messages about elements of each array.
+	told map[job.ID]int
+}
+
+// Wanted applies the job's mail points. An array is told of as a whole, and by its first few failures.
+func (o *Outbox) Wanted(n job.Notice) bool {
+	j := n.Job
+	asks := func(point byte) bool { return strings.IndexByte(j.MailPoints, point) >= 0 }
+	aborted := n.Point == 'a' && (asks('a') || j.MailPoints == "")
+	failed := n.Point == 'e' && asks('f') && !j.Succeeded()
+	if _, isElement := j.ID.Index(); isElement {
+		return (aborted || failed) && o.told[j.ID.Array()] < elementsPerArray
+	}
+	return aborted || failed || asks(n.Point)
+}
+
+// HasRoom reports whether another letter about the user's jobs may wait.
+func (o *Outbox) HasRoom(owner string) bool { return o.fits(owner, 0) }
+
+func (o *Outbox) fits(owner string, more int) bool {
+	waiting := o.byOwner[owner] + more
+	return waiting < reservePerOwner || waiting < maxPerOwner && o.inAll+more < maxInAll
+}
+
+// Write makes the letter for a notice that is wanted and has room, and counts it under key.
+func (o *Outbox) Write(key string, n job.Notice, server string, now time.Time) Entry {
+	j := n.Job
+	l := Letter{Written: now, Job: j.ID.On(server), Owner: j.Owner, SubmitHost: j.SubmitHost, Body: body(n, server)}
+	for _, address := range j.MailUsers {
+		if !slices.Contains(l.To, address) {
+			l.To = append(l.To, address)
+		}
+	}
+	if len(l.To) == 0 {
+		l.To = []string{j.Owner}
+	}
+	if _, isElement := j.ID.Index(); isElement && o.countElement(j.ID.Array()) == elementsPerArray {
+		l.Body += "No more mail will be sent about single elements of this array.\r\n"
+	}
+	if !o.fits(j.Owner, len(l.To)) {
+		l.Body += "Too much mail about your jobs was waiting to be sent, so messages after this one may have been left out.\r\n"
+	}
+	e := Entry{Key: key, Letter: l}
+	o.Count(e)
+	return e
+}
+
+func (o *Outbox) countElement(array job.ID) int {
+	if o.told == nil || len(o.told) == arraysRemembered {
+		o.told = map[job.ID]int{}
+	}
+	o.told[array]++
+	return o.told[array]
+}
+
+// Count notes a letter's present recipients. One that has none is forgotten.
+func (o *Outbox) Count(e Entry) {
+	if o.byKey == nil {
+		o.byKey, o.byOwner = map[string]int{}, map[string]int{}
+	}
+	more := len(e.To) - o.byKey[e.Key]
+	o.inAll += more
+	o.byOwner[e.Owner] += more
+	o.byKey[e.Key] = len(e.To)
+	if len(e.To) == 0 {
+		delete(o.byKey, e.Key)
+	}
+}
