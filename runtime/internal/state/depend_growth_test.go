@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"testing"
 	"time"
 
@@ -129,14 +128,6 @@ func onBolt(b *testing.B) *workflowRig {
 	})
 }
 
-func processorTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		b.Fatal(err)
-	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
 // measure reports the cost of what prepare returns.
 func measure(b *testing.B, prepare func() (r *workflowRig, work func())) {
 	var used, longest time.Duration
@@ -144,16 +135,16 @@ func measure(b *testing.B, prepare func() (r *workflowRig, work func())) {
 	for range b.N {
 		r, work := prepare()
 		r.stored, r.longest = 0, 0
-		before := processorTime(b)
+		before := r.processorTime()
 		work()
-		used += processorTime(b) - before
+		used += r.processorTime() - before
 		stored += r.stored
 		longest = max(longest, r.longest)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(used.Seconds()*1000/float64(b.N), "cpu-ms")
 	b.ReportMetric(float64(stored)/1e6/float64(b.N), "stored-MB")
-	b.ReportMetric(longest.Seconds()*1000, "longest-batch-ms")
+	b.ReportMetric(longest.Seconds()*1000, "batch-cpu-ms")
 }
 
 // The store is in memory here: a sync for each of 10,000 ends would hide all else.
@@ -201,10 +192,10 @@ func BenchmarkGrowthWideChange(b *testing.B) {
 					r := onBolt(b)
 					begin, changed := change.prepare(r, n)
 					return r, func() {
-						began := time.Now()
+						before := r.processorTime()
 						r.must(begin())
 						r.batch()
-						r.longest = time.Since(began)
+						r.longest = r.processorTime() - before
 						r.drain()
 						if got := changed(); got != n {
 							b.Fatalf("%d jobs are changed", got)

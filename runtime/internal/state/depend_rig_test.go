@@ -2,6 +2,7 @@ package state
 
 import (
 	"errors"
+	"syscall"
 	"testing"
 	"time"
 
@@ -22,9 +23,9 @@ type workflowRig struct {
 	disk   store.Reader
 	commit func([]store.Group)
 
-	started []link.Key // and not yet ended
-	stored  int        // bytes, in keys and values
-	longest time.Duration
+	started []link.Key    // and not yet ended
+	stored  int           // bytes, in keys and values
+	longest time.Duration // the processor time of the costliest batch
 }
 
 func newWorkflowRig(t testing.TB) *workflowRig {
@@ -59,6 +60,12 @@ func (r *workflowRig) must(err error) {
 	}
 }
 
+func (r *workflowRig) processorTime() time.Duration {
+	var usage syscall.Rusage
+	r.must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func (r *workflowRig) restart() {
 	var err error
 	r.State, err = Load(r.disk, Site{Host: "head"}, r.clock)
@@ -72,7 +79,7 @@ func (r *workflowRig) connect() {
 
 // batch ends one turn of the loop, and begins the next.
 func (r *workflowRig) batch() {
-	began := time.Now()
+	before := r.processorTime()
 	batch, _ := r.Finish()
 	for _, group := range batch.Groups {
 		if len(group) > store.MaxOps {
@@ -91,7 +98,7 @@ func (r *workflowRig) batch() {
 		}
 	}
 	r.Advance(r.clock)
-	r.longest = max(r.longest, time.Since(began))
+	r.longest = max(r.longest, r.processorTime()-before)
 }
 
 // drain turns the loop for as long as the state asks for it.
