@@ -21,6 +21,7 @@ const (
 	Restart  Action = "restart"
 	// Rejoin waits for a mom that runs but is not connected, and restarts it if it stays away.
 	Rejoin    Action = "rejoin"
+	Copy      Action = "copy"
 	Drain     Action = "drain"
 	Uninstall Action = "uninstall"
 )

@@ -26,6 +26,8 @@ type State struct {
 	// HasStore is a host that has been a server, and Embedded one that has the store itself.
 	HasStore, Embedded bool
 	Inventory          Inventory
+	// AccountingDue is a server that has joined others, and lacks their earlier accounting files.
+	AccountingDue bool
 	// Key is the fingerprint of the mom's key, if it has that and its certificates.
 	Key string
 
@@ -89,6 +91,7 @@ func parseState(output string) (*State, error) {
 	}
 	s.Machine, s.Identity = fact("machine", "-"), fact("identity", "-")
 	s.Embedded, s.Installed = fact("embedded", "-") != "", fact("traces", "-") != ""
+	s.AccountingDue = fact("accounting-due", "-") != ""
 	s.configOpen = fact("open", "-") != ""
 	s.HasStore = s.Embedded || fact("served", "-") != ""
 	if block, _ := pem.Decode(file("key", "-")); block != nil {

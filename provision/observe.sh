@@ -14,6 +14,7 @@ echo "member - $(content "$state/member.json")"
 echo "inventory - $(content "$state/hosts.json")"
 [ ! -e "$state/server/store.id" ] || echo "served - yes"
 [ ! -e "$state/server/torsion.db" ] || echo "embedded - yes"
+[ ! -e "$state/accounting-due" ] || echo "accounting-due - yes"
 [ ! -d "$config" ] || [ -z "$(find "$config/" -maxdepth 0 -perm /077)" ] || echo "open - yes"
 for file in "$state"/etcd/*.pem; do
 	[ ! -f "$file" ] || echo "secret $file $(sha256sum <"$file" | cut -d' ' -f1)"

@@ -127,6 +127,9 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 	if err := r.saveInventory(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.noteJoiningServers(ctx); err != nil {
+		return nil, err
+	}
 	if hosts := r.serversToMend(); len(hosts) > 0 {
 		var err error
 		if p, err = r.mendServers(ctx, hosts, p, review); err != nil {
@@ -140,6 +143,7 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 	if err := r.commit(ctx, p); err != nil {
 		return nil, err
 	}
+	r.copyAccounting(ctx)
 	r.retire(ctx)
 	if err := r.saveInventory(ctx); err != nil {
 		return nil, err

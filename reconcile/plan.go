@@ -150,6 +150,9 @@ func (s *Session) planDeclared(h *host) HostPlan {
 	if h.Server {
 		steps = append(s.serverChange(h).Steps, steps...)
 	}
+	if h.Server && s.needsAccounting(h) {
+		steps = append(steps, provision.CopyStep)
+	}
 	return HostPlan{Name: h.Name, Steps: steps}
 }
 

@@ -65,9 +65,10 @@ func (r *Reconciler) Run(ctx context.Context) (err error) {
 		select {
 		case <-ctx.Done():
 		case <-saved:
+			before := r.wanted.files
 			if r.reload() {
 				r.rests.rests = nil // the edit may be the cure
-				due.Reset(0)
+				due.Reset(delay(before, r.wanted.files, r.applied.files))
 			}
 		case <-due.C:
 			r.pass(ctx)
@@ -75,6 +76,17 @@ func (r *Reconciler) Run(ctx context.Context) (err error) {
 		}
 	}
 	return group.Wait()
+}
+
+// slowSave is how long the rest of a file is waited for. Applying its beginning could uninstall hosts.
+const slowSave = 5 * time.Second
+
+// delay is how long saved files wait before they are applied.
+func delay(before, saved, applied spec.Files) time.Duration {
+	if saved.BeginningOf(before) || saved.BeginningOf(applied) {
+		return slowSave
+	}
+	return 0
 }
 
 // reload reports whether there are new files to apply. After a bad edit the last good ones stay.

@@ -39,9 +39,9 @@ func (o RestoreOptions) salvage(backup store.Store) (*Salvage, error) {
 	if err != nil {
 		return nil, nil
 	}
-	if found.LostJobs > 0 && !o.Force {
-		return nil, fmt.Errorf("jobs that were submitted after the backup are waiting, and would be lost: %d. "+
-			"Close the queues with qdisable and take another backup, or add --force", found.LostJobs)
+	if found.LostJobs+found.RevivedJobs > 0 && !o.Force {
+		return nil, fmt.Errorf("the backup is out of date (waiting jobs that would be lost: %d; deleted or held ones that would run: %d). "+
+			"Close the queues with qdisable and take another backup, or add --force", found.LostJobs, found.RevivedJobs)
 	}
 	return (*Salvage)(&found), backup.Commit(groups)
 }

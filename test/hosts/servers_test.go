@@ -62,6 +62,9 @@ func TestApplyWithSeveralServers(t *testing.T) {
 	b.Torsion("apply", "--yes").Exits(0).Says("uninstall torsion-server", "- queues.added")
 	b.Root("node1", "! systemctl cat torsion-server && ! test -e /var/lib/torsion/etcd").Exits(0)
 	b.isSettled("node1", "node2", "node3")
+	if starts := b.Root("node3", "cat /var/lib/torsion/server/accounting/* | grep -c ';S;"+job.id+";'").OK(); starts != "1" {
+		t.Fatalf("the added server has %s records of the job's start", starts)
+	}
 	job.server = "node2"
 	job.stillRuns()
 

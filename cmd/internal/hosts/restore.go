@@ -94,6 +94,9 @@ func printSalvage(out screen, found *server.Salvage) {
 	if found.LostJobs > 0 {
 		out.line(red, "Dropped with the state that was replaced: %s.", count(found.LostJobs, "waiting job"))
 	}
+	if found.RevivedJobs > 0 {
+		out.line(red, "Deleted or held since the backup, and now waiting again: %s.", count(found.RevivedJobs, "job"))
+	}
 }
 
 func (t *target) restore(cmd *cobra.Command, backup reconcile.Backup, info server.BackupInfo, yes bool) error {

@@ -17,6 +17,8 @@ type Salvage struct {
 	Reservations []string `json:"reservations,omitempty"`
 	// LostJobs counts the waiting jobs and arrays that were submitted after the backup. They are not kept.
 	LostJobs int `json:"lostJobs,omitempty"`
+	// RevivedJobs counts those that wait in the backup and were deleted or held later. They may now run.
+	RevivedJobs int `json:"revivedJobs,omitempty"`
 }
 
 // Salvaged is what to commit on top of a backup's records, before Restored, from a later state of the same cluster.
@@ -64,7 +66,46 @@ func Salvaged(backup, later store.Reader) (Salvage, []store.Group, error) {
 		}
 		return nil
 	})
-	return found, groups, errors.Join(hostsErr, bookingsErr, jobsErr)
+	found.RevivedJobs, err = countRevived(backup, later)
+	return found, groups, errors.Join(hostsErr, bookingsErr, jobsErr, err)
+}
+
+func countRevived(backup, later store.Reader) (n int, err error) {
+	err = backup.Scan(jobPrefix, store.End(jobPrefix), func(key string, value []byte) error {
+		was, err := store.DecodeRaw(key, value, packed.Decode)
+		if err != nil || was.Phase != job.Waiting {
+			return err
+		}
+		value, err = later.Get(key)
+		if errors.Is(err, store.ErrNotFound) {
+			value, err = later.Get(donePrefix + idKey(was.ID))
+		}
+		if errors.Is(err, store.ErrNotFound) { // pruned long since
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		is, err := store.DecodeRaw(key, value, packed.Decode)
+		if err == nil && stoppedSince(was, is) {
+			n++
+		}
+		return err
+	})
+	return n, err
+}
+
+// stoppedSince reports whether a job that was waiting has been kept from running.
+func stoppedSince(was, is *job.Job) bool {
+	const byHand = job.UserHold | job.SystemHold | job.OtherHold
+	if is.Holds&^was.Holds&byHand != 0 {
+		return true
+	}
+	if is.Array != nil {
+		return is.Array.Cancelled.Len() > was.Array.Cancelled.Len()
+	}
+	ranSince := is.Attempt != nil && (was.Attempt == nil || is.Attempt.Number > was.Attempt.Number)
+	return is.Phase == job.Complete && !ranSince
 }
 
 func storedNumber(r store.Reader) (int64, error) {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"testing"
@@ -8,7 +9,9 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -62,5 +65,46 @@ func TestNamesComeFromTheHistoryOfAnOlderStore(t *testing.T) {
 	w.restart()
 	if _, err := w.server.ParseID("7.sim"); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestJobsThatWereStoppedAfterTheBackupAreCounted(t *testing.T) {
+	for want, change := range []func(*State, *job.Job){
+		func(_ *State, j *job.Job) { j.Name = "renamed" },
+		func(s *State, j *job.Job) { s.complete(j, nil) },
+		func(_ *State, j *job.Job) { j.Holds = job.UserHold },
+	} {
+		w, id := withJobOfAlice(t)
+		backup, j := maps.Clone(w.disk), edit(w.server.record(id))
+		change(w.server, j)
+		w.server.save(j)
+		w.finish(false)
+		if found, _, err := Salvaged(backup, w.disk); err != nil || found.RevivedJobs != min(want, 1) {
+			t.Errorf("change %d: %+v, %v", want, found, err)
+		}
+	}
+}
+
+func TestAJobThatEndedAfterTheBackupIsChargedOnce(t *testing.T) {
+	w, id := withJobOfAlice(t)
+	w.restore(maps.Clone(w.disk), w.now)
+	ended := edit(w.server.record(id))
+	ended.Phase, ended.ExitStatus = job.Complete, new(0)
+	ended.Attempt = &job.Attempt{
+		Number: 1, Started: w.now, Launched: true, Result: &job.Result{Cause: job.ScriptEnded},
+		Parts: []job.Part{{Share: job.Share{Node: "n1"}, Stage: job.Finished, Usage: job.Usage{Wall: time.Hour}}},
+	}
+	charged := func() string {
+		w.server.Recall("n1", link.Recalled{Job: ended}, nil)
+		w.server.Finish()
+		record := w.server.policy.Usage.Ledger[sched.Subject{Kind: sched.User, Name: "alice"}]
+		if record == nil {
+			t.Fatal("alice was not charged")
+		}
+		text, _ := json.Marshal(record)
+		return string(text)
+	}
+	if first, again := charged(), charged(); first != again {
+		t.Errorf("a second report changes %s to %s", first, again)
 	}
 }
