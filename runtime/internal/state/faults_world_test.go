@@ -76,6 +76,8 @@ type world struct {
 	preemption string
 	// restores is whether the server loses its disk in this run, and goes back to backup.
 	restores, restored bool
+	// recalling is whether, at the last turn, the restored server still waited for a node.
+	recalling bool
 
 	keys     int
 	unsure   []submission          // sent without an answer; the client tries again
@@ -234,7 +236,12 @@ func (w *world) turn(faults bool) {
 			m.step()
 		}
 	}
-	w.finish(faults && w.IntN(25) == 0)
+	crashEvery := 25
+	if len(w.server.awaited) > 0 || w.recalling { // a short time in which much can go wrong
+		crashEvery = 4
+	}
+	w.recalling = len(w.server.awaited) > 0
+	w.finish(faults && w.IntN(crashEvery) == 0)
 }
 
 // restore keeps the promises about runs. What was only acknowledged since the backup is gone.
