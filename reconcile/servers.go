@@ -132,7 +132,7 @@ func (r *run) mendServers(ctx context.Context, hosts []*host, p *Plan, review Re
 		return nil, err
 	case next.Config == nil:
 		return nil, fmt.Errorf("the server started, but: %s", cmp.Or(next.Unread, "it made no store"))
-	case p.Config != nil && next.Config.Base != p.Config.Base:
+	case p.Config != nil && !r.sameSource(ctx, p.Config.Base, next.Config.Base):
 		return nil, errors.New("the configuration in force changed while the server restarted; plan again")
 	case p.Config == nil && next.changesConfig():
 		err = r.approve(ctx, next, "", review)
