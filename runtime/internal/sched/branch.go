@@ -10,8 +10,8 @@ import (
 
 // branch is some cohorts of one family, with bounds that hold for them all. It never changes, so clones share it.
 //
-// The tree is a crit-bit tree over each request's point and key. The point interleaves the bits of the
-// request's dimensions, so a branch holds jobs of similar size, as in a k-d tree, and its bounds are close.
+// The tree is a crit-bit tree over each request's point and key. The point is the request's shape, and then
+// the interleaved bits of its -p, walltime and memory. So a branch holds jobs of similar size, as in a k-d tree, and its bounds are close.
 type branch struct {
 	halves [2]*branch // nil for a single cohort
 	bit    int        // the first in which the halves differ
@@ -34,25 +34,32 @@ func (r *Request) size() size { return size{r.Procs, r.Nodes, r.GPUs, r.Mem, r.W
 
 const (
 	dimensions = 6
-	pointBits  = 32 * dimensions
+	// shapeDimensions are the first, which have few distinct values: pieces, processors and GPUs.
+	shapeDimensions = 3
+	pointBits       = 32 * dimensions
 )
 
 type point [pointBits / 8]byte
 
 // pointOf uses the bits of floating-point numbers, which sort as the numbers do, on a logarithmic scale.
-func pointOf(r *Request) (p point) {
+// Under responsive the rank turns on the exact walltime, so there nothing is interleaved.
+func pointOf(r *Request, interleaved bool) (p point) {
 	var first resource.Chunk
 	if len(r.chunks) > 0 {
 		first = r.chunks[0].Chunk
 	}
 	const lowestPriority = -1024
 	values := [dimensions]float32{
-		float32(first.Count), float32(first.Procs), float32(r.GPUs), float32(first.Mem), float32(r.Walltime),
-		float32(r.priorities[kinds] - lowestPriority),
+		float32(first.Count), float32(first.Procs), float32(r.GPUs), float32(r.priorities[kinds] - lowestPriority),
+		float32(r.Walltime), float32(first.Mem),
 	}
 	for d, value := range values {
 		for word := math.Float32bits(value); word != 0; word &= word - 1 {
-			bit := (31-bits.TrailingZeros32(word))*dimensions + d
+			place := 31 - bits.TrailingZeros32(word)
+			bit := d*32 + place
+			if interleaved && d >= shapeDimensions {
+				bit = shapeDimensions*32 + place*(dimensions-shapeDimensions) + d - shapeDimensions
+			}
 			p[bit/8] |= 0x80 >> (bit % 8)
 		}
 	}

@@ -21,6 +21,7 @@ type class struct{ lanes heap[lane] }
 type lane struct {
 	laneKey
 	turn       turn
+	asOf       int // pass.turnsTaken when turn was worked out
 	candidates heap[candidate]
 }
 
@@ -51,7 +52,7 @@ func (s *pass) newContest(candidates []candidate) *contest {
 		for n < len(candidates) && s.laneOf(candidates[n].job.Request) == key {
 			n++
 		}
-		lanes = append(lanes, lane{key, s.turnOf(key), newHeap(candidates[:n:n], (*candidate).beforeInLane)})
+		lanes = append(lanes, lane{key, s.turnOf(key), s.turnsTaken, newHeap(candidates[:n:n], (*candidate).beforeInLane)})
 		candidates = candidates[n:]
 	}
 	var classes []class
@@ -84,11 +85,10 @@ func (c *contest) empty() bool { return c.classes.empty() }
 func (c *contest) first() candidate {
 	for {
 		l := c.classes.top().lanes.top()
-		now := c.pass.turnOf(l.laneKey)
-		if now == l.turn {
+		if l.asOf == c.pass.turnsTaken {
 			return *l.candidates.top()
 		}
-		l.turn = now
+		c.update(l)
 		c.reorder()
 	}
 }
@@ -100,8 +100,14 @@ func (c *contest) replace(with ...candidate) {
 	for _, next := range with {
 		l.candidates.push(next)
 	}
-	l.turn = c.pass.turnOf(l.laneKey)
+	c.update(l)
 	c.reorder()
+}
+
+func (c *contest) update(l *lane) {
+	if l.asOf != c.pass.turnsTaken {
+		l.turn, l.asOf = c.pass.turnOf(l.laneKey), c.pass.turnsTaken
+	}
 }
 
 // reorder follows a change of the first lane.

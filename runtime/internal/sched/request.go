@@ -83,7 +83,7 @@ func (p *Policy) newRequest(a asking) *Request {
 	p.readPriority(r, &settings)
 	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits())
 	r.identify(asked, a.extension)
-	r.point = pointOf(r)
+	r.point = pointOf(r, p.Scheduler.Policy != spec.Responsive)
 	r.noteNames()
 	return r
 }

@@ -101,8 +101,9 @@ type pass struct {
 	// tooLong is, for each Request.fit, the shortest walltime that found no room. Room only shrinks during a pass.
 	tooLong map[string]Time
 
-	given  map[string]room // by user, under equal shares
-	places map[laneKey]int // of the lanes that keep their turn
+	given      map[string]room // by user, under equal shares
+	places     map[laneKey]int // of the lanes that keep their turn
+	turnsTaken int
 
 	probe       Request // the smallest of the branch in hand
 	misfits     misfits

@@ -74,6 +74,7 @@ func (s *pass) give(r *Request, amount room) {
 		s.given = map[string]room{}
 	}
 	s.given[r.Credentials[User]] = s.given[r.Credentials[User]].plus(amount)
+	s.turnsTaken++
 	delete(s.places, s.laneOf(r))
 }
 
