@@ -111,13 +111,18 @@ func TestFailover(t *testing.T) {
 	b.startEtcd()
 	b.through("move", func() {
 		b.Torsion("backup", b.Home+"/saved").Exits(0)
-		b.Write(threeServers)
+		b.Write(threeServers + "\nmail: sendmail: \"/home/keep-mail\"")
 		b.Torsion("restore", "--yes", b.Home+"/saved").Exits(0)
 	})
 	b.Root(b.leader(), "qmgr -c 'create queue kept'").Exits(0)
 
 	first := b.leader()
+	// The first leader's mail program defers everything, so the message is left to the next.
+	b.Root(first, `printf '#!/bin/sh\n[ ! -e /run/defer-mail ] || exit 75\ncat >>/home/mailbox\n' >/home/keep-mail
+		chmod +x /home/keep-mail; touch /run/defer-mail`).Exits(0)
+	b.Root(first, "qdel "+b.As("alice", "node4", "qsub -h -N mailed sevens.sh").OK()).Exits(0)
 	b.through("power", func() { b.Testbed("poweroff", first) })
+	b.Until("node4", "grep 'Job Name:   mailed' /home/mailbox")
 	b.Testbed("boot", first)
 	b.Until(first, "systemctl is-active etcd")
 
