@@ -87,7 +87,7 @@ func TestAJobsPage(t *testing.T) {
 	c.Progress("gpu1", progress)
 	c.turn()
 	c.get("/jobs?show=finished").says("protein", "failed, exit status 3")
-	c.Advance(time.Now())
+	c.Advance(time.Now().Add(10 * time.Minute)) // it ended after the ten minutes that it reported
 	c.turn()
 	c.get("/jobs").omits("protein")
 	c.get("/jobs/0").says("failed, exit status 3")
