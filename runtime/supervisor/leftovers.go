@@ -22,7 +22,7 @@ const (
 )
 
 // awaitLeftovers lets what the script has left running finish its output, as the tee of `exec > >(tee log)` must.
-// A process that neither holds the job's output nor reads a pipe is not waited for.
+// A process that sleeps, and neither holds the job's output nor reads a pipe, is not waited for.
 func (a *attempt) awaitLeftovers() {
 	if a.empty() {
 		return
@@ -33,12 +33,22 @@ func (a *attempt) awaitLeftovers() {
 		if a.empty() || a.abandoned || a.verdict != verdict {
 			return true
 		}
-		return allEnded(pipes) && len(a.filters()) == 0
+		// In this order: a filter that has just been forked is busy until it has made the pipe its input.
+		return allEnded(pipes) && !a.anyBusy() && len(a.filters()) == 0
 	}
 	if !a.poll(func() time.Duration { return outputWait }, time.Now(), finished) {
-		a.note("processes that the script left running had not finished their output after %s", outputWait)
+		a.note("processes that the script left running had not finished after %s", outputWait)
 	}
 	a.checkKernelLimits()
+}
+
+func (a *attempt) anyBusy() bool {
+	for p := range a.processes {
+		if p.Busy {
+			return true
+		}
+	}
+	return false
 }
 
 // poll is await for a condition that may come true without an event, and a limit that may change.

@@ -19,6 +19,8 @@ const tick = 10 * time.Millisecond
 type Process struct {
 	PID, Parent int
 	Zombie      bool
+	// Busy is set if it runs, could run, or waits for a disk.
+	Busy bool
 	// CPU includes that of the children it has waited for.
 	CPU  time.Duration
 	VMem int64
@@ -52,7 +54,7 @@ func Read(pid int) (p Process, ok bool) {
 	if !ok || len(rest) == 0 {
 		return p, false
 	}
-	zombie := rest[0] == 'Z'
+	state := rest[0]
 	var field [24]int64
 	for i := 3; i < len(field); i++ {
 		var word []byte
@@ -63,7 +65,8 @@ func Read(pid int) (p Process, ok bool) {
 	return Process{
 		PID:    pid,
 		Parent: int(field[4]),
-		Zombie: zombie && field[20] <= 1, // a leader also shows Z while its other threads run
+		Busy:   state == 'R' || state == 'D',
+		Zombie: state == 'Z' && field[20] <= 1, // a leader also shows Z while its other threads run
 		CPU:    time.Duration(field[14]+field[15]+field[16]+field[17]) * tick,
 		VMem:   field[23],
 	}, true
