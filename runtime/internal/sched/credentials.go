@@ -137,14 +137,10 @@ func (p *Policy) DefaultAccount(user, group string) string {
 
 // CheckAccount says why a job of that user and group may not charge an account.
 func (p *Policy) CheckAccount(account, user, group string) error {
-	usual := p.DefaultAccount(user, group)
-	if account == "" || account == usual {
+	if account == "" || account == p.DefaultAccount(user, group) {
 		return nil
 	}
-	own, declared := p.Accounts[account]
-	if !declared && usual != "" && p.budget(usual).Hours > 0 && p.budget(account).Hours == 0 {
-		return fmt.Errorf("there is no account %.40s; without -A the job is charged to the budget of account %s", account, usual)
-	}
+	own := p.Accounts[account]
 	if own.Users == nil && own.Groups == nil {
 		own = p.Accounts[spec.Each]
 	}

@@ -3,19 +3,15 @@ package sched
 import "testing"
 
 func TestWhoMayChargeAnAccount(t *testing.T) {
-	const budget = `'budget': {'hours': 1, 'period': 'once'}`
 	for config, want := range map[string]bool{
-		`'accounts': {'x': {}}`:                                                          true,
-		`'accounts': {'x': {'users': []}}`:                                               false,
-		`'accounts': {'x': {'groups': []}}`:                                              false,
-		`'accounts': {'x': {'users': [], 'groups': ['users']}}`:                          true,
-		`'accounts': {'x': {'users': []}, '*': {'users': ['alice']}}`:                    false,
-		`'accounts': {'*': {'users': []}}`:                                               false,
-		`'accounts': {'x': {'users': ['alice']}, '*': {'users': []}}`:                    true,
-		`'accounts': {'x': {'users': []}}, 'users': {'alice': {'account': 'x'}}`:         true,
-		`'accounts': {'y': {` + budget + `}}`:                                            true,
-		`'accounts': {'y': {` + budget + `}}, 'users': {'*': {'account': 'y'}}`:          false,
-		`'accounts': {'y': {` + budget + `}, 'x': {}}, 'users': {'*': {'account': 'y'}}`: true,
+		`'accounts': {'x': {}}`:                                                  true,
+		`'accounts': {'x': {'users': []}}`:                                       false,
+		`'accounts': {'x': {'groups': []}}`:                                      false,
+		`'accounts': {'x': {'users': [], 'groups': ['users']}}`:                  true,
+		`'accounts': {'x': {'users': []}, '*': {'users': ['alice']}}`:            false,
+		`'accounts': {'*': {'users': []}}`:                                       false,
+		`'accounts': {'x': {'users': ['alice']}, '*': {'users': []}}`:            true,
+		`'accounts': {'x': {'users': []}}, 'users': {'alice': {'account': 'x'}}`: true,
 	} {
 		if err := newRig(t, config).policy.CheckAccount("x", "alice", "users"); (err == nil) != want {
 			t.Errorf("%s: %v, want admitted to be %v", config, err, want)
