@@ -64,8 +64,12 @@ func (s *State) queueParent(id job.ID) {
 
 // mayStillSettle reports whether there are dependents to settle, and room for that in this batch.
 func (s *State) mayStillSettle() bool {
-	return len(s.depends.queue) > 0 && s.depends.hasRoom()
+	return s.dependentsDue() && s.depends.hasRoom()
 }
+
+// dependentsDue is false while a restored server waits for nodes: a dependent that
+// it would cancel for a lost parent may have started since the backup.
+func (s *State) dependentsDue() bool { return len(s.depends.queue) > 0 && len(s.awaited) == 0 }
 
 func (d *dependState) hasRoom() bool { return d.looks < changesPerBatch*looksPerChange }
 

@@ -31,3 +31,32 @@ func TestCrashAfterARestoreStartsNothingTwice(t *testing.T) {
 		}
 	}
 }
+
+// The parent's node no longer knows how it ended, but another node runs the dependent.
+func TestRestoredServerCancelsNoDependentBeforeAllNodesHaveReported(t *testing.T) {
+	r, alice := newCrashRig(t, api.Submission{Options: job.Options{NoRerun: new(true)}}), user("alice", User)
+	sub := &api.Submission{Options: job.Options{Name: "child"}, WorkDir: "/", Depends: []job.Dependency{{Type: job.AfterOK, On: r.id}}}
+	sub.Resources.Nodes = "n2"
+	child, err := r.server.Submit(alice, alice.User, sub, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.finish(false)
+	backup, taken := maps.Clone(r.disk), r.now
+	r.end(job.ScriptEnded, r.active()...)
+	started := edit(r.server.Job(child))
+
+	r.restore(backup, taken)
+	r.server.Connect("n1", link.Hello{Spool: "spool"})
+	r.finish(false)
+	if !r.server.Due().After(r.now) {
+		t.Error("the loop spins while it waits for the nodes")
+	}
+	r.server.Recall("n2", link.Recalled{Job: started, Payload: &job.Payload{}}, nil)
+	r.server.Connect("n2", link.Hello{Spool: "spool", Attempts: []link.Progress{{Key: keyOf(started), Stage: job.Running}}})
+	r.server.Connect("n3", link.Hello{Spool: "spool"})
+	r.finish(false)
+	if j := r.server.Job(child); !running(j) {
+		t.Errorf("the dependent is %s: %s", j.Phase, j.Comment)
+	}
+}

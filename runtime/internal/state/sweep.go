@@ -165,7 +165,7 @@ func (s *State) checkNoSweep(id job.ID) error {
 }
 
 // hasBacklog reports whether earlier batches have left work.
-func (s *State) hasBacklog() bool { return len(s.sweeps.active) > 0 || len(s.depends.queue) > 0 }
+func (s *State) hasBacklog() bool { return len(s.sweeps.active) > 0 || s.dependentsDue() }
 
 // renewBudgets begins the next batch.
 func (s *State) renewBudgets() {
