@@ -24,7 +24,8 @@ func (s *Session) emptied() bool {
 
 // checkEmptied leaves it to a person to give up the cluster's state: there may be a backup, or a disk that is not mounted.
 func (s *Session) checkEmptied(p *Plan) error {
-	if !s.unattended || !s.emptied() && !(p.New && s.established) {
+	wiped := s.emptied() || p.New && s.established
+	if !s.unattended || !wiped {
 		return nil
 	}
 	return fmt.Errorf("%s has lost the cluster's state, and is left as it is. "+
