@@ -43,7 +43,7 @@ func TestImportsRunOneWay(t *testing.T) {
 // torsion-node starts once for each job and each qsub, and pays for every package's initialiser.
 func TestNodeProgramStaysLight(t *testing.T) {
 	for _, dependency := range goList(t, "-deps", "../cmd/torsion-node") {
-		for _, heavy := range []string{"cuelang.org/", "go.etcd.io/", "github.com/spf13/cobra", "net/http", "/runtime/server"} {
+		for _, heavy := range []string{"cuelang.org/", "go.etcd.io/", "github.com/spf13/cobra", "net/http", "/runtime/head"} {
 			if strings.HasPrefix(dependency, heavy) {
 				t.Errorf("torsion-node links %s", dependency)
 			}

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torsion-hpc/torsion/internal/smtptest"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/test/smtptest"
 )
 
 // serverAlone runs a server without a mom, and returns the folder that has its server.sock.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/cue/internal/plain"
 	"github.com/torsion-hpc/torsion/cue/loader"
-	"github.com/torsion-hpc/torsion/runtime/attribute"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/attribute"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 

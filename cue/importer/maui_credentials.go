@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torsion-hpc/torsion/runtime/attribute"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/attribute"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )

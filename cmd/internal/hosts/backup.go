@@ -12,7 +12,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/server"
+	"github.com/torsion-hpc/torsion/runtime/head"
 )
 
 func backupCommand() *cobra.Command {
@@ -39,11 +39,11 @@ func backupCommand() *cobra.Command {
 	return cmd
 }
 
-func describeBackup(info server.BackupInfo) string {
+func describeBackup(info head.BackupInfo) string {
 	return fmt.Sprintf("the cluster %s as of %s, at revision %d", info.Cluster, when(info.Time), info.Revision)
 }
 
-func saveBackup(ctx context.Context, client *api.Client, path string) (info server.BackupInfo, err error) {
+func saveBackup(ctx context.Context, client *api.Client, path string) (info head.BackupInfo, err error) {
 	if existing, err := os.Stat(path); err == nil && !existing.Mode().IsRegular() {
 		return info, fmt.Errorf("%s is not a regular file", path)
 	}
@@ -61,7 +61,7 @@ func saveBackup(ctx context.Context, client *api.Client, path string) (info serv
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
 	size, err := io.Copy(draft, stream)
 	if err == nil {
-		info, err = server.CheckBackup(io.NewSectionReader(draft, 0, size))
+		info, err = head.CheckBackup(io.NewSectionReader(draft, 0, size))
 	}
 	if err = cmp.Or(err, draft.Sync()); err != nil {
 		return info, err

@@ -13,7 +13,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/reconcile"
-	"github.com/torsion-hpc/torsion/runtime/server"
+	"github.com/torsion-hpc/torsion/runtime/head"
 )
 
 func restoreCommand() *cobra.Command {
@@ -38,7 +38,7 @@ func restoreCommand() *cobra.Command {
 			return err
 		}
 		defer file.Close()
-		info, err := server.CheckBackup(file)
+		info, err := head.CheckBackup(file)
 		if err != nil {
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
@@ -60,7 +60,7 @@ func (t *target) restoreLocal(cmd *cobra.Command, backup reconcile.Backup, state
 	if err := os.MkdirAll(state, 0o755); err != nil {
 		return err
 	}
-	info, err := server.Restore(server.RestoreOptions{StateDir: filepath.Join(state, "server"), Force: backup.Force}, backup)
+	info, err := head.Restore(head.RestoreOptions{StateDir: filepath.Join(state, "server"), Force: backup.Force}, backup)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func printLosses(out screen, backup time.Time) {
 		"because it was down, may be dropped: check pbsnodes -ln and showres.")
 }
 
-func printSalvage(out screen, found *server.Salvage) {
+func printSalvage(out screen, found *head.Salvage) {
 	if found == nil {
 		return
 	}
@@ -99,9 +99,9 @@ func printSalvage(out screen, found *server.Salvage) {
 	}
 }
 
-func (t *target) restore(cmd *cobra.Command, backup reconcile.Backup, info server.BackupInfo, yes bool) error {
+func (t *target) restore(cmd *cobra.Command, backup reconcile.Backup, info head.BackupInfo, yes bool) error {
 	out := t.narration(cmd)
-	var loaded server.Restoration
+	var loaded head.Restoration
 	backup.Loaded = func(output string) {
 		_ = json.Unmarshal([]byte(output), &loaded) // the backup is in place, whatever was printed
 	}

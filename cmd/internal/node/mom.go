@@ -14,8 +14,8 @@ import (
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/mom"
-	"github.com/torsion-hpc/torsion/runtime/supervisor"
+	"github.com/torsion-hpc/torsion/runtime/node/mom"
+	"github.com/torsion-hpc/torsion/runtime/node/supervisor"
 )
 
 func daemonCommands() []cli.Command {

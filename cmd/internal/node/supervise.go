@@ -6,8 +6,8 @@ import (
 	"slices"
 	"unicode"
 
-	"github.com/torsion-hpc/torsion/runtime/mom"
-	"github.com/torsion-hpc/torsion/runtime/supervisor"
+	"github.com/torsion-hpc/torsion/runtime/node/mom"
+	"github.com/torsion-hpc/torsion/runtime/node/supervisor"
 )
 
 // IsSupervisor reports whether a mom has started this process. A node may have hundreds

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/channel"
+	"github.com/torsion-hpc/torsion/runtime/node/channel"
 )
 
 // allocation is the job that this command runs in.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/attribute"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/attribute"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 

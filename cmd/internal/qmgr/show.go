@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/attribute"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/attribute"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/torsion-hpc/torsion/cue/loader"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
-	"github.com/torsion-hpc/torsion/runtime/server"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -56,12 +56,12 @@ func (s *site) save(text string) {
 func (s *site) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, done := make(chan struct{}), make(chan error, 1)
-	o := server.Options{
+	o := head.Options{
 		StateDir: filepath.Join(s.root, "state"), Socket: filepath.Join(s.root, "sock"), Listen: "127.0.0.1:0", Host: "head", Local: s.local,
 		Ready: func() { close(ready) }, Alive: func() {}, ConfigOptions: configOptions(s.folder),
 	}
 	o.Compile = o.CompileData // a test program cannot run itself as torsion
-	go func() { done <- server.Run(ctx, o) }()
+	go func() { done <- head.Run(ctx, o) }()
 	s.stop = func() { cancel(); s.must(<-done) }
 	select {
 	case <-ready:

@@ -5,19 +5,19 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
-	"github.com/torsion-hpc/torsion/runtime/server"
+	"github.com/torsion-hpc/torsion/runtime/head"
 )
 
 // loadBackupCommand is the part of torsion restore that runs on a server host.
 func loadBackupCommand() *cobra.Command {
-	var o server.RestoreOptions
+	var o head.RestoreOptions
 	cmd := &cobra.Command{
 		Use:    "load-backup < FILE",
 		Short:  "Make a backup the state of this host's stopped server",
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			restored, err := server.Restore(o, cmd.InOrStdin())
+			restored, err := head.Restore(o, cmd.InOrStdin())
 			if err != nil {
 				return err
 			}
@@ -30,7 +30,7 @@ func loadBackupCommand() *cobra.Command {
 	return cmd
 }
 
-func storeFlags(flags *pflag.FlagSet, state *string, etcd *server.Etcd) {
+func storeFlags(flags *pflag.FlagSet, state *string, etcd *head.Etcd) {
 	flags.StringVar(state, "state", "/var/lib/torsion/server", "the `folder` for the embedded store and the accounting files")
 	flags.StringArrayVar(&etcd.Endpoints, "etcd", nil, "the `URL` of a member of etcd, which then holds the state; repeat for each")
 	flags.StringVar(&etcd.Prefix, "etcd-prefix", "/torsion/", "the `prefix` of this cluster's keys")

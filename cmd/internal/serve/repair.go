@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/local"
-	"github.com/torsion-hpc/torsion/runtime/server"
+	"github.com/torsion-hpc/torsion/runtime/head"
 )
 
 func repairCommand() *cobra.Command {
@@ -32,7 +32,7 @@ asks the nodes what has run, as after torsion restore.`,
 			if info, err := os.Stat(ofLocal); err == nil && info.IsDir() {
 				state = ofLocal
 			}
-			repaired, err := server.Repair(state)
+			repaired, err := head.Repair(state)
 			if err == nil {
 				printRepair(cmd.OutOrStdout(), repaired)
 			}
@@ -49,7 +49,7 @@ Job numbers go on at least a million higher. Whatever else that one commit held 
 lost: the last submissions, deletions, holds, offline marks or configuration change.
 A run that started or ended in that commit may be in the accounting files twice.`
 
-func printRepair(w io.Writer, r server.Repaired) {
+func printRepair(w io.Writer, r head.Repaired) {
 	switch {
 	case r.Original == "":
 		fmt.Fprintln(w, "The store needs no repair. Nothing was changed.")

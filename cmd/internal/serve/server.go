@@ -12,11 +12,11 @@ import (
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cmd/internal/local"
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/server"
+	"github.com/torsion-hpc/torsion/runtime/head"
 )
 
 func serverCommand() *cobra.Command {
-	var o server.Options
+	var o head.Options
 	var folder string
 	cmd := &cobra.Command{
 		Use:   "server",
@@ -36,7 +36,7 @@ func serverCommand() *cobra.Command {
 				}
 				inherited.Close()
 			}
-			if err = server.Run(cmd.Context(), o); !errors.Is(err, server.ErrShutDown) {
+			if err = head.Run(cmd.Context(), o); !errors.Is(err, head.ErrShutDown) {
 				return err
 			}
 			if o.Local {

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/channel"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/channel"
 )
 
 // Attach follows the submission of an interactive job. It prints TORQUE's "waiting", "ready"

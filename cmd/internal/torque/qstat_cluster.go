@@ -8,7 +8,7 @@ import (
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cmd/internal/torque/view"
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/attribute"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/attribute"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/sim"
+	"github.com/torsion-hpc/torsion/runtime/head/sim"
 )
 
 // The plot's size, in the units of page.html's viewBox.

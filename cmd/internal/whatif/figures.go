@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/torsion-hpc/torsion/runtime/sim"
+	"github.com/torsion-hpc/torsion/runtime/head/sim"
 )
 
 // measure is one of the figures by which replays are compared.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/torsion-hpc/torsion/runtime/sim"
+	"github.com/torsion-hpc/torsion/runtime/head/sim"
 )
 
 //go:embed page.html

@@ -14,7 +14,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cue/loader"
-	"github.com/torsion-hpc/torsion/runtime/sim"
+	"github.com/torsion-hpc/torsion/runtime/head/sim"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/torsion-hpc/torsion/runtime/sim"
+	"github.com/torsion-hpc/torsion/runtime/head/sim"
 )
 
 // rating says whether something has become better or worse.

@@ -1,0 +1,78 @@
+package head
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/account"
+)
+
+// withJobsOfAlice is a server that has n waiting jobs.
+func withJobsOfAlice(b *testing.B, n int) *rig {
+	r := newRig(b, rigSpec())
+	r.stop()
+	db, err := store.Open(filepath.Join(r.dir, "state", storeFile))
+	must(b, err)
+	machine, err := state.Load(db, state.Site{Host: "head"}, time.Now())
+	must(b, err)
+	alice := account.User{Name: "alice", UID: 1000, Groups: []account.Group{{Name: "alice"}}}
+	for i := range n {
+		_, err := machine.Submit(state.Caller{User: alice, Host: "login"}, alice, submission(), nil)
+		must(b, err)
+		if i%1000 == 0 || i == n-1 {
+			batch, _ := machine.Finish()
+			must(b, db.Commit(batch.Groups))
+		}
+	}
+	must(b, db.Close())
+	must(b, r.start(rigSpec()))
+	must(b, ask(r.root, "GET", "/v1/identity", ""))
+	return r
+}
+
+// Bob submits one job after another, while someone else's request works on all of Alice's.
+func BenchmarkGrowthBystander(b *testing.B) {
+	for _, request := range []struct {
+		name string
+		make func(*rig) error
+	}{
+		{"DeleteAll", func(r *rig) error { return ask(r.as("alice", "login"), "POST", "/v1/jobs/all/delete", "{}") }},
+		{"Backup", func(r *rig) error {
+			backup, err := r.root.Backup(r.Context())
+			if err != nil {
+				return err
+			}
+			defer backup.Close()
+			_, err = io.Copy(io.Discard, backup)
+			return err
+		}},
+	} {
+		for _, n := range []int{5000, 50_000} {
+			b.Run(fmt.Sprint(request.name, "/", n), func(b *testing.B) {
+				var took, slowest time.Duration
+				for range b.N {
+					r := withJobsOfAlice(b, n)
+					bob, done, began := r.as("bob", "login"), make(chan error, 1), time.Now()
+					go func() { done <- request.make(r) }()
+					for len(done) == 0 {
+						asked := time.Now()
+						_, err := bob.Submit(b.Context(), submission())
+						must(b, err)
+						slowest = max(slowest, time.Since(asked))
+					}
+					must(b, <-done)
+					took += time.Since(began)
+					r.stop()
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(took.Seconds()*1000/float64(b.N), "request-ms")
+				b.ReportMetric(slowest.Seconds()*1000, "slowest-qsub-ms")
+			})
+		}
+	}
+}

@@ -1,0 +1,183 @@
+// Package admit decides whether a job may enter a queue, where it is routed,
+// and what defaults it gets there. The server and the simulator both call it.
+package admit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Site is what admission reads of a cluster at one moment. Its methods change
+// only the job that they are given, and each error that they return is a *Refusal.
+type Site struct {
+	// Config has the queues, draining ones too.
+	Config   *spec.Spec
+	Policy   *sched.Policy
+	Snapshot sched.Snapshot
+	Now      sched.Time
+	// Queued counts a user's unfinished jobs in a queue, or everybody's if user is empty.
+	Queued func(queue, user string) int
+}
+
+// Enter admits j to j.Queue, or to wherever that routes it. groups are all its
+// owner's. A job that must wait in a routing queue keeps them in j.Groups.
+// On error j is unchanged.
+func (s Site) Enter(j *job.Job, groups []string) error { return s.enter(j, groups, nil) }
+
+// enter is Enter for a job that has come through the routing queues via.
+func (s Site) enter(j *job.Job, groups, via []string) error {
+	q, exists := s.Config.Queues[j.Queue]
+	if !exists {
+		return refuse(api.UnknownQueue, "there is no queue "+j.Queue,
+			"requested queue not found: unknown queue %s; %s", j.Queue, QueueNames(s.Config))
+	}
+	if err := checkAccess(j, &q, groups, via); err != nil {
+		return err
+	}
+	entered := *j
+	if err := s.Fit(&entered); err != nil {
+		return err
+	}
+	// What may pass comes last, so that a routing queue waits only for a queue that would take the job.
+	if err := s.checkRoom(j, &q); err != nil {
+		return err
+	}
+	if q.Routes() {
+		if err := s.route(&entered, groups, via); err != nil {
+			return err
+		}
+	}
+	*j = entered
+	return nil
+}
+
+// Exchange admits j to j.Queue in the place of a job that leaves it. It needs no room, and is not routed yet.
+func (s Site) Exchange(j *job.Job, groups []string) error {
+	q := s.Config.Queues[j.Queue]
+	j.Groups = nil
+	if q.Routes() {
+		j.Groups = groups
+	}
+	if err := checkAccess(j, &q, groups, nil); err != nil {
+		return err
+	}
+	return s.Fit(j)
+}
+
+// Retry tries again to place a job that waits in a routing queue, and reports whether it has moved on.
+// One that no destination takes any more stays: it was acknowledged, and the next edit may mend that.
+func (s Site) Retry(j *job.Job) bool {
+	if from := j.Queue; s.Config.Queues[from].Routes() {
+		return s.route(j, j.Groups, nil) == nil && j.Queue != from
+	}
+	// An edit has made it an execution queue.
+	settled := *j
+	settled.Groups = nil
+	if s.Fit(&settled) != nil {
+		return false
+	}
+	*j = settled
+	return true
+}
+
+// QueueNames is a phrase that lists the queues.
+func QueueNames(config *spec.Spec) string {
+	names := slices.Sorted(maps.Keys(config.Queues))
+	if len(names) == 0 {
+		return "there are no queues"
+	}
+	return fmt.Sprintf("the queues are %.400s", strings.Join(names, ", "))
+}
+
+func checkAccess(j *job.Job, q *spec.Queue, groups, via []string) error {
+	switch {
+	case q.FromRouteOnly && via == nil:
+		return refuseEntry(j, api.QueueDenied, "takes only routed jobs", "queue accepts only routed jobs, no direct submission")
+	case !q.ACL.AdmitsUser(j.Owner, j.SubmitHost):
+		return refuseEntry(j, api.Unauthorized, "does not admit user "+j.Owner, "user ACL rejected the submitting user")
+	case !q.ACL.AdmitsGroup(groups...):
+		return refuseEntry(j, api.Unauthorized, "admits no group of user "+j.Owner, "group ACL is not satisfied")
+	case !q.ACL.AdmitsHost(j.SubmitHost):
+		return refuseEntry(j, api.Unauthorized, "does not admit host "+j.SubmitHost, "host ACL rejected the submitting host")
+	}
+	return nil
+}
+
+func (s Site) checkRoom(j *job.Job, q *spec.Queue) error {
+	switch {
+	case !q.Enabled:
+		return refuseEntry(j, api.QueueDisabled, "is disabled", "queue is disabled")
+	case q.MaxQueuable > 0 && s.Queued(j.Queue, "")+size(j) > q.MaxQueuable:
+		return refuseEntry(j, api.QueueFull, "is full (maxQueuable)", "total number of jobs in queue exceeds the queue limit")
+	case q.MaxUserQueuable > 0 && s.Queued(j.Queue, j.Owner)+size(j) > q.MaxUserQueuable:
+		return refuseEntry(j, api.UserQueueFull, "is full for the user (maxUserQueuable)", "total number of current user's jobs exceeds the queue limit")
+	}
+	return nil
+}
+
+// size is how many jobs a record stands for in its queue.
+func size(j *job.Job) int {
+	if j.Array != nil {
+		return j.Array.Pending.Len()
+	}
+	return 1
+}
+
+// route moves j from a routing queue to the first destination that takes it.
+// It stays if the queue is stopped, or a destination is only full or disabled.
+func (s Site) route(j *job.Job, groups, via []string) error {
+	q := s.Config.Queues[j.Queue]
+	j.Groups = groups
+	if !q.Started {
+		return nil
+	}
+	via = append(slices.Clip(via), j.Queue)
+	var causes []string
+	mayPass := false
+	for _, destination := range q.Route {
+		if slices.Contains(via, destination) {
+			continue
+		}
+		moved := *j
+		moved.Queue = destination
+		moved.Groups = nil
+		refusal, refused := errors.AsType[*Refusal](s.enter(&moved, groups, via))
+		if !refused {
+			*j = moved
+			return nil
+		}
+		mayPass = mayPass || refusal.mayPass()
+		causes = append(causes, destination+": "+refusal.Answer.Cause)
+	}
+	if mayPass {
+		return nil
+	}
+	return refuse(api.NoRoute, "no destination of queue "+j.Queue+" takes it", "%s", strings.Join(causes, "; "))
+}
+
+// CheckPolicy gives j, whose queue and resources are settled, its QOS and
+// default account, or refuses it if it can never run.
+func (s Site) CheckPolicy(j *job.Job) error {
+	j.Account = cmp.Or(j.Account, s.Policy.DefaultAccount(j.Owner, j.Group))
+	if err := s.Policy.CheckAccount(j.Account, j.Owner, j.Group); err != nil {
+		return refuse(api.Unauthorized, err.Error(), "%v", err)
+	}
+	request := s.Policy.Request(j)
+	if request.Flaw != nil {
+		return refuse(api.ExceedsLimits, request.Flaw.Error(), "the job can never run: %v", request.Flaw)
+	}
+	if err := s.Snapshot.Impossible(s.Now, request); err != nil {
+		return refuse(api.ExceedsLimits, err.Error(), "cannot locate feasible nodes: %v", err)
+	}
+	j.QOS = request.Credentials[sched.QOS]
+	return nil
+}

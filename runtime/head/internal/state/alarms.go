@@ -1,0 +1,85 @@
+package state
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// alarm is a time at which a job needs looking at. One that rings needlessly does no harm.
+type alarm struct {
+	at time.Time
+	id job.ID
+}
+
+func (a alarm) less(b alarm) bool { return cmp.Or(a.at.Compare(b.at), a.id.Compare(b.id)) < 0 }
+
+func (s *State) setAlarms(old, j *job.Job) {
+	set := func(at time.Time) { s.alarms.ReplaceOrInsert(alarm{at.Round(0), j.ID}) }
+	switch j.Phase {
+	case job.Complete:
+		set(j.Ended.Add(s.Settings.keepCompleted(j.Queue)))
+	case job.Waiting:
+		if j.After.After(s.now) || old == nil && !j.After.IsZero() && j.Eligible.IsZero() {
+			set(j.After)
+		}
+		if j.Holds&job.DeferHold != 0 && !j.Deferred.IsZero() {
+			set(j.Deferred)
+		}
+	}
+}
+
+// ringAlarms leaves to later batches those for which this one has no room.
+func (s *State) ringAlarms() {
+	for ; s.rung < changesPerBatch; s.rung++ {
+		a, ok := s.alarms.Min()
+		if !ok || a.at.After(s.now) {
+			return
+		}
+		s.alarms.DeleteMin()
+		switch j := s.record(a.id); {
+		case j == nil:
+		case j.Phase == job.Complete:
+			s.expire(j)
+		case j.Phase == job.Waiting:
+			s.wake(j)
+		}
+	}
+}
+
+func (s *State) wake(j *job.Job) {
+	j = edit(j)
+	if j.Holds&job.DeferHold != 0 && !j.Deferred.IsZero() && !j.Deferred.After(s.now) {
+		j.Holds, j.Deferred = j.Holds&^job.DeferHold, time.Time{}
+	}
+	s.save(j)
+}
+
+// expire takes a finished job out of qstat. Its record stays in the store until it is pruned.
+func (s *State) expire(j *job.Job) {
+	if until := j.Ended.Add(s.Settings.keepCompleted(j.Queue)); until.After(s.now) {
+		s.alarms.ReplaceOrInsert(alarm{until.Round(0), j.ID})
+		return
+	}
+	// Its dependents have yet to learn how it ended.
+	if s.graph.isParent(j.ID) {
+		s.alarms.ReplaceOrInsert(alarm{s.now.Add(time.Second).Round(0), j.ID})
+		return
+	}
+	s.jobs.Delete(&packed.Job{ID: j.ID})
+	if _, isElement := j.ID.Index(); !isElement {
+		s.write(store.DeletePrefix(payloadKey(j.ID)))
+	}
+}
+
+// expireAnew applies a changed keepCompleted to the jobs that have already finished.
+func (s *State) expireAnew() {
+	for j := range s.Glance() {
+		if j.Phase == job.Complete {
+			s.setAlarms(j, j)
+		}
+	}
+}

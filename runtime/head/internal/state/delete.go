@@ -1,0 +1,114 @@
+package state
+
+import (
+	"cmp"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Delete ends a job, an array or some of its elements. Nothing selected starts afterwards.
+func (s *State) Delete(c Caller, id job.ID, d api.Deletion) error {
+	if err := checkDeletion(c, d); err != nil {
+		return err
+	}
+	sel, err := s.selectJobs(c, id, d.Indices)
+	if err != nil {
+		return err
+	}
+	if sel.array != nil {
+		s.deletePending(c, edit(sel.array), sel.pending, sel.whole, deletionReason(c, d))
+	}
+	return s.deleteEach(c, sel.records, d)
+}
+
+// DeleteAll deletes every job that the caller may delete.
+func (s *State) DeleteAll(c Caller, d api.Deletion) error {
+	if !d.Indices.IsZero() {
+		return api.Errorf(api.BadArray, "-t needs one array, not all jobs")
+	}
+	if err := checkDeletion(c, d); err != nil {
+		return err
+	}
+	var ids []job.ID
+	s.jobs.Ascend(func(p *packed.Job) bool {
+		if p.Kind().Phase != job.Complete && c.Controls(p.Kind()) {
+			ids = append(ids, p.ID)
+		}
+		return true
+	})
+	return s.deleteEach(c, ids, d)
+}
+
+func checkDeletion(c Caller, d api.Deletion) error {
+	if d.Purge {
+		return c.Require(Operator, "purge a job")
+	}
+	return nil
+}
+
+func deletionReason(c Caller, d api.Deletion) string {
+	reason := "Job deleted at request of " + c.String()
+	if d.Message != "" {
+		reason += ": " + oneLine(d.Message)
+	}
+	return reason
+}
+
+// deleteEach deletes records. That of an array stands for its pending elements.
+func (s *State) deleteEach(c Caller, ids []job.ID, d api.Deletion) error {
+	reason := deletionReason(c, d)
+	return s.begin(&Sweep{ids: ids, deletes: true, change: func(id job.ID) error {
+		switch j := s.unfinished(id); {
+		case j == nil:
+		case j.Array != nil:
+			s.deletePending(c, edit(j), j.Array.Pending, true, reason)
+		default:
+			s.atomically(func() { s.deleteRecord(c, edit(j), d, reason) })
+		}
+		return nil
+	}})
+}
+
+// deletePending deletes elements without a record from an edited array.
+func (s *State) deletePending(c Caller, j *job.Job, indices idset.Set, whole bool, reason string) {
+	j.Array.Cancelled = j.Array.Cancelled.Union(indices)
+	takePending(j.Array, indices)
+	if whole {
+		j.Comment = reason
+		s.note(j, "%s", reason)
+	} else {
+		s.note(j, "%s: elements %.200s", reason, indices)
+	}
+	s.save(j, s.account(s.book().Deleted(j, c.String())))
+	s.tellOwner(c, j, reason)
+}
+
+func (s *State) deleteRecord(c Caller, j *job.Job, d api.Deletion, reason string) {
+	if j.Phase == job.Waiting || j.Attempt.Stop == nil || j.Attempt.Stop.Requeue {
+		s.write(s.account(s.book().Deleted(j, c.String())))
+		s.tellOwner(c, j, reason)
+	}
+	if j.Phase == job.Waiting {
+		j.Comment = reason
+		s.note(j, "%s", reason)
+		s.complete(j, nil)
+		s.save(j)
+		return
+	}
+	stop := job.Stop{Reason: reason, Grace: *cmp.Or(d.Grace, new(s.Settings.killDelay(j)))}
+	if d.Purge {
+		for rank := range j.Attempt.Parts {
+			s.writeOff(j, rank, reason)
+		}
+	}
+	s.stop(j, stop)
+}
+
+func (s *State) tellOwner(c Caller, j *job.Job, reason string) {
+	if c.Name != j.Owner {
+		s.notify(j, 'a', reason)
+	}
+}

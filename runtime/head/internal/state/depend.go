@@ -1,0 +1,220 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// looksPerChange is how many dependencies can be judged, and their records deleted, in the time that saving a job takes.
+const looksPerChange = 8
+
+// dependState is what only the writer knows of dependencies.
+type dependState struct {
+	serial     int64    // the last number given to a list or a dependency
+	unmigrated []job.ID // only while loading
+
+	// queue has, for each parent whose dependents may have an answer, the edge to go on from.
+	// Settling them at once would recurse as deep as the longest chain.
+	queue  []edge
+	queued map[job.ID]bool // the parents that the queue has from their first edge
+	// postponed are parents to look at again when a sweep ends.
+	postponed []job.ID
+	looks     int // spent in this batch
+}
+
+// queueDependents follows each saving of a job.
+func (s *State) queueDependents(old, j *job.Job) {
+	if j.Array == nil && j.Attempt == nil && j.Phase != job.Complete || !s.graph.isParent(j.ID) {
+		return
+	}
+	s.queueParent(j.ID)
+	if j.Array == nil || old == nil || old.Array.Cancelled.Len() == j.Array.Cancelled.Len() {
+		return
+	}
+	next := -1 // the next element that something waits for
+	for index := range j.Array.Cancelled.Minus(old.Array.Cancelled).All() {
+		if index > next {
+			e, ok := s.graph.edgeAt(startOf(j.ID.Element(index)))
+			if !ok || e.On.Number() != j.ID.Number() {
+				return
+			}
+			next, _ = e.On.Index()
+		}
+		if index == next {
+			s.queueParent(j.ID.Element(index))
+		}
+	}
+}
+
+func (s *State) queueParent(id job.ID) {
+	d := &s.depends
+	if d.queued[id] {
+		return
+	}
+	if d.queued == nil {
+		d.queued = map[job.ID]bool{}
+	}
+	d.queued[id] = true
+	d.queue = append(d.queue, startOf(id))
+}
+
+// mayStillSettle reports whether there are dependents to settle, and room for that in this batch.
+func (s *State) mayStillSettle() bool {
+	return s.dependentsDue() && s.depends.hasRoom()
+}
+
+// dependentsDue is false while a restored server waits for nodes: a dependent that
+// it would cancel for a lost parent may have started since the backup.
+func (s *State) dependentsDue() bool { return len(s.depends.queue) > 0 && len(s.awaited) == 0 }
+
+func (d *dependState) hasRoom() bool { return d.looks < changesPerBatch*looksPerChange }
+
+func (s *State) settleDependents() {
+	d := &s.depends
+	for s.mayStillSettle() {
+		from := d.queue[0]
+		d.queue = d.queue[1:]
+		if from == startOf(from.On) {
+			delete(d.queued, from.On)
+		}
+		s.settleParent(from)
+	}
+}
+
+// settleParent judges one parent's edges from the given one on. If the
+// batch is full first, the rest go to the back of the queue, so that other parents have their turn.
+func (s *State) settleParent(from edge) {
+	d, parent := &s.depends, s.Job(from.On)
+	for {
+		d.looks++
+		e, ok := s.graph.edgeAt(from)
+		if !ok || e.On != from.On {
+			return
+		}
+		if !d.hasRoom() {
+			d.queue = append(d.queue, e)
+			return
+		}
+		from = e
+		if outcome := judge(e.Dependency, parent); outcome == undecided {
+			from = pastUndecided(e, parent)
+		} else if !s.settleEdge(e, outcome) {
+			d.postponed = append(d.postponed, e.On)
+			from.list++
+		}
+	}
+}
+
+// pastUndecided skips the edges that must be undecided if e is. Without
+// it, each element's end would cost as much as its array has dependents.
+func pastUndecided(e edge, parent *job.Job) edge {
+	next := edge{Dependency: e.Dependency}
+	next.Count++
+	if parent.Array != nil && e.Count > 0 {
+		have, open := tally(e.Type, parent.Array)
+		next.Count = have + open + 1
+	}
+	return next
+}
+
+// settleEdge takes one step towards the end of a decided edge, and reports whether it could.
+// A list's last edge stays until the last holder has gone, so that a restart can take up the work.
+func (s *State) settleEdge(e edge, outcome verdict) bool {
+	if outcome == met && s.graph.size(e.list) > 1 {
+		s.graph.remove(e)
+		s.write(store.Delete(e.key()))
+		return true
+	}
+	id, _ := s.graph.firstHolder(e.list)
+	if s.beingDeleted(id) || s.beingHandedOut(e.list) {
+		return false
+	}
+	s.depends.looks += looksPerChange
+	child := edit(s.record(id))
+	if outcome == impossible {
+		s.cancelDependent(child, e.Dependency)
+		return true
+	}
+	child.DependLists = slices.DeleteFunc(slices.Clone(child.DependLists), func(list job.DependList) bool { return list == e.list })
+	if len(child.DependLists) == 0 {
+		s.note(child, "dependencies met")
+	}
+	s.save(child)
+	return true
+}
+
+// cancelDependent ends an edited job whose dependency can never be met.
+func (s *State) cancelDependent(j *job.Job, d job.Dependency) {
+	j.Comment = fmt.Sprintf("Job deleted as result of dependency on job %s", d.On.On(s.Name()))
+	s.note(j, "%s (%s can never be met)", j.Comment, d.Type)
+	if a := j.Array; a != nil {
+		// Elements with a record hold the list too, and are cancelled in their turn.
+		a.Cancelled = a.Cancelled.Union(a.Pending)
+		takePending(a, a.Pending)
+		a.FirstFailure = cmp.Or(a.FirstFailure, new(job.StatusDeleted))
+		j.DependLists = nil
+	} else {
+		s.complete(j, new(job.StatusDeleted))
+	}
+	s.save(j, s.account(s.book().Aborted(j)))
+	s.notify(j, 'a', j.Comment)
+}
+
+type verdict int
+
+const (
+	undecided verdict = iota
+	met
+	impossible
+)
+
+// judge decides a dependency by the parent's record, which is nil if it is gone for good.
+func judge(d job.Dependency, parent *job.Job) verdict {
+	if parent == nil {
+		return impossible
+	}
+	if parent.Array != nil {
+		return judgeArray(d, parent.Array)
+	}
+	over := parent.Phase == job.Complete
+	switch {
+	case d.Type == job.After && parent.Attempt != nil && parent.Attempt.Launched,
+		d.Type == job.AfterOK && parent.Succeeded(),
+		d.Type == job.AfterNotOK && parent.ExitStatus != nil && !parent.Succeeded(),
+		d.Type == job.AfterAny && over:
+		return met
+	case over:
+		return impossible
+	}
+	return undecided
+}
+
+// judgeArray wants the condition of every element, or of d.Count of them.
+func judgeArray(d job.Dependency, a *job.Array) verdict {
+	have, open := tally(d.Type, a)
+	switch need := cmp.Or(d.Count, a.Indices.Len()); {
+	case have >= need:
+		return met
+	case have+open < need:
+		return impossible
+	}
+	return undecided
+}
+
+// tally counts the elements that meet a condition, and those that still may.
+func tally(kind job.DependType, a *job.Array) (have, open int) {
+	open = a.Pending.Len() + a.Unfinished
+	switch kind {
+	case job.After:
+		return a.Started, open - a.Running
+	case job.AfterOK:
+		return a.Succeeded, open
+	case job.AfterNotOK:
+		return a.Failed, open
+	}
+	return a.Indices.Len() - open, open
+}

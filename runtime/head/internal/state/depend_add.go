@@ -1,0 +1,139 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// maxBefore bounds the jobs that one request changes through before*, which is one atomic group.
+const maxBefore = 32
+
+// linkage is new dependencies, checked and ready to apply.
+type linkage struct {
+	unmet   []job.Dependency
+	doom    *job.Dependency  // one that can never be met
+	awaited int              // from depend=on
+	before  []job.Dependency // names the jobs that are to wait for this one
+	list    job.DependList   // has unmet, once they are stored
+}
+
+// linkJob checks a new job's dependencies. It changes nothing.
+func (s *State) linkJob(c Caller, j *job.Job, depends []job.Dependency, finished Archived) (linkage, error) {
+	if err := s.checkDependencyCount(j, depends); err != nil {
+		return linkage{}, err
+	}
+	return s.linkJobs(c, []job.ID{j.ID}, depends, finished)
+}
+
+func (s *State) checkDependencyCount(j *job.Job, more []job.Dependency) error {
+	if len(more) > 0 && len(more)+s.graph.size(j.DependLists...) > job.MaxDependencies {
+		return api.Errorf(api.BadDependency, "more than %d dependencies", job.MaxDependencies)
+	}
+	return nil
+}
+
+// linkJobs checks dependencies for a job, or for several parts of one array. Those already met are dropped.
+func (s *State) linkJobs(c Caller, ids []job.ID, depends []job.Dependency, finished Archived) (l linkage, err error) {
+	for _, d := range depends {
+		switch d.Type {
+		case job.DependOn:
+			l.awaited += min(max(0, d.Count), job.MaxDependencies)
+		case job.After, job.AfterOK, job.AfterNotOK, job.AfterAny:
+			err = s.linkAfter(d, finished, &l)
+		case job.Before, job.BeforeOK, job.BeforeNotOK, job.BeforeAny:
+			err = s.linkBefore(c, ids, d, &l)
+		default:
+			err = api.Errorf(api.BadDependency, "%.40q is no kind of dependency", d.Type)
+		}
+		if err != nil {
+			return l, err
+		}
+	}
+	if ids[0].Number() == s.NextNumber && l.before == nil { // nothing waits for a new job
+		return l, nil
+	}
+	return l, s.refuseCycle(ids, namedBy(l.unmet), namedBy(l.before))
+}
+
+func namedBy(depends []job.Dependency) []job.ID {
+	ids := make([]job.ID, len(depends))
+	for i, d := range depends {
+		ids[i] = d.On
+	}
+	return ids
+}
+
+func (s *State) linkAfter(d job.Dependency, finished Archived, l *linkage) error {
+	parent := s.lookUp(d.On, finished)
+	if parent == nil {
+		return api.Errorf(api.BadDependency, "there is no job %s", d.On.On(s.Name()))
+	}
+	if d.Count != 0 && (parent.Array == nil || d.Count < 0 || d.Count > parent.Array.Indices.Len()) {
+		return api.Errorf(api.BadDependency, "%s does not have %d elements", d.On.On(s.Name()), d.Count)
+	}
+	switch judge(d, parent) {
+	case undecided:
+		l.unmet = append(l.unmet, d)
+	case impossible:
+		l.doom = &d
+	}
+	return nil
+}
+
+func (s *State) linkBefore(c Caller, ids []job.ID, d job.Dependency, l *linkage) error {
+	follower := s.record(d.On)
+	switch {
+	case len(ids) > 1:
+		return api.Errorf(api.BadDependency, "before* cannot be added to several elements at once")
+	case follower == nil || !c.Controls(follower):
+		return api.Errorf(api.BadDependency, "you have no job %s", d.On.On(s.Name()))
+	case d.On.Number() == ids[0].Number():
+		return api.Errorf(api.BadDependency, "the job would wait for itself")
+	case follower.Phase != job.Waiting || follower.Awaited == 0:
+		return api.Errorf(api.BadDependency, "%s does not wait for more jobs: submit it with depend=on:COUNT", d.On.On(s.Name()))
+	case len(l.before) == maxBefore || slices.Contains(namedBy(l.before), d.On):
+		return api.Errorf(api.BadDependency, "before* may name each job once, and at most %d", maxBefore)
+	case d.Count < 0 || d.Count > idset.MaxID+1:
+		return api.Errorf(api.BadDependency, "no array has %d elements", d.Count)
+	}
+	l.before = append(l.before, d)
+	return nil
+}
+
+// storeLinkage comes before the jobs are saved, and outside their atomic groups. ids are in order.
+func (s *State) storeLinkage(l *linkage, ids ...job.ID) {
+	if len(l.unmet) > 0 && l.doom == nil {
+		l.list = s.storeDependencies(ids, l.unmet)
+	}
+}
+
+// saveLinked saves an edited job with a stored linkage, and changes the jobs that it names with before*.
+func (s *State) saveLinked(j *job.Job, l linkage, also ...store.Op) {
+	j.Awaited += l.awaited
+	if s.graph.size(l.list) > 0 { // during a sweep, all its other holders may have gone
+		addList(j, l.list)
+	}
+	s.save(j, also...)
+	for _, d := range l.before {
+		follower := edit(s.record(d.On))
+		follower.Awaited--
+		mirror := job.Dependency{Type: job.After + d.Type[len(job.Before):], On: j.ID, Count: d.Count}
+		addList(follower, s.storeDependencies([]job.ID{follower.ID}, []job.Dependency{mirror}))
+		s.save(follower)
+		s.queueParent(j.ID)
+	}
+	if l.doom != nil {
+		s.cancelDependent(edit(j), *l.doom)
+	}
+}
+
+// passOver takes back a stored linkage from a job that will not be saved with it after all.
+func (s *State) passOver(l linkage, id job.ID) {
+	if j := s.record(id); l.list != 0 && (j == nil || !slices.Contains(j.DependLists, l.list)) {
+		s.removeHolder(l.list, id)
+	}
+}

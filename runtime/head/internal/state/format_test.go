@@ -1,0 +1,105 @@
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+var newFormat = flag.String("write-format", "", "write a store of the present format to this new `file` in testdata")
+
+func init() { time.Local = time.UTC }
+
+// contents is what a store is found to hold.
+func contents(t *testing.T, disk memory, now time.Time) []byte {
+	t.Helper()
+	s, err := Load(disk, Site{Host: "head"}, now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out bytes.Buffer
+	line := func(values ...any) {
+		if err := json.NewEncoder(&out).Encode(values); err != nil {
+			t.Fatal(err)
+		}
+	}
+	entries, err := UnwrittenAccounting(disk, "head")
+	line(s.NextNumber, s.Settings.Revision, s.Name(), len(s.requests.receipts), len(entries), err)
+	for h := range s.Hosts() {
+		line(h.Name, h.Marks, h.NP(), len(h.Tenants))
+	}
+	for n := range s.NextNumber {
+		for _, id := range []job.ID{job.NewID(n), job.NewID(n).Array(), job.NewID(n).Element(1)} {
+			if j, err := s.AnyJob(disk, id); err == nil {
+				payload, _ := Payload(disk, id)
+				j = edit(j)
+				j.Depends = s.Depends(j)
+				line(j, s.Job(id) != nil, payload)
+			}
+		}
+	}
+	return out.Bytes()
+}
+
+// Each file in testdata is a store as some release wrote it, and is never changed.
+func TestStoredFormatsStayReadable(t *testing.T) {
+	if *newFormat != "" {
+		writeFormat(t, filepath.Join("testdata", *newFormat))
+	}
+	files, _ := filepath.Glob("testdata/format*.txtar")
+	if len(files) == 0 {
+		t.Fatal("there is no store to read")
+	}
+	for _, file := range files {
+		archive, err := txtar.ParseFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		now, err := time.Parse(time.RFC3339Nano, strings.TrimSpace(string(archive.Comment)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		disk := memory{}
+		for line := range strings.Lines(string(archive.Files[0].Data)) {
+			var key, value string
+			if _, err := fmt.Sscanf(line, "%q %q", &key, &value); err != nil {
+				t.Fatal(err)
+			}
+			disk[key] = []byte(value)
+		}
+		if diff := cmp.Diff(string(archive.Files[1].Data), string(contents(t, disk, now))); diff != "" {
+			t.Errorf("%s is read differently:\n%s", file, diff)
+		}
+	}
+}
+
+// writeFormat stops a simulation while it has jobs in every phase.
+func writeFormat(t *testing.T, path string) {
+	w := newWorld(*firstSeed)
+	for range 30 {
+		w.turn(true)
+	}
+	var records []byte
+	for _, key := range w.disk.between(store.Everything, store.EndOfEverything) {
+		records = fmt.Appendf(records, "%q %q\n", key, w.disk[key])
+	}
+	archive := &txtar.Archive{
+		Comment: []byte(w.now.Format(time.RFC3339Nano)),
+		Files:   []txtar.File{{Name: "records", Data: records}, {Name: "contents", Data: contents(t, w.disk, w.now)}},
+	}
+	if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,209 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Host is a machine that runs a mom. Like a job, it is replaced rather than changed.
+type Host struct {
+	Name    string
+	Node    *spec.Node // nil unless it is a compute node
+	Submits bool
+	Marks
+	api.Mom
+	// Unhealthy is why a health check fails.
+	Unhealthy string
+	// Tenants are the jobs with an unfinished attempt here.
+	Tenants []Tenant
+
+	spool    string
+	ready    bool      // has sent a beat since it connected
+	absent   time.Time // since when it has had no session
+	failures int       // starts that failed in a row
+}
+
+// Marks are what the store keeps of a host.
+type Marks struct {
+	Offline bool   `json:"offline,omitempty"`
+	Note    string `json:"note,omitempty"`
+	Fault   string `json:"fault,omitempty"` // why the server set it offline
+	Key     string `json:"key,omitempty"`   // fingerprint of its enrolled key
+	// Draining is the last declaration of a node that has left the configuration.
+	Draining *spec.Node `json:"draining,omitempty"`
+	// CPUs and Memory are the mom's last word, so that "auto" has a meaning while the node is down.
+	CPUs   int   `json:"cpus,omitempty"`
+	Memory int64 `json:"memory,omitempty"`
+	// Recalled is the last restore after which the host has reported. Awaited is whether jobs wait until it has.
+	Recalled int64 `json:"recalled,omitempty"`
+	Awaited  bool  `json:"awaited,omitempty"`
+	// Carried is an offline mark that a restore took from a later state. The node may have run jobs before it was set.
+	Carried bool `json:"carried,omitempty"`
+}
+
+// Tenant is a job's presence on a host.
+type Tenant struct {
+	ID    job.ID
+	Owner string
+	job.Share
+	Suspended bool // it has given up its slots, but not its memory or GPUs
+	Exited    bool // it holds nothing, and only its output is left
+}
+
+// NP is the node's number of slots, or 0 while that is not known.
+func (h *Host) NP() int { return cmp.Or(int(h.Node.NP), h.CPUs) }
+
+// Mem is the bytes that jobs on the node may ask for, or 0 while that is not known.
+func (h *Host) Mem() int64 { return cmp.Or(h.Node.Mem.Bytes(), h.Memory) }
+
+// Down reports whether the host's mom is away or unwell.
+func (h *Host) Down() bool { return !h.ready || h.Unhealthy != "" }
+
+// Trouble is why a health check or the server has taken the node out, if one has.
+func (h *Host) Trouble() string { return cmp.Or(h.Unhealthy, h.Fault) }
+
+// TakesJobs reports whether a job may start on the host now.
+func (h *Host) TakesJobs() bool {
+	return h.Node != nil && !h.Node.Timeshared && !h.Down() && !h.Offline && h.Draining == nil
+}
+
+// Free is what no job holds.
+func (h *Host) Free() (slots, gpus idset.Set, mem int64) {
+	slots, gpus, mem = idset.Range(0, h.NP()-1), idset.Range(0, h.Node.GPUs-1), h.Mem()
+	for _, t := range h.Tenants {
+		if t.Exited {
+			continue
+		}
+		gpus, mem = gpus.Minus(t.GPUs), mem-t.Mem
+		if !t.Suspended {
+			slots = slots.Minus(t.Slots)
+		}
+	}
+	return slots, gpus, max(0, mem)
+}
+
+// changeHost publishes a changed copy of the host, and stores its marks if they differ.
+func (s *State) changeHost(name string, change func(*Host)) *Host {
+	old := s.Host(name)
+	if old == nil {
+		old = &Host{Name: name, absent: s.now}
+	}
+	h := *old
+	change(&h)
+	s.putHost(&h)
+	if h.Marks != old.Marks {
+		s.write(store.Put(hostPrefix+name, h.Marks))
+	}
+	if !h.Connected && len(h.Tenants) > 0 {
+		s.away[name] = h.absent
+	} else {
+		delete(s.away, name)
+	}
+	if h.TakesJobs() != old.TakesJobs() || h.Marks != old.Marks {
+		s.reschedule = true
+	}
+	if old.Connected && (h.Offline != old.Offline || h.Note != old.Note) && h.Node != nil {
+		s.updateMemos(name)
+	}
+	s.indexAwaited(&h)
+	s.policyHostChanged(old, &h)
+	return &h
+}
+
+func (s *State) adoptHosts(config *spec.Spec) {
+	type declaration struct {
+		node    *spec.Node
+		submits bool
+	}
+	declared := map[string]declaration{}
+	for h := range s.Hosts() {
+		declared[h.Name] = declaration{}
+	}
+	if !s.Site.Local {
+		for _, name := range slices.Concat(config.Server.Hosts, spec.ExpandHosts(config.Server.SubmitHosts...)) {
+			declared[name] = declaration{submits: true}
+		}
+	}
+	for _, n := range config.ExpandNodes() {
+		declared[n.Name] = declaration{&n.Node, declared[n.Name].submits}
+	}
+	s.forgetOldDepartures()
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		d, wasKnown := declared[name], s.Host(name) != nil
+		s.changeHost(name, func(h *Host) {
+			h.Submits = d.submits
+			if d.node == nil {
+				h.Draining = h.Node
+			} else {
+				h.Node, h.Draining = d.node, nil
+			}
+		})
+		if d.node != nil || d.submits {
+			s.returnMarks(name, wasKnown)
+		}
+	}
+}
+
+// retireHost ends the draining of a node that has no jobs left, and forgets a
+// host that has no role, so that its certificate is refused. Its marks and key are kept aside for a while.
+func (s *State) retireHost(h *Host) {
+	if len(h.Tenants) > 0 || h.Draining == nil && (h.Node != nil || h.Submits) {
+		return
+	}
+	s.rememberMarks(h)
+	s.changeHost(h.Name, func(h *Host) { h.Node, h.Marks = nil, Marks{Key: h.Key, Recalled: h.Recalled} })
+	if !h.Submits {
+		s.hosts.Delete(namedHost{name: h.Name})
+		s.write(store.Delete(hostPrefix + h.Name))
+		s.out.Dismissed = append(s.out.Dismissed, h.Name)
+	}
+}
+
+// Enrol makes key the only one that the host may connect with.
+func (s *State) Enrol(name, key string) error {
+	h := s.Host(name)
+	if h == nil {
+		return api.Errorf(api.UnknownNode, "%.80q is not a host of this cluster", name)
+	}
+	if h.Key != key {
+		s.changeHost(name, func(h *Host) { h.Key = key })
+		if h.Connected {
+			s.out.Dismissed = append(s.out.Dismissed, name)
+			s.Disconnect(name)
+		}
+	}
+	return nil
+}
+
+const maxNote = 4096
+
+// MarkNode sets a node offline or online, or changes its note.
+func (s *State) MarkNode(c Caller, name string, m api.NodeMarks) error {
+	if err := c.Require(Operator, "mark a node"); err != nil {
+		return err
+	}
+	if h := s.Host(name); h == nil || h.Node == nil {
+		return api.Errorf(api.UnknownNode, "cannot locate specified node %.80s", name)
+	}
+	if m.Note != nil && (len(*m.Note) > maxNote || oneLine(*m.Note) != *m.Note) {
+		return api.Errorf(api.BadValue, "a note is one line of at most %d bytes", maxNote)
+	}
+	s.changeHost(name, func(h *Host) {
+		if m.Offline != nil {
+			h.Offline, h.Fault, h.failures = *m.Offline, "", 0
+			h.Carried = false
+		}
+		if m.Note != nil {
+			h.Note = *m.Note
+		}
+	})
+	return nil
+}

@@ -1,0 +1,167 @@
+package state
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// This file keeps the scheduler's picture of the cluster in step with the records.
+
+// policyState is what only the writer knows of scheduling.
+type policyState struct {
+	*sched.Policy
+	sched.Snapshot
+
+	entries map[job.ID]*sched.Job
+	runs    map[job.ID]*sched.Run
+	// elements are, by array, the waiting elements that have a record. The slot limit covers them too.
+	elements map[job.ID]map[job.ID]bool
+
+	paused  *pause
+	booked  []*booking      // by setres; replaced, never changed
+	laidOut sched.Time      // when Reservations was made; 0 when it is out of date
+	charged []sched.Subject // ledger records to store
+	due     sched.Time
+}
+
+// policyReconfigured follows a change of s.Settings. At start it comes before loadPolicy.
+func (s *State) policyReconfigured() {
+	p := &s.policy
+	p.Policy = sched.NewPolicy(s.Settings.Spec)
+	p.Cluster, p.laidOut, p.Usage.Shares = sched.NewCluster(p.Policy), 0, sched.Shares{}
+	p.entries, p.runs, p.elements = map[job.ID]*sched.Job{}, map[job.ID]*sched.Run{}, map[job.ID]map[job.ID]bool{}
+	for h := range s.Hosts() {
+		s.policyHostChanged(nil, h)
+	}
+	for j := range s.snapshot().Glance() {
+		s.policyJobChanged(nil, j)
+		if j.Phase != job.Waiting || j.Groups != nil {
+			continue
+		}
+		entry := p.entries[j.ID]
+		if entry == nil {
+			entry = entryOf(p.Policy, j, 0)
+		}
+		if qos := entry.Credentials[sched.QOS]; qos != j.QOS {
+			j = edit(s.record(j.ID))
+			j.QOS = qos
+			s.save(j)
+		}
+	}
+}
+
+// policyHostChanged follows every change of a host, heartbeats too. A host is retired with Node nil.
+func (s *State) policyHostChanged(_, h *Host) {
+	if c := s.policy.Cluster; c != nil && h.Node != nil {
+		s.reschedule = c.SetNode(h.Name, sched.Node{Procs: h.NP(), GPUs: h.Node.GPUs, Mem: h.Mem(), Up: h.TakesJobs()}) || s.reschedule
+	}
+}
+
+// policyJobChanged follows every change of a record, at start too. old is nil for a new one.
+func (s *State) policyJobChanged(old, j *job.Job) {
+	p := &s.policy
+	s.trackEntry(j)
+	s.trackRun(old, j)
+	array := j.ID.Array()
+	switch _, isElement := j.ID.Index(); {
+	case isElement && j.Phase == job.Waiting:
+		if p.elements[array] == nil {
+			p.elements[array] = map[job.ID]bool{}
+		}
+		p.elements[array][j.ID] = true
+	case isElement:
+		if delete(p.elements[array], j.ID); len(p.elements[array]) == 0 {
+			delete(p.elements, array)
+		}
+	case j.Array != nil && old != nil && (j.Array.Room() == 0) != (old.Array.Room() == 0):
+		for _, id := range slices.SortedFunc(maps.Keys(p.elements[array]), job.ID.Compare) {
+			s.trackEntry(s.record(id))
+		}
+	}
+}
+
+func (s *State) trackEntry(j *job.Job) {
+	p := &s.policy
+	if old := p.entries[j.ID]; old != nil {
+		p.Cluster.Remove(old)
+		delete(p.entries, j.ID)
+		s.reschedule = true
+	}
+	copies, until := s.Startable(j), returning(j)
+	if copies == 0 && until == 0 {
+		return
+	}
+	entry := entryOf(p.Policy, j, max(1, copies))
+	entry.Returning, p.entries[j.ID], s.reschedule = until, entry, true
+	p.Cluster.Add(entry)
+}
+
+// returning is until when a requeued job that is still delivering its output keeps its place in line, or zero.
+func returning(j *job.Job) sched.Time {
+	const grace = 30
+	if a := j.Attempt; tenancyOf(j).exited && a.Stop != nil && a.Stop.Requeue && a.Result != nil && j.Holds == 0 {
+		return sched.At(a.Result.Time) + grace
+	}
+	return 0
+}
+
+func entryOf(p *sched.Policy, j *job.Job, copies int) *sched.Job {
+	return &sched.Job{
+		ID: j.ID, Request: p.Request(j), Copies: copies, Admitted: !j.Admitted.IsZero(),
+		Since: max(sched.At(j.Queued), sched.At(j.After), sched.At(j.Admitted)), Place: j.Queued.UnixNano(),
+	}
+}
+
+// occupancy is what a job's run depends on, besides its attempt's fixed shares.
+type occupancy struct {
+	tenancy
+	running, yielded, rerunnable bool
+	walltime                     time.Duration
+}
+
+func occupancyOf(j *job.Job) occupancy {
+	t := tenancyOf(j)
+	if !t.present {
+		return occupancy{}
+	}
+	return occupancy{t, running(j), t.suspended && j.Preempted.Equal(j.Attempt.Suspended), j.Rerunnable(), j.Resources.Walltime.Std()}
+}
+
+// trackRun keeps a job among the runs until it is charged, so that no budget is free twice.
+// Its nodes are free sooner, as soon as its processes are gone.
+func (s *State) trackRun(old, j *job.Job) {
+	p, now := &s.policy, occupancyOf(j)
+	if now == occupancyOf(old) {
+		return
+	}
+	s.reschedule = true
+	if run := p.runs[j.ID]; run != nil {
+		p.Cluster.End(run)
+		delete(p.runs, j.ID)
+	}
+	if !now.present {
+		return
+	}
+	a := j.Attempt
+	run := &sched.Run{ID: j.ID, Request: p.Request(j), Started: sched.At(a.Started.Add(a.Paused)), Yielded: now.yielded, Stopping: !now.running}
+	if now.suspended {
+		run.Suspended = sched.At(a.Suspended)
+	}
+	if !now.exited {
+		run.Shares = sharesOf(a)
+	}
+	p.runs[j.ID] = run
+	p.Cluster.Start(run)
+}
+
+func sharesOf(a *job.Attempt) []sched.Share {
+	shares := make([]sched.Share, len(a.Parts))
+	for i, part := range a.Parts {
+		shares[i] = sched.Share{Node: part.Node, Procs: part.Slots.Len(), GPUs: part.GPUs.Len(), Mem: part.Mem}
+	}
+	return shares
+}

@@ -1,0 +1,92 @@
+package state
+
+import (
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// maxAncestors is how many of the jobs that a job depends on, directly or not, one estimate follows.
+const maxAncestors = 8
+
+func (r reporter) estimate(j *job.Job, ancestors int) *api.Estimate {
+	entry := r.entry(j)
+	switch why := r.why(j, entry, r.now); why.Rule {
+	case job.RuleHeld, job.RuleRouting, job.RuleQueueStopped, job.RuleImpossible, job.RuleNodesDown:
+		return &api.Estimate{Basis: why.String()}
+	case job.RuleDependency:
+		if start := r.afterParents(j, ancestors); !start.IsZero() {
+			return &api.Estimate{Start: start, Basis: "at the earliest, if the jobs that it depends on use their whole walltime"}
+		}
+		return &api.Estimate{Basis: why.String()}
+	case job.RuleStartTime:
+		return &api.Estimate{Start: why.Until, Basis: "at the earliest"}
+	case job.RuleSlotLimit:
+		return r.nextSlot(entry.ID.Array())
+	}
+	return r.planned(entry)
+}
+
+// planned is the estimate for a job that is in the scheduler's line.
+func (r reporter) planned(entry *sched.Job) *api.Estimate {
+	var booking sched.Booking
+	var booked bool
+	r.Policy.read(func(plan *sched.Plan) { booking, booked = plan.Booking(entry.ID) })
+	now, paused := sched.At(r.now), r.snapshot.Paused != ""
+	e, basis := sched.Estimate{Start: max(now, booking.Start), Shares: booking.Shares}, "reserved; sooner if running jobs end early"
+	if !booked || paused {
+		e, basis = r.Policy.own().Estimate(now, entry.ID), "if every job uses its whole walltime and none arrives"
+	}
+	switch {
+	case e.Start >= sched.Unknown:
+		return &api.Estimate{Basis: "it waits for something that has no end, such as a job without a walltime"}
+	case e.AtLeast:
+		basis = "at the earliest; too many jobs are ahead of it to say more"
+	case paused:
+		basis = "if scheduling resumes now"
+	}
+	estimate := &api.Estimate{Start: r.Policy.policy.Date(e.Start), Basis: basis, Nodes: allotments(e.Shares)}
+	if len(e.Shares) > 0 {
+		estimate.Partition = r.Policy.policy.Partition(e.Shares[0].Node)
+	}
+	return estimate
+}
+
+// afterParents is when the last dependency should be met, or zero if one of them has no date.
+func (r reporter) afterParents(j *job.Job, ancestors int) (last time.Time) {
+	if j.Awaited > 0 || r.graph.size(j.DependLists...) > ancestors {
+		return time.Time{}
+	}
+	depends := r.Depends(j)
+	for _, d := range depends {
+		var met time.Time
+		switch parent := r.Job(d.On); {
+		case parent == nil || parent.Array != nil || parent.Resources.Walltime == 0:
+		case parent.Phase == job.Active:
+			met = describeRun(parent).End
+		case parent.Phase == job.Waiting:
+			if met = r.estimate(parent, ancestors/len(depends)-1).Start; !met.IsZero() && d.Type != job.After {
+				met = met.Add(parent.Resources.Walltime.Std())
+			}
+		}
+		if met.IsZero() {
+			return met
+		}
+		if met.After(last) {
+			last = met
+		}
+	}
+	return last
+}
+
+func (r reporter) nextSlot(array job.ID) *api.Estimate {
+	e := &api.Estimate{Basis: "it has no date until its array has a free slot"}
+	for j := range r.Elements(array) {
+		if j.Phase == job.Active && j.Resources.Walltime > 0 {
+			e.Start, e.Basis = earlier(e.Start, describeRun(j).End), "when its array next has a free slot, if no element ends early"
+		}
+	}
+	return e
+}

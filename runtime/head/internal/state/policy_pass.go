@@ -1,0 +1,117 @@
+package state
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// policyDue is when a pass is next needed although nothing else happens, or zero.
+func (s *State) policyDue() time.Time {
+	if s.policy.due == 0 {
+		return time.Time{}
+	}
+	return s.policy.Date(s.policy.due)
+}
+
+// schedule is one pass. Whatever it changes sets s.reschedule, so that Finish
+// calls it again; the pass that changes nothing is the one that readers see.
+func (s *State) schedule() {
+	p, now := &s.policy, sched.At(s.now)
+	s.admitEligible(now)
+	s.layOutReservations()
+	p.Cluster.Distinguish(p.Reservations)
+	p.Usage.Refresh(now, p.Cluster)
+	p.Paused = s.pausedBecause()
+
+	plan := sched.Schedule(now, p.Snapshot, p.Policy)
+	p.Promises, p.due = plan.Promises, min(plan.Wake, s.reservationsDue())
+	s.carryOut(plan)
+	if !s.reschedule {
+		s.publishPolicy()
+	}
+}
+
+func (s *State) admitEligible(now sched.Time) {
+	for _, entry := range s.policy.Cluster.Admit(now) {
+		s.policy.entries[entry.ID] = entry
+		if j := s.record(entry.ID); j.Admitted.IsZero() {
+			j = edit(j)
+			j.Admitted = s.now
+			s.save(j)
+		}
+	}
+}
+
+// carryOut passes over a step that the state refuses, such as the start of an element
+// whose array has just reached its slot limit. The next event plans afresh.
+func (s *State) carryOut(plan *sched.Plan) {
+	for _, run := range plan.Resumes {
+		_ = s.resume(s.record(run.ID), "Job resumed: its processors are free again")
+	}
+	for _, start := range plan.Starts {
+		by := "by the scheduler"
+		if start.Backfill {
+			by += ", as backfill"
+		}
+		_, _ = s.startNext(start.Job.ID, placements(start.Shares), by)
+	}
+	for _, preemption := range plan.Preemptions {
+		reason := fmt.Sprintf("preempted by job %s", preemption.For.ID.On(s.Name()))
+		for _, victim := range preemption.Victims {
+			j := edit(s.record(victim.ID))
+			if s.policy.Scheduler.Preemption == spec.PreemptBySuspend {
+				j.Preempted = s.now
+				_ = s.suspend(j, "Job suspended: "+reason)
+			} else {
+				_ = s.requeue(j, reason)
+			}
+		}
+	}
+}
+
+func placements(shares []sched.Share) []placement {
+	places := make([]placement, len(shares))
+	for i, share := range shares {
+		places[i] = placement{share.Node, share.Procs, share.GPUs, share.Mem}
+	}
+	return places
+}
+
+// place finds free room for a job now, whatever the policy, among the given hosts or else all.
+func (s *State) place(j *job.Job, hosts []string) ([]placement, error) {
+	request := s.policy.Request(j).Unreserved()
+	shares, err := sched.Snapshot{Cluster: s.policy.Cluster}.PlaceOn(sched.At(s.now), request, hosts)
+	if err != nil {
+		return nil, api.Errorf(api.CannotRun, "%v", err)
+	}
+	return placements(shares), nil
+}
+
+// RunJob starts a job ahead of its turn. Unlike Run it respects holds, limits and reservations, unless told not to.
+func (s *State) RunJob(c Caller, id job.ID, o api.Override) error {
+	j := s.Job(id)
+	if c.Role < Operator || j == nil || j.Phase != job.Waiting || j.Array != nil || j.Groups != nil {
+		return s.Run(c, id, o.Hosts) // which refuses it
+	}
+	s.layOutReservations()
+	snapshot, now, request := s.policy.Snapshot, sched.At(s.now), s.policy.Request(j)
+	if o.Reservations {
+		snapshot.Reservations, request = nil, request.Unreserved()
+	}
+	for _, why := range []job.Reason{s.whyNotInLine(j, s.now), snapshot.Bar(now, request)} {
+		if why.Rule != "" && !o.Policies {
+			return api.Errorf(api.CannotRun, "%s", why)
+		}
+	}
+	shares, err := snapshot.PlaceOn(now, request, o.Hosts)
+	if err != nil {
+		return api.Errorf(api.CannotRun, "%v", err)
+	}
+	_, err = s.start(j, placements(shares), "at request of "+c.String())
+	return err
+}

@@ -1,0 +1,231 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/hostlist"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+const (
+	maxBookings = 1000
+	// maxAdmitted bounds the names on one reservation's lists.
+	maxAdmitted = 1000
+	// layoutLife is how long a layout of the standing reservations is used.
+	layoutLife = 24 * 3600
+)
+
+// booking is a reservation made by setres.
+type booking struct {
+	ID    string    `json:"id"`
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end,omitzero"`
+	Hosts []string  `json:"hosts"`
+	Procs int       `json:"procs,omitempty"`
+	spec.Admission
+	Request string `json:"request,omitempty"` // by which a repeated call finds it
+}
+
+func (b *booking) span() sched.Span {
+	if b.End.IsZero() {
+		return sched.Span{From: sched.At(b.Start), To: sched.Never}
+	}
+	return sched.Span{From: sched.At(b.Start), To: sched.At(b.End)}
+}
+
+func (b *booking) reservation(p *sched.Policy) *sched.Reservation {
+	return p.Reserve(b.ID, b.span(), b.Hosts, b.Procs, b.Admission)
+}
+
+// layOutReservations forgets the reservations that are over, and gives the scheduler the rest.
+func (s *State) layOutReservations() {
+	p, now := &s.policy, sched.At(s.now)
+	if p.laidOut != 0 && now < s.reservationsDue() {
+		return
+	}
+	p.Reservations, p.laidOut = p.Standing(now), now
+	for _, b := range p.booked {
+		if b.span().To <= now {
+			s.unbook(b)
+		} else {
+			p.Reservations = append(p.Reservations, b.reservation(p.Policy))
+		}
+	}
+}
+
+func (s *State) reservationsDue() sched.Time {
+	due := sched.Never
+	if len(s.policy.Spec.Reservations) > 0 {
+		due = s.policy.laidOut + layoutLife
+	}
+	for _, b := range s.policy.booked {
+		due = min(due, b.span().To)
+	}
+	return due
+}
+
+func (s *State) unbook(b *booking) {
+	s.policy.booked = slices.DeleteFunc(slices.Clone(s.policy.booked), func(o *booking) bool { return o == b })
+	s.write(store.Delete(reservationPrefix + b.ID))
+	s.updateMemos(b.Hosts...)
+}
+
+func (s *State) booking(id string) *booking {
+	if i := slices.IndexFunc(s.policy.booked, func(b *booking) bool { return b.ID == id }); i >= 0 {
+		return s.policy.booked[i]
+	}
+	return nil
+}
+
+// Reserve sets nodes aside. Jobs that already run there carry on, and the answer names them.
+func (s *State) Reserve(c Caller, ask *api.NewReservation) (api.Reserved, error) {
+	p := &s.policy
+	if err := c.Require(Operator, "make a reservation"); err != nil {
+		return api.Reserved{}, err
+	}
+	if i := slices.IndexFunc(p.booked, func(b *booking) bool { return c.Request != "" && b.Request == c.requestKey() }); i >= 0 {
+		return s.reserved(p.booked[i]), nil
+	}
+	b := &booking{Start: ask.Start, End: ask.End, Procs: ask.Procs, Admission: ask.Admission, Request: c.requestKey()}
+	if b.Start.Before(s.now) {
+		b.Start = s.now.Truncate(time.Second)
+	}
+	if err := s.checkBooking(b, ask); err != nil {
+		return api.Reserved{}, err
+	}
+	s.layOutReservations()
+	var err error
+	if b.Hosts, err = s.hostsToReserve(b, ask); err != nil {
+		return api.Reserved{}, err
+	}
+	stem := cmp.Or(ask.Name, cmp.Or(ask.Users...), "SYSTEM")
+	for k := 0; b.ID == "" || s.booking(b.ID) != nil; k++ {
+		b.ID = stem + "." + strconv.Itoa(k)
+	}
+	s.write(store.Put(reservationPrefix+b.ID, b))
+	p.booked, p.laidOut, s.reschedule = append(slices.Clip(p.booked), b), 0, true
+	s.updateMemos(b.Hosts...)
+	return s.reserved(b), nil
+}
+
+func (s *State) checkBooking(b *booking, ask *api.NewReservation) error {
+	config := s.Settings.Spec
+	names := slices.Concat(b.Users, b.Groups, b.Accounts, b.Queues, b.QOS)
+	_, standing := config.Reservations[ask.Name]
+	switch {
+	case !b.End.IsZero() && !b.End.After(b.Start):
+		return api.Errorf(api.BadValue, "invalid timeframe: it would end on %s, and begin on %s", b.End.Format(time.ANSIC), b.Start.Format(time.ANSIC))
+	case max(b.Start.Sub(s.now), b.End.Sub(s.now)) > resource.MaxDuration.Std():
+		return api.Errorf(api.BadValue, "invalid timeframe: it is more than 100 years away")
+	case ask.Name != "" && (hostlist.CheckName(ask.Name) != nil || len(ask.Name) > 64):
+		return api.Errorf(api.BadValue, `a reservation's name has up to 64 letters, digits, "-", "." and "_"`)
+	case standing:
+		return api.Errorf(api.BadValue, "%s is the name of a standing reservation", ask.Name)
+	case ask.Procs < 0 || ask.Count < 0:
+		return api.Errorf(api.BadValue, "a number of nodes or processors is negative")
+	case len(s.policy.booked) >= maxBookings:
+		return api.Errorf(api.BadValue, "there are %d reservations already, which is the most", maxBookings)
+	case len(names) > maxAdmitted || slices.ContainsFunc(names, func(n string) bool { return n == "" || len(n) > hostlist.MaxName || oneLine(n) != n }):
+		return api.Errorf(api.BadValue, "a reservation admits up to %d names, none of them empty or with a control character", maxAdmitted)
+	}
+	for _, name := range b.Queues {
+		if _, exists := config.Queues[name]; !exists {
+			return api.Errorf(api.UnknownQueue, "there is no queue %s", name)
+		}
+	}
+	for _, name := range b.QOS {
+		if _, exists := config.QOS[name]; !exists {
+			return api.Errorf(api.BadValue, "there is no QOS %s", name)
+		}
+	}
+	return nil
+}
+
+func (s *State) hostsToReserve(b *booking, ask *api.NewReservation) ([]string, error) {
+	p := &s.policy
+	hosts := p.Matching(ask.Properties)
+	if ask.Hosts != nil {
+		named := map[string]bool{}
+		for _, name := range ask.Hosts {
+			if named[name] = true; p.Partition(name) == "" {
+				return nil, api.Errorf(api.UnknownNode, "%.80s is not a compute node", name)
+			}
+		}
+		hosts = slices.DeleteFunc(hosts, func(name string) bool { return !named[name] })
+	}
+	if len(hosts) < max(1, ask.Count) {
+		return nil, api.Errorf(api.BadValue, "%d nodes match, and the reservation needs %d", len(hosts), max(1, ask.Count))
+	}
+	if ask.Count > 0 {
+		hosts = p.Quietest(sched.At(s.now), b.span(), hosts, ask.Count)
+	}
+	return hosts, nil
+}
+
+func (s *State) reserved(b *booking) api.Reserved {
+	p := &s.policy
+	res := b.reservation(p.Policy)
+	answer := api.Reserved{Reservation: s.describeReservation(p.Policy, res, b.span())}
+	for _, run := range p.Cluster.Intruders(res, sched.At(s.now)) {
+		answer.Jobs = append(answer.Jobs, describeRun(s.record(run.ID)))
+	}
+	for _, other := range p.Reservations {
+		if other.Name != b.ID && other.Overlaps(res) {
+			answer.Reservations = append(answer.Reservations, other.Name)
+		}
+	}
+	return answer
+}
+
+// Unreserve releases a reservation that setres made.
+func (s *State) Unreserve(c Caller, id string) error {
+	if err := c.Require(Operator, "release a reservation"); err != nil {
+		return err
+	}
+	b := s.booking(id)
+	if _, standing := s.Settings.Spec.Reservations[id]; b == nil && standing {
+		return api.Errorf(api.BadValue, "%s is a standing reservation: remove it from the configuration", id)
+	} else if b == nil {
+		return api.Errorf(api.BadValue, "cannot locate reservation '%.80s'; showres lists their ids", id)
+	}
+	s.unbook(b)
+	s.policy.laidOut, s.reschedule = 0, true
+	return nil
+}
+
+func (v *View) describeReservation(p *sched.Policy, res *sched.Reservation, span sched.Span) api.Reservation {
+	r := api.Reservation{ID: res.Name, Kind: api.ReservedByOperator, Start: p.Date(span.From), End: p.Date(span.To), Admission: res.Admission}
+	if res.Standing {
+		r.Kind = api.ReservedStanding
+	}
+	for _, name := range p.Hosts(res) {
+		procs := v.Host(name).NP()
+		r.Nodes = append(r.Nodes, api.Allotment{Node: name, Procs: min(procs, cmp.Or(res.Procs, procs))})
+	}
+	return r
+}
+
+func describeRun(j *job.Job) api.Reservation {
+	a := j.Attempt
+	r := api.Reservation{ID: j.ID.String(), Kind: api.ReservedByRun, User: j.Owner, Start: a.Started, Nodes: allotments(sharesOf(a))}
+	if walltime := j.Resources.Walltime; walltime > 0 {
+		r.End = a.Started.Add(a.Paused + walltime.Std())
+	}
+	return r
+}
+
+func allotments(shares []sched.Share) []api.Allotment {
+	all := make([]api.Allotment, len(shares))
+	for i, share := range shares {
+		all[i] = api.Allotment(share)
+	}
+	return all
+}

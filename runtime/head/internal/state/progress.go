@@ -1,0 +1,181 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Current finds the job whose unfinished attempt has this key and a part on the host, or returns nil.
+func (v *View) Current(host string, key link.Key) (j *job.Job, rank int) {
+	j = v.record(key.Job)
+	if j == nil || j.Phase != job.Active || j.Attempt.Number != key.Attempt {
+		return nil, 0
+	}
+	if rank = rankOn(j, host); rank < 0 {
+		return nil, 0
+	}
+	return j, rank
+}
+
+func rankOn(j *job.Job, host string) int {
+	return slices.IndexFunc(j.Attempt.Parts, func(p job.Part) bool { return p.Node == host })
+}
+
+// Progress takes a node's word about one of its own parts. Repeats and late words change nothing.
+func (s *State) Progress(host string, p link.Progress) {
+	old, rank := s.Current(host, p.Key)
+	if old == nil {
+		s.orderForget(host, p.Key, s.record(p.Job))
+		return
+	}
+	was := old.Attempt.Parts[rank].Stage
+	if was == job.Finished || p.Stage < was || p.Stage >= job.Exited && p.Result == nil {
+		return
+	}
+	j := edit(old)
+	a, part := j.Attempt, &j.Attempt.Parts[rank]
+	part.Stage, part.Usage = min(p.Stage, job.Finished), p.Usage
+	if rank == 0 {
+		a.Session = cmp.Or(p.Session, a.Session)
+	}
+	s.addNodeEvents(j, host, p.Events)
+	if was < job.Exited && p.Stage >= job.Exited {
+		s.judgeNode(host, j, *p.Result)
+		s.partEnded(j, rank, *p.Result)
+	}
+	if len(a.Parts) > 1 && running(j) {
+		a.Result = s.overrun(j)
+	}
+	switch {
+	case rank == 0 && part.Stage == job.Finished:
+		a.Undelivered = oneLine(p.Undelivered)
+		j.Delivered = j.Delivered || a.Undelivered == ""
+	case part.Stage == job.Exited && (rank > 0 || !p.HasFiles):
+		part.Stage = job.Finished
+	}
+	s.carryOn(j, false)
+}
+
+// orderForget ends a node's business with an attempt that is over. The first node gets the
+// outcome to keep, from the job's record if there is one.
+func (s *State) orderForget(host string, key link.Key, j *job.Job) {
+	o := link.Order{Forget: &key}
+	if j != nil && j.Phase != job.Active && j.Attempt != nil && keyOf(j) == key && rankOn(j, host) == 0 {
+		o.Keep = new(*j)
+		o.Keep.Events = nil
+	}
+	s.order(host, o)
+}
+
+// overrun checks the limits on a job's total, of which each node sees only its own part.
+func (s *State) overrun(j *job.Job) *job.Result {
+	used, limits := j.Attempt.Usage(), j.Resources
+	r := &job.Result{Cause: job.OverLimit, Time: s.now}
+	switch {
+	case limits.CPUTime > 0 && used.CPU > limits.CPUTime.Std():
+		r.Status, r.Message = job.StatusOverCPU, fmt.Sprintf("cput %.0f exceeded limit %d", math.Ceil(used.CPU.Seconds()), limits.CPUTime)
+	case !limits.VMem.IsZero() && used.VMem > limits.VMem.Bytes():
+		r.Status, r.Message = job.StatusOverMem, fmt.Sprintf("vmem job total %d kb exceeded limit %d kb", used.VMem>>10, limits.VMem.Bytes()>>10)
+	default:
+		return nil
+	}
+	return r
+}
+
+func (s *State) addNodeEvents(j *job.Job, host string, events []job.Event) {
+	for _, e := range events[:min(len(events), maxEvents)] {
+		e.Source, e.Text = job.FromMom, oneLine(host+": "+e.Text)
+		if !slices.ContainsFunc(j.Events, func(had job.Event) bool { return had.Time.Equal(e.Time) && had.Text == e.Text }) {
+			addEvent(j, e)
+		}
+	}
+}
+
+// partEnded decides what the end of one part means for an edited job's attempt.
+func (s *State) partEnded(j *job.Job, rank int, r job.Result) {
+	a := j.Attempt
+	r.Message = oneLine(r.Message)
+	if rank > 0 && r.Cause != job.OverLimit && r.Cause != job.Rejected && a.Launched {
+		r.Cause, r.Status = job.Lost, job.StatusLost // the script is under way, whatever the node calls it
+		r.Message = cmp.Or(r.Message, "the job's part on "+a.Parts[rank].Node+" ended")
+	}
+	if r.Cause == job.Lost && !a.Launched {
+		r.Cause, r.Status = job.NodeFault, job.StatusRetry
+	}
+	if r.Cause == job.Stopped && r.Status != job.StatusKilled {
+		r.Status = job.StatusDeleted // a script that traps TERM and exits 0 has not succeeded
+	}
+
+	switch first := a.Result == nil; {
+	case rank > 0 && a.Stop != nil:
+	case rank > 0 && r.Cause == job.Lost && j.FaultTolerant:
+		if first {
+			s.note(j, "%s; the job is fault tolerant and carries on", r.Message)
+		}
+	case first,
+		// An overrun on another node is often what made the script end.
+		r.Cause == job.OverLimit && a.Result.Cause == job.ScriptEnded,
+		// The script finished its work before it could be stopped.
+		r.Cause == job.ScriptEnded && r.Status == 0 && a.Result.Cause == job.Lost:
+		a.Result = &r
+	}
+}
+
+// carryOn takes an edited job's attempt as far as it can go, and sends the orders that this makes due.
+// With durable the edit must be stored even if nothing else has changed.
+func (s *State) carryOn(j *job.Job, durable bool) {
+	before := s.record(j.ID)
+	a, old := j.Attempt, before.Attempt
+	if old.Result == nil && a.Result != nil {
+		s.countArrayLosses(j) // now, since the next element can start before this one has delivered its output
+	}
+	ending := a.Stop != nil || a.Result != nil
+	if !a.Launched && ending {
+		s.neverRan(j, 0)
+	}
+	if !a.Launched && !ending && !slices.ContainsFunc(a.Parts[1:], func(p job.Part) bool { return p.Stage != job.Running }) {
+		a.Launched = true
+	}
+	if !slices.ContainsFunc(a.Parts, func(p job.Part) bool { return p.Stage != job.Finished }) {
+		s.settle(j)
+		return
+	}
+
+	amend := a.Stop != old.Stop || a.Result != old.Result
+	launch := a.Launched && !old.Launched
+	deliver := a.Parts[0].Stage == job.Exited && old.Parts[0].Stage < job.Exited
+	if durable || amend || launch || deliver || a.Alive() != old.Alive() {
+		s.save(j)
+	} else {
+		s.publish(before, j, packed.Whole(j))
+	}
+	if launch {
+		s.orderStart(j, 0)
+	}
+	if amend {
+		s.orderAmend(j)
+	}
+	if deliver {
+		s.orderDeliver(j)
+	}
+}
+
+// neverRan finishes a part that its node never took up, of an attempt that is ending.
+func (s *State) neverRan(j *job.Job, rank int) {
+	a := j.Attempt
+	if a.Parts[rank].Stage = job.Finished; rank == 0 && a.Result == nil {
+		a.Result = &job.Result{Cause: job.Stopped, Status: job.StatusDeleted, Time: s.now}
+	}
+}
+
+func (s *State) orderDeliver(j *job.Job) {
+	s.order(j.Attempt.Parts[0].Node, link.Order{Deliver: &link.Deliver{
+		Key: keyOf(j), Stdout: j.Stdout, Stderr: j.Stderr, Append: j.Delivered, Requeued: runsAgain(j),
+	}})
+}

@@ -1,0 +1,119 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+const (
+	maxEvents = 100
+	maxLine   = 4096
+)
+
+// edit is a copy of the job that may be changed and saved. Its Attempt and Array
+// are copies too; any other slice must be replaced, not written to.
+func edit(j *job.Job) *job.Job {
+	c := *j
+	if j.Attempt != nil {
+		attempt := *j.Attempt
+		attempt.Parts = slices.Clone(attempt.Parts)
+		c.Attempt = &attempt
+	}
+	if j.Array != nil {
+		array := *j.Array
+		c.Array = &array
+	}
+	return &c
+}
+
+// note adds to the story of a job that is being edited.
+func (s *State) note(j *job.Job, format string, args ...any) {
+	addEvent(j, job.Event{Time: s.now, Source: job.FromServer, Text: fmt.Sprintf(format, args...)})
+}
+
+// addEvent keeps the beginning and the end of a story that grows too long.
+func addEvent(j *job.Job, e job.Event) {
+	if len(j.Events) >= maxEvents {
+		j.Events = slices.Concat(j.Events[:maxEvents/4], j.Events[maxEvents/4+1:])
+	}
+	e.Text = oneLine(e.Text)
+	j.Events = append(slices.Clip(j.Events), e)
+}
+
+// oneLine makes text from a user or a node safe to print among other lines.
+func oneLine(text string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return ' '
+		}
+		return c
+	}, text[:min(len(text), maxLine)])
+}
+
+// save stores and publishes an edited job. The operations in also, and an
+// element's effect on its array, are in the same atomic group.
+func (s *State) save(j *job.Job, also ...store.Op) {
+	old := s.record(j.ID)
+	j.Modified = s.now
+	if j.Array != nil {
+		s.completeIfSpent(j)
+	}
+	s.markEligible(j)
+	j.OrderTimes()
+	s.atomically(func() {
+		p, stored := s.kinds.Pack(j)
+		s.write(append(recordOps(j, stored), also...)...)
+		s.publish(old, j, p)
+		if _, isElement := j.ID.Index(); isElement {
+			s.countElement(old, j)
+		}
+	})
+	s.queueDependents(old, j)
+	if j.Phase == job.Complete {
+		s.out.Ended = append(s.out.Ended, j)
+		s.reroute = true
+	}
+	if old != nil {
+		s.retireQueue(old.Queue)
+	}
+	// Held jobs come and go by the thousand, and cannot change what starts.
+	if s.matters(old) || s.matters(j) {
+		s.reschedule = true
+	}
+}
+
+func (s *State) matters(j *job.Job) bool { return j != nil && (j.Phase == job.Active || s.free(j)) }
+
+// free reports whether a job waits only for the scheduler.
+func (s *State) free(j *job.Job) bool {
+	return j.Phase == job.Waiting && j.AllHolds() == 0 && !j.After.After(s.now)
+}
+
+func (s *State) markEligible(j *job.Job) {
+	if j.Eligible.IsZero() && (s.free(j) || j.Phase == job.Active) {
+		j.Eligible = s.now
+	}
+}
+
+func recordOps(j *job.Job, stored []byte) []store.Op {
+	key := idKey(j.ID)
+	if j.Phase != job.Complete {
+		return []store.Op{store.PutRaw(jobPrefix+key, stored)}
+	}
+	return []store.Op{
+		store.Delete(jobPrefix + key),
+		store.PutRaw(donePrefix+key, stored),
+		store.Put(timeKey(endedPrefix, j.Ended)+key, j.ID),
+	}
+}
+
+// complete marks an edited job as finished. status is nil if it never ran.
+func (s *State) complete(j *job.Job, status *int) {
+	j.Phase, j.ExitStatus, j.Ended = job.Complete, status, s.now
+	j.DependLists, j.Awaited, j.Groups = nil, 0, nil
+}

@@ -1,0 +1,143 @@
+package state
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/admit"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/account"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+const maxAdvice = 10
+
+// Submit queues a job for owner, who is the caller unless a manager submits for another.
+// A refused job uses up no number.
+func (s *State) Submit(c Caller, owner account.User, sub *api.Submission, finished Archived) (job.ID, error) {
+	if id, done := s.recall(c); done {
+		return id, nil
+	}
+	j, err := s.newJob(c, owner, sub)
+	if err != nil {
+		return job.ID{}, err
+	}
+	if err := s.admission().Enter(j, owner.GroupNames()); err != nil {
+		return job.ID{}, err
+	}
+	links, err := s.linkJob(c, j, sub.Depends, finished)
+	if err != nil {
+		return job.ID{}, err
+	}
+	s.note(j, "submitted by %s to queue %s", c, j.Queue)
+	for _, advice := range sub.Advice[:min(len(sub.Advice), maxAdvice)] {
+		s.note(j, "qsub: %s", advice)
+	}
+
+	s.NextNumber++
+	s.out.Groups = append(s.out.Groups, putPayload(j.ID, sub.Payload)...)
+	s.storeLinkage(&links, j.ID)
+	s.atomically(func() {
+		s.saveLinked(j, links, store.Put(nextKey, s.NextNumber), s.account(s.book().Queued(j)))
+		s.remember(c, j.ID)
+	})
+	return j.ID, nil
+}
+
+func (s *State) newJob(c Caller, owner account.User, sub *api.Submission) (*job.Job, error) {
+	if err := s.checkSubmission(owner, sub); err != nil {
+		return nil, err
+	}
+	j := &job.Job{
+		ID: job.NewID(s.NextNumber), Owner: owner.Name, SubmitHost: c.Host,
+		Options: sub.Options, Asked: sub.Resources, WorkDir: sub.WorkDir, Interactive: sub.Interactive,
+		Phase: job.Waiting, Created: s.now, Queued: s.now,
+	}
+	j.Group = cmp.Or(j.Group, owner.Groups[0].Name)
+	j.Queue = cmp.Or(j.Queue, s.Settings.Spec.Server.DefaultQueue)
+	if j.SubmitQueue = j.Queue; j.Queue == "" {
+		return nil, api.Errorf(api.NoDefaultQueue, "name a queue with -q: %s", admit.QueueNames(s.Settings.Spec))
+	}
+	if sub.Hold {
+		j.Holds = job.UserHold
+	}
+	if sub.Interactive {
+		j.NoRerun = new(true)
+	}
+	if !sub.Indices.IsZero() {
+		limit, err := s.slotLimit(sub.SlotLimit)
+		if err != nil {
+			return nil, err
+		}
+		j.ID, j.Array = j.ID.Array(), &job.Array{Indices: sub.Indices, Pending: sub.Indices, SlotLimit: limit}
+	}
+	resolvePaths(j)
+	return j, nil
+}
+
+func (s *State) checkSubmission(owner account.User, sub *api.Submission) error {
+	if filter := s.Settings.Spec.Server.SubmitFilter; sub.Unfiltered && filter != "" {
+		return api.Errorf(api.FilterFirst, "%s", filter)
+	}
+	if err := errors.Join(sub.Options.Check(), sub.Payload.Check(), job.CheckPath("working directory", sub.WorkDir)); err != nil {
+		return api.Errorf(api.BadValue, "%v", err)
+	}
+	switch limit := s.Settings.Spec.Server.MaxArraySize; {
+	case sub.Name == "" || sub.WorkDir == "":
+		return api.Errorf(api.BadValue, "a job needs a name and a working directory")
+	case !s.Settings.AnswersTo(sub.Server):
+		return api.Errorf(api.UnknownQueue, "this server is %s, not %.80s", s.Name(), sub.Server)
+	case owner.UID == 0 && !s.Site.Local:
+		return api.Errorf(api.BadUser, "qsub can not be run as root")
+	case len(owner.Groups) == 0 || sub.Group != "" && !slices.Contains(owner.GroupNames(), sub.Group):
+		return api.Errorf(api.BadGroup, "user %s is not a member of group %s", owner.Name, sub.Group)
+	case sub.Indices.Len() > limit:
+		return api.Errorf(api.BadArray, "Requested array size too large, limit is %d", limit)
+	case sub.Indices.Ranges() > maxRanges/2:
+		return api.Errorf(api.BadArray, "the indices fall into more than %d ranges", maxRanges/2)
+	case sub.Interactive && !sub.Indices.IsZero():
+		return api.Errorf(api.BadArray, "an interactive job cannot be an array")
+	}
+	return nil
+}
+
+// slotLimit is the limit in force when asked, which may be nil, is asked for.
+func (s *State) slotLimit(asked *int) (*int, error) {
+	most := s.Settings.Spec.Server.MaxSlotLimit
+	switch {
+	case asked == nil && most > 0:
+		return &most, nil
+	case asked != nil && *asked < 0:
+		return nil, api.Errorf(api.BadArray, "a slot limit cannot be negative")
+	case asked != nil && most > 0 && *asked > most:
+		return nil, api.Errorf(api.BadArray, "Requested slot limit too large, limit is %d", most)
+	}
+	return asked, nil
+}
+
+// resolvePaths gives an edited job's paths their host, and output to a folder its file name.
+func resolvePaths(j *job.Job) {
+	host := func(p *job.Path) {
+		if p.Host == "" || p.Host == "localhost" {
+			p.Host = j.SubmitHost
+		}
+	}
+	for letter, p := range map[byte]*job.Path{'o': &j.Stdout, 'e': &j.Stderr} {
+		host(p)
+		if p.Path == "" || strings.HasSuffix(p.Path, "/") {
+			folder := strings.TrimSuffix(cmp.Or(p.Path, j.WorkDir), "/")
+			p.Path = fmt.Sprintf("%s/%s.%c%d", folder, path.Base("./"+strings.TrimRight(j.Name, "/")), letter, j.ID.Number())
+		}
+	}
+	j.StageIn, j.StageOut = slices.Clone(j.StageIn), slices.Clone(j.StageOut)
+	for _, files := range [][]job.Staging{j.StageIn, j.StageOut} {
+		for i := range files {
+			host(&files[i].Remote)
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package state
+
+import (
+	"errors"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+)
+
+// chartPrefix holds the history of utilisation: a Slot for each step of each Span.
+const chartPrefix = "chart/"
+
+// Span is a stretch of the past, kept in steps that are coarser the longer it is.
+type Span struct {
+	Name         string
+	Length, Step time.Duration
+}
+
+// Spans are those that are kept.
+func Spans() []Span {
+	const day = 24 * time.Hour
+	return []Span{
+		{"hour", time.Hour, time.Minute},
+		{"day", day, 10 * time.Minute},
+		{"week", 7 * day, time.Hour},
+		{"month", 30 * day, 4 * time.Hour},
+	}
+}
+
+func (s Span) prefix() string         { return chartPrefix + s.Name + "/" }
+func (s Span) key(t time.Time) string { return timeKey(s.prefix(), t.Truncate(s.Step)) }
+
+// Slot is the samples of one step, added up.
+type Slot struct {
+	Start time.Time `json:"start"`
+	// Sums is by node property, with "" for the whole cluster.
+	Sums map[string]Sums `json:"sums"`
+}
+
+// Sums is counts added over a number of samples.
+type Sums struct {
+	Samples     int `json:"n"`
+	ActiveProcs int `json:"activeProcs,omitempty"`
+	Procs       int `json:"procs,omitempty"`
+	ActiveNodes int `json:"activeNodes,omitempty"`
+	Nodes       int `json:"nodes,omitempty"`
+	Active      int `json:"active,omitempty"`
+	Eligible    int `json:"eligible,omitempty"`
+	Blocked     int `json:"blocked,omitempty"`
+}
+
+// With is the sums after one more sample.
+func (s Sums) With(t *Tally) Sums {
+	return Sums{
+		s.Samples + 1, s.ActiveProcs + t.Procs.Active, s.Procs + t.Procs.Usable(), s.ActiveNodes + t.Nodes.Active, s.Nodes + t.Nodes.Usable(),
+		s.Active + t.Active, s.Eligible + t.Eligible, s.Blocked + t.Blocked,
+	}
+}
+
+// Sample is the operations that add a census to the history and drop what has grown too old. Chart commits them.
+func Sample(r store.Reader, c *Census) (group store.Group, err error) {
+	for _, span := range Spans() {
+		slot, err := store.Get[Slot](r, span.key(c.Time))
+		if errors.Is(err, store.ErrNotFound) {
+			slot = Slot{c.Time.Truncate(span.Step), map[string]Sums{}}
+			group = append(group, store.Op{Key: span.prefix(), End: span.key(c.Time.Add(-span.Length))})
+		} else if err != nil {
+			return nil, err
+		}
+		slot.Sums[""] = slot.Sums[""].With(c.All)
+		for name, t := range c.Properties {
+			slot.Sums[name] = slot.Sums[name].With(t)
+		}
+		group = append(group, store.Put(span.key(c.Time), slot))
+	}
+	return group, nil
+}
+
+// Chart stores a Sample.
+func (s *State) Chart(sample store.Group) { s.write(sample...) }
+
+// Slots reads the span that ends now, oldest first. A step without samples is missing.
+func Slots(r store.Reader, span Span, now time.Time) (slots []Slot, err error) {
+	err = store.Between(r, span.key(now.Add(-span.Length)), span.key(now.Add(span.Step)), func(_ string, slot Slot) error {
+		slots = append(slots, slot)
+		return nil
+	})
+	return slots, err
+}

@@ -1,0 +1,146 @@
+package web
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+)
+
+// chart is drawn in a box of 100 by 100, which the page stretches.
+type chart struct {
+	axis
+	Title, Summary string
+	Top, Middle    int
+	Lines          []line
+	// Since is when the history begins, if that leaves most of the chart empty.
+	Since time.Time
+}
+
+// line is one series. Its class gives it a dash or a fill as well as a colour.
+type line struct {
+	Name, Class string
+	Path, Area  string
+	Now         int
+}
+
+// history is unbroken runs of steps. Between two runs the server took no samples.
+type history struct {
+	axis
+	runs    [][]step
+	present state.Sums
+}
+
+type step struct {
+	from, to time.Time
+	sums     state.Sums
+}
+
+type measure func(state.Sums) int
+
+func (s step) mean(of measure) float64 { return float64(of(s.sums)) / float64(s.sums.Samples) }
+
+func newHistory(span state.Span, now time.Time, slots []state.Slot, property string, present *state.Tally) history {
+	h := history{axis: axis{now.Add(-span.Length), now}, present: state.Sums{}.With(present)}
+	current := step{from: now.Truncate(span.Step), to: now}
+	for _, slot := range slots {
+		if sums := slot.Sums[property]; slot.Start.Equal(current.from) {
+			current.sums = sums
+		} else if sums.Samples > 0 {
+			h.add(step{slot.Start, slot.Start.Add(span.Step), sums})
+		}
+	}
+	current.sums = current.sums.With(present)
+	h.add(current)
+	return h
+}
+
+func (h *history) add(s step) {
+	if n := len(h.runs); n == 0 || !h.runs[n-1][len(h.runs[n-1])-1].to.Equal(s.from) {
+		h.runs = append(h.runs, nil)
+	}
+	last := &h.runs[len(h.runs)-1]
+	*last = append(*last, s)
+}
+
+type series struct {
+	name, class string
+	of          measure
+}
+
+func (h history) charts() []chart {
+	return []chart{
+		h.fullness("Processors", func(s state.Sums) int { return s.ActiveProcs }, func(s state.Sums) int { return s.Procs }),
+		h.fullness("Nodes", func(s state.Sums) int { return s.ActiveNodes }, func(s state.Sums) int { return s.Nodes }),
+		h.chart("Jobs",
+			series{"active", "active", func(s state.Sums) int { return s.Active }},
+			series{"eligible", "eligible", func(s state.Sums) int { return s.Eligible }},
+			series{"blocked", "blocked", func(s state.Sums) int { return s.Blocked }}),
+	}
+}
+
+func (h history) fullness(title string, active, usable measure) chart {
+	c := h.chart(title, series{"active", "active", active}, series{"in service", "usable", usable})
+	var used, offered int
+	for _, run := range h.runs {
+		for _, s := range run {
+			used, offered = used+active(s.sums), offered+usable(s.sums)
+		}
+	}
+	c.Summary = percentOf(used, offered).Round() + " active on average"
+	return c
+}
+
+func (h history) chart(title string, all ...series) chart {
+	var highest float64
+	for _, run := range h.runs {
+		for _, s := range run {
+			for _, one := range all {
+				highest = max(highest, s.mean(one.of))
+			}
+		}
+	}
+	c := chart{axis: h.axis, Title: title, Middle: roundUp(highest / 2)}
+	c.Top = 2 * c.Middle
+	if first := h.runs[0][0].from; h.at(first) > 75 {
+		c.Since = first
+	}
+	for _, one := range all {
+		l := line{Name: one.name, Class: one.class, Now: one.of(h.present)}
+		l.Path, l.Area = h.draw(one.of, float64(c.Top))
+		c.Lines = append(c.Lines, l)
+	}
+	return c
+}
+
+// draw joins the middles of the steps, and carries each run out to its ends.
+func (h history) draw(of measure, top float64) (path, area string) {
+	for _, run := range h.runs {
+		var points strings.Builder
+		point := func(t time.Time, s step) {
+			fmt.Fprintf(&points, " %.2f,%.1f", float64(h.at(t)), 100-100*s.mean(of)/top)
+		}
+		first, last := run[0], run[len(run)-1]
+		point(first.from, first)
+		for _, s := range run {
+			point(s.from.Add(s.to.Sub(s.from)/2), s)
+		}
+		point(last.to, last)
+		path += "M" + points.String()
+		area += fmt.Sprintf("M%s V100 H%.2f Z", &points, float64(h.at(first.from)))
+	}
+	return path, area
+}
+
+// roundUp is the next whole number that looks round.
+func roundUp(n float64) int {
+	scale := math.Pow(10, math.Floor(math.Log10(max(1, n))))
+	for _, factor := range []float64{1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8} {
+		if round := math.Floor(factor * scale); round >= n {
+			return int(round)
+		}
+	}
+	return int(10 * scale)
+}

@@ -1,0 +1,134 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"math"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/hostlist"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+func formats() template.FuncMap {
+	return template.FuncMap{
+		"number": number, "span": span, "moment": moment, "share": share, "counted": counted, "list": func(s []string) string { return strings.Join(s, ", ") },
+		"length":  func(d resource.Duration) string { return span(d.Std()) },
+		"jobPath": jobPath, "ending": ending,
+	}
+}
+
+func jobPath(id job.ID) string { return "jobs/" + url.PathEscape(id.String()) }
+
+func number(n int) string { return message.NewPrinter(language.English).Sprint(n) }
+
+// counted is "1 node" or "2 nodes".
+func counted(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return number(n) + " " + thing
+}
+
+// span is a length of time in its two largest units.
+func span(d time.Duration) string {
+	s := int(max(0, d.Seconds()))
+	two := func(large int, unit string, small int, smallUnit string) string {
+		if small == 0 {
+			return fmt.Sprint(large, unit)
+		}
+		return fmt.Sprint(large, unit, " ", small, smallUnit)
+	}
+	switch {
+	case s < 60:
+		return fmt.Sprint(s, "s")
+	case s < 3600:
+		return two(s/60, "m", s%60, "s")
+	case s < 24*3600:
+		return two(s/3600, "h", s/60%60, "m")
+	}
+	return two(s/(24*3600), "d", s/3600%24, "h")
+}
+
+func moment(t time.Time) string { return t.Local().Format("Mon 2 Jan 15:04:05") }
+
+func size(bytes int64) string {
+	n, unit := float64(bytes)/1024, 0
+	for ; n >= 1024 && unit < 4; unit++ {
+		n /= 1024
+	}
+	return fmt.Sprintf("%s %ciB", strings.TrimSuffix(fmt.Sprintf("%.1f", n), ".0"), "KMGTP"[unit])
+}
+
+// percent is a place or a length in a drawing, and prints as SVG wants it.
+type percent float64
+
+func percentOf[N ~int | ~int64 | ~float64](part, whole N) percent {
+	if whole <= 0 {
+		return 0
+	}
+	return percent(min(100, max(0, 100*float64(part)/float64(whole))))
+}
+
+func share(part, whole int) percent { return percentOf(part, whole) }
+
+func (p percent) String() string { return fmt.Sprintf("%.2f%%", float64(p)) }
+
+// Round never calls a part the whole, or nothing.
+func (p percent) Round() string {
+	if p > 0 && p < 100 {
+		p = min(99, max(1, percent(math.Round(float64(p)))))
+	}
+	return fmt.Sprintf("%.0f%%", float64(p))
+}
+
+// hosts folds names into ranges, and cuts a long list short.
+func hosts(names []string) string {
+	const most = 80
+	text := strings.Join(hostlist.Fold(names), ", ")
+	if len(text) > most {
+		return fmt.Sprintf("%s… (%s)", text[:most], counted(len(names), "node"))
+	}
+	return text
+}
+
+// choice is one of a row of links.
+type choice struct {
+	Label, Link string
+	Chosen      bool
+}
+
+// with is the address of the same page with pairs of parameters changed. An empty value removes one.
+func (v visit) with(pairs ...string) string {
+	query := v.URL.Query()
+	for i := 0; i < len(pairs); i += 2 {
+		if query.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+			query.Del(pairs[i])
+		}
+	}
+	return "?" + query.Encode()
+}
+
+// spanChoices offers the spans, and returns the one that the visit asks for.
+func (v visit) spanChoices(usual string) (chosen state.Span, choices []choice, err error) {
+	name := cmp.Or(v.FormValue("span"), usual)
+	for _, s := range state.Spans() {
+		if s.Name == name {
+			chosen = s
+		}
+		choices = append(choices, choice{s.Name, v.with("span", s.Name), s.Name == name})
+	}
+	if chosen.Name == "" {
+		err = problem{http.StatusBadRequest, "The span is hour, day, week or month."}
+	}
+	return chosen, choices, err
+}

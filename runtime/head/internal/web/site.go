@@ -1,0 +1,160 @@
+// Package web is the dashboard, the metrics and the health route. It has no
+// login, so it only reads, and never reads a job's script, environment or output.
+package web
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/release"
+)
+
+//go:embed pages assets
+var files embed.FS
+
+const (
+	// maxQueued is how many requests may wait for their turn; more are refused.
+	maxQueued = 64
+	// sources forbids the browser anything but the site's own files, and any script in a page.
+	sources = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'"
+)
+
+// Site serves one server's pages.
+type Site struct {
+	view  func() *state.View
+	store store.Reader
+	log   zerolog.Logger
+	mux   *http.ServeMux
+
+	counter counter
+}
+
+// NewSite shows the views that view gives.
+func NewSite(view func() *state.View, r store.Reader, log zerolog.Logger) *Site {
+	s := &Site{view: view, store: r, log: log, mux: http.NewServeMux()}
+	s.counter.stored = time.Now()
+	// The front page never waits behind a search or an estimate.
+	front, rest := newLane(), newLane()
+	route(s, front, "/{$}", "overview", s.overview)
+	route(s, rest, "/jobs", "jobs", s.jobs)
+	route(s, rest, "/jobs/{id}", "job", s.job)
+	route(s, rest, "/reservations", "reservations", s.reservations)
+	route(s, rest, "/fairshare", "fairshare", s.fairshare)
+	route(s, rest, "/config", "config", s.config)
+	route(s, rest, "/", "problem", func(visit) (struct{}, error) {
+		return struct{}{}, problem{http.StatusNotFound, "There is no such page."}
+	})
+	assets, _ := fs.Sub(files, "assets") // a valid name
+	s.mux.Handle("GET /assets/{file}", http.StripPrefix("/assets/", http.FileServerFS(assets)))
+	s.mux.Handle("GET /metrics", s.metrics())
+	s.mux.HandleFunc("GET /healthz", s.health)
+	return s
+}
+
+func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", sources)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-cache")
+	s.mux.ServeHTTP(w, r)
+}
+
+// visit is a request for a page, with the state as it was then.
+type visit struct {
+	*http.Request
+	view *state.View
+	now  time.Time
+	// private is whether to show aggregates only.
+	private bool
+}
+
+// anyone stands for the viewer where a view asks who calls. Pages decide by visit.private what to show.
+var anyone = state.Caller{Role: state.Operator}
+
+// problem is an answer other than the page asked for.
+type problem struct {
+	Status int
+	Text   string
+}
+
+func (p problem) Error() string { return p.Text }
+
+// frame is what every page has around its own content.
+type frame[T any] struct {
+	Page    T
+	Section string
+	// Root leads back to the front page. Links are relative, so that a proxy may serve the site under any path.
+	Root             string
+	Cluster, Version string
+	Now              time.Time
+	Private, Refused bool
+}
+
+func parse(name string) *template.Template {
+	return template.Must(template.New("frame.html").Funcs(formats()).ParseFS(files, "pages/frame.html", "pages/"+name+".html"))
+}
+
+func route[T any](s *Site, l lane, pattern, name string, content func(visit) (T, error)) {
+	own, other := parse(name), parse("problem")
+	s.mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
+		var text bytes.Buffer
+		view := s.view()
+		v := visit{r, view, time.Now(), !view.Settings.Spec.Server.QueryOtherJobs && !view.Site.Local}
+		err := l.inTurn(r, func() error {
+			page, err := content(v)
+			if err != nil {
+				return err
+			}
+			return own.Execute(&text, framed(v, name, page))
+		})
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		if err != nil {
+			p := problem{http.StatusInternalServerError, "The page cannot be made. The server's log says why."}
+			if !errors.As(err, &p) {
+				s.log.Error().Err(err).Str("path", r.URL.Path).Msg("cannot make a page of the dashboard")
+			}
+			text.Reset()
+			_ = other.Execute(&text, framed(v, name, p)) // it holds plain text
+			w.WriteHeader(p.Status)
+		}
+		_, _ = text.WriteTo(w) // fails only if the viewer has gone
+	})
+}
+
+func framed[T any](v visit, section string, page T) frame[T] {
+	return frame[T]{
+		Page: page, Section: section, Root: "./" + strings.Repeat("../", strings.Count(v.URL.EscapedPath(), "/")-1),
+		Cluster: v.view.Name(), Version: release.Version, Now: v.now, Private: v.private, Refused: v.view.Config.Refused != nil,
+	}
+}
+
+// lane makes one page at a time, so that viewers cannot take the processors from scheduling.
+type lane struct{ queued, turn chan struct{} }
+
+func newLane() lane { return lane{make(chan struct{}, maxQueued), make(chan struct{}, 1)} }
+
+func (l lane) inTurn(r *http.Request, work func() error) error {
+	busy := problem{http.StatusServiceUnavailable, "Too many pages are being asked for at once. Try again in a moment."}
+	select {
+	case l.queued <- struct{}{}:
+		defer func() { <-l.queued }()
+	default:
+		return busy
+	}
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+		return work()
+	case <-r.Context().Done():
+		return busy
+	}
+}

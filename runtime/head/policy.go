@@ -1,0 +1,69 @@
+package head
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+)
+
+func (s *server) policyRoutes(mux *http.ServeMux) {
+	route(s, mux, "GET /v1/schedule", func(r request, _ *api.None) (api.Schedule, error) {
+		return r.view.Schedule(r.caller, time.Now(), r.URL.Query().Get("factors") == "true"), nil
+	})
+	route(s, mux, "GET /v1/jobs/{id}/outlook", func(r request, _ *api.None) (api.Outlook, error) {
+		id, err := r.jobID()
+		if err != nil {
+			return api.Outlook{}, err
+		}
+		return r.view.Outlook(r.caller, id, time.Now())
+	})
+	route(s, mux, "GET /v1/reservations", func(r request, _ *api.None) (api.Reservations, error) {
+		return r.view.Reservations(r.caller, time.Now()), nil
+	})
+	route(s, mux, "POST /v1/gaps", func(r request, q *api.GapQuery) (api.Gaps, error) {
+		return r.view.Gaps(r.caller, q, time.Now())
+	})
+	route(s, mux, "GET /v1/scheduler", func(r request, _ *api.None) (api.Scheduler, error) {
+		return r.view.Scheduler(time.Now()), nil
+	})
+	route(s, mux, "GET /v1/usage", func(r request, _ *api.None) (api.Usage, error) {
+		return r.view.Usage(r.caller, time.Now()), nil
+	})
+	s.policyChangeRoutes(mux)
+}
+
+func (s *server) policyChangeRoutes(mux *http.ServeMux) {
+	route(s, mux, "POST /v1/jobs/{id}/priority", func(r request, change *api.PriorityChange) (api.None, error) {
+		id, err := r.jobID()
+		if err != nil {
+			return api.None{}, err
+		}
+		return s.change(r, func(m *state.State) error { return m.Prioritize(r.caller, id, *change) })
+	})
+	route(s, mux, "POST /v1/jobs/{id}/override", func(r request, o *api.Override) (api.None, error) {
+		id, err := r.jobID()
+		if err != nil {
+			return api.None{}, err
+		}
+		return s.change(r, func(m *state.State) error { return m.RunJob(r.caller, id, *o) })
+	})
+	route(s, mux, "POST /v1/reservations", func(r request, ask *api.NewReservation) (api.Reserved, error) {
+		var reserved api.Reserved
+		err := s.do(func(m *state.State) (err error) {
+			reserved, err = m.Reserve(r.caller, ask)
+			return err
+		})
+		if err != nil {
+			return api.Reserved{}, err
+		}
+		return reserved, nil
+	})
+	route(s, mux, "POST /v1/reservations/{id}/release", func(r request, _ *api.None) (api.None, error) {
+		return s.change(r, func(m *state.State) error { return m.Unreserve(r.caller, r.PathValue("id")) })
+	})
+	route(s, mux, "POST /v1/scheduler/pause", func(r request, p *api.Pause) (api.None, error) {
+		return s.change(r, func(m *state.State) error { return m.Pause(r.caller, p.Paused) })
+	})
+}

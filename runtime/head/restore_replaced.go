@@ -1,0 +1,67 @@
+package head
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+)
+
+// Restoration is what a restore has put in place.
+type Restoration struct {
+	BackupInfo
+	// Replaced is nil unless a later state of the same cluster was there, and could be read.
+	Replaced *Salvage `json:"replaced,omitempty"`
+}
+
+// Salvage is what a restore has learnt from the state that it replaces.
+type Salvage state.Salvage
+
+// salvage adds to a backup's records what can be kept of the state that they replace.
+func (o RestoreOptions) salvage(backup store.Store) (*Salvage, error) {
+	later, done := o.openReplaced()
+	if later == nil {
+		return nil, nil
+	}
+	defer done()
+	ours, err := store.Get[identity](backup, identityKey)
+	if err != nil {
+		return nil, fmt.Errorf("read the backup's identity: %w", err)
+	}
+	// A state that is damaged, or another cluster's, is why there is a restore.
+	theirs, err := store.Get[identity](later, identityKey)
+	if err != nil || theirs.Store != ours.Store {
+		return nil, nil
+	}
+	found, groups, err := state.Salvaged(backup, later)
+	if err != nil {
+		return nil, nil
+	}
+	if found.LostJobs+found.RevivedJobs > 0 && !o.Force {
+		return nil, fmt.Errorf("the backup is out of date (waiting jobs that would be lost: %d; deleted or held ones that would run: %d). "+
+			"Close the queues with qdisable and take another backup, or add --force", found.LostJobs, found.RevivedJobs)
+	}
+	return (*Salvage)(&found), backup.Commit(groups)
+}
+
+// openReplaced returns no reader if there is no state that can be read.
+func (o RestoreOptions) openReplaced() (later store.Reader, done func()) {
+	path := filepath.Join(o.StateDir, storeFile)
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		db, err := store.Open(path)
+		if err != nil {
+			return nil, nil
+		}
+		return db, func() { db.Close() }
+	}
+	if !o.Etcd.used() || !o.Force {
+		return nil, nil
+	}
+	etcd, err := store.DialEtcd(store.EtcdOptions(o.Etcd))
+	if err != nil {
+		return nil, nil
+	}
+	return etcd, func() { etcd.Close() }
+}

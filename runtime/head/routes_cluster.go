@@ -1,0 +1,108 @@
+package head
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/internal/pki"
+	"github.com/torsion-hpc/torsion/runtime/release"
+)
+
+func (s *server) clusterRoutes(mux *http.ServeMux) {
+	route(s, mux, "GET /v1/identity", func(r request, _ *api.None) (api.Identity, error) {
+		return api.Identity{
+			Server: r.view.Name(), User: r.caller.Name, Host: r.caller.Host,
+			SubmitFilter: r.view.Settings.Spec.Server.SubmitFilter, FormerNames: r.view.Settings.FormerNames,
+		}, nil
+	})
+	route(s, mux, "GET /v1/cluster", cluster)
+	rawRoute(s, mux, "GET /v1/backup", s.backup)
+	rawRoute(s, mux, "GET /v1/profile/{name}", profile)
+	route(s, mux, "GET /v1/nodes", nodes)
+	route(s, mux, "GET /v1/status", s.status)
+	route(s, mux, "POST /v1/hosts/{name}/enrol", s.enrol)
+	route(s, mux, "POST /v1/nodes/{name}/marks", func(r request, marks *api.NodeMarks) (api.None, error) {
+		return s.change(r, func(m *state.State) error { return m.MarkNode(r.caller, r.PathValue("name"), *marks) })
+	})
+	route(s, mux, "POST /v1/shutdown", func(r request, _ *api.None) (api.None, error) {
+		err := r.caller.Require(state.Manager, "shut the server down")
+		if err == nil {
+			s.Log.Info().Stringer("caller", r.caller).Msg("shutting down on request")
+			s.shutdown(ErrShutDown)
+		}
+		return api.None{}, err
+	})
+}
+
+func cluster(r request, _ *api.None) (api.Cluster, error) {
+	t := r.view.Settings
+	all, byQueue := r.view.Count(time.Now())
+	c := api.Cluster{
+		Name: t.Name, Version: release.Version, Settings: t.Spec.Server, Changed: t.Changed,
+		NextJobNumber: r.view.NextNumber, Jobs: all, Queues: []api.Queue{},
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Spec.Queues)) {
+		c.Queues = append(c.Queues, api.Queue{Name: name, Queue: t.Spec.Queues[name], Draining: t.Draining[name], Jobs: byQueue[name]})
+	}
+	return c, nil
+}
+
+func nodes(r request, _ *api.None) (api.Nodes, error) {
+	list := api.Nodes{Server: r.view.Name(), Nodes: []api.Node{}}
+	for h := range r.view.Hosts() {
+		if h.Node == nil {
+			continue
+		}
+		n := api.Node{
+			Name: h.Name, NP: h.NP(), Mem: h.Mem(), GPUs: h.Node.GPUs, Properties: h.Node.Properties, Timeshared: h.Node.Timeshared,
+			Down: h.Down(), Offline: h.Offline, Draining: h.Draining != nil, Note: h.Note, Fault: h.Trouble(), Mom: h.Mom,
+		}
+		for _, t := range h.Tenants {
+			if !t.Exited && !t.Suspended {
+				n.Jobs = append(n.Jobs, api.NodeJob{ID: t.ID, Share: t.Share})
+			}
+		}
+		list.Nodes = append(list.Nodes, n)
+	}
+	return list, nil
+}
+
+func (s *server) status(r request, _ *api.None) (api.Status, error) {
+	status := api.Status{
+		Name: r.view.Name(), Version: release.Version, Local: s.Local, Started: s.started, Leader: s.Host, Web: s.followWeb(), Awaited: r.view.Awaited(),
+		Hosts: []api.Host{}, ConfigStatus: s.configStatus(r.view, r.caller),
+	}
+	if r.URL.Query().Get("jobs") != "false" {
+		status.Jobs, _ = r.view.Count(time.Now())
+	}
+	for h := range r.view.Hosts() {
+		host := api.Host{
+			Name: h.Name, Node: h.Node != nil, Down: h.Down(), Offline: h.Offline, Draining: h.Draining != nil,
+			Fault: h.Trouble(), Jobs: len(h.Tenants), Key: h.Key, Mom: h.Mom,
+		}
+		if h.Node != nil {
+			host.Address = h.Node.Address
+		}
+		status.Hosts = append(status.Hosts, host)
+	}
+	return status, nil
+}
+
+func (s *server) enrol(r request, e *api.Enrolment) (api.Credentials, error) {
+	if err := r.caller.Require(state.Root, "certify a host"); err != nil {
+		return api.Credentials{}, err
+	}
+	host, key := r.PathValue("name"), pki.Decode(e.PublicKey)
+	credentials, err := s.identity.Authority.Certify(host, key, time.Now())
+	if err != nil {
+		return api.Credentials{}, api.Errorf(api.BadValue, "%v", err)
+	}
+	if err := s.do(func(m *state.State) error { return m.Enrol(host, pki.Fingerprint(key)) }); err != nil {
+		return api.Credentials{}, err
+	}
+	return credentials, nil
+}

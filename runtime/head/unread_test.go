@@ -1,0 +1,169 @@
+package head
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+	"weak"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/account"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+func TestUnreadListingsBlockNothingAndStayWhole(t *testing.T) {
+	const elements = 6000 // far more than a socket's buffers hold
+	r, ctx := newRig(t, rigSpec()), t.Context()
+	sub := submission()
+	sub.Hold, sub.Indices = true, idset.Range(1, elements)
+	_, err := r.as("alice", "login").Submit(ctx, sub)
+	must(t, err)
+	var unread []*api.Stream
+	for range userCalls + 4 {
+		stream, err := api.Open[api.None](ctx, r.root, "GET", "/v1/job-rows?elements=true", nil)
+		must(t, err)
+		defer stream.Close()
+		unread = append(unread, stream)
+	}
+
+	// Some get a record, so that the listings that go on in a newer view find the array changed.
+	must(t, ask(r.root, "POST", "/v1/jobs/0[]/alter", `{"name":"new","indices":"5000-5200"}`))
+	must(t, ask(r.root, "POST", "/v1/jobs/all/delete", "{}"))
+	if j := r.job("0[5200]"); j.State != job.StateComplete {
+		t.Errorf("after qdel all, the last record is in state %s", j.State)
+	}
+	for n, stream := range unread {
+		var l api.Listing[api.JobRow]
+		must(t, json.NewDecoder(stream).Decode(&l))
+		if len(l.Jobs) != elements {
+			t.Fatalf("listing %d has %d jobs", n, len(l.Jobs))
+		}
+		for i, j := range l.Jobs {
+			if j.ID != job.NewID(0).Element(i+1) {
+				t.Fatalf("listing %d has %s in place %d", n, j.ID, i)
+			}
+		}
+	}
+}
+
+// stuckReader reads nothing until it is broken off.
+type stuckReader struct {
+	*httptest.ResponseRecorder
+	broken   chan struct{}
+	breakOff func()
+}
+
+func newStuckReader(t *testing.T) stuckReader {
+	broken := make(chan struct{})
+	r := stuckReader{httptest.NewRecorder(), broken, sync.OnceFunc(func() { close(broken) })}
+	t.Cleanup(r.breakOff)
+	return r
+}
+
+func (r stuckReader) Write([]byte) (int, error) {
+	<-r.broken
+	return 0, os.ErrDeadlineExceeded
+}
+
+func (r stuckReader) SetWriteDeadline(time.Time) error {
+	r.breakOff()
+	return nil
+}
+
+func (r stuckReader) isBroken() bool {
+	select {
+	case <-r.broken:
+		return true
+	default:
+		return false
+	}
+}
+
+func TestTheOldestUnreadAnswersAreBrokenOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var u unread
+		data := make([]byte, userUnreadBytes/2-answerOverhead)
+		send := func(user string) stuckReader {
+			r := newStuckReader(t)
+			go func() { _ = u.write(r, user, data, nil) }()
+			synctest.Wait()
+			return r
+		}
+		bob, first, second, third := send("bob"), send("alice"), send("alice"), send("alice")
+		if first.isBroken() {
+			t.Error("an answer is broken off before its reader has had time")
+		}
+		time.Sleep(unreadGrace)
+		fourth := send("alice")
+		if bob.isBroken() || !first.isBroken() || !second.isBroken() || third.isBroken() || fourth.isBroken() {
+			t.Error("not just alice's two oldest answers are broken off")
+		}
+	})
+}
+
+func TestStuckReadersLetGoOfTheirViews(t *testing.T) {
+	db, err := store.Open(filepath.Join(t.TempDir(), storeFile))
+	must(t, err)
+	defer db.Close()
+	machine, err := state.Load(db, state.Site{Host: "head"}, time.Now())
+	must(t, err)
+	machine.Revise(api.Source{}, state.Overlay{InForce: rigSpec()})
+	alice := state.Caller{User: account.User{Name: "alice", UID: 1000, Groups: []account.Group{{Name: "alice"}}}}
+	sub := submission()
+	sub.Indices = idset.Range(1, 1000)
+	_, err = machine.Submit(alice, alice.User, sub, nil)
+	must(t, err)
+
+	synctest.Test(t, func(t *testing.T) {
+		s, mux := &server{store: db}, http.NewServeMux()
+		s.listRoutes(mux)
+		route(s, mux, "GET /v1/cluster", cluster)
+		rawRoute(s, mux, "GET /stream", func(w http.ResponseWriter, _ request, _ *api.None) error {
+			_, _ = w.Write(nil)
+			return nil
+		})
+		ctx := context.WithValue(t.Context(), callKey{}, &call{identify: func() (state.Caller, error) { return alice, nil }})
+		var views []weak.Pointer[state.View]
+		get := func(path string) {
+			_, view := machine.Finish()
+			s.view.Store(view)
+			views = append(views, weak.Make(view))
+			go mux.ServeHTTP(newStuckReader(t), httptest.NewRequestWithContext(ctx, "GET", path, nil))
+			synctest.Wait()
+			s.view.Store(nil)
+		}
+		expectKept := func(want int, when string) {
+			runtime.GC()
+			kept := 0
+			for _, view := range views {
+				if view.Value() != nil {
+					kept++
+				}
+			}
+			if kept != want {
+				t.Errorf("%d views are kept %s, want %d", kept, when, want)
+			}
+		}
+		get("/stream")
+		get("/v1/cluster")
+		expectKept(0, "by a stream and a plain answer")
+		for range 2 * userUnreadViews {
+			get("/v1/jobs?elements=true")
+		}
+		expectKept(userUnreadViews, "by new listings")
+		time.Sleep(viewLifetime)
+		synctest.Wait()
+		expectKept(0, "by old listings")
+	})
+}

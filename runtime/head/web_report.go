@@ -1,0 +1,29 @@
+package head
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/report"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+)
+
+func (s *server) webRoutes(mux *http.ServeMux) {
+	// Reports take turns, since each may keep a processor busy for seconds.
+	var reporting sync.Mutex
+	route(s, mux, "GET /v1/report", func(r request, _ *api.None) (api.Report, error) {
+		q := api.ReportQuery{From: r.FormValue("from"), To: r.FormValue("to"), By: strings.FieldsFunc(r.FormValue("by"), func(c rune) bool { return c == ',' })}
+		onlyUser := ""
+		if !r.view.Settings.Spec.Server.QueryOtherJobs && r.caller.Role < state.Operator {
+			onlyUser = r.caller.Name
+		}
+		reporting.Lock()
+		defer reporting.Unlock()
+		return report.Make(r.Context(), os.DirFS(filepath.Join(s.StateDir, "accounting")), q, onlyUser, time.Now())
+	})
+}

@@ -1,0 +1,86 @@
+package runfolder
+
+import (
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/asuser"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Order is all that a node knows of its part of an attempt.
+type Order struct {
+	Version int    `json:"version"`
+	Folder  Folder `json:"folder"`
+	// Spare is a folder to make it from.
+	Spare Folder `json:"spare,omitempty"`
+	link.Start
+	// Lease is until when the script may begin. It is not recorded: a later mom gets its own.
+	Lease *link.Lease `json:"-"`
+
+	Server string          `json:"server"`
+	User   asuser.Identity `json:"user"`
+	Site   spec.Mom        `json:"site,omitzero"`
+	// Cookie and TmpDir are the same on all the attempt's nodes, because MPI copies variables between them.
+	Cookie string `json:"cookie"`
+	TmpDir string `json:"tmpDir"`
+	// StagesInTmpDir says that the mom makes and removes TmpDir, because files are staged in or out there.
+	StagesInTmpDir bool `json:"stagesInTmpDir,omitempty"`
+	// InPlace is the file of each stream that is written straight to its destination.
+	InPlace map[string]string `json:"inPlace,omitempty"`
+	// Submitted is when the job was, by this node's clock.
+	Submitted time.Time `json:"submitted,omitzero"`
+	// Outdated has the streams whose files the mom saw before the start: the mark of one that is left from before the job, or else zero.
+	Outdated map[string]transfer.Mark `json:"outdated,omitempty"`
+	// Staged is the paths of staged files that the attempt has joined, and leaves when it ends.
+	Staged [][]byte `json:"staged,omitempty"`
+
+	Cgroups cgroup.Tree `json:"cgroups,omitzero"`
+	// Cores is the processor of each slot, or nil if jobs are not pinned.
+	Cores []int `json:"cores,omitempty"`
+	// NodeGPUs is how many the node has, and Deny the devices of those that are not the job's.
+	NodeGPUs int             `json:"nodeGPUs,omitempty"`
+	Deny     []cgroup.Device `json:"deny,omitempty"`
+
+	// Bin is the folder of the commands.
+	Bin string `json:"bin"`
+	// Local is set under torsion local, where Socket is how the commands reach the server.
+	Local  bool   `json:"local,omitempty"`
+	Socket string `json:"socket,omitempty"`
+	// BashEnv is a file that puts Bin back on PATH, for a script that starts a login shell of its own.
+	BashEnv string `json:"bashEnv,omitempty"`
+}
+
+// Key names the attempt.
+func (o *Order) Key() link.Key { return link.Key{Job: o.Job.ID, Attempt: o.Job.Attempt.Number} }
+
+// Share is what the attempt holds on this node.
+func (o *Order) Share() job.Share { return o.Job.Attempt.Parts[o.Rank].Share }
+
+// Short is how long a job may last for its supervisor and folder to be offered to another, and for how long they are.
+const Short = time.Second
+
+// Receipt answers an Order. Unless it is a failure, a link.Progress follows after each change,
+// as for Request.Watch. A supervisor that can take another order ends with a receipt that has Free.
+type Receipt struct {
+	Failure string `json:"failure,omitempty"`
+	Free    bool   `json:"free,omitempty"`
+}
+
+// Request is a line to a supervisor's socket. It skips one that it does not know.
+type Request struct {
+	// Watch asks for a link.Progress now and after each change.
+	Watch  bool        `json:"watch,omitempty"`
+	Amend  *link.Amend `json:"amend,omitempty"`
+	Signal int         `json:"signal,omitempty"`
+	Lease  *link.Lease `json:"lease,omitempty"` // renews the Plan's
+	// Kill ends the attempt with no grace. It counts as lost, should the server still want to know.
+	Kill bool `json:"kill,omitempty"`
+	// After Task or Terminal the connection carries frames. A task's Variables are its whole environment.
+	Task     *api.Task     `json:"task,omitempty"`
+	Terminal *api.Terminal `json:"terminal,omitempty"`
+}

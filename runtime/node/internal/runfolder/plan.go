@@ -1,0 +1,178 @@
+package runfolder
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"strings"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/asuser"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Plan is what a supervisor must know of an Order, worked out by the mom. A supervisor that decoded the
+// whole job would be a tenth larger, and grow with the job's other nodes. A plan is never stored, and
+// passes only from a program to a copy of itself.
+type Plan struct {
+	link.Key
+	Folder, Spare Folder
+	Rank          int
+	Share         job.Share
+	Parallel      bool // the job has other nodes too
+	Interactive   bool
+	Cookie        string
+	HasFiles      bool
+	Lease         *link.Lease // nil: the start does not expire
+	// Lost is set for the successor of a supervisor that has died: how far the attempt had come, and its result.
+	Lost *link.Progress
+
+	User                   asuser.Identity
+	Umask                  int
+	Shell, InitDir, TmpDir string
+	StagesInTmpDir         bool
+	Local                  bool
+	Bin                    string
+	Arguments              []byte
+	// The supervisor drops these once it has used them.
+	Script, Nodes, GPUs []byte
+	Environment         Variables
+
+	Stdout, Stderr Output
+	OutputMode     fs.FileMode
+
+	Walltime, CPUTime, PCPUTime, KillDelay resource.Duration
+	VMem, PVMem, FileSize                  resource.Size
+	Cgroups                                cgroup.Tree
+	Cores                                  []int
+	Deny                                   []cgroup.Device
+
+	Prologues, Epilogues []Hook
+	// The hooks' arguments: Names is the job's id, owner, group and name.
+	Names                     []string
+	Requested, Queue, Account string
+}
+
+// Output is where a stream goes: the file Direct, or else the stream of that Name in the folder.
+type Output struct {
+	Name, Direct string
+	// Outdated is the state in which Direct is emptied first.
+	Outdated transfer.Mark
+}
+
+// Hook is a prologue or an epilogue, with its name in the configuration.
+type Hook struct {
+	spec.Hook
+	Name        string
+	AsUser      bool
+	Environment Variables
+}
+
+// Send gives the order to a supervisor: a line to record as it is, and the plan.
+func (o *Order) Send(c *link.Conn) error {
+	recorded := *o
+	recorded.Payload.Script = nil
+	return link.Send[any](c, &recorded, o.plan())
+}
+
+// SendLost has a supervisor finish an attempt whose own has died. Unless inPlace is set, it adds nothing
+// to files outside the folder, which may be a later run's by now.
+func (o *Order) SendLost(c *link.Conn, lost link.Progress, inPlace bool) error {
+	p := o.plan()
+	p.Lost = &lost
+	for _, stream := range []*Output{&p.Stdout, &p.Stderr} {
+		if stream.Direct != "" && !inPlace {
+			stream.Direct = os.DevNull
+		}
+	}
+	return link.Send[any](c, struct{}{}, p) // the folder has the order already
+}
+
+// ReceivePlan reads what Send wrote. The order's text is for Claim.
+func ReceivePlan(c *link.Conn) (p *Plan, order []byte, err error) {
+	if order, err = c.Line(link.MaxOrder); err == nil {
+		p, err = link.Receive[*Plan](c, 2*link.MaxOrder)
+	}
+	return p, order, err
+}
+
+func (o *Order) plan() *Plan {
+	j, r := o.Job, o.Job.Resources
+	output := func(stream string) Output {
+		stream = o.Joined(stream)
+		return Output{stream, o.Direct(stream), o.Outdated[stream]}
+	}
+	p := &Plan{
+		Key: o.Key(), Folder: o.Folder, Spare: o.Spare, Rank: o.Rank, Share: o.Share(),
+		Parallel: len(j.Attempt.Parts) > 1, Interactive: j.Interactive, Cookie: o.Cookie, HasFiles: o.HasFiles(),
+		User: o.User, Umask: o.umask(), Shell: o.Shell(), InitDir: j.InitDir, TmpDir: o.TmpDir, Local: o.Local, Bin: o.Bin,
+		Stdout: output(Stdout), Stderr: output(Stderr), OutputMode: o.OutputMode(),
+		Walltime: r.Walltime, CPUTime: r.CPUTime, PCPUTime: r.PCPUTime, VMem: r.VMem, PVMem: r.PVMem, FileSize: r.File,
+		Cgroups: o.Cgroups, Cores: o.Cores, Deny: o.Deny,
+	}
+	p.Lease = o.Lease
+	p.StagesInTmpDir = o.StagesInTmpDir
+	if j.KillDelay != nil {
+		p.KillDelay = *j.KillDelay
+	}
+	if o.Rank == 0 {
+		p.Script, p.Arguments, p.Environment = o.Payload.Script, o.Payload.Arguments, o.Environment().Variables()
+	}
+	for _, part := range j.Attempt.Parts {
+		p.Nodes = append(p.Nodes, bytes.Repeat([]byte(part.Node+"\n"), part.Slots.Len())...)
+		for index := range part.GPUs.All() {
+			p.GPUs = fmt.Appendf(p.GPUs, "%s-gpu%d\n", part.Node, index)
+		}
+	}
+	if p.Prologues, p.Epilogues = o.hooks(); len(p.Prologues)+len(p.Epilogues) > 0 {
+		p.Names = []string{j.ID.On(o.Server), j.Owner, j.Group, j.Name}
+		p.Requested, p.Queue, p.Account = requested(r), j.Queue, j.Account
+	}
+	return p
+}
+
+// hooks is this node's, in the order in which they run.
+func (o *Order) hooks() (prologues, epilogues []Hook) {
+	add := func(list *[]Hook, name string, first, other *spec.Hook) {
+		if o.Rank > 0 {
+			name, first = name+"Parallel", other
+		}
+		if asUser := strings.Contains(name, "User"); first != nil {
+			*list = append(*list, Hook{*first, name, asUser, o.hookEnvironment(asUser).Variables()})
+		}
+	}
+	s := o.Site
+	add(&prologues, "prologue", s.Prologue, s.PrologueParallel)
+	add(&prologues, "prologueUser", s.PrologueUser, s.PrologueUserParallel)
+	add(&epilogues, "epilogueUser", s.EpilogueUser, s.EpilogueUserParallel)
+	add(&epilogues, "epilogue", s.Epilogue, s.EpilogueParallel)
+	return prologues, epilogues
+}
+
+func (o *Order) hookEnvironment(asUser bool) Environment {
+	e := Environment{"PATH": SystemPath, "LANG": "C"}
+	maps.Copy(e, o.Site.Environment)
+	maps.Copy(e, o.allocation())
+	e["PBS_MSHOST"], e["PBS_RESOURCE_NODES"], e["PBS_TMPDIR"] = o.Job.Attempt.Parts[0].Node, string(o.Job.Resources.Nodes), o.TmpDir
+	if asUser {
+		e["HOME"], e["USER"], e["LOGNAME"], e["TMPDIR"] = o.User.Home, o.User.Name, o.User.Name, o.TmpDir
+	}
+	return e
+}
+
+func requested(r resource.List) string {
+	var list []string
+	for name, text := range r.All() {
+		list = append(list, name+"="+text)
+	}
+	if r.Nodes != "" {
+		list = append(list, "neednodes="+string(r.Nodes))
+	}
+	return strings.Join(list, ",")
+}

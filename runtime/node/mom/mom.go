@@ -1,0 +1,192 @@
+// Package mom is the agent on each host. It keeps a session with the server, starts a
+// supervisor for each attempt, delivers output and relays the commands of the host's users.
+// It may die at any moment: all that matters is in the run folders.
+package mom
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+	"github.com/kballard/go-shellquote"
+	"github.com/rs/zerolog"
+	"golang.org/x/sys/unix"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/account"
+	"github.com/torsion-hpc/torsion/runtime/internal/durable"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/slack"
+	"github.com/torsion-hpc/torsion/runtime/internal/socket"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
+)
+
+// What is in the state folder, beside the credentials.
+const (
+	runsDir   = "runs"
+	keptDir   = "kept" // run folders whose output was not delivered
+	checksDir = "checks"
+	ledgerDir = "ledger"
+	tmpDir    = "tmp" // of a local cluster's jobs
+	bashEnv   = "path.sh"
+)
+
+const (
+	quietSpell = 5 * time.Second
+	// timerSlack is inherited by the supervisors.
+	timerSlack = 3 * time.Millisecond
+)
+
+// Options is how a mom is started.
+type Options struct {
+	Name    string // as declared, whatever the host calls itself
+	Servers []string
+	State   string
+	// Socket is where users' commands are relayed from, if anywhere.
+	Socket string
+	// JobsUnit is the systemd unit below which jobs run, if any.
+	JobsUnit string
+	// Bin is the folder of the commands.
+	Bin string
+	// Local is a mom of torsion local, whose jobs reach the server at JobSocket.
+	Local     bool
+	JobSocket string
+	Log       zerolog.Logger
+}
+
+type mom struct {
+	Options
+	spool  string
+	users  account.Directory
+	dialer dialer
+	pool   pool
+	spares shelf[runfolder.Folder]
+	health health
+	ledger ledger
+	// couriers keep their connections from the start of a short job to its end.
+	couriers shelf[*courier]
+	// wake tells the session that there is something to report.
+	wake chan struct{}
+	// shrink gives the jobs back the memory that a busy spell took.
+	shrink *time.Timer
+
+	mu     sync.Mutex
+	host   containment
+	config *link.Config // nil until the first session
+	store  string       // of the last session
+	lease  link.Lease   // as of the last answered beat
+	runs   map[runfolder.Folder]*run
+	dirty  map[*run]bool // those with progress to report
+}
+
+// Run is the mom, until the context ends. Jobs carry on without it.
+func Run(ctx context.Context, o Options) (err error) {
+	if o.State, err = filepath.Abs(o.State); err != nil {
+		return err
+	}
+	m := &mom{Options: o, wake: make(chan struct{}, 1), runs: map[runfolder.Folder]*run{}, dirty: map[*run]bool{}}
+	slack.Allow(timerSlack)
+	proc.ShunHugePages()
+	m.ledger.dir = m.path(ledgerDir)
+	m.shrink = time.AfterFunc(quietSpell, debug.FreeOSMemory)
+	m.dialer = dialer{servers: o.Servers, state: o.State}
+	m.pool.join, m.health.changed = m.placeSupervisor, m.poke
+	lock, err := m.openState()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if m.host, err = m.contain(); err != nil {
+		return err
+	}
+	if err := m.recover(); err != nil {
+		return err
+	}
+	if o.Socket != "" {
+		l, err := socket.Listen(o.Socket)
+		if err != nil {
+			return err
+		}
+		defer l.Close()
+		go m.relay(ctx, l)
+	}
+	go m.tend(ctx)
+	defer m.health.stop()
+	defer m.pool.close()
+	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // there may be no systemd
+	m.keepSession(ctx)
+	return nil
+}
+
+// openState makes the state folder this mom's alone.
+func (m *mom) openState() (lock *os.File, err error) {
+	unix.Umask(0o022)
+	for dir, mode := range map[string]fs.FileMode{runsDir: 0o711, keptDir: 0o700, checksDir: 0o700, ledgerDir: 0o700, tmpDir: 0o755} {
+		err = errors.Join(err, os.MkdirAll(m.State, 0o755), os.MkdirAll(m.path(dir), mode))
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A mom that has just been killed takes a moment to let go.
+	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		if lock, err = runfolder.Lock(m.State, unix.LOCK_EX|unix.LOCK_NB); err == nil {
+			break
+		} else if time.Since(began) > 3*time.Second {
+			return nil, fmt.Errorf("another mom is using %s: %w", m.State, err)
+		}
+	}
+	name, err := os.ReadFile(m.path("spool"))
+	if errors.Is(err, fs.ErrNotExist) {
+		name = []byte(rand.Text())
+		err = durable.WriteFile(m.path("spool"), name, 0o600)
+	}
+	if m.spool = string(name); err == nil && m.Local {
+		line := fmt.Sprintf(`case ":$PATH:" in *:%s:*) ;; *) PATH=%[1]s:$PATH ;; esac`+"\n", shellquote.Join(m.Bin))
+		err = os.WriteFile(m.path(bashEnv), []byte(line), 0o644)
+	}
+	return lock, err
+}
+
+func (m *mom) path(name string) string { return filepath.Join(m.State, name) }
+
+func (m *mom) poke() {
+	select {
+	case m.wake <- struct{}{}:
+	default:
+	}
+}
+
+// tend feeds systemd's watchdog, unless the mom is stuck, and removes what has expired.
+func (m *mom) tend(ctx context.Context) {
+	every, _ := daemon.SdWatchdogEnabled(false)
+	if every == 0 {
+		every = time.Hour
+	}
+	feed, expire := time.Tick(every/3), time.Tick(10*time.Minute)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-feed:
+			m.settings()
+			_, _ = daemon.SdNotify(false, daemon.SdNotifyWatchdog) // systemd acts on a failure
+		case <-expire:
+			go m.expire(time.Now())
+		}
+	}
+}
+
+// settings is the configuration in force, or nil.
+func (m *mom) settings() *link.Config {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.config
+}

@@ -1,0 +1,72 @@
+package mom
+
+import (
+	"context"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
+)
+
+// obey never waits: whatever can hang has a goroutine of its own.
+func (m *mom) obey(ctx context.Context, o link.Order, lease link.Lease) {
+	switch {
+	case o.Config != nil:
+		m.configure(ctx, o.Config)
+	case o.Start != nil:
+		m.start(*o.Start, lease)
+	case o.Amend != nil:
+		m.amend(*o.Amend)
+	case o.Signal != nil:
+		m.with(o.Signal.Key, func(r *run) { r.tell(runfolder.Request{Signal: o.Signal.Number}) })
+	case o.Deliver != nil:
+		m.with(o.Deliver.Key, func(r *run) { offer(r.deliver, *o.Deliver) })
+	case o.Forget != nil:
+		m.forget(*o.Forget, o.Keep)
+	case o.Open != nil:
+		go m.open(ctx, *o.Open)
+	case o.Credentials != nil:
+		go func() {
+			if err := m.dialer.renew(*o.Credentials); err != nil {
+				m.Log.Error().Err(err).Msg("cannot store the renewed certificate")
+			}
+		}()
+	}
+}
+
+func (m *mom) configure(ctx context.Context, c *link.Config) {
+	m.mu.Lock()
+	m.config = c
+	m.mu.Unlock()
+	m.keepMemo(c.Memo)
+	if c.Node != nil {
+		m.health.follow(ctx, c.Mom, m.Options)
+		go m.pool.warm()
+	} else {
+		m.health.stop()
+	}
+	m.poke()
+}
+
+func (m *mom) amend(a link.Amend) {
+	m.with(a.Key, func(r *run) {
+		if r.amendment = &a; a.Stop != nil {
+			r.stop()
+		}
+		r.tell(runfolder.Request{Amend: &a})
+	})
+}
+
+func (m *mom) forget(key link.Key, keep *job.Job) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r := m.runs[m.folder(runsDir, key)]; r != nil && !r.forgotten {
+		if keep == nil && r.order != nil && r.order.Rank == 0 { // a stale attempt has run all the same
+			keep = r.order.Job
+		}
+		r.forgotten, r.kept = true, keep
+		r.drop()
+	} else {
+		go m.keep(runfolder.StoreTag(m.store), keep)
+	}
+}

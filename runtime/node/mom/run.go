@@ -1,0 +1,195 @@
+package mom
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
+)
+
+// run is the mom's view of one part. One goroutine sees it through, from the
+// server's Start, or from finding its folder, to the server's Forget.
+type run struct {
+	key      link.Key
+	storeTag string
+	folder   runfolder.Folder
+	order    *runfolder.Order // nil if the attempt never got so far, or a power cut took it
+
+	// stopping ends with a Stop, and unwanted with a Forget.
+	stopping, unwanted context.Context
+	stop, drop         context.CancelFunc
+	// requests are for the supervisor. The last amendment is also kept, for a new connection to it.
+	requests chan runfolder.Request
+	deliver  chan link.Deliver
+	// begun is closed once the attempt has been claimed, or never will be.
+	begun chan struct{}
+
+	// renewed wakes a start that waits for its lease.
+	renewed chan struct{}
+
+	// These are under the mom's lock.
+	lease     link.Lease
+	progress  link.Progress
+	amendment *link.Amend
+	forgotten bool
+	kept      *job.Job // for the ledger, from the Forget
+	script    []byte   // until the folder is sure to have it
+}
+
+// offer sends unless the channel is full.
+func offer[T any](c chan T, value T) {
+	select {
+	case c <- value:
+	default:
+	}
+}
+
+func (r *run) tell(request runfolder.Request) { offer(r.requests, request) }
+
+// add needs the mom's lock.
+func (m *mom) add(folder runfolder.Folder) *run {
+	r := &run{folder: folder, requests: make(chan runfolder.Request, 64), deliver: make(chan link.Deliver, 1), begun: make(chan struct{})}
+	r.storeTag, r.key, _ = folder.Attempt()
+	r.progress = link.Progress{Key: r.key}
+	r.unwanted, r.drop = context.WithCancel(context.Background())
+	r.stopping, r.stop = context.WithCancel(r.unwanted)
+	m.runs[folder] = r
+	return r
+}
+
+// folder needs the mom's lock.
+func (m *mom) folder(parent string, key link.Key) runfolder.Folder {
+	return runfolder.In(m.path(parent), runfolder.StoreTag(m.store), key)
+}
+
+// with calls f under the mom's lock, if the attempt is known.
+func (m *mom) with(key link.Key, f func(*run)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r := m.runs[m.folder(runsDir, key)]; r != nil {
+		f(r)
+	}
+}
+
+// runningWaits is how long the news that a script runs, for which nothing waits, may wait for other news.
+const runningWaits = 100 * time.Millisecond
+
+// update records progress, for the session to report.
+func (m *mom) update(r *run, p link.Progress) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	was := r.progress.Stage
+	if r.progress = p; p.Stage <= job.Claimed {
+		return
+	}
+	m.dirty[r], r.script = true, nil
+	if was < job.Running && p.Stage == job.Running && r.order != nil && r.order.Rank == 0 && !r.order.Job.Interactive {
+		time.AfterFunc(runningWaits, m.poke)
+	} else {
+		m.poke()
+	}
+}
+
+// recover takes up the attempts that an earlier mom left.
+func (m *mom) recover() error {
+	folders, err := runfolder.List(m.path(runsDir))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, folder := range folders {
+		r := m.add(folder)
+		r.order, _ = folder.Order()
+		close(r.begun)
+		if end, ok := folder.End(); ok {
+			r.progress = end
+		}
+		go func() { m.conclude(r, m.follow(r, nil)) }()
+	}
+	return err
+}
+
+// conclude reports the end, delivers when the server says so, and removes the run when it has committed.
+func (m *mom) conclude(r *run, p link.Progress) {
+	m.update(r, p)
+	for waiting := true; waiting; {
+		select {
+		case <-r.unwanted.Done():
+			waiting = false
+		case d := <-r.deliver:
+			if p.Stage == job.Exited {
+				p = m.deliver(r, p, d)
+			}
+			m.update(r, p)
+		}
+	}
+	if r.folder.Live() { // it could not record the end, and waits to hear that it need not
+		if c, err := r.folder.Dial(runfolder.Request{Kill: true}); err == nil {
+			c.Close()
+		}
+	}
+	m.keep(r.storeTag, r.kept) // first, so that a crash leaves the job in one place or the other
+	m.dispose(r, p)
+	m.shrink.Reset(quietSpell)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.runs, r.folder)
+}
+
+// dispose removes the folder or makes it a spare, unless it has output that did not arrive.
+func (m *mom) dispose(r *run, p link.Progress) {
+	var err error
+	if r.order != nil { // also after a delivery, in case its mom died before this step
+		m.unstage(r.order)
+	}
+	undelivered := p.Undelivered != "" || p.Stage == job.Exited && p.HasFiles
+	if !undelivered {
+		m.removeTmpDir(r.order)
+	}
+	if undelivered {
+		kept := filepath.Join(m.path(keptDir), r.folder.Name())
+		if err = os.Rename(string(r.folder), kept); err == nil {
+			err = os.Chtimes(kept, time.Now(), time.Now())
+		}
+	} else if p.Result != nil && p.Result.Cause == job.ScriptEnded && p.Usage.Wall < runfolder.Short && r.order != nil && !r.folder.Live() {
+		m.shelve(r)
+	} else {
+		err = os.RemoveAll(string(r.folder))
+	}
+	if err != nil {
+		m.Log.Error().Err(err).Stringer("job", r.key.Job).Msg("cannot clear away the run folder")
+	}
+}
+
+func (m *mom) shelve(r *run) {
+	spare, err := r.folder.Retire()
+	discard := func() { _ = os.RemoveAll(string(spare)) } // or else the next mom does
+	if err != nil {
+		discard()
+		return
+	}
+	m.spares.put(seriesOf(r.order.Job), spare, discard)
+}
+
+// expire removes the kept output and the pages of the ledger that are too old.
+func (m *mom) expire(now time.Time) {
+	config := m.settings()
+	if config == nil {
+		return
+	}
+	if err := m.ledger.prune(now.Add(-config.KeepOutput)); err != nil {
+		m.Log.Error().Err(err).Msg("cannot prune the ledger")
+	}
+	entries, _ := os.ReadDir(m.path(keptDir))
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && now.Sub(info.ModTime()) > config.KeepOutput {
+			folder := runfolder.Folder(filepath.Join(m.path(keptDir), e.Name()))
+			order, _ := folder.Order() // a power cut may have taken it
+			m.removeTmpDir(order)
+			err := os.RemoveAll(string(folder))
+			m.Log.Info().Err(err).Str("run", e.Name()).Msg("removing undelivered output that has expired")
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package supervisor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
+)
+
+// statusNoShell is TORQUE's for a program that cannot be started.
+const statusNoShell = 254
+
+func (a *attempt) startScript() {
+	a.chooseDir()
+	a.awaitLease() // last, since all that comes before can take any time
+	if a.verdict != nil {
+		return
+	}
+	shell := a.Shell
+	cmd := command{path: shell, args: []string{"-" + filepath.Base(shell)}, env: a.Environment, dir: a.dir}
+	a.Environment = nil
+	var err error
+	if a.Interactive {
+		a.script, err = a.spawnOnTerminal(cmd)
+	} else {
+		a.script, err = a.spawnScript(cmd)
+	}
+	switch {
+	case a.verdict != nil:
+	case err == nil:
+		a.progress.Session = a.script.pid
+		a.note("started as session %d", a.script.pid)
+	case a.Share.Mem > 0 && (a.group.OutOfMemory() || errors.Is(err, syscall.ENOMEM)):
+		a.overMemory(a.Share.Mem)
+	case errors.Is(err, syscall.E2BIG):
+		a.decide(job.Rejected, job.StatusStartFailed, "the job's environment is larger than the kernel allows")
+	case unusable(err):
+		a.decide(job.Rejected, statusNoShell, "cannot run the shell %s: %v", shell, err)
+	default:
+		a.decide(job.NodeFault, job.StatusRetry, "cannot start %s: %v", shell, err)
+	}
+}
+
+// unusable tells the kernel's refusal of a program from trouble with the node.
+func unusable(err error) bool {
+	var ofCgroup *fs.PathError
+	for _, errno := range []syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOEXEC, syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EINVAL} {
+		if errors.Is(err, errno) {
+			return !errors.As(err, &ofCgroup)
+		}
+	}
+	return false
+}
+
+var errNoHomes = errors.New("there are no home folders at all, as if their file system were not mounted")
+
+// chooseDir tries the folder first, because a fork that hangs in it would stop the whole supervisor.
+func (a *attempt) chooseDir() {
+	dir, shell := cmp.Or(a.InitDir, a.User.Home), a.Shell
+	err := a.asUser(func() error {
+		_, _ = os.Stat(shell) // the start says what is wrong with it
+		_, err := os.Stat(dir + "/.")
+		if errors.Is(err, fs.ErrNotExist) && a.InitDir == "" {
+			if others, err := os.ReadDir(filepath.Dir(dir)); len(others) == 0 && !errors.Is(err, fs.ErrPermission) {
+				return errNoHomes
+			}
+		}
+		return errors.Unwrap(err)
+	})
+	switch a.dir = dir; {
+	case err == nil:
+	case a.InitDir != "" || errors.Is(err, errNoAnswer):
+		a.blame(fmt.Errorf("cannot start in %s: %w", dir, err))
+	case a.Local:
+		a.dir = a.TmpDir // an account without a home may still try Torsion out
+	case errors.Is(err, errNoHomes):
+		a.decide(job.NodeFault, job.StatusRetry, "cannot start in %s on %s: %v", dir, a.Share.Node, err)
+	default:
+		// One user's missing home must not take every node out.
+		a.decide(job.Postponed, job.StatusRetry, "cannot start in the home folder %s on %s: %v", dir, a.Share.Node, err)
+	}
+}
+
+// spawnScript pipes the login shell one line, as TORQUE does, since that works with every
+// kind of shell. The line replaces the shell, so that signals reach the script's own traps.
+func (a *attempt) spawnScript(cmd command) (*child, error) {
+	arguments, err := shellquote.Split(string(a.Arguments))
+	if err != nil {
+		a.decide(job.Rejected, job.StatusStartFailed, "cannot split the arguments of -F: %v", err)
+		return nil, err
+	}
+	line := a.restorePath() + "exec " + quote(a.Folder.File(runfolder.Script))
+	for _, word := range arguments {
+		line += " " + quote(word)
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	feed := func() {
+		_, _ = w.WriteString(line + "\n") // a shell that exits first has said why
+		w.Close()
+	}
+	if len(line) < 4<<10 { // the least that a pipe holds
+		feed()
+	} else {
+		go feed()
+	}
+	if err := a.User.Give(r); err != nil { // or else /dev/stdin would not open
+		return nil, err
+	}
+	cmd.files[0] = r
+	a.scriptInput, _ = proc.PipeAt(os.Getpid(), int(r.Fd()))
+	return a.spawnPiped(cmd, source{name: runfolder.Script, limit: a.FileSize.Bytes()})
+}
+
+// quote makes one word for sh, csh and fish alike.
+func quote(word string) string {
+	var b strings.Builder
+	for _, c := range []byte(word) {
+		if c == '\'' || c == '!' || c == '\\' {
+			b.Write([]byte{'\'', '\\', c, '\''})
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return "'" + b.String() + "'"
+}
+
+// restorePath is the shell's words for putting back the commands of a local cluster, which a profile drops from PATH.
+func (a *attempt) restorePath() string {
+	switch {
+	case !a.Local:
+		return ""
+	case strings.HasSuffix(a.Shell, "csh"):
+		return "setenv PATH " + quote(a.Bin) + `:"$PATH"; `
+	}
+	return "export PATH=" + quote(a.Bin) + `:"$PATH"; `
+}
+
+func (a *attempt) scriptEnded() {
+	if a.deaths != nil { // the kernel's word of a death may be a moment behind the script
+		a.await(20*time.Millisecond, func() bool { return a.fatal != 0 })
+	}
+	if a.checkKernelLimits(); a.verdict != nil {
+		return
+	}
+	status, signal := a.script.exitStatus(), a.script.status.Signal()
+	if a.sent[signal] {
+		status = 256 + int(signal)
+	} else if status == 128+int(syscall.SIGTERM) {
+		// A node that shuts down sends TERM to the job and its supervisor, in either order.
+		a.await(200*time.Millisecond, func() bool { return a.verdict != nil })
+	}
+	a.decide(job.ScriptEnded, status, "")
+}
