@@ -14,8 +14,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/node/mom"
-	"github.com/torsion-hpc/torsion/runtime/node/supervisor"
+	"github.com/torsion-hpc/torsion/runtime/node"
 )
 
 func daemonCommands() []cli.Command {
@@ -25,8 +24,8 @@ func daemonCommands() []cli.Command {
 		{Name: "mom-credentials", Usage: "[--state DIR]", Help: "Installs the host's certificate from JSON on standard input.", Run: installCredentials},
 		{Name: "mom-purge", Usage: "[--state DIR]", Help: "Kills every job of the state folder at once.", Run: purge},
 		{Name: "idle", Help: "Does nothing, so that systemd keeps the cgroup of the jobs' unit.", Run: idle},
-		{Name: supervisor.LimitCommand, Usage: "(started by a supervisor)", Run: func(_ context.Context, c *cli.Call) error {
-			return c.Failf(254, "%v", supervisor.ExecLimited(c.Args))
+		{Name: node.LimitCommand, Usage: "(started by a supervisor)", Run: func(_ context.Context, c *cli.Call) error {
+			return c.Failf(254, "%v", node.ExecLimited(c.Args))
 		}},
 	}
 	for i := range commands {
@@ -46,7 +45,7 @@ func parseState(c *cli.Call) (string, error) {
 }
 
 func runMom(ctx context.Context, c *cli.Call) (err error) {
-	var o mom.Options
+	var o node.MomOptions
 	c.Flags.StringVar(&o.Name, "name", "", "the host's name in the configuration")
 	c.Flags.StringArrayVar(&o.Servers, "server", nil, "a server's address; repeat it for several")
 	c.Flags.StringVar(&o.Socket, "socket", "", "relay users' commands from this socket")
@@ -64,7 +63,7 @@ func runMom(ctx context.Context, c *cli.Call) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // TORQUE's administrators send it to reload
-	return mom.Run(ctx, o)
+	return node.RunMom(ctx, o)
 }
 
 func printKey(_ context.Context, c *cli.Call) error {
@@ -72,7 +71,7 @@ func printKey(_ context.Context, c *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	key, err := mom.PublicKey(state)
+	key, err := node.PublicKey(state)
 	fmt.Fprint(c.Stdout, key)
 	return err
 }
@@ -86,7 +85,7 @@ func installCredentials(_ context.Context, c *cli.Call) error {
 	if err := json.NewDecoder(io.LimitReader(os.Stdin, 1<<20)).Decode(&credentials); err != nil {
 		return fmt.Errorf("read the credentials: %w", err)
 	}
-	return mom.InstallCredentials(state, credentials)
+	return node.InstallCredentials(state, credentials)
 }
 
 func purge(ctx context.Context, c *cli.Call) error {
@@ -96,7 +95,7 @@ func purge(ctx context.Context, c *cli.Call) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	return mom.Purge(ctx, state)
+	return node.Purge(ctx, state)
 }
 
 func idle(ctx context.Context, c *cli.Call) error {
