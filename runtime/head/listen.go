@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/codes"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/pki"
 	"github.com/torsion-hpc/torsion/runtime/internal/socket"
@@ -114,5 +115,6 @@ func (s *server) admit(certificate *x509.Certificate, g link.Greeting) *api.Erro
 	case !g.Session && g.Relay == nil && g.Stream == nil:
 		return api.Errorf(api.InvalidRequest, "the connection has no purpose that this server knows")
 	}
-	return s.view.Load().Admits(certificate.Subject.CommonName, pki.Fingerprint(certificate.RawSubjectPublicKeyInfo))
+	key := pki.Fingerprint(certificate.RawSubjectPublicKeyInfo)
+	return codes.Answer(s.view.Load().Admits(certificate.Subject.CommonName, key))
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/codes"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -123,8 +124,7 @@ func readBody[In any](w http.ResponseWriter, r *http.Request, in *In) error {
 }
 
 func (s *server) refuse(w http.ResponseWriter, r request, err error) {
-	refusal := api.Errorf(api.SystemError, "%v", err)
-	errors.As(err, &refusal)
+	refusal := codes.Answer(err)
 	status := http.StatusBadRequest
 	switch refusal.Code {
 	case api.UnknownJob, api.UnknownNode, api.UnknownQueue:

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -37,7 +37,7 @@ func (s Site) Enter(j *job.Job, groups []string) error { return s.enter(j, group
 func (s Site) enter(j *job.Job, groups, via []string) error {
 	q, exists := s.Config.Queues[j.Queue]
 	if !exists {
-		return refuse(api.UnknownQueue, "there is no queue "+j.Queue,
+		return refuse(refusal.UnknownQueue, "there is no queue "+j.Queue,
 			"requested queue not found: unknown queue %s; %s", j.Queue, QueueNames(s.Config))
 	}
 	if err := checkAccess(j, &q, groups, via); err != nil {
@@ -101,13 +101,13 @@ func QueueNames(config *spec.Spec) string {
 func checkAccess(j *job.Job, q *spec.Queue, groups, via []string) error {
 	switch {
 	case q.FromRouteOnly && via == nil:
-		return refuseEntry(j, api.QueueDenied, "takes only routed jobs", "queue accepts only routed jobs, no direct submission")
+		return refuseEntry(j, refusal.QueueDenied, "takes only routed jobs", "queue accepts only routed jobs, no direct submission")
 	case !q.ACL.AdmitsUser(j.Owner, j.SubmitHost):
-		return refuseEntry(j, api.Unauthorized, "does not admit user "+j.Owner, "user ACL rejected the submitting user")
+		return refuseEntry(j, refusal.Unauthorized, "does not admit user "+j.Owner, "user ACL rejected the submitting user")
 	case !q.ACL.AdmitsGroup(groups...):
-		return refuseEntry(j, api.Unauthorized, "admits no group of user "+j.Owner, "group ACL is not satisfied")
+		return refuseEntry(j, refusal.Unauthorized, "admits no group of user "+j.Owner, "group ACL is not satisfied")
 	case !q.ACL.AdmitsHost(j.SubmitHost):
-		return refuseEntry(j, api.Unauthorized, "does not admit host "+j.SubmitHost, "host ACL rejected the submitting host")
+		return refuseEntry(j, refusal.Unauthorized, "does not admit host "+j.SubmitHost, "host ACL rejected the submitting host")
 	}
 	return nil
 }
@@ -115,11 +115,11 @@ func checkAccess(j *job.Job, q *spec.Queue, groups, via []string) error {
 func (s Site) checkRoom(j *job.Job, q *spec.Queue) error {
 	switch {
 	case !q.Enabled:
-		return refuseEntry(j, api.QueueDisabled, "is disabled", "queue is disabled")
+		return refuseEntry(j, refusal.QueueDisabled, "is disabled", "queue is disabled")
 	case q.MaxQueuable > 0 && s.Queued(j.Queue, "")+size(j) > q.MaxQueuable:
-		return refuseEntry(j, api.QueueFull, "is full (maxQueuable)", "total number of jobs in queue exceeds the queue limit")
+		return refuseEntry(j, refusal.QueueFull, "is full (maxQueuable)", "total number of jobs in queue exceeds the queue limit")
 	case q.MaxUserQueuable > 0 && s.Queued(j.Queue, j.Owner)+size(j) > q.MaxUserQueuable:
-		return refuseEntry(j, api.UserQueueFull, "is full for the user (maxUserQueuable)", "total number of current user's jobs exceeds the queue limit")
+		return refuseEntry(j, refusal.UserQueueFull, "is full for the user (maxUserQueuable)", "total number of current user's jobs exceeds the queue limit")
 	}
 	return nil
 }
@@ -150,18 +150,18 @@ func (s Site) route(j *job.Job, groups, via []string) error {
 		moved := *j
 		moved.Queue = destination
 		moved.Groups = nil
-		refusal, refused := errors.AsType[*Refusal](s.enter(&moved, groups, via))
+		why, refused := errors.AsType[*Refusal](s.enter(&moved, groups, via))
 		if !refused {
 			*j = moved
 			return nil
 		}
-		mayPass = mayPass || refusal.mayPass()
-		causes = append(causes, destination+": "+refusal.Answer.Cause)
+		mayPass = mayPass || why.mayPass()
+		causes = append(causes, destination+": "+why.Answer.Cause)
 	}
 	if mayPass {
 		return nil
 	}
-	return refuse(api.NoRoute, "no destination of queue "+j.Queue+" takes it", "%s", strings.Join(causes, "; "))
+	return refuse(refusal.NoRoute, "no destination of queue "+j.Queue+" takes it", "%s", strings.Join(causes, "; "))
 }
 
 // CheckPolicy gives j, whose queue and resources are settled, its QOS and
@@ -169,14 +169,14 @@ func (s Site) route(j *job.Job, groups, via []string) error {
 func (s Site) CheckPolicy(j *job.Job) error {
 	j.Account = cmp.Or(j.Account, s.Policy.DefaultAccount(j.Owner, j.Group))
 	if err := s.Policy.CheckAccount(j.Account, j.Owner, j.Group); err != nil {
-		return refuse(api.Unauthorized, err.Error(), "%v", err)
+		return refuse(refusal.Unauthorized, err.Error(), "%v", err)
 	}
 	request := s.Policy.Request(j)
 	if request.Flaw != nil {
-		return refuse(api.ExceedsLimits, request.Flaw.Error(), "the job can never run: %v", request.Flaw)
+		return refuse(refusal.ExceedsLimits, request.Flaw.Error(), "the job can never run: %v", request.Flaw)
 	}
 	if err := s.Snapshot.Impossible(s.Now, request); err != nil {
-		return refuse(api.ExceedsLimits, err.Error(), "cannot locate feasible nodes: %v", err)
+		return refuse(refusal.ExceedsLimits, err.Error(), "cannot locate feasible nodes: %v", err)
 	}
 	j.QOS = request.Credentials[sched.QOS]
 	return nil

@@ -3,7 +3,7 @@ package admit
 import (
 	"fmt"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -11,7 +11,7 @@ import (
 // Refusal is why a job may not enter a queue.
 type Refusal struct {
 	// Answer is for the job's owner.
-	Answer *api.Error
+	Answer *refusal.Error
 	// Rule says the same without the job's particulars, so that a report can count alike refusals.
 	Rule string
 }
@@ -23,17 +23,17 @@ func (r *Refusal) Unwrap() error { return r.Answer }
 
 // mayPass reports whether the same job could be admitted later.
 func (r *Refusal) mayPass() bool {
-	code := r.Answer.Code
-	return code == api.QueueDisabled || code == api.QueueFull || code == api.UserQueueFull
+	kind := r.Answer.Kind
+	return kind == refusal.QueueDisabled || kind == refusal.QueueFull || kind == refusal.UserQueueFull
 }
 
-func refuse(code api.Code, rule, format string, args ...any) error {
-	return &Refusal{Answer: api.Errorf(code, format, args...), Rule: rule}
+func refuse(kind refusal.Kind, rule, format string, args ...any) error {
+	return &Refusal{Answer: refusal.Errorf(kind, format, args...), Rule: rule}
 }
 
 // refuseEntry is a refusal by the job's queue. rule completes "queue NAME ...".
-func refuseEntry(j *job.Job, code api.Code, rule, cause string) error {
-	return refuse(code, "queue "+j.Queue+" "+rule, "%s: user %s@%s, queue %s", cause, j.Owner, j.SubmitHost, j.Queue)
+func refuseEntry(j *job.Job, kind refusal.Kind, rule, cause string) error {
+	return refuse(kind, "queue "+j.Queue+" "+rule, "%s: user %s@%s, queue %s", cause, j.Owner, j.SubmitHost, j.Queue)
 }
 
 // TORQUE's words for a breach of each kind of bound.
@@ -44,6 +44,6 @@ const (
 
 func refuseBreach(j *job.Job, words string, b resource.Breach) error {
 	rule := fmt.Sprintf("its %s is outside the bound of queue %s, %s", b.Resource, j.Queue, b.Bound)
-	return refuse(api.ExceedsLimits, rule, "%s %s requirement: the job asks for %s, and the bound in queue %s is %s",
+	return refuse(refusal.ExceedsLimits, rule, "%s %s requirement: the job asks for %s, and the bound in queue %s is %s",
 		words, b.Resource, b.Asked, j.Queue, b.Bound)
 }

@@ -1,7 +1,7 @@
 package admit
 
 import (
-	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -19,7 +19,7 @@ func (s Site) Fit(j *job.Job) error {
 	}
 	shape, err := j.Resources.Shape()
 	if err != nil {
-		return refuse(api.BadValue, err.Error(), "%v", err)
+		return refuse(refusal.BadValue, err.Error(), "%v", err)
 	}
 	hasDefaultMem := !q.Default.Mem.IsZero() || !server.Default.Mem.IsZero()
 	shape = settleMemory(j, shape, maxima, hasDefaultMem)

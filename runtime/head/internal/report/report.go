@@ -13,6 +13,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/logfile"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 )
 
 // tries is how often a report begins anew because a rotator has renamed a file under it.
@@ -33,7 +34,7 @@ type sums struct {
 func Make(ctx context.Context, books fs.FS, q api.ReportQuery, onlyUser string, now time.Time) (api.Report, error) {
 	first, last, err := complete(&q, now)
 	if err != nil {
-		return api.Report{}, api.Errorf(api.BadValue, "%v", err)
+		return api.Report{}, refusal.Errorf(refusal.BadValue, "%v", err)
 	}
 	var s *sums
 	for range tries {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -18,14 +19,14 @@ const maxAltered = 10_000
 // groups are those of the job's owner.
 func (s *State) Alter(c Caller, id job.ID, change *api.Alteration, groups []string, finished Archived) error {
 	if err := change.Check(); err != nil {
-		return api.Errorf(api.BadValue, "%v", err)
+		return refusal.Errorf(refusal.BadValue, "%v", err)
 	}
 	sel, err := s.selectJobs(c, id, change.Indices)
 	if err != nil {
 		return err
 	}
 	if change.SlotLimit != nil && !id.IsArray() {
-		return api.Errorf(api.BadArray, "only a whole array has a slot limit")
+		return refusal.Errorf(refusal.BadArray, "only a whole array has a slot limit")
 	}
 	if err := s.checkNoSweep(id); err != nil {
 		return err
@@ -47,9 +48,9 @@ func (s *State) alterationTargets(sel selection) ([]job.ID, error) {
 		waiting := slices.DeleteFunc(sel.records, func(id job.ID) bool { return s.phase(id) != job.Waiting })
 		return slices.Insert(waiting, 0, sel.array.ID), nil
 	case sel.array != nil && sel.array.Awaited > 0:
-		return nil, api.Errorf(api.BadArray, "alter the whole array: it still waits for jobs to name it with before*")
+		return nil, refusal.Errorf(refusal.BadArray, "alter the whole array: it still waits for jobs to name it with before*")
 	case sel.pending.Len() > maxAltered:
-		return nil, api.Errorf(api.BadArray, "alter the whole array, or at most %d of its elements at a time", maxAltered)
+		return nil, refusal.Errorf(refusal.BadArray, "alter the whole array, or at most %d of its elements at a time", maxAltered)
 	}
 	targets := sel.records
 	for index := range sel.pending.All() {
@@ -132,7 +133,7 @@ func (s *State) alterJob(c Caller, j *job.Job, change *api.Alteration, groups []
 		}
 	}
 	if change.Group != "" && !slices.Contains(groups, change.Group) {
-		return api.Errorf(api.BadGroup, "user %s is not a member of group %s", j.Owner, change.Group)
+		return refusal.Errorf(refusal.BadGroup, "user %s is not a member of group %s", j.Owner, change.Group)
 	}
 	if change.Holds != nil {
 		if err := checkHolds(c, *change.Holds^j.Holds); err != nil {
@@ -149,7 +150,7 @@ func (s *State) alterJob(c Caller, j *job.Job, change *api.Alteration, groups []
 		return err
 	}
 	if _, isElement := j.ID.Index(); isElement && slices.ContainsFunc(change.Depends, func(d job.Dependency) bool { return d.Type == job.DependOn }) {
-		return api.Errorf(api.BadDependency, "depend=on: is for a job, or an array none of whose elements has been altered or requeued")
+		return refusal.Errorf(refusal.BadDependency, "depend=on: is for a job, or an array none of whose elements has been altered or requeued")
 	}
 	s.note(j, "modified at request of %s", c)
 	return nil
@@ -159,7 +160,7 @@ func (s *State) alterOptions(c Caller, j *job.Job, change job.Options, groups []
 	old := *j
 	j.Options, j.Asked = change.Over(j.Options), change.Resources.Over(j.Asked)
 	if err := j.Check(); err != nil {
-		return api.Errorf(api.BadValue, "%v", err)
+		return refusal.Errorf(refusal.BadValue, "%v", err)
 	}
 	if j.Interactive {
 		j.NoRerun = old.NoRerun
@@ -190,10 +191,10 @@ func (s *State) checkRunningChange(c Caller, j *job.Job, change *api.Alteration)
 	rest.Name, rest.Stdout, rest.Stderr, rest.NoRerun, rest.Priority = "", job.Path{}, job.Path{}, nil, nil
 	rest.MailPoints, rest.MailUsers, rest.KillDelay, rest.Resources.Walltime = "", nil, nil, 0
 	for name := range rest.Resources.All() {
-		return api.Errorf(api.JobRunning, "Resource_List.%s", name)
+		return refusal.Errorf(refusal.JobRunning, "Resource_List.%s", name)
 	}
 	if !reflect.ValueOf(rest).IsZero() || change.Depends != nil {
-		return api.Errorf(api.JobRunning, "only the walltime, name, output paths, mail, priority, holds and -r of a running job can change")
+		return refusal.Errorf(refusal.JobRunning, "only the walltime, name, output paths, mail, priority, holds and -r of a running job can change")
 	}
 	if change.Resources.Walltime > cmp.Or(j.Resources.Walltime, resource.MaxDuration) {
 		return c.Require(Operator, "raise a running job's walltime")
@@ -216,7 +217,7 @@ func (s *State) Swap(c Caller, ids [2]job.ID, groups [2][]string) error {
 		old[i], swapped[i] = j, edit(j)
 	}
 	if ids[0].Number() == ids[1].Number() && (ids[0] == ids[1] || ids[0].IsArray() || ids[1].IsArray()) {
-		return api.Errorf(api.InvalidRequest, "a job cannot change places with itself")
+		return refusal.Errorf(refusal.InvalidRequest, "a job cannot change places with itself")
 	}
 	for i, j := range swapped {
 		other := old[1-i]

@@ -3,8 +3,8 @@ package state
 import (
 	"slices"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -125,7 +125,7 @@ func (s *State) selectJobs(c Caller, id job.ID, indices idset.Set) (selection, e
 	case err != nil:
 		return selection{}, err
 	case !indices.IsZero() && !id.IsArray():
-		return selection{}, api.Errorf(api.BadArray, "-t needs a whole array, and %s is not one", id.On(s.Name()))
+		return selection{}, refusal.Errorf(refusal.BadArray, "-t needs a whole array, and %s is not one", id.On(s.Name()))
 	case isElement && s.record(id) == nil:
 		j, indices = s.record(id.Array()), idset.Of(index)
 	case !id.IsArray():
@@ -136,14 +136,14 @@ func (s *State) selectJobs(c Caller, id job.ID, indices idset.Set) (selection, e
 	if sel.whole {
 		indices = j.Array.Indices
 	} else if ranges(j.Array)+3*indices.Ranges() > maxRanges {
-		return sel, api.Errorf(api.BadArray, "the array would fall into more than %d ranges", maxRanges)
+		return sel, refusal.Errorf(refusal.BadArray, "the array would fall into more than %d ranges", maxRanges)
 	}
 	if sel.pending = j.Array.Pending.Intersect(indices); sel.whole || !sel.pending.IsZero() {
 		sel.array = j
 	}
 	sel.records = s.recordsAmong(j.ID, indices)
 	if sel.array == nil && sel.records == nil {
-		return sel, api.Errorf(api.BadArray, "%s has no unfinished element among %.80s", id.On(s.Name()), indices)
+		return sel, refusal.Errorf(refusal.BadArray, "%s has no unfinished element among %.80s", id.On(s.Name()), indices)
 	}
 	return sel, nil
 }

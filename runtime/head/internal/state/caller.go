@@ -3,8 +3,8 @@ package state
 import (
 	"slices"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -39,7 +39,7 @@ func (c Caller) Require(role Role, what string) error {
 		return nil
 	}
 	who := map[Role]string{Operator: "an operator or manager", Manager: "a manager", Root: "root on a server host"}[role]
-	return api.Errorf(api.Unauthorized, "operation not permitted: only %s may %s", who, what)
+	return refusal.Errorf(refusal.Unauthorized, "operation not permitted: only %s may %s", who, what)
 }
 
 // Controls reports whether the caller may change the job and see its environment and output.
@@ -68,7 +68,7 @@ func (v *View) Identify(u account.User, host string) (Caller, error) {
 	default:
 		h := v.Host(host)
 		if h == nil || !h.Submits && !server.AllowNodeSubmit && !slices.ContainsFunc(h.Tenants, func(t Tenant) bool { return t.Owner == u.Name }) {
-			return c, api.Errorf(api.Unauthorized, "%s is no submit host, and %s has no job on it", host, u.Name)
+			return c, refusal.Errorf(refusal.Unauthorized, "%s is no submit host, and %s has no job on it", host, u.Name)
 		}
 	}
 	return c, nil
@@ -81,19 +81,19 @@ func (s *State) controlled(c Caller, id job.ID) (*job.Job, error) {
 		return nil, err
 	}
 	if !c.Controls(j) {
-		return nil, api.Errorf(api.Unauthorized, "operation not permitted")
+		return nil, refusal.Errorf(refusal.Unauthorized, "operation not permitted")
 	}
 	if j.Phase == job.Complete {
 		return nil, s.wrongState(j)
 	}
 	if s.beingDeleted(id) {
-		return nil, api.Errorf(api.Busy, "job %s is being deleted", id.On(s.Name()))
+		return nil, refusal.Errorf(refusal.Busy, "job %s is being deleted", id.On(s.Name()))
 	}
 	return j, nil
 }
 
 func (s *State) wrongState(j *job.Job) error {
-	return api.Errorf(api.BadState, "invalid state for job - %s", map[job.State]string{
+	return refusal.Errorf(refusal.BadState, "invalid state for job - %s", map[job.State]string{
 		job.StateQueued: "QUEUED", job.StateHeld: "HELD", job.StateWaiting: "WAITING", job.StateRunning: "RUNNING",
 		job.StateSuspended: "SUSPENDED", job.StateExiting: "EXITING", job.StateComplete: "COMPLETE",
 	}[j.State(s.now)])

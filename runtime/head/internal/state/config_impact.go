@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -70,8 +69,8 @@ func (s *State) whyNever(j *job.Job) string {
 	if s.Settings.Spec.Queues[j.Queue].Routes() {
 		return ""
 	}
-	if refusal, ok := errors.AsType[*api.Error](s.admission().CheckPolicy(edit(j))); ok {
-		return cmp.Or(refusal.Cause, refusal.Error())
+	if err := s.admission().CheckPolicy(edit(j)); err != nil {
+		return err.Error()
 	}
 	return ""
 }

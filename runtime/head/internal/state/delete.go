@@ -6,6 +6,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -27,7 +28,7 @@ func (s *State) Delete(c Caller, id job.ID, d api.Deletion) error {
 // DeleteAll deletes every job that the caller may delete.
 func (s *State) DeleteAll(c Caller, d api.Deletion) error {
 	if !d.Indices.IsZero() {
-		return api.Errorf(api.BadArray, "-t needs one array, not all jobs")
+		return refusal.Errorf(refusal.BadArray, "-t needs one array, not all jobs")
 	}
 	if err := checkDeletion(c, d); err != nil {
 		return err

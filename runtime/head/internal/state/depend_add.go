@@ -3,9 +3,9 @@ package state
 import (
 	"slices"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -31,7 +31,7 @@ func (s *State) linkJob(c Caller, j *job.Job, depends []job.Dependency, finished
 
 func (s *State) checkDependencyCount(j *job.Job, more []job.Dependency) error {
 	if len(more) > 0 && len(more)+s.graph.size(j.DependLists...) > job.MaxDependencies {
-		return api.Errorf(api.BadDependency, "more than %d dependencies", job.MaxDependencies)
+		return refusal.Errorf(refusal.BadDependency, "more than %d dependencies", job.MaxDependencies)
 	}
 	return nil
 }
@@ -47,7 +47,7 @@ func (s *State) linkJobs(c Caller, ids []job.ID, depends []job.Dependency, finis
 		case job.Before, job.BeforeOK, job.BeforeNotOK, job.BeforeAny:
 			err = s.linkBefore(c, ids, d, &l)
 		default:
-			err = api.Errorf(api.BadDependency, "%.40q is no kind of dependency", d.Type)
+			err = refusal.Errorf(refusal.BadDependency, "%.40q is no kind of dependency", d.Type)
 		}
 		if err != nil {
 			return l, err
@@ -70,10 +70,10 @@ func namedBy(depends []job.Dependency) []job.ID {
 func (s *State) linkAfter(d job.Dependency, finished Archived, l *linkage) error {
 	parent := s.lookUp(d.On, finished)
 	if parent == nil {
-		return api.Errorf(api.BadDependency, "there is no job %s", d.On.On(s.Name()))
+		return refusal.Errorf(refusal.BadDependency, "there is no job %s", d.On.On(s.Name()))
 	}
 	if d.Count != 0 && (parent.Array == nil || d.Count < 0 || d.Count > parent.Array.Indices.Len()) {
-		return api.Errorf(api.BadDependency, "%s does not have %d elements", d.On.On(s.Name()), d.Count)
+		return refusal.Errorf(refusal.BadDependency, "%s does not have %d elements", d.On.On(s.Name()), d.Count)
 	}
 	switch judge(d, parent) {
 	case undecided:
@@ -88,17 +88,17 @@ func (s *State) linkBefore(c Caller, ids []job.ID, d job.Dependency, l *linkage)
 	follower := s.record(d.On)
 	switch {
 	case len(ids) > 1:
-		return api.Errorf(api.BadDependency, "before* cannot be added to several elements at once")
+		return refusal.Errorf(refusal.BadDependency, "before* cannot be added to several elements at once")
 	case follower == nil || !c.Controls(follower):
-		return api.Errorf(api.BadDependency, "you have no job %s", d.On.On(s.Name()))
+		return refusal.Errorf(refusal.BadDependency, "you have no job %s", d.On.On(s.Name()))
 	case d.On.Number() == ids[0].Number():
-		return api.Errorf(api.BadDependency, "the job would wait for itself")
+		return refusal.Errorf(refusal.BadDependency, "the job would wait for itself")
 	case follower.Phase != job.Waiting || follower.Awaited == 0:
-		return api.Errorf(api.BadDependency, "%s does not wait for more jobs: submit it with depend=on:COUNT", d.On.On(s.Name()))
+		return refusal.Errorf(refusal.BadDependency, "%s does not wait for more jobs: submit it with depend=on:COUNT", d.On.On(s.Name()))
 	case len(l.before) == maxBefore || slices.Contains(namedBy(l.before), d.On):
-		return api.Errorf(api.BadDependency, "before* may name each job once, and at most %d", maxBefore)
+		return refusal.Errorf(refusal.BadDependency, "before* may name each job once, and at most %d", maxBefore)
 	case d.Count < 0 || d.Count > idset.MaxID+1:
-		return api.Errorf(api.BadDependency, "no array has %d elements", d.Count)
+		return refusal.Errorf(refusal.BadDependency, "no array has %d elements", d.Count)
 	}
 	l.before = append(l.before, d)
 	return nil

@@ -4,8 +4,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -28,7 +28,7 @@ func (s *State) refuseCycle(jobs, parents, followers []job.ID) error {
 		through, found = s.waitsForAny(jobs, followers)
 	}
 	if found {
-		return api.Errorf(api.BadDependency, "the job would wait for itself, through %s", through.On(s.Name()))
+		return refusal.Errorf(refusal.BadDependency, "the job would wait for itself, through %s", through.On(s.Name()))
 	}
 	return nil
 }

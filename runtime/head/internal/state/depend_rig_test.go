@@ -1,7 +1,6 @@
 package state
 
 import (
-	"errors"
 	"syscall"
 	"testing"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -186,7 +186,6 @@ func elementsOf(array job.ID, n int) (ids []job.ID) {
 	return ids
 }
 
-func hasCode(err error, code api.Code) bool {
-	refusal, ok := errors.AsType[*api.Error](err)
-	return ok && refusal.Code == code
+func hasCode(err error, code refusal.Kind) bool {
+	return refusal.Is(err, code)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -149,7 +150,7 @@ func TestExactlyTheCirclesAreRefused(t *testing.T) {
 				}
 			}
 			err := r.addDepends(id, depends...)
-			if hasCircle(tried) != hasCode(err, api.BadDependency) {
+			if hasCircle(tried) != hasCode(err, refusal.BadDependency) {
 				t.Fatalf("seed %d: %v for %s, where %v: %v", seed, depends, id, waits, err)
 			}
 			if err == nil {
@@ -191,7 +192,7 @@ func TestACircleThroughAnElementThatASweepHasYetToReach(t *testing.T) {
 		t.Fatal("the sweep is not half way")
 	}
 	for _, parent := range []job.ID{array, array.Element(n)} {
-		if err := r.addDepends(other, dependOn(job.AfterOK, parent)...); !hasCode(err, api.BadDependency) {
+		if err := r.addDepends(other, dependOn(job.AfterOK, parent)...); !hasCode(err, refusal.BadDependency) {
 			t.Errorf("a circle through %s: %v", parent, err)
 		}
 	}

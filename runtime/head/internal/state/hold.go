@@ -5,6 +5,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -19,14 +20,14 @@ func (s *State) Hold(c Caller, id job.ID, h api.HoldChange) error {
 // Release lifts holds.
 func (s *State) Release(c Caller, id job.ID, h api.HoldChange) error {
 	if j := s.Job(id); j != nil && c.Role >= Operator && h.Holds == job.SystemHold && j.AllHolds() != j.Holds {
-		return api.Errorf(api.BadState, "the system hold stands for the job's dependencies; qrun starts it regardless")
+		return refusal.Errorf(refusal.BadState, "the system hold stands for the job's dependencies; qrun starts it regardless")
 	}
 	return s.changeHolds(c, id, h.Indices, 0, h.Holds)
 }
 
 func checkHolds(c Caller, changed job.Holds) error {
 	if changed >= job.SlotLimitHold {
-		return api.Errorf(api.BadValue, "the slot limit's hold is changed with qalter -t %%N")
+		return refusal.Errorf(refusal.BadValue, "the slot limit's hold is changed with qalter -t %%N")
 	}
 	if changed&^job.UserHold != 0 {
 		return c.Require(Operator, "set or lift a hold other than the user's")

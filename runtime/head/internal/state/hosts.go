@@ -9,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -171,7 +172,7 @@ func (s *State) retireHost(h *Host) {
 func (s *State) Enrol(name, key string) error {
 	h := s.Host(name)
 	if h == nil {
-		return api.Errorf(api.UnknownNode, "%.80q is not a host of this cluster", name)
+		return refusal.Errorf(refusal.UnknownNode, "%.80q is not a host of this cluster", name)
 	}
 	if h.Key != key {
 		s.changeHost(name, func(h *Host) { h.Key = key })
@@ -191,10 +192,10 @@ func (s *State) MarkNode(c Caller, name string, m api.NodeMarks) error {
 		return err
 	}
 	if h := s.Host(name); h == nil || h.Node == nil {
-		return api.Errorf(api.UnknownNode, "cannot locate specified node %.80s", name)
+		return refusal.Errorf(refusal.UnknownNode, "cannot locate specified node %.80s", name)
 	}
 	if m.Note != nil && (len(*m.Note) > maxNote || oneLine(*m.Note) != *m.Note) {
-		return api.Errorf(api.BadValue, "a note is one line of at most %d bytes", maxNote)
+		return refusal.Errorf(refusal.BadValue, "a note is one line of at most %d bytes", maxNote)
 	}
 	s.changeHost(name, func(h *Host) {
 		if m.Offline != nil {

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -54,7 +54,7 @@ func (s *State) Signal(c Caller, id job.ID, name string) error {
 	}
 	number, ok := signalNumber(name)
 	if !ok {
-		return api.Errorf(api.UnknownSignal, "%.40s", name)
+		return refusal.Errorf(refusal.UnknownSignal, "%.40s", name)
 	}
 	return s.eachRunning(c, id, func(j *job.Job) error { return s.signal(c, j, number) })
 }
@@ -65,7 +65,7 @@ func (s *State) signal(c Caller, j *job.Job, number int) error {
 	}
 	// Unlike other orders a signal is not sent again, so it must not be promised to a node that is away.
 	if first := j.Attempt.Parts[0].Node; !s.Host(first).Connected {
-		return api.Errorf(api.NoMom, "%s is down", first)
+		return refusal.Errorf(refusal.NoMom, "%s is down", first)
 	}
 	j = edit(j)
 	s.note(j, "signal %d sent at request of %s", number, c)
@@ -97,15 +97,15 @@ func (s *State) Run(c Caller, id job.ID, hosts []string) error {
 	case err != nil:
 		return err
 	case j.Array != nil:
-		return api.Errorf(api.BadArray, "name one element of the array")
+		return refusal.Errorf(refusal.BadArray, "name one element of the array")
 	case j.Phase != job.Waiting:
 		return s.wrongState(j)
 	case j.Groups != nil:
-		return api.Errorf(api.BadState, "the job is in routing queue %s", j.Queue)
+		return refusal.Errorf(refusal.BadState, "the job is in routing queue %s", j.Queue)
 	}
 	for _, name := range hosts {
 		if h := s.Host(name); h == nil || h.Node == nil {
-			return api.Errorf(api.UnknownNode, "cannot locate specified node %.80s", name)
+			return refusal.Errorf(refusal.UnknownNode, "cannot locate specified node %.80s", name)
 		}
 	}
 	places, err := s.place(j, hosts)

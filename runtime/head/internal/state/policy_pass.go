@@ -6,6 +6,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -87,7 +88,7 @@ func (s *State) place(j *job.Job, hosts []string) ([]placement, error) {
 	request := s.policy.Request(j).Unreserved()
 	shares, err := sched.Snapshot{Cluster: s.policy.Cluster}.PlaceOn(sched.At(s.now), request, hosts)
 	if err != nil {
-		return nil, api.Errorf(api.CannotRun, "%v", err)
+		return nil, refusal.Errorf(refusal.CannotRun, "%v", err)
 	}
 	return placements(shares), nil
 }
@@ -105,12 +106,12 @@ func (s *State) RunJob(c Caller, id job.ID, o api.Override) error {
 	}
 	for _, why := range []job.Reason{s.whyNotInLine(j, s.now), snapshot.Bar(now, request)} {
 		if why.Rule != "" && !o.Policies {
-			return api.Errorf(api.CannotRun, "%s", why)
+			return refusal.Errorf(refusal.CannotRun, "%s", why)
 		}
 	}
 	shares, err := snapshot.PlaceOn(now, request, o.Hosts)
 	if err != nil {
-		return api.Errorf(api.CannotRun, "%v", err)
+		return refusal.Errorf(refusal.CannotRun, "%v", err)
 	}
 	_, err = s.start(j, placements(shares), "at request of "+c.String())
 	return err

@@ -9,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -91,7 +92,7 @@ func (s *State) Pause(c Caller, paused bool) error {
 		s.policy.paused = &pause{c.String(), s.now}
 		s.write(store.Put(pauseKey, s.policy.paused))
 	case s.policy.paused == nil && !s.Settings.Spec.Server.Scheduling:
-		return api.Errorf(api.BadState, "%s", s.pausedBecause())
+		return refusal.Errorf(refusal.BadState, "%s", s.pausedBecause())
 	default:
 		s.policy.paused = nil
 		s.write(store.Delete(pauseKey))
@@ -123,9 +124,9 @@ func (s *State) Prioritize(c Caller, id job.ID, change api.PriorityChange) error
 	case err != nil:
 		return err
 	case !change.Relative && (change.Priority < 0 || change.Priority > api.MaxSystemPriority):
-		return api.Errorf(api.BadValue, "a system priority is from 1 to %d, or 0 for none", api.MaxSystemPriority)
+		return refusal.Errorf(refusal.BadValue, "a system priority is from 1 to %d, or 0 for none", api.MaxSystemPriority)
 	case max(change.Priority, -change.Priority) > 1e9:
-		return api.Errorf(api.BadValue, "a relative priority is from -1000000000 to 1000000000")
+		return refusal.Errorf(refusal.BadValue, "a relative priority is from -1000000000 to 1000000000")
 	}
 	jobs := []*job.Job{j}
 	if j.Array != nil {

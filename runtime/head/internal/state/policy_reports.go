@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -54,15 +55,15 @@ func (v *View) Gaps(c Caller, q *api.GapQuery, now time.Time) (api.Gaps, error) 
 		j.Group = cmp.Or(j.Group, cmp.Or(c.GroupNames()...))
 	}
 	if _, exists := p.Queues[q.Queue]; q.Queue != "" && !exists {
-		return api.Gaps{}, api.Errorf(api.UnknownQueue, "there is no queue %.80s", q.Queue)
+		return api.Gaps{}, refusal.Errorf(refusal.UnknownQueue, "there is no queue %.80s", q.Queue)
 	}
 	if err := q.Resources.Check(); err != nil {
-		return api.Gaps{}, api.Errorf(api.BadValue, "%v", err)
+		return api.Gaps{}, refusal.Errorf(refusal.BadValue, "%v", err)
 	}
 	j.Resources.QOS, j.Resources.Walltime = q.QOS, 1
 	request := p.Request(j)
 	if request.Flaw != nil {
-		return api.Gaps{}, api.Errorf(api.BadValue, "%v", request.Flaw)
+		return api.Gaps{}, refusal.Errorf(refusal.BadValue, "%v", request.Flaw)
 	}
 	gaps := api.Gaps{Now: now.In(p.Zone), JobCredentials: credentialsOf(request.Credentials), Gaps: []api.Gap{}}
 	for _, gap := range sched.Forecast(sched.At(now), v.Policy.own(), p).Gaps(request, q.Anyone) {

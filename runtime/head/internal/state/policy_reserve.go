@@ -10,6 +10,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -122,28 +123,28 @@ func (s *State) checkBooking(b *booking, ask *api.NewReservation) error {
 	_, standing := config.Reservations[ask.Name]
 	switch {
 	case !b.End.IsZero() && !b.End.After(b.Start):
-		return api.Errorf(api.BadValue, "invalid timeframe: it would end on %s, and begin on %s", b.End.Format(time.ANSIC), b.Start.Format(time.ANSIC))
+		return refusal.Errorf(refusal.BadValue, "invalid timeframe: it would end on %s, and begin on %s", b.End.Format(time.ANSIC), b.Start.Format(time.ANSIC))
 	case max(b.Start.Sub(s.now), b.End.Sub(s.now)) > resource.MaxDuration.Std():
-		return api.Errorf(api.BadValue, "invalid timeframe: it is more than 100 years away")
+		return refusal.Errorf(refusal.BadValue, "invalid timeframe: it is more than 100 years away")
 	case ask.Name != "" && (hostlist.CheckName(ask.Name) != nil || len(ask.Name) > 64):
-		return api.Errorf(api.BadValue, `a reservation's name has up to 64 letters, digits, "-", "." and "_"`)
+		return refusal.Errorf(refusal.BadValue, `a reservation's name has up to 64 letters, digits, "-", "." and "_"`)
 	case standing:
-		return api.Errorf(api.BadValue, "%s is the name of a standing reservation", ask.Name)
+		return refusal.Errorf(refusal.BadValue, "%s is the name of a standing reservation", ask.Name)
 	case ask.Procs < 0 || ask.Count < 0:
-		return api.Errorf(api.BadValue, "a number of nodes or processors is negative")
+		return refusal.Errorf(refusal.BadValue, "a number of nodes or processors is negative")
 	case len(s.policy.booked) >= maxBookings:
-		return api.Errorf(api.BadValue, "there are %d reservations already, which is the most", maxBookings)
+		return refusal.Errorf(refusal.BadValue, "there are %d reservations already, which is the most", maxBookings)
 	case len(names) > maxAdmitted || slices.ContainsFunc(names, func(n string) bool { return n == "" || len(n) > hostlist.MaxName || oneLine(n) != n }):
-		return api.Errorf(api.BadValue, "a reservation admits up to %d names, none of them empty or with a control character", maxAdmitted)
+		return refusal.Errorf(refusal.BadValue, "a reservation admits up to %d names, none of them empty or with a control character", maxAdmitted)
 	}
 	for _, name := range b.Queues {
 		if _, exists := config.Queues[name]; !exists {
-			return api.Errorf(api.UnknownQueue, "there is no queue %s", name)
+			return refusal.Errorf(refusal.UnknownQueue, "there is no queue %s", name)
 		}
 	}
 	for _, name := range b.QOS {
 		if _, exists := config.QOS[name]; !exists {
-			return api.Errorf(api.BadValue, "there is no QOS %s", name)
+			return refusal.Errorf(refusal.BadValue, "there is no QOS %s", name)
 		}
 	}
 	return nil
@@ -156,13 +157,13 @@ func (s *State) hostsToReserve(b *booking, ask *api.NewReservation) ([]string, e
 		named := map[string]bool{}
 		for _, name := range ask.Hosts {
 			if named[name] = true; p.Partition(name) == "" {
-				return nil, api.Errorf(api.UnknownNode, "%.80s is not a compute node", name)
+				return nil, refusal.Errorf(refusal.UnknownNode, "%.80s is not a compute node", name)
 			}
 		}
 		hosts = slices.DeleteFunc(hosts, func(name string) bool { return !named[name] })
 	}
 	if len(hosts) < max(1, ask.Count) {
-		return nil, api.Errorf(api.BadValue, "%d nodes match, and the reservation needs %d", len(hosts), max(1, ask.Count))
+		return nil, refusal.Errorf(refusal.BadValue, "%d nodes match, and the reservation needs %d", len(hosts), max(1, ask.Count))
 	}
 	if ask.Count > 0 {
 		hosts = p.Quietest(sched.At(s.now), b.span(), hosts, ask.Count)
@@ -192,9 +193,9 @@ func (s *State) Unreserve(c Caller, id string) error {
 	}
 	b := s.booking(id)
 	if _, standing := s.Settings.Spec.Reservations[id]; b == nil && standing {
-		return api.Errorf(api.BadValue, "%s is a standing reservation: remove it from the configuration", id)
+		return refusal.Errorf(refusal.BadValue, "%s is a standing reservation: remove it from the configuration", id)
 	} else if b == nil {
-		return api.Errorf(api.BadValue, "cannot locate reservation '%.80s'; showres lists their ids", id)
+		return refusal.Errorf(refusal.BadValue, "cannot locate reservation '%.80s'; showres lists their ids", id)
 	}
 	s.unbook(b)
 	s.policy.laidOut, s.reschedule = 0, true

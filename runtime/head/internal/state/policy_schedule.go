@@ -7,6 +7,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -141,7 +142,7 @@ func (v *View) Outlook(c Caller, id job.ID, now time.Time) (api.Outlook, error) 
 		return api.Outlook{}, err
 	}
 	if !v.Sees(c, j) {
-		return api.Outlook{}, api.Errorf(api.Unauthorized, "job %s is another user's", id)
+		return api.Outlook{}, refusal.Errorf(refusal.Unauthorized, "job %s is another user's", id)
 	}
 	r := v.reporter(now, true)
 	described, entry := r.describe(j)

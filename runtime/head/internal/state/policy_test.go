@@ -1,11 +1,11 @@
 package state
 
 import (
-	"errors"
 	"testing"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -28,7 +28,7 @@ func TestOnlyOperatorsSteerTheScheduler(t *testing.T) {
 		"setres": reserve, "releaseres": s.Unreserve(owner, "SYSTEM.0"), "schedctl": s.Pause(owner, true),
 		"setspri": s.Prioritize(owner, id, api.PriorityChange{Priority: 1}), "runjob": s.RunJob(owner, id, api.Override{}),
 	} {
-		if refusal := new(api.Error); !errors.As(err, &refusal) || refusal.Code != api.Unauthorized {
+		if !refusal.Is(err, refusal.Unauthorized) {
 			t.Errorf("%s by an ordinary user: %v", command, err)
 		}
 	}

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -75,7 +75,7 @@ func (s *State) NumberAbove(c Caller, used int64) error {
 		return err
 	}
 	if used < 0 || used > maxJobNumber {
-		return api.Errorf(api.BadValue, "a job number is from 0 to %d", int64(maxJobNumber))
+		return refusal.Errorf(refusal.BadValue, "a job number is from 0 to %d", int64(maxJobNumber))
 	}
 	s.numberAbove(used)
 	return nil

@@ -7,16 +7,17 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // Admits says why a mom that holds the key with this fingerprint may not speak as the host.
-func (v *View) Admits(host, key string) *api.Error {
+func (v *View) Admits(host, key string) error {
 	switch h := v.Host(host); {
 	case h == nil:
-		return api.Errorf(api.Unauthorized, "%s is not a host of cluster %s", host, v.Name())
+		return refusal.Errorf(refusal.Unauthorized, "%s is not a host of cluster %s", host, v.Name())
 	case h.Key != key:
-		return api.Errorf(api.Unauthorized, "this is not the key that %s last enrolled with: run torsion apply", host)
+		return refusal.Errorf(refusal.Unauthorized, "this is not the key that %s last enrolled with: run torsion apply", host)
 	}
 	return nil
 }

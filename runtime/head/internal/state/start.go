@@ -3,8 +3,8 @@ package state
 import (
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -20,7 +20,7 @@ type placement struct {
 func (s *State) startNext(id job.ID, places []placement, by string) (*job.Job, error) {
 	j := s.record(id)
 	if j == nil || s.Startable(j) == 0 {
-		return nil, api.Errorf(api.BadState, "job %s may not start now", id.On(s.Name()))
+		return nil, refusal.Errorf(refusal.BadState, "job %s may not start now", id.On(s.Name()))
 	}
 	if j.Array != nil {
 		for index := range j.Array.Unheld().Lowest(1).All() {
@@ -34,7 +34,7 @@ func (s *State) startNext(id job.ID, places []placement, by string) (*job.Job, e
 // checked here, so that no fault of policy can oversubscribe a node.
 func (s *State) start(j *job.Job, places []placement, by string) (*job.Job, error) {
 	if s.beingDeleted(j.ID) {
-		return nil, api.Errorf(api.BadState, "job %s is being deleted", j.ID.On(s.Name()))
+		return nil, refusal.Errorf(refusal.BadState, "job %s is being deleted", j.ID.On(s.Name()))
 	}
 	a := &job.Attempt{Number: 1, Started: s.now, Launched: len(places) == 1}
 	if j.Attempt != nil {
@@ -44,11 +44,11 @@ func (s *State) start(j *job.Job, places []placement, by string) (*job.Job, erro
 	for _, p := range places {
 		h := s.Host(p.node)
 		if h == nil || !h.TakesJobs() || taken[p.node] {
-			return nil, api.Errorf(api.CannotRun, "node %s is not available", p.node)
+			return nil, refusal.Errorf(refusal.CannotRun, "node %s is not available", p.node)
 		}
 		slots, gpus, mem := h.Free()
 		if slots.Len() < p.procs || gpus.Len() < p.gpus || mem < p.mem {
-			return nil, api.Errorf(api.CannotRun, "node %s has too little free", p.node)
+			return nil, refusal.Errorf(refusal.CannotRun, "node %s has too little free", p.node)
 		}
 		taken[p.node] = true
 		share := job.Share{Node: p.node, Slots: slots.Lowest(p.procs), GPUs: gpus.Lowest(p.gpus), Mem: p.mem}
@@ -116,7 +116,7 @@ func (s *State) requeue(j *job.Job, reason string) error {
 		return s.wrongState(j)
 	}
 	if !j.Rerunnable() {
-		return api.Errorf(api.NotRerunnable, "it is interactive, or was submitted with -r n")
+		return refusal.Errorf(refusal.NotRerunnable, "it is interactive, or was submitted with -r n")
 	}
 	s.stop(edit(j), job.Stop{Requeue: true, Reason: reason, Grace: s.Settings.killDelay(j)})
 	return nil
@@ -152,7 +152,7 @@ func (s *State) resume(j *job.Job, reason string) error {
 	for i, p := range a.Parts {
 		free, _, _ := s.Host(p.Node).Free()
 		if free.Len() < p.Slots.Len() {
-			return api.Errorf(api.CannotRun, "it needs %d processors on %s, which has %d free", p.Slots.Len(), p.Node, free.Len())
+			return refusal.Errorf(refusal.CannotRun, "it needs %d processors on %s, which has %d free", p.Slots.Len(), p.Node, free.Len())
 		}
 		kept := p.Slots.Intersect(free)
 		a.Parts[i].Slots = kept.Union(free.Minus(kept).Lowest(p.Slots.Len() - kept.Len()))

@@ -12,6 +12,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/admit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -61,7 +62,7 @@ func (s *State) newJob(c Caller, owner account.User, sub *api.Submission) (*job.
 	j.Group = cmp.Or(j.Group, owner.Groups[0].Name)
 	j.Queue = cmp.Or(j.Queue, s.Settings.Spec.Server.DefaultQueue)
 	if j.SubmitQueue = j.Queue; j.Queue == "" {
-		return nil, api.Errorf(api.NoDefaultQueue, "name a queue with -q: %s", admit.QueueNames(s.Settings.Spec))
+		return nil, refusal.Errorf(refusal.NoDefaultQueue, "name a queue with -q: %s", admit.QueueNames(s.Settings.Spec))
 	}
 	if sub.Hold {
 		j.Holds = job.UserHold
@@ -82,26 +83,26 @@ func (s *State) newJob(c Caller, owner account.User, sub *api.Submission) (*job.
 
 func (s *State) checkSubmission(owner account.User, sub *api.Submission) error {
 	if filter := s.Settings.Spec.Server.SubmitFilter; sub.Unfiltered && filter != "" {
-		return api.Errorf(api.FilterFirst, "%s", filter)
+		return refusal.Errorf(refusal.FilterFirst, "%s", filter)
 	}
 	if err := errors.Join(sub.Options.Check(), sub.Payload.Check(), job.CheckPath("working directory", sub.WorkDir)); err != nil {
-		return api.Errorf(api.BadValue, "%v", err)
+		return refusal.Errorf(refusal.BadValue, "%v", err)
 	}
 	switch limit := s.Settings.Spec.Server.MaxArraySize; {
 	case sub.Name == "" || sub.WorkDir == "":
-		return api.Errorf(api.BadValue, "a job needs a name and a working directory")
+		return refusal.Errorf(refusal.BadValue, "a job needs a name and a working directory")
 	case !s.Settings.AnswersTo(sub.Server):
-		return api.Errorf(api.UnknownQueue, "this server is %s, not %.80s", s.Name(), sub.Server)
+		return refusal.Errorf(refusal.UnknownQueue, "this server is %s, not %.80s", s.Name(), sub.Server)
 	case owner.UID == 0 && !s.Site.Local:
-		return api.Errorf(api.BadUser, "qsub can not be run as root")
+		return refusal.Errorf(refusal.BadUser, "qsub can not be run as root")
 	case len(owner.Groups) == 0 || sub.Group != "" && !slices.Contains(owner.GroupNames(), sub.Group):
-		return api.Errorf(api.BadGroup, "user %s is not a member of group %s", owner.Name, sub.Group)
+		return refusal.Errorf(refusal.BadGroup, "user %s is not a member of group %s", owner.Name, sub.Group)
 	case sub.Indices.Len() > limit:
-		return api.Errorf(api.BadArray, "Requested array size too large, limit is %d", limit)
+		return refusal.Errorf(refusal.BadArray, "Requested array size too large, limit is %d", limit)
 	case sub.Indices.Ranges() > maxRanges/2:
-		return api.Errorf(api.BadArray, "the indices fall into more than %d ranges", maxRanges/2)
+		return refusal.Errorf(refusal.BadArray, "the indices fall into more than %d ranges", maxRanges/2)
 	case sub.Interactive && !sub.Indices.IsZero():
-		return api.Errorf(api.BadArray, "an interactive job cannot be an array")
+		return refusal.Errorf(refusal.BadArray, "an interactive job cannot be an array")
 	}
 	return nil
 }
@@ -113,9 +114,9 @@ func (s *State) slotLimit(asked *int) (*int, error) {
 	case asked == nil && most > 0:
 		return &most, nil
 	case asked != nil && *asked < 0:
-		return nil, api.Errorf(api.BadArray, "a slot limit cannot be negative")
+		return nil, refusal.Errorf(refusal.BadArray, "a slot limit cannot be negative")
 	case asked != nil && most > 0 && *asked > most:
-		return nil, api.Errorf(api.BadArray, "Requested slot limit too large, limit is %d", most)
+		return nil, refusal.Errorf(refusal.BadArray, "Requested slot limit too large, limit is %d", most)
 	}
 	return asked, nil
 }

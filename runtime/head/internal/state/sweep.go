@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -130,7 +130,7 @@ func (s *State) offerToScheduler(id job.ID) {
 func (s *State) Outcome(w *Sweep) (done bool, err error) {
 	switch {
 	case w.state != s:
-		return true, api.Errorf(api.Busy, "the server could store only part of the change")
+		return true, refusal.Errorf(refusal.Busy, "the server could store only part of the change")
 	case len(w.ids) > 0:
 		return false, nil
 	}
@@ -159,7 +159,7 @@ func (s *State) beingHandedOut(list job.DependList) bool {
 // checkNoSweep keeps a change of an array from overtaking an earlier one. The client tries again.
 func (s *State) checkNoSweep(id job.ID) error {
 	if slices.ContainsFunc(s.sweeps.active, func(w *Sweep) bool { return w.subject == id.Array() }) {
-		return api.Errorf(api.Busy, "an earlier request is still changing the elements of %s", id.Array().On(s.Name()))
+		return refusal.Errorf(refusal.Busy, "an earlier request is still changing the elements of %s", id.Array().On(s.Name()))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -140,7 +141,7 @@ func TestDeleteAllIsAnsweredWhenAllIsStored(t *testing.T) {
 		t.Errorf("the repeat gives %v, %v", again, err)
 	}
 	r.expectState(later, job.StateHeld)
-	if _, err := r.Outcome(sweep); !hasCode(err, api.Busy) {
+	if _, err := r.Outcome(sweep); !hasCode(err, refusal.Busy) {
 		t.Errorf("a state that was loaded again vouches for an earlier one's sweep: %v", err)
 	}
 }
@@ -150,11 +151,11 @@ func TestARefusedAlterationOfManyElementsChangesNone(t *testing.T) {
 	id := r.submitWide(101) // one more than the queue takes
 	sweep, err := r.Once(r.alice, func() error { return r.alter(id, api.Alteration{Options: job.Options{Queue: "small"}}) })
 	r.must(err)
-	if err := r.Release(r.alice, id, api.HoldChange{Holds: job.UserHold}); !hasCode(err, api.Busy) {
+	if err := r.Release(r.alice, id, api.HoldChange{Holds: job.UserHold}); !hasCode(err, refusal.Busy) {
 		t.Errorf("a later change may overtake: %v", err)
 	}
 	r.drain()
-	if _, err := r.Outcome(sweep); !hasCode(err, api.QueueFull) {
+	if _, err := r.Outcome(sweep); !hasCode(err, refusal.QueueFull) {
 		t.Errorf("the outcome is %v", err)
 	}
 	if moved := r.count(func(j *job.Job) bool { return j.Queue != "batch" })(); moved > 0 {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/google/btree"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -94,10 +94,10 @@ func (v *View) Job(id job.ID) *job.Job {
 func (v *View) ParseID(text string) (job.ID, error) {
 	id, server, err := job.ParseID(text)
 	if err != nil {
-		return id, api.Errorf(api.InvalidRequest, "%v", err)
+		return id, refusal.Errorf(refusal.InvalidRequest, "%v", err)
 	}
 	if !v.Settings.AnswersTo(server) {
-		return id, api.Errorf(api.UnknownJob, "this server is %s, not %.80s", v.Name(), server)
+		return id, refusal.Errorf(refusal.UnknownJob, "this server is %s, not %.80s", v.Name(), server)
 	}
 	return id, nil
 }
@@ -107,7 +107,7 @@ func (v *View) Find(id job.ID) (*job.Job, error) {
 	if j := v.Job(id); j != nil {
 		return j, nil
 	}
-	return nil, api.Errorf(api.UnknownJob, "cannot locate job %s", id.On(v.Name()))
+	return nil, refusal.Errorf(refusal.UnknownJob, "cannot locate job %s", id.On(v.Name()))
 }
 
 // Jobs yields every record in the order of ids.

@@ -1,0 +1,51 @@
+// Package codes gives refusals TORQUE's error numbers, which are those of the API.
+package codes
+
+import (
+	"errors"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
+)
+
+var codes = [refusal.EndOfKinds]api.Code{
+	refusal.InvalidRequest: api.InvalidRequest,
+	refusal.BadValue:       api.BadValue,
+	refusal.BadArray:       api.BadArray,
+	refusal.BadDependency:  api.BadDependency,
+	refusal.UnknownJob:     api.UnknownJob,
+	refusal.UnknownQueue:   api.UnknownQueue,
+	refusal.UnknownNode:    api.UnknownNode,
+	refusal.UnknownSignal:  api.UnknownSignal,
+	refusal.Unauthorized:   api.Unauthorized,
+	refusal.BadUser:        api.BadUser,
+	refusal.BadGroup:       api.BadGroup,
+	refusal.NoDefaultQueue: api.NoDefaultQueue,
+	refusal.NoRoute:        api.NoRoute,
+	refusal.QueueDenied:    api.QueueDenied,
+	refusal.QueueDisabled:  api.QueueDisabled,
+	refusal.QueueFull:      api.QueueFull,
+	refusal.UserQueueFull:  api.UserQueueFull,
+	refusal.ExceedsLimits:  api.ExceedsLimits,
+	refusal.FilterFirst:    api.FilterFirst,
+	refusal.BadState:       api.BadState,
+	refusal.JobRunning:     api.JobRunning,
+	refusal.NotRerunnable:  api.NotRerunnable,
+	refusal.CannotRun:      api.CannotRun,
+	refusal.NoMom:          api.NoMom,
+	refusal.Busy:           api.Busy,
+}
+
+// Answer is what a client is told of an error, or nil for none. What is no refusal is a system error.
+func Answer(err error) *api.Error {
+	if err == nil {
+		return nil
+	}
+	if refused, ok := errors.AsType[*refusal.Error](err); ok {
+		return &api.Error{Code: codes[refused.Kind], Cause: refused.Cause}
+	}
+	if answer, ok := errors.AsType[*api.Error](err); ok {
+		return answer
+	}
+	return api.Errorf(api.SystemError, "%v", err)
+}
