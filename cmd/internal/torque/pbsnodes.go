@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
-	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
-	"github.com/torsion-hpc/torsion/cmd/internal/torque/view"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/view"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
-	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )

@@ -8,9 +8,9 @@ import (
 	"fmt"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
-	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
-	"github.com/torsion-hpc/torsion/cmd/internal/torque/view"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/view"
 )
 
 func qstat() cli.Command {

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
-	"github.com/torsion-hpc/torsion/cmd/internal/torque/view"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/attribute"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/view"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 

@@ -18,8 +18,8 @@ import (
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cmd/internal/terminal"
-	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 

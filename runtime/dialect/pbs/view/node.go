@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
 )
 
 // NodeStates is the words of a node's state. One that is partly used is free.

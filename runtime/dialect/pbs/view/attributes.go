@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
 )
 
 // Attribute is a line of qstat -f or pbsnodes. A name with a dot nests in XML.

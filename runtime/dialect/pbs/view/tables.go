@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/torsion-hpc/torsion/cmd/internal/torque/request"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
