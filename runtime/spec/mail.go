@@ -18,3 +18,9 @@ type Relay struct {
 	User         string `json:"user,omitempty"`
 	PasswordFile string `json:"passwordFile,omitempty"`
 }
+
+func (c *checker) checkMail() {
+	if relay := c.Mail.Relay; relay != nil && (relay.User == "") != (relay.PasswordFile == "") {
+		c.at("mail", "relay").errorf("user and passwordFile go together: give both or neither")
+	}
+}

@@ -1,6 +1,10 @@
 package spec
 
-import "github.com/torsion-hpc/torsion/runtime/resource"
+import (
+	"strings"
+
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
 
 // Mom holds the settings that every mom gets.
 type Mom struct {
@@ -41,4 +45,51 @@ type Usecp struct {
 	Host string `json:"host"`
 	From string `json:"from"`
 	To   string `json:"to"`
+}
+
+// maxScript bounds a hook's text, which goes to every node and into every run folder.
+const maxScript = 256 << 10
+
+func (c *checker) checkMom() {
+	m, at := c.Mom, c.at("mom")
+	if m.GPUDevice != "" && strings.Count(m.GPUDevice, "%d") != 1 {
+		at.at("gpuDevice").errorf("gpuDevice needs one %%d, where the GPU's index goes")
+	}
+	for _, name := range names(m.Environment) {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(m.Environment[name], "\x00") {
+			at.at("environment", name).errorf("a variable needs a name without \"=\", and may hold no NUL")
+		}
+	}
+	hooks := map[string]*Hook{
+		"prologue": m.Prologue, "prologueUser": m.PrologueUser, "prologueParallel": m.PrologueParallel, "prologueUserParallel": m.PrologueUserParallel,
+		"epilogue": m.Epilogue, "epilogueUser": m.EpilogueUser, "epilogueParallel": m.EpilogueParallel, "epilogueUserParallel": m.EpilogueUserParallel,
+	}
+	for _, name := range names(hooks) {
+		if h := hooks[name]; h != nil {
+			h.check(at.at(name))
+		}
+	}
+	for _, name := range names(m.HealthChecks) {
+		h, at := m.HealthChecks[name], at.at("healthChecks", name)
+		if h.check(at); h.Interval <= 0 {
+			at.at("interval").errorf("the interval must be at least one second")
+		}
+		if len(name) > 64 {
+			at.errorf("a health check's name may have at most 64 characters")
+		}
+	}
+}
+
+func (h Hook) check(at place) {
+	switch {
+	case (h.Script == "") == (h.Path == ""):
+		at.errorf("give either script or path")
+	case len(h.Script) > maxScript:
+		at.at("script").errorf("the script is longer than %d KiB: install it on the nodes and give its path", maxScript>>10)
+	case strings.Contains(h.Script, "\r\n"):
+		at.at("script").errorf("the script has DOS line ends")
+	}
+	if h.Timeout <= 0 {
+		at.at("timeout").errorf("the timeout must be at least one second")
+	}
 }

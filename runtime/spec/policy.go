@@ -1,6 +1,12 @@
 package spec
 
-import "github.com/torsion-hpc/torsion/runtime/resource"
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
 
 // Each names the entry of users, groups or accounts that fills in what one's own entry does not set.
 const Each = "*"
@@ -106,30 +112,151 @@ type NodePolicy struct {
 	Partition string `json:"partition,omitempty"`
 }
 
-// Reservation is a standing reservation. Without days and times it is permanent.
-type Reservation struct {
-	Days   []string `json:"days,omitzero"` // mon ... sun
-	Start  string   `json:"start,omitempty"`
-	End    string   `json:"end,omitempty"`
-	EndDay string   `json:"endDay,omitempty"`
-	Reserved
-	Admission
+// policyChecker gathers what the credentials use, to find the settings that can have no effect.
+type policyChecker struct {
+	*checker
+	weights    map[string]float64 // by their names in the files
+	partitions []string
+	granted    map[string]bool // QOS
 }
 
-// Reserved is what a reservation sets aside.
-type Reserved struct {
-	Hosts      []string `json:"hosts,omitzero"` // host patterns; nil is every node
-	Properties []string `json:"properties,omitempty"`
-	Count      int      `json:"count,omitempty"` // of those nodes; 0 is all
-	Procs      int      `json:"procs,omitempty"` // on each; 0 is the whole node
+func (c *checker) checkPolicy() {
+	p := policyChecker{checker: c, granted: map[string]bool{}}
+	text, _ := json.Marshal(c.Scheduler.Weights) // plain numbers
+	_ = json.Unmarshal(text, &p.weights)
+	p.weights["job"], _ = c.Scheduler.JobWeight()
+	for _, n := range c.nodes {
+		if name := cmp.Or(n.Partition, DefaultPartition); !slices.Contains(p.partitions, name) {
+			p.partitions = append(p.partitions, name)
+		}
+	}
+	p.checkParties("user", "User", c.Users)
+	p.checkParties("group", "Group", c.Groups)
+	for _, name := range names(c.Accounts) {
+		a, at := c.Accounts[name], c.at("accounts", name)
+		p.checkGrants(at, a.Grants)
+		p.checkTerms(at, a.Terms, a.Priority != nil && *a.Priority != 0, "account", "Account")
+	}
+	for _, name := range names(c.Queues) {
+		q, at := c.Queues[name], c.at("queues", name)
+		p.checkGrants(at, q.Grants)
+		p.checkTerms(at, q.Terms, q.Priority != 0, "queue", "Queue")
+		p.checkHosts(at.at("hosts"), q.Hosts)
+		if q.Hosts != nil && len(q.Hosts) == 0 {
+			at.at("hosts").warnf("the list is empty, so no job of this queue can run: leave it out to allow every node")
+		}
+	}
+	p.checkQOS()
+	p.checkScheduler()
+	for _, name := range names(c.Reservations) {
+		p.checkReservation(c.at("reservations", name), c.Reservations[name])
+	}
 }
 
-// Admission says which jobs may use a reservation. One match is enough.
-type Admission struct {
-	Users       []string          `json:"users,omitempty"`
-	Groups      []string          `json:"groups,omitempty"`
-	Accounts    []string          `json:"accounts,omitempty"`
-	Queues      []string          `json:"queues,omitempty"`
-	QOS         []string          `json:"qos,omitempty"`
-	MaxWalltime resource.Duration `json:"maxWalltime,omitempty"`
+func (p policyChecker) checkParties(kind, title string, parties map[string]Party) {
+	for _, name := range names(parties) {
+		party, at := parties[name], p.at(kind+"s", name)
+		if name == "DEFAULT" {
+			at.warnf(`this is a %s named DEFAULT: the entry for every %s is "*"`, kind, kind)
+		}
+		p.checkGrants(at, party.Grants)
+		p.checkTerms(at, party.Terms, party.Priority != nil && *party.Priority != 0, kind, title)
+	}
+}
+
+func (p policyChecker) checkGrants(at place, g Grants) {
+	at.at("qos").oneOf("QOS", g.QOS, names(p.QOS))
+	at.at("allowQOS").allOf("QOS", g.AllowQOS, names(p.QOS))
+	at.at("onlyQOS").allOf("QOS", g.OnlyQOS, names(p.QOS))
+	if g.QOS != "" && len(g.OnlyQOS) > 0 && !slices.Contains(g.OnlyQOS, g.QOS) {
+		at.at("qos").errorf("the default QOS %s is not among onlyQOS", g.QOS)
+	}
+	if g.QOS != "" && g.OnlyQOS != nil && len(g.OnlyQOS) == 0 {
+		at.at("qos").warnf("this has no effect, since onlyQOS is empty")
+	}
+	for _, name := range slices.Concat(g.AllowQOS, g.OnlyQOS, []string{g.QOS}) {
+		p.granted[name] = true
+	}
+}
+
+func (p place) allOf(what string, list, declared []string) {
+	for i, name := range list {
+		p.index(i).oneOf(what, name, declared)
+	}
+}
+
+func (p policyChecker) checkTerms(at place, t Terms, hasPriority bool, kind, title string) {
+	at.at("partitions").allOf("partition", t.Partitions, p.partitions)
+	if hasPriority && (kind != "qos" || p.Scheduler.Policy != Responsive) {
+		p.needsWeights(at.at("priority"), "credentials", kind)
+	}
+	share := t.Fairshare
+	if t.hasShare() {
+		p.needsWeights(at.at("fairshare"), "fairshare", "fairshare"+title)
+	}
+	if share.Ceiling > 0 && share.Floor > share.Ceiling {
+		at.at("fairshare", "floor").errorf("the floor, %g, is above the ceiling, %g", share.Floor, share.Ceiling)
+	}
+	soft, hard := t.SoftLimits.byName(), t.Limits.byName()
+	for _, name := range names(soft) {
+		if hard[name] > 0 && soft[name] > hard[name] {
+			at.at("softLimits", name).errorf("the soft limit is above limits.%s", name)
+		}
+	}
+}
+
+func (l Limits) byName() map[string]float64 {
+	return map[string]float64{
+		"jobs": float64(l.Jobs), "procs": float64(l.Procs), "nodes": float64(l.Nodes), "gpus": float64(l.GPUs),
+		"mem": float64(l.Mem.Bytes()), "walltime": float64(l.Walltime), "procHours": l.ProcHours,
+	}
+}
+
+func (p policyChecker) needsWeights(at place, weights ...string) {
+	for _, name := range weights {
+		if p.weights[name] == 0 && p.Scheduler.Weights != (Weights{}) {
+			at.warnf("this has no effect while scheduler.weights.%s is 0", name)
+			return
+		}
+	}
+}
+
+func (p policyChecker) checkQOS() {
+	var preemptor, preemptee bool
+	for _, q := range p.QOS {
+		preemptor, preemptee = preemptor || q.Preemptor, preemptee || q.Preemptee
+	}
+	for _, name := range names(p.QOS) {
+		q, at := p.QOS[name], p.at("qos", name)
+		p.checkTerms(at, q.Terms, q.Priority != 0, "qos", "QOS")
+		switch {
+		case !p.granted[name]:
+			at.warnf("no job can have QOS %s: name it in the qos or allowQOS of a queue, user, group or account", name)
+		case q.Preemptor && !preemptee:
+			at.at("preemptor").warnf("this has no effect, since no QOS is a preemptee")
+		case q.Preemptee && !preemptor:
+			at.at("preemptee").warnf("this has no effect, since no QOS is a preemptor")
+		}
+	}
+}
+
+// checkHosts returns the declared nodes among some patterns.
+func (p policyChecker) checkHosts(at place, patterns []string) map[string]bool {
+	if len(patterns) == 0 {
+		return nil
+	}
+	declared := make([]string, len(p.nodes))
+	known, chosen := map[string]bool{}, map[string]bool{}
+	for i, n := range p.nodes {
+		declared[i], known[n.Name] = n.Name, true
+	}
+	for i, pattern := range patterns {
+		for _, name := range at.index(i).expand(pattern) {
+			if chosen[name] = true; !known[name] {
+				at.index(i).oneOf("node", name, declared)
+				break
+			}
+		}
+	}
+	return chosen
 }

@@ -34,3 +34,9 @@ func ParseJumps(list string) (jumps []Jump, err error) {
 	}
 	return jumps, nil
 }
+
+func (c *checker) checkSSH() {
+	if _, err := ParseJumps(c.SSH.Jump); err != nil {
+		c.at("ssh", "jump").errorf("%v", err)
+	}
+}

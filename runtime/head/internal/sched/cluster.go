@@ -206,3 +206,15 @@ func (c *Cluster) Committed(account string) float64 {
 
 // GresInUse is how many units of a counted resource running jobs hold.
 func (c *Cluster) GresInUse(name string) int { return c.nodes[c.policy.gresIndex[name]].held(0).procs }
+
+// WaitingByID indexes the jobs in line, for a reader of them all: it is cheaper than working out each one's request again.
+func (c *Cluster) WaitingByID() map[job.ID]*Job {
+	jobs := make(map[job.ID]*Job, c.waiting.jobs.Len()+c.parked.jobs.Len())
+	for _, l := range []line{c.waiting, c.parked} {
+		l.jobs.Ascend(func(j *Job) bool {
+			jobs[j.ID] = j
+			return true
+		})
+	}
+	return jobs
+}

@@ -53,16 +53,16 @@ func (t *timeline) changes() iter.Seq[change] {
 	}
 }
 
-// census is an upper bound on the pieces of each chunk that the nodes would take.
+// pieceCount is an upper bound on the pieces of each chunk that the nodes would take.
 // Keeping it up to date node by node spares a whole placement at every change.
-type census struct {
+type pieceCount struct {
 	*timeline
 	window window
 	pieces []int32 // by chunk, then node
 	sums   []int
 }
 
-func (c *census) count(node int) {
+func (c *pieceCount) count(node int) {
 	if node == everywhere {
 		for node := range c.cluster.up.all() {
 			c.count(node)
@@ -78,8 +78,8 @@ func (c *census) count(node int) {
 	}
 }
 
-// try places the job if the census allows it, and corrects the census if that fails.
-func (c *census) try() []portion {
+// try places the job if the count allows it, and corrects the count if that fails.
+func (c *pieceCount) try() []portion {
 	for i, sum := range c.sums {
 		if sum < c.window.chunks[i].Count {
 			return nil
@@ -97,7 +97,7 @@ func (t *timeline) earliest(r *Request, from Time) (Time, []portion) {
 	if !t.cluster.fitsEmpty(r, t.cluster.up) {
 		return Never, nil
 	}
-	c := census{t, t.window(r, from), make([]int32, len(r.chunks)*len(t.cluster.nodes)), make([]int, len(r.chunks))}
+	c := pieceCount{t, t.window(r, from), make([]int32, len(r.chunks)*len(t.cluster.nodes)), make([]int, len(r.chunks))}
 	c.count(everywhere)
 	for next := range t.changes() {
 		if next.at <= from {

@@ -1,6 +1,10 @@
 package spec
 
-import "github.com/torsion-hpc/torsion/runtime/resource"
+import (
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
 
 // Scheduler holds the scheduler's own settings.
 type Scheduler struct {
@@ -142,5 +146,35 @@ func DefaultScheduler() Scheduler {
 			Service: 1, QueueTime: 1, Resources: 1,
 		},
 		Fairshare: Fairshare{Charge: ChargeProcs, Window: 24 * 3600, Depth: 7, Decay: 0.8},
+	}
+}
+
+func (p policyChecker) checkScheduler() {
+	s, at := p.Scheduler, p.at("scheduler")
+	for _, name := range names(s.Caps) {
+		if at := at.at("caps", name); at.oneOf("weight", name, names(p.weights)) {
+			p.needsWeights(at, name)
+		}
+	}
+	if _, err := time.LoadLocation(s.Timezone); err != nil {
+		at.at("timezone").errorf(`there is no time zone %.80q: write it like "Europe/Oslo"`, s.Timezone)
+	}
+	if s.Fairshare.Window == 0 && s.Fairshare.Depth > 0 {
+		at.at("fairshare", "window").errorf("a window lasts at least a second")
+	}
+	if s.Backfill == BestFit && s.Policy != EASY && s.Policy != Fair {
+		at.at("backfill").warnf("this has no effect under policy %s", s.Policy)
+	}
+	if s.Policy == FCFS && s.ReservationDepth != 1 {
+		at.at("reservationDepth").warnf("this has no effect under policy fcfs")
+	}
+	if w := s.Weights; s.Policy == Responsive && (w.XFactor != 0 || w.QueueTime != 1 && w != Weights{}) {
+		at.at("weights").warnf("queueTime and xfactor have no effect under policy responsive, which has its own ageing")
+	}
+	if s.KeepReservations && s.ReservationDepth == 0 {
+		at.at("keepReservations").warnf("this has no effect while reservationDepth is 0")
+	}
+	if w := s.Weights; w != (Weights{}) && w.Service*(w.QueueTime+w.XFactor) == 0 && s.MaxWait == 0 && s.Policy != Responsive {
+		at.at("weights").warnf("waiting does not raise a job's priority, so one can wait for ever: give queueTime a weight, or set maxWait")
 	}
 }
