@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -79,7 +80,7 @@ func (s *server) commit(r request, c *api.Commit) (api.Outcome, error) {
 	}
 	var err error
 	if p.changes() {
-		p.outcome.Stranded, p.outcome.Draining, err = view.Impact(p.outcome.InForce, time.Now())
+		p.outcome.Stranded, p.outcome.Draining, err = query.Impact(view, p.outcome.InForce, time.Now())
 	}
 	if err != nil || c.DryRun {
 		return p.outcome, err

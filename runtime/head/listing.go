@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -40,7 +41,7 @@ func (l *listing[T]) write(r request) {
 	l.view.Store(r.view)
 	name := r.view.Name()
 	r.view = nil
-	l.request, l.now, l.last = r, time.Now(), state.BeforeAllJobs
+	l.request, l.now, l.last = r, time.Now(), query.BeforeAllJobs
 	l.expiry = time.AfterFunc(viewLifetime, l.dropView)
 	defer l.expiry.Stop()
 	defer func() { l.request.leave() }()
@@ -65,7 +66,7 @@ func (l *listing[T]) write(r request) {
 func (l *listing[T]) fillPage(yield func(T) bool) bool {
 	r := l.request
 	r.view = l.currentView()
-	for j := range r.view.Listed(l.query, l.only, l.last, l.now) {
+	for j := range query.Jobs(r.view, l.query, l.only, l.last, l.now) {
 		if !r.view.Sees(r.caller, j) {
 			continue
 		}

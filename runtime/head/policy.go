@@ -5,31 +5,32 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 )
 
 func (s *server) policyRoutes(mux *http.ServeMux) {
 	route(s, mux, "GET /v1/schedule", func(r request, _ *api.None) (api.Schedule, error) {
-		return r.view.Schedule(r.caller, time.Now(), r.URL.Query().Get("factors") == "true"), nil
+		return query.Schedule(r.view, r.caller, time.Now(), r.URL.Query().Get("factors") == "true"), nil
 	})
 	route(s, mux, "GET /v1/jobs/{id}/outlook", func(r request, _ *api.None) (api.Outlook, error) {
 		id, err := r.jobID()
 		if err != nil {
 			return api.Outlook{}, err
 		}
-		return r.view.Outlook(r.caller, id, time.Now())
+		return query.Outlook(r.view, r.caller, id, time.Now())
 	})
 	route(s, mux, "GET /v1/reservations", func(r request, _ *api.None) (api.Reservations, error) {
-		return r.view.Reservations(r.caller, time.Now()), nil
+		return query.Reservations(r.view, r.caller, time.Now()), nil
 	})
 	route(s, mux, "POST /v1/gaps", func(r request, q *api.GapQuery) (api.Gaps, error) {
-		return r.view.Gaps(r.caller, q, time.Now())
+		return query.Gaps(r.view, r.caller, q, time.Now())
 	})
 	route(s, mux, "GET /v1/scheduler", func(r request, _ *api.None) (api.Scheduler, error) {
-		return r.view.Scheduler(time.Now()), nil
+		return query.Scheduler(r.view, time.Now()), nil
 	})
 	route(s, mux, "GET /v1/usage", func(r request, _ *api.None) (api.Usage, error) {
-		return r.view.Usage(r.caller, time.Now()), nil
+		return query.Usage(r.view, r.caller, time.Now()), nil
 	})
 	s.policyChangeRoutes(mux)
 }
@@ -51,8 +52,11 @@ func (s *server) policyChangeRoutes(mux *http.ServeMux) {
 	})
 	route(s, mux, "POST /v1/reservations", func(r request, ask *api.NewReservation) (api.Reserved, error) {
 		var reserved api.Reserved
-		err := s.do(func(m *state.State) (err error) {
-			reserved, err = m.Reserve(r.caller, ask)
+		err := s.do(func(m *state.State) error {
+			made, err := m.Reserve(r.caller, ask)
+			if err == nil {
+				reserved = query.Reserved(&m.View, made)
+			}
 			return err
 		})
 		if err != nil {

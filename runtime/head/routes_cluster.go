@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/pki"
 	"github.com/torsion-hpc/torsion/runtime/release"
@@ -40,7 +41,7 @@ func (s *server) clusterRoutes(mux *http.ServeMux) {
 
 func cluster(r request, _ *api.None) (api.Cluster, error) {
 	t := r.view.Settings
-	all, byQueue := r.view.Count(time.Now())
+	all, byQueue := query.Count(r.view, time.Now())
 	c := api.Cluster{
 		Name: t.Name, Version: release.Version, Settings: t.Spec.Server, Changed: t.Changed,
 		NextJobNumber: r.view.NextNumber, Jobs: all, Queues: []api.Queue{},
@@ -77,7 +78,7 @@ func (s *server) status(r request, _ *api.None) (api.Status, error) {
 		Hosts: []api.Host{}, ConfigStatus: s.configStatus(r.view, r.caller),
 	}
 	if r.URL.Query().Get("jobs") != "false" {
-		status.Jobs, _ = r.view.Count(time.Now())
+		status.Jobs, _ = query.Count(r.view, time.Now())
 	}
 	for h := range r.view.Hosts() {
 		host := api.Host{

@@ -1,12 +1,12 @@
 package head
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -69,13 +69,9 @@ func (s *server) visibleJob(r request, text string, history bool) (*job.Job, err
 }
 
 func (s *server) describe(r request, q api.JobQuery, j *job.Job, now time.Time) api.Job {
-	d := api.Job{Job: *j, State: j.State(now), Dependents: r.view.Dependents(j.ID)}
-	d.Depends = r.view.Depends(j)
+	d := query.Job(r.view, j, now)
 	if !q.Events {
 		d.Events = nil
-	}
-	if j.Phase == job.Waiting {
-		d.Comment = cmp.Or(r.view.WhyWaiting(j, now), d.Comment)
 	}
 	if q.Payload && r.caller.Controls(j) {
 		if payload, err := state.Environment(s.store, j.ID); err == nil { // it goes when the job leaves qstat

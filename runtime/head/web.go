@@ -59,7 +59,7 @@ func (s *server) serveWeb(ctx context.Context) error {
 
 func (s *server) storeSample(sample store.Group) error {
 	return s.do(func(m *state.State) error {
-		m.Chart(sample)
+		m.Write([]store.Group{sample})
 		return nil
 	})
 }

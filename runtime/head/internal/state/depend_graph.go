@@ -193,3 +193,6 @@ func (v *View) describeDependencies(j *job.Job) string {
 	}
 	return "it depends on job " + strings.Join(named, ", ")
 }
+
+// CountDepends is at least the length of Depends, and costs less.
+func (v *View) CountDepends(j *job.Job) int { return v.graph.size(j.DependLists...) }

@@ -36,7 +36,7 @@ var workflows = []struct {
 	{"Listing", func(r *workflowRig, n int) job.ID {
 		gatherer := r.submit(0, dependOn(job.AfterOK, r.submitMany(n)...)...)
 		shown := 0
-		for j := range r.Listed(api.JobQuery{}, nil, BeforeAllJobs, r.clock) {
+		for j := range r.Glance() {
 			shown += len(r.Depends(j)) + len(r.Dependents(j.ID))
 		}
 		if shown != 2*n {

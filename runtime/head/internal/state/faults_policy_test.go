@@ -67,7 +67,8 @@ func (w *world) reserve() {
 	ask.Hosts, ask.Users = []string{w.moms[w.IntN(len(w.moms))].name}, []string{"bob"}
 	made, err := w.server.Reserve(admin, ask)
 	if err == nil {
-		w.replies = append(w.replies, func() { w.reservations = append(w.reservations, made.Reservation) })
+		r := api.Reservation{ID: made.Reservation.Name, Start: ask.Start, End: ask.End, Nodes: []api.Allotment{{Node: ask.Hosts[0]}}}
+		w.replies = append(w.replies, func() { w.reservations = append(w.reservations, r) })
 	}
 }
 

@@ -152,13 +152,14 @@ func (s *State) trackRun(old, j *job.Job) {
 		run.Suspended = sched.At(a.Suspended)
 	}
 	if !now.exited {
-		run.Shares = sharesOf(a)
+		run.Shares = Shares(a)
 	}
 	p.runs[j.ID] = run
 	p.Cluster.Start(run)
 }
 
-func sharesOf(a *job.Attempt) []sched.Share {
+// Shares is what a run holds, as the scheduler counts it.
+func Shares(a *job.Attempt) []sched.Share {
 	shares := make([]sched.Share, len(a.Parts))
 	for i, part := range a.Parts {
 		shares[i] = sched.Share{Node: part.Node, Procs: part.Slots.Len(), GPUs: part.GPUs.Len(), Mem: part.Mem}

@@ -33,7 +33,7 @@ func (s *State) schedule() {
 	p.Promises, p.due = plan.Promises, min(plan.Wake, s.reservationsDue())
 	s.carryOut(plan)
 	if !s.reschedule {
-		s.publishPolicy()
+		s.publishPass()
 	}
 }
 
@@ -104,7 +104,7 @@ func (s *State) RunJob(c Caller, id job.ID, o api.Override) error {
 	if o.Reservations {
 		snapshot.Reservations, request = nil, request.Unreserved()
 	}
-	for _, why := range []job.Reason{s.whyNotInLine(j, s.now), snapshot.Bar(now, request)} {
+	for _, why := range []job.Reason{s.WhyNotInLine(j, s.now), snapshot.Bar(now, request)} {
 		if why.Rule != "" && !o.Policies {
 			return refusal.Errorf(refusal.CannotRun, "%s", why)
 		}

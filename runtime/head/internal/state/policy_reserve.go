@@ -86,11 +86,22 @@ func (s *State) booking(id string) *booking {
 	return nil
 }
 
+// NewReservation is a reservation that has just been made.
+type NewReservation struct {
+	Reservation *sched.Reservation
+	Span        sched.Span
+	// Policy is the one under which it was made.
+	Policy *sched.Policy
+	// Intruders are the jobs that already run on its nodes, and Overlaps the other reservations that have some of them.
+	Intruders []*job.Job
+	Overlaps  []string
+}
+
 // Reserve sets nodes aside. Jobs that already run there carry on, and the answer names them.
-func (s *State) Reserve(c Caller, ask *api.NewReservation) (api.Reserved, error) {
+func (s *State) Reserve(c Caller, ask *api.NewReservation) (NewReservation, error) {
 	p := &s.policy
 	if err := c.Require(Operator, "make a reservation"); err != nil {
-		return api.Reserved{}, err
+		return NewReservation{}, err
 	}
 	if i := slices.IndexFunc(p.booked, func(b *booking) bool { return c.Request != "" && b.Request == c.requestKey() }); i >= 0 {
 		return s.reserved(p.booked[i]), nil
@@ -100,12 +111,12 @@ func (s *State) Reserve(c Caller, ask *api.NewReservation) (api.Reserved, error)
 		b.Start = s.now.Truncate(time.Second)
 	}
 	if err := s.checkBooking(b, ask); err != nil {
-		return api.Reserved{}, err
+		return NewReservation{}, err
 	}
 	s.layOutReservations()
 	var err error
 	if b.Hosts, err = s.hostsToReserve(b, ask); err != nil {
-		return api.Reserved{}, err
+		return NewReservation{}, err
 	}
 	stem := cmp.Or(ask.Name, cmp.Or(ask.Users...), "SYSTEM")
 	for k := 0; b.ID == "" || s.booking(b.ID) != nil; k++ {
@@ -171,19 +182,18 @@ func (s *State) hostsToReserve(b *booking, ask *api.NewReservation) ([]string, e
 	return hosts, nil
 }
 
-func (s *State) reserved(b *booking) api.Reserved {
+func (s *State) reserved(b *booking) NewReservation {
 	p := &s.policy
-	res := b.reservation(p.Policy)
-	answer := api.Reserved{Reservation: s.describeReservation(p.Policy, res, b.span())}
-	for _, run := range p.Cluster.Intruders(res, sched.At(s.now)) {
-		answer.Jobs = append(answer.Jobs, describeRun(s.record(run.ID)))
+	made := NewReservation{Reservation: b.reservation(p.Policy), Span: b.span(), Policy: p.Policy}
+	for _, run := range p.Cluster.Intruders(made.Reservation, sched.At(s.now)) {
+		made.Intruders = append(made.Intruders, s.record(run.ID))
 	}
 	for _, other := range p.Reservations {
-		if other.Name != b.ID && other.Overlaps(res) {
-			answer.Reservations = append(answer.Reservations, other.Name)
+		if other.Name != b.ID && other.Overlaps(made.Reservation) {
+			made.Overlaps = append(made.Overlaps, other.Name)
 		}
 	}
-	return answer
+	return made
 }
 
 // Unreserve releases a reservation that setres made.
@@ -200,33 +210,4 @@ func (s *State) Unreserve(c Caller, id string) error {
 	s.unbook(b)
 	s.policy.laidOut, s.reschedule = 0, true
 	return nil
-}
-
-func (v *View) describeReservation(p *sched.Policy, res *sched.Reservation, span sched.Span) api.Reservation {
-	r := api.Reservation{ID: res.Name, Kind: api.ReservedByOperator, Start: p.Date(span.From), End: p.Date(span.To), Admission: res.Admission}
-	if res.Standing {
-		r.Kind = api.ReservedStanding
-	}
-	for _, name := range p.Hosts(res) {
-		procs := v.Host(name).NP()
-		r.Nodes = append(r.Nodes, api.Allotment{Node: name, Procs: min(procs, cmp.Or(res.Procs, procs))})
-	}
-	return r
-}
-
-func describeRun(j *job.Job) api.Reservation {
-	a := j.Attempt
-	r := api.Reservation{ID: j.ID.String(), Kind: api.ReservedByRun, User: j.Owner, Start: a.Started, Nodes: allotments(sharesOf(a))}
-	if walltime := j.Resources.Walltime; walltime > 0 {
-		r.End = a.Started.Add(a.Paused + walltime.Std())
-	}
-	return r
-}
-
-func allotments(shares []sched.Share) []api.Allotment {
-	all := make([]api.Allotment, len(shares))
-	for i, share := range shares {
-		all[i] = api.Allotment(share)
-	}
-	return all
 }

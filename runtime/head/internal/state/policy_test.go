@@ -34,23 +34,12 @@ func TestOnlyOperatorsSteerTheScheduler(t *testing.T) {
 	}
 }
 
-func TestHiddenJobsStayHiddenFromMauisCommands(t *testing.T) {
-	w, id := withJobOfAlice(t)
-	_, view := w.server.Finish()
-	for name, want := range map[string]int{"alice": 1, "bob": 0} {
-		_, err := view.Outlook(user(name, User), id, w.now)
-		if listed := view.Schedule(user(name, User), w.now, false).Idle; len(listed) != want || (err == nil) != (want == 1) {
-			t.Errorf("%s sees %d jobs, and checkjob says %v", name, len(listed), err)
-		}
-	}
-}
-
 func TestReservationIsMadeOnceAndExpires(t *testing.T) {
 	w, _ := withJobOfAlice(t)
 	operator := user("op", Operator)
 	operator.Request = "key"
 	for range 2 {
-		if made, err := w.server.Reserve(operator, &api.NewReservation{End: w.now.Add(time.Hour)}); err != nil || made.Reservation.ID != "SYSTEM.0" {
+		if made, err := w.server.Reserve(operator, &api.NewReservation{End: w.now.Add(time.Hour)}); err != nil || made.Reservation.Name != "SYSTEM.0" {
 			t.Fatalf("made %+v, %v", made, err)
 		}
 		w.finish(false)

@@ -18,7 +18,7 @@ type View struct {
 	Settings    *Settings
 	NextNumber  int64
 	Config      ConfigView
-	Policy      PolicyView
+	LastPass    *Pass
 	Restoration Restoration
 
 	jobs    *btree.BTreeG[*packed.Job] // all that qstat lists
@@ -113,6 +113,11 @@ func (v *View) Find(id job.ID) (*job.Job, error) {
 // Jobs yields every record in the order of ids.
 func (v *View) Jobs() iter.Seq[*job.Job] {
 	return func(yield func(*job.Job) bool) { v.jobs.Ascend(func(p *packed.Job) bool { return yield(p.Unpack()) }) }
+}
+
+// Records yields the records from an id on, still packed.
+func (v *View) Records(from job.ID) iter.Seq[*packed.Job] {
+	return func(yield func(*packed.Job) bool) { v.jobs.AscendGreaterOrEqual(&packed.Job{ID: from}, yield) }
 }
 
 // Glance is Jobs for a reader that wants no events, and keeps no job beyond its turn. It is several times quicker.

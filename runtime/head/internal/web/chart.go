@@ -6,7 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/samples"
 )
 
 // chart is drawn in a box of 100 by 100, which the page stretches.
@@ -30,20 +31,20 @@ type line struct {
 type history struct {
 	axis
 	runs    [][]step
-	present state.Sums
+	present samples.Sums
 }
 
 type step struct {
 	from, to time.Time
-	sums     state.Sums
+	sums     samples.Sums
 }
 
-type measure func(state.Sums) int
+type measure func(samples.Sums) int
 
 func (s step) mean(of measure) float64 { return float64(of(s.sums)) / float64(s.sums.Samples) }
 
-func newHistory(span state.Span, now time.Time, slots []state.Slot, property string, present *state.Tally) history {
-	h := history{axis: axis{now.Add(-span.Length), now}, present: state.Sums{}.With(present)}
+func newHistory(span samples.Span, now time.Time, slots []samples.Slot, property string, present *query.Tally) history {
+	h := history{axis: axis{now.Add(-span.Length), now}, present: samples.Sums{}.With(present)}
 	current := step{from: now.Truncate(span.Step), to: now}
 	for _, slot := range slots {
 		if sums := slot.Sums[property]; slot.Start.Equal(current.from) {
@@ -72,12 +73,12 @@ type series struct {
 
 func (h history) charts() []chart {
 	return []chart{
-		h.fullness("Processors", func(s state.Sums) int { return s.ActiveProcs }, func(s state.Sums) int { return s.Procs }),
-		h.fullness("Nodes", func(s state.Sums) int { return s.ActiveNodes }, func(s state.Sums) int { return s.Nodes }),
+		h.fullness("Processors", func(s samples.Sums) int { return s.ActiveProcs }, func(s samples.Sums) int { return s.Procs }),
+		h.fullness("Nodes", func(s samples.Sums) int { return s.ActiveNodes }, func(s samples.Sums) int { return s.Nodes }),
 		h.chart("Jobs",
-			series{"active", "active", func(s state.Sums) int { return s.Active }},
-			series{"eligible", "eligible", func(s state.Sums) int { return s.Eligible }},
-			series{"blocked", "blocked", func(s state.Sums) int { return s.Blocked }}),
+			series{"active", "active", func(s samples.Sums) int { return s.Active }},
+			series{"eligible", "eligible", func(s samples.Sums) int { return s.Eligible }},
+			series{"blocked", "blocked", func(s samples.Sums) int { return s.Blocked }}),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -32,7 +33,7 @@ type shareRow struct {
 }
 
 func (s *Site) fairshare(v visit) (*shares, error) {
-	usage := v.view.Usage(anyone, v.now)
+	usage := query.Usage(v.view, anyone, v.now)
 	slices.SortStableFunc(usage.Subjects, func(a, b api.Subject) int { return cmp.Compare(b.Percent, a.Percent) })
 	page := &shares{Fairshare: usage.Fairshare}
 	titles := map[string]string{"user": "Users", "group": "Groups", "account": "Accounts", "queue": "Queues", "qos": "QOS"}

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/samples"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -119,9 +119,9 @@ func (v visit) with(pairs ...string) string {
 }
 
 // spanChoices offers the spans, and returns the one that the visit asks for.
-func (v visit) spanChoices(usual string) (chosen state.Span, choices []choice, err error) {
+func (v visit) spanChoices(usual string) (chosen samples.Span, choices []choice, err error) {
 	name := cmp.Or(v.FormValue("span"), usual)
-	for _, s := range state.Spans() {
+	for _, s := range samples.Spans() {
 		if s.Name == name {
 			chosen = s
 		}

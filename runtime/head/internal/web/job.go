@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -75,11 +76,11 @@ func (s *Site) job(v visit) (*jobPage, error) {
 }
 
 func (s *Site) outlook(v visit, j *job.Job) (api.Outlook, error) {
-	described := v.view.Describe(v.now, j)[0]
-	if !described.Reserved && len(s.census().Eligible) > maxForEstimate {
+	described := query.Describe(v.view, v.now, j)[0]
+	if !described.Reserved && len(s.summary().Eligible) > maxForEstimate {
 		return api.Outlook{ScheduledJob: described}, nil
 	}
-	return v.view.Outlook(anyone, j.ID, v.now)
+	return query.Outlook(v.view, anyone, j.ID, v.now)
 }
 
 func (s *Site) findJob(v visit) (*job.Job, error) {

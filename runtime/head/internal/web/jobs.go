@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -19,7 +19,7 @@ const (
 )
 
 type jobLists struct {
-	*state.Census
+	*query.Summary
 	Search, Show string
 	// Filters are those in force besides the search, each with the link that lifts it.
 	Filters []choice
@@ -47,8 +47,8 @@ type jobRow struct {
 }
 
 func (s *Site) jobs(v visit) (*jobLists, error) {
-	c := s.census()
-	l := &jobLists{Census: c}
+	c := s.summary()
+	l := &jobLists{Summary: c}
 	if v.private {
 		return l, nil
 	}
@@ -63,7 +63,7 @@ func (s *Site) jobs(v visit) (*jobLists, error) {
 		l.Filters = append(l.Filters, choice{Label: words(l.Rule), Link: v.with("why", "", "page", "")})
 	}
 	l.Tabs = []choice{{"all", v.with("show", "", "page", ""), l.Show == ""}}
-	for i, jobs := range [][]state.Counted{c.Active, c.Eligible, c.Blocked, c.Finished} {
+	for i, jobs := range [][]query.Counted{c.Active, c.Eligible, c.Blocked, c.Finished} {
 		list := jobList{Name: []string{"active", "eligible", "blocked", "finished"}[i]}
 		jobs, list.Jobs = l.matching(jobs)
 		link := v.with("show", list.Name, "page", "")
@@ -84,7 +84,7 @@ func (s *Site) jobs(v visit) (*jobLists, error) {
 }
 
 // page takes a number past the end for the last page, since lists shrink while they are watched.
-func (l *jobList) page(v visit, jobs []state.Counted) []state.Counted {
+func (l *jobList) page(v visit, jobs []query.Counted) []query.Counted {
 	n, _ := strconv.Atoi(v.FormValue("page"))
 	pages := (len(jobs) + rowsPerPage - 1) / rowsPerPage
 	n = max(1, min(n, pages))
@@ -98,7 +98,7 @@ func (l *jobList) page(v visit, jobs []state.Counted) []state.Counted {
 	return jobs[l.First-1 : l.Last]
 }
 
-func (l *jobLists) matching(jobs []state.Counted) (found []state.Counted, count int) {
+func (l *jobLists) matching(jobs []query.Counted) (found []query.Counted, count int) {
 	terms := strings.Fields(strings.ToLower(l.Search))
 	scratch := new(job.Job)
 	wanted := func(j *job.Job) bool {
@@ -128,12 +128,12 @@ func (l *jobLists) mentions(j *job.Job, term string) bool {
 		slices.ContainsFunc(j.Attempt.Parts, func(p job.Part) bool { return strings.EqualFold(p.Node, term) })
 }
 
-func jobRows(c *state.Census, jobs []state.Counted) (rows []jobRow) {
+func jobRows(c *query.Summary, jobs []query.Counted) (rows []jobRow) {
 	records := make([]*job.Job, len(jobs))
 	for i, j := range jobs {
 		records[i] = j.Unpack()
 	}
-	for i, j := range c.Describe(c.Time, records...) {
+	for i, j := range query.Describe(c.View, c.Time, records...) {
 		rows = append(rows, jobRow{j, records[i], where(j.Nodes), percentOf(j.Elapsed, j.Walltime)})
 	}
 	return rows

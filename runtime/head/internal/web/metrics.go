@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/release"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -27,20 +27,20 @@ func (s *Site) metrics() http.Handler {
 // collector gives aggregates only: no label names a job or a user.
 type collector struct{ site *Site }
 
-// Describe says nothing, which spares a census when the collector is registered.
+// Describe says nothing, which spares a summary when the collector is registered.
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	census, out := c.site.census(), scrape(metrics)
-	out.gauge("build_info", "The server's version and the cluster's name.", "version", "cluster")(1, release.Version, census.Name())
+	summary, out := c.site.summary(), scrape(metrics)
+	out.gauge("build_info", "The server's version and the cluster's name.", "version", "cluster")(1, release.Version, summary.Name())
 	out.gauge("healthy", "1 if /healthz is well.")(flag(c.site.ailment() == ""))
-	out.gauge("scheduler_paused", "1 if no job is being started.")(flag(census.Paused != ""))
-	out.gauge("config_revision", "The revision in force.")(float64(census.Config.Revision))
-	out.gauge("config_refused", "1 if the last edit of the files was refused.")(flag(census.Config.Refused != nil))
-	out.gauge("config_overrides", "The qmgr edits in force.")(float64(len(census.Config.Overrides)))
-	out.jobs(census)
-	out.nodes(census)
-	out.totals(census)
+	out.gauge("scheduler_paused", "1 if no job is being started.")(flag(summary.Paused != ""))
+	out.gauge("config_revision", "The revision in force.")(float64(summary.Config.Revision))
+	out.gauge("config_refused", "1 if the last edit of the files was refused.")(flag(summary.Config.Refused != nil))
+	out.gauge("config_overrides", "The qmgr edits in force.")(float64(len(summary.Config.Overrides)))
+	out.jobs(summary)
+	out.nodes(summary)
+	out.totals(summary)
 }
 
 type scrape chan<- prometheus.Metric
@@ -69,19 +69,19 @@ func flag(on bool) float64 {
 	return 0
 }
 
-func (f family) subQueues(t *state.Tally, label string) {
+func (f family) subQueues(t *query.Tally, label string) {
 	f(float64(t.Active), label, "active")
 	f(float64(t.Eligible), label, "eligible")
 	f(float64(t.Blocked), label, "blocked")
 }
 
-func (f family) stock(s state.Stock, labels ...string) {
+func (f family) stock(s query.Stock, labels ...string) {
 	for name, n := range map[string]int{"active": s.Active, "idle": s.Idle, "unavailable": s.Out} {
 		f(float64(n), append([]string{name}, labels...)...)
 	}
 }
 
-func (s scrape) jobs(c *state.Census) {
+func (s scrape) jobs(c *query.Summary) {
 	jobs := s.gauge("jobs", "Unfinished jobs, with an array as its elements.", "queue", "state")
 	longest := s.gauge("longest_wait_seconds", "How long the oldest eligible job has waited.", "queue")
 	for _, q := range queueRows(c) {
@@ -94,7 +94,7 @@ func (s scrape) jobs(c *state.Census) {
 	}
 }
 
-func (s scrape) nodes(c *state.Census) {
+func (s scrape) nodes(c *query.Summary) {
 	nodes := s.gauge("nodes", "Compute nodes.", "state")
 	for state, n := range countConditions(computeNodes(c.View, "")) {
 		nodes(float64(n), condition(state).String())
@@ -109,11 +109,11 @@ func (s scrape) nodes(c *state.Census) {
 	}
 }
 
-func (s scrape) totals(c *state.Census) {
+func (s scrape) totals(c *query.Summary) {
 	runs := s.counter("runs_total", "Runs of jobs that have ended.", "queue")
 	held := s.counter("processor_seconds_total", "Processor time that ended runs held.", "queue")
 	waited := s.counter("wait_seconds_total", "How long ended runs had waited.", "queue")
-	for _, q := range c.Usage(anyone, c.Time).Subjects {
+	for _, q := range query.Usage(c.View, anyone, c.Time).Subjects {
 		if q.Kind == "queue" && q.Name != spec.Each {
 			runs(float64(q.Totals.Jobs), q.Name)
 			held(q.Totals.ProcSeconds, q.Name)

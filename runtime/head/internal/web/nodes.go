@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 )
 
@@ -35,7 +36,7 @@ func (c condition) String() string {
 }
 
 func conditionOf(h *state.Host) condition {
-	switch slots, _ := h.InUse(); {
+	switch slots, _ := query.InUse(h); {
 	case h.Down():
 		return down
 	case h.Offline:
@@ -149,7 +150,7 @@ func cellOf(nodes []*state.Host) cell {
 	c := cell{Name: between(nodes)}
 	var used, all int
 	for _, h := range nodes {
-		slots, _ := h.InUse()
+		slots, _ := query.InUse(h)
 		used, all, c.Condition = used+slots, all+h.NP(), max(c.Condition, conditionOf(h))
 	}
 	if c.Use = fmt.Sprintf("%d/%d", used, all); c.Condition == full && used < all {

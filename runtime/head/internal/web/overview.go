@@ -7,12 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/samples"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 type overview struct {
-	*state.Census
+	*query.Summary
 	Stocks []stock
 	Causes []cause
 	Rows   []queueRow
@@ -24,7 +25,7 @@ type overview struct {
 
 type stock struct {
 	Name string
-	state.Stock
+	query.Stock
 }
 
 // cause is the jobs that wait under one rule.
@@ -38,7 +39,7 @@ type cause struct {
 
 type queueRow struct {
 	Name, Note string
-	*state.Tally
+	*query.Tally
 	Longest time.Duration
 }
 
@@ -71,13 +72,13 @@ var causes = map[job.Rule]string{
 func words(rule job.Rule) string { return cmp.Or(causes[rule], string(rule)) }
 
 func (s *Site) overview(v visit) (*overview, error) {
-	c, property := s.census(), v.FormValue("property")
+	c, property := s.summary(), v.FormValue("property")
 	o := &overview{
-		Census: c, Causes: causesOf(c), Rows: queueRows(c), Map: mapNodes(c.View, property, v.private),
+		Summary: c, Causes: causesOf(c), Rows: queueRows(c), Map: mapNodes(c.View, property, v.private),
 		Stocks: []stock{{"Processors", c.All.Procs}, {"Nodes", c.All.Nodes}},
 		Parts:  []choice{{"all nodes", v.with("property", ""), property == ""}},
 	}
-	if c.All.GPUs != (state.Stock{}) {
+	if c.All.GPUs != (query.Stock{}) {
 		o.Stocks = append(o.Stocks, stock{"GPUs", c.All.GPUs})
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Properties)) {
@@ -93,12 +94,12 @@ func (s *Site) overview(v visit) (*overview, error) {
 	if err != nil {
 		return nil, err
 	}
-	slots, err := state.Slots(s.store, span, c.Time)
+	slots, err := samples.Read(s.store, span, c.Time)
 	o.Spans, o.Charts = choices, newHistory(span, c.Time, slots, property, present).charts()
 	return o, err
 }
 
-func causesOf(c *state.Census) (list []cause) {
+func causesOf(c *query.Summary) (list []cause) {
 	for rule, n := range c.Waiting {
 		list = append(list, cause{Rule: rule, Words: words(rule), Blocks: job.Reason{Rule: rule}.Blocks(), Jobs: n})
 	}
@@ -109,7 +110,7 @@ func causesOf(c *state.Census) (list []cause) {
 	return list
 }
 
-func queueRows(c *state.Census) (rows []queueRow) {
+func queueRows(c *query.Summary) (rows []queueRow) {
 	for _, name := range slices.Sorted(maps.Keys(c.Queues)) {
 		row := queueRow{Name: name, Tally: c.Queues[name]}
 		switch q := c.Settings.Spec.Queues[name]; {

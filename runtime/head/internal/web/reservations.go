@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -41,7 +42,7 @@ func (s *Site) reservations(v visit) (*agenda, error) {
 		return nil, err
 	}
 	a := &agenda{axis: axis{v.now, v.now.Add(span.Length)}, Spans: choices}
-	all := v.view.Reservations(anyone, v.now).Reservations
+	all := query.Reservations(v.view, anyone, v.now).Reservations
 	a.add(v, all, agendaSection{Title: "Set aside", Class: "blocked", Empty: "No nodes are set aside. setres and the reservations block of the configuration do that."},
 		api.ReservedByOperator, api.ReservedStanding)
 	if !v.private {

@@ -11,6 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/samples"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -184,19 +186,19 @@ func TestHealthFollowsTheStore(t *testing.T) {
 
 func TestHistoryIsAveragedAndForgotten(t *testing.T) {
 	c := mixed(t, "")
-	hour, now := state.Spans()[0], time.Now().Truncate(time.Minute)
+	hour, now := samples.Spans()[0], time.Now().Truncate(time.Minute)
 	for _, sample := range []struct {
 		ago    time.Duration
 		active int
 	}{{2 * time.Hour, 8}, {30 * time.Minute, 8}, {30 * time.Minute, 4}, {15 * time.Minute, 2}} {
-		group, err := state.Sample(c.db, &state.Census{Time: now.Add(-sample.ago), All: &state.Tally{Procs: state.Stock{Active: sample.active, Idle: 8 - sample.active}}})
+		group, err := samples.Add(c.db, &query.Summary{Time: now.Add(-sample.ago), All: &query.Tally{Procs: query.Stock{Active: sample.active, Idle: 8 - sample.active}}})
 		must(t, errors.Join(err, c.store(group)))
 	}
-	slots, err := state.Slots(c.db, state.Span{Name: hour.Name, Length: 3 * time.Hour, Step: hour.Step}, now)
+	slots, err := samples.Read(c.db, samples.Span{Name: hour.Name, Length: 3 * time.Hour, Step: hour.Step}, now)
 	if err != nil || len(slots) != 2 {
 		t.Fatalf("the hour has %v, %v", slots, err)
 	}
-	procs := newHistory(hour, now, slots, "", &state.Tally{}).charts()[0]
+	procs := newHistory(hour, now, slots, "", &query.Tally{}).charts()[0]
 	if want := "M 50.00,25.0 50.83,25.0 51.67,25.0M 75.00,75.0"; procs.Top != 8 || !strings.HasPrefix(procs.Lines[0].Path, want) {
 		t.Errorf("the chart is up to %d and draws %s, want 8 and %s", procs.Top, procs.Lines[0].Path, want)
 	}
@@ -221,7 +223,7 @@ func BenchmarkHundredThousandJobs(b *testing.B) {
 			c.turn()
 		}
 	}
-	b.Run("census", func(b *testing.B) {
+	b.Run("summary", func(b *testing.B) {
 		for b.Loop() {
 			c.site.count()
 		}

@@ -1,9 +1,12 @@
-package state
+// Package samples keeps the history of utilisation that the dashboard draws as charts.
+package samples
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
 
@@ -27,8 +30,10 @@ func Spans() []Span {
 	}
 }
 
-func (s Span) prefix() string         { return chartPrefix + s.Name + "/" }
-func (s Span) key(t time.Time) string { return timeKey(s.prefix(), t.Truncate(s.Step)) }
+func (s Span) prefix() string { return chartPrefix + s.Name + "/" }
+func (s Span) key(t time.Time) string {
+	return fmt.Sprintf("%s%010x/", s.prefix(), max(0, t.Truncate(s.Step).Unix()))
+}
 
 // Slot is the samples of one step, added up.
 type Slot struct {
@@ -50,15 +55,15 @@ type Sums struct {
 }
 
 // With is the sums after one more sample.
-func (s Sums) With(t *Tally) Sums {
+func (s Sums) With(t *query.Tally) Sums {
 	return Sums{
 		s.Samples + 1, s.ActiveProcs + t.Procs.Active, s.Procs + t.Procs.Usable(), s.ActiveNodes + t.Nodes.Active, s.Nodes + t.Nodes.Usable(),
 		s.Active + t.Active, s.Eligible + t.Eligible, s.Blocked + t.Blocked,
 	}
 }
 
-// Sample is the operations that add a census to the history and drop what has grown too old. Chart commits them.
-func Sample(r store.Reader, c *Census) (group store.Group, err error) {
+// Add is the operations that add a summary to the history and drop what has grown too old.
+func Add(r store.Reader, c *query.Summary) (group store.Group, err error) {
 	for _, span := range Spans() {
 		slot, err := store.Get[Slot](r, span.key(c.Time))
 		if errors.Is(err, store.ErrNotFound) {
@@ -76,11 +81,8 @@ func Sample(r store.Reader, c *Census) (group store.Group, err error) {
 	return group, nil
 }
 
-// Chart stores a Sample.
-func (s *State) Chart(sample store.Group) { s.write(sample...) }
-
-// Slots reads the span that ends now, oldest first. A step without samples is missing.
-func Slots(r store.Reader, span Span, now time.Time) (slots []Slot, err error) {
+// Read reads the span that ends now, oldest first. A step without samples is missing.
+func Read(r store.Reader, span Span, now time.Time) (slots []Slot, err error) {
 	err = store.Between(r, span.key(now.Add(-span.Length)), span.key(now.Add(span.Step)), func(_ string, slot Slot) error {
 		slots = append(slots, slot)
 		return nil

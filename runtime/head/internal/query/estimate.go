@@ -1,4 +1,4 @@
-package state
+package query
 
 import (
 	"time"
@@ -12,8 +12,8 @@ import (
 const maxAncestors = 8
 
 func (r reporter) estimate(j *job.Job, ancestors int) *api.Estimate {
-	entry := r.entry(j)
-	switch why := r.why(j, entry, r.now); why.Rule {
+	entry := r.Entry(j)
+	switch why := whyWaiting(r.View, j, entry, r.now); why.Rule {
 	case job.RuleHeld, job.RuleRouting, job.RuleQueueStopped, job.RuleImpossible, job.RuleNodesDown:
 		return &api.Estimate{Basis: why.String()}
 	case job.RuleDependency:
@@ -33,11 +33,11 @@ func (r reporter) estimate(j *job.Job, ancestors int) *api.Estimate {
 func (r reporter) planned(entry *sched.Job) *api.Estimate {
 	var booking sched.Booking
 	var booked bool
-	r.Policy.read(func(plan *sched.Plan) { booking, booked = plan.Booking(entry.ID) })
+	r.LastPass.Forecast(func(plan *sched.Plan) { booking, booked = plan.Booking(entry.ID) })
 	now, paused := sched.At(r.now), r.snapshot.Paused != ""
 	e, basis := sched.Estimate{Start: max(now, booking.Start), Shares: booking.Shares}, "reserved; sooner if running jobs end early"
 	if !booked || paused {
-		e, basis = r.Policy.own().Estimate(now, entry.ID), "if every job uses its whole walltime and none arrives"
+		e, basis = r.LastPass.Snapshot().Estimate(now, entry.ID), "if every job uses its whole walltime and none arrives"
 	}
 	switch {
 	case e.Start >= sched.Unknown:
@@ -47,16 +47,16 @@ func (r reporter) planned(entry *sched.Job) *api.Estimate {
 	case paused:
 		basis = "if scheduling resumes now"
 	}
-	estimate := &api.Estimate{Start: r.Policy.policy.Date(e.Start), Basis: basis, Nodes: allotments(e.Shares)}
+	estimate := &api.Estimate{Start: r.LastPass.Policy.Date(e.Start), Basis: basis, Nodes: allotments(e.Shares)}
 	if len(e.Shares) > 0 {
-		estimate.Partition = r.Policy.policy.Partition(e.Shares[0].Node)
+		estimate.Partition = r.LastPass.Policy.Partition(e.Shares[0].Node)
 	}
 	return estimate
 }
 
 // afterParents is when the last dependency should be met, or zero if one of them has no date.
 func (r reporter) afterParents(j *job.Job, ancestors int) (last time.Time) {
-	if j.Awaited > 0 || r.graph.size(j.DependLists...) > ancestors {
+	if j.Awaited > 0 || r.CountDepends(j) > ancestors {
 		return time.Time{}
 	}
 	depends := r.Depends(j)

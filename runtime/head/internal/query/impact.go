@@ -1,14 +1,15 @@
-package state
+package query
 
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/admit"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -16,9 +17,9 @@ import (
 
 // Impact lists the waiting jobs that could no longer run under next, and
 // the jobs for which a queue or node that it removes would have to stay.
-func (v *View) Impact(next *spec.Spec, now time.Time) (stranded, draining []api.AffectedJob, err error) {
-	before, err1 := v.trial(v.Config.InForce, now)
-	after, err2 := v.trial(next, now)
+func Impact(v *state.View, next *spec.Spec, now time.Time) (stranded, draining []api.AffectedJob, err error) {
+	before, err1 := newTrial(v, v.Config.InForce, now)
+	after, err2 := newTrial(v, next, now)
 	if err := errors.Join(err1, err2); err != nil {
 		return nil, nil, err
 	}
@@ -42,40 +43,40 @@ func (v *View) Impact(next *spec.Spec, now time.Time) (stranded, draining []api.
 			}
 			verdicts[k] = ""
 		}
-		if affected.Reason = v.whyDraining(j, next, after); affected.Reason != "" {
+		if affected.Reason = whyDraining(v, j, next, after); affected.Reason != "" {
 			draining = append(draining, affected)
 		}
 	}
 	return stranded, draining, nil
 }
 
-// trial is a state without jobs that has the configuration, what is known of the nodes, and every queue that has jobs.
-func (v *View) trial(config *spec.Spec, now time.Time) (*State, error) {
-	s, err := Load(emptyStore{}, v.Site, now)
-	if err != nil {
-		return nil, err
-	}
-	for h := range v.Hosts() {
-		s.putHost(&Host{Name: h.Name, Marks: Marks{CPUs: h.CPUs, Memory: h.Memory}})
-	}
-	withQueues := *config
-	withQueues.Queues = maps.Clone(v.Settings.Spec.Queues)
-	maps.Copy(withQueues.Queues, config.Queues)
-	s.adopt(&withQueues, v.Settings.Revision, now)
-	return s, nil
+// trial is a cluster without jobs under some configuration.
+type trial struct {
+	*state.View
+	admission admit.Site
 }
 
-func (s *State) whyNever(j *job.Job) string {
-	if s.Settings.Spec.Queues[j.Queue].Routes() {
+func newTrial(v *state.View, config *spec.Spec, now time.Time) (trial, error) {
+	empty, err := state.Trial(v, config, now)
+	if err != nil {
+		return trial{}, err
+	}
+	pass := empty.LastPass
+	return trial{empty, admit.Site{Config: empty.Settings.Spec, Policy: pass.Policy, Snapshot: pass.Snapshot(), Now: sched.At(now)}}, nil
+}
+
+// whyNever is why the job could never run, or "".
+func (t trial) whyNever(j *job.Job) string {
+	if t.Settings.Spec.Queues[j.Queue].Routes() {
 		return ""
 	}
-	if err := s.admission().CheckPolicy(edit(j)); err != nil {
+	if err := t.admission.CheckPolicy(new(*j)); err != nil {
 		return err.Error()
 	}
 	return ""
 }
 
-func (v *View) whyDraining(j *job.Job, next *spec.Spec, after *State) string {
+func whyDraining(v *state.View, j *job.Job, next *spec.Spec, after trial) string {
 	if j.Phase == job.Active && j.Attempt != nil {
 		if i := slices.IndexFunc(j.Attempt.Parts, func(p job.Part) bool {
 			was, is := v.Host(p.Node), after.Host(p.Node)
@@ -89,8 +90,3 @@ func (v *View) whyDraining(j *job.Job, next *spec.Spec, after *State) string {
 	}
 	return ""
 }
-
-type emptyStore struct{}
-
-func (emptyStore) Get(string) ([]byte, error)                            { return nil, store.ErrNotFound }
-func (emptyStore) Scan(string, string, func(string, []byte) error) error { return nil }

@@ -1,4 +1,4 @@
-package state
+package query
 
 import (
 	"iter"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -16,10 +17,10 @@ import (
 // BeforeAllJobs sorts before every job's id.
 var BeforeAllJobs = job.NewID(-1)
 
-// Listed yields the jobs that the query selects, as qstat lists them, beginning after the given id. It looks
+// Jobs yields the jobs that the query selects, as qstat lists them, beginning after the given id. It looks
 // at only the given job if there is one, and at an array's elements if the query asks for them.
 // A job is good only during its turn.
-func (v *View) Listed(q api.JobQuery, only *job.Job, after job.ID, now time.Time) iter.Seq[*job.Job] {
+func Jobs(v *state.View, q api.JobQuery, only *job.Job, after job.ID, now time.Time) iter.Seq[*job.Job] {
 	return func(yield func(*job.Job) bool) {
 		offer := func(j *job.Job) bool { return !selects(q, j) || !inStates(q, j.State(now)) || yield(j) }
 		list := func(j *job.Job) bool {
@@ -27,25 +28,34 @@ func (v *View) Listed(q api.JobQuery, only *job.Job, after job.ID, now time.Time
 				return j.ID.Compare(after) <= 0 || offer(j)
 			}
 			if index, isElement := after.Index(); isElement && after.Array() == j.ID {
-				return v.listElements(q, j, index+1, offer)
+				return listElements(v, q, j, index+1, offer)
 			}
-			return v.listElements(q, j, 0, offer)
+			return listElements(v, q, j, 0, offer)
 		}
 		if only != nil {
-			list(v.withSlotLimit(only))
+			list(withSlotLimit(v, only))
 			return
 		}
 		scratch := new(job.Job)
-		v.jobs.AscendGreaterOrEqual(&packed.Job{ID: job.NewID(after.Number())}, func(p *packed.Job) bool {
-			if _, isElement := p.ID.Index(); isElement {
-				return true
+		read := func(p *packed.Job) *job.Job { return p.Glance(scratch) }
+		if q.Events {
+			read = (*packed.Job).Unpack
+		}
+		for p := range v.Records(job.NewID(after.Number())) {
+			_, isElement := p.ID.Index()
+			if !isElement && !list(read(p)) {
+				return
 			}
-			if q.Events {
-				return list(p.Unpack())
-			}
-			return list(p.Glance(scratch))
-		})
+		}
 	}
+}
+
+// Job is a job as a listing has it, without its payload. Of a job that waits, the comment says why.
+func Job(v *state.View, j *job.Job, now time.Time) api.Job {
+	d := api.Job{Job: *j, State: j.State(now), Dependents: v.Dependents(j.ID)}
+	d.Depends = v.Depends(j)
+	d.Comment = comment(v, j, now)
+	return d
 }
 
 func selects(q api.JobQuery, j *job.Job) bool {
@@ -58,7 +68,7 @@ func inStates(q api.JobQuery, states ...job.State) bool {
 
 // listElements merges the elements that have a record with those made up from the
 // array's sets, from an index on. It makes up none that the query would drop: there may be a million.
-func (v *View) listElements(q api.JobQuery, array *job.Job, from int, offer func(*job.Job) bool) bool {
+func listElements(v *state.View, q api.JobQuery, array *job.Job, from int, offer func(*job.Job) bool) bool {
 	a := array.Array
 	var madeUp idset.Set
 	if selects(q, array) && inStates(q, job.StateQueued, job.StateHeld, job.StateWaiting) {
@@ -70,14 +80,14 @@ func (v *View) listElements(q api.JobQuery, array *job.Job, from int, offer func
 	if from > 0 {
 		madeUp = madeUp.Minus(idset.Range(0, from-1))
 	}
-	record := v.firstRecord(array.ID.Element(from))
+	record := firstRecord(v, array.ID.Element(from))
 	offerRecordsBefore := func(end job.ID) bool {
 		for record != nil && record.ID.Compare(end) < 0 {
 			if !offer(record.Unpack()) {
 				return false
 			}
 			index, _ := record.ID.Index()
-			record = v.firstRecord(array.ID.Element(index + 1))
+			record = firstRecord(v, array.ID.Element(index+1))
 		}
 		return true
 	}
@@ -95,19 +105,19 @@ func (v *View) listElements(q api.JobQuery, array *job.Job, from int, offer func
 }
 
 // firstRecord is the record with the lowest id from the given one on, or nil.
-func (v *View) firstRecord(from job.ID) (first *packed.Job) {
-	v.jobs.AscendGreaterOrEqual(&packed.Job{ID: from}, func(p *packed.Job) bool {
-		first = p
-		return false
-	})
-	return first
+func firstRecord(v *state.View, from job.ID) *packed.Job {
+	for p := range v.Records(from) {
+		return p
+	}
+	return nil
 }
 
-func (v *View) withSlotLimit(j *job.Job) *job.Job {
+func withSlotLimit(v *state.View, j *job.Job) *job.Job {
 	if index, isElement := j.ID.Index(); isElement {
-		if array := v.record(j.ID.Array()); array != nil && beyondSlotLimit(array.Array).Has(index) {
-			j = edit(j)
-			j.Holds |= job.SlotLimitHold
+		if array := v.Job(j.ID.Array()); array != nil && beyondSlotLimit(array.Array).Has(index) {
+			held := *j
+			held.Holds |= job.SlotLimitHold
+			return &held
 		}
 	}
 	return j
@@ -117,45 +127,4 @@ func (v *View) withSlotLimit(j *job.Job) *job.Job {
 func beyondSlotLimit(a *job.Array) idset.Set {
 	unheld := a.Unheld()
 	return unheld.Minus(unheld.Lowest(a.Room()))
-}
-
-// Count counts the listed jobs by state, in all and by queue.
-func (v *View) Count(now time.Time) (all api.Counts, byQueue map[string]api.Counts) {
-	byQueue = map[string]api.Counts{}
-	for j := range v.Glance() {
-		c := byQueue[j.Queue]
-		count(&c, j, now)
-		count(&all, j, now)
-		byQueue[j.Queue] = c
-	}
-	return all, byQueue
-}
-
-func count(c *api.Counts, j *job.Job, now time.Time) {
-	n := 1
-	if a := j.Array; a != nil {
-		n = min(a.Unheld().Len(), a.Room())
-		c.Held += a.Pending.Len() - n
-		c.Complete += a.Cancelled.Len()
-		pending := *j
-		pending.Array, j = nil, &pending
-	}
-	switch j.State(now) {
-	case job.StateQueued:
-		c.Queued += n
-	case job.StateHeld:
-		c.Held += n
-	case job.StateWaiting:
-		c.Waiting += n
-	case job.StateExiting:
-		c.Exiting += n
-	case job.StateComplete:
-		c.Complete += n
-	case job.StateRunning, job.StateSuspended:
-		c.Running++
-		c.AssignedNodes += len(j.Attempt.Parts)
-		for _, p := range j.Attempt.Parts {
-			c.AssignedMem += p.Mem
-		}
-	}
 }

@@ -1,35 +1,37 @@
-package state
+package query
 
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/maui"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
-	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // reporter describes jobs at one moment.
 type reporter struct {
-	*View
+	*state.View
 	now      time.Time
 	snapshot sched.Snapshot
 	ranking  sched.Ranking
 	factors  bool
 }
 
-func (v *View) reporter(now time.Time, factors bool) reporter {
-	snapshot := v.Policy.own()
+func newReporter(v *state.View, now time.Time, factors bool) reporter {
+	snapshot := v.LastPass.Snapshot()
 	snapshot.Usage.Refresh(sched.At(now), snapshot.Cluster)
-	return reporter{v, now.In(v.Policy.policy.Zone), snapshot, snapshot.Ranking(sched.At(now)), factors}
+	return reporter{v, now.In(v.LastPass.Policy.Zone), snapshot, snapshot.Ranking(sched.At(now)), factors}
 }
 
 // Schedule lists the unfinished jobs that the caller may see.
-func (v *View) Schedule(c Caller, now time.Time, factors bool) api.Schedule {
-	r, none := v.reporter(now, factors), []api.ScheduledJob{}
+func Schedule(v *state.View, c state.Caller, now time.Time, factors bool) api.Schedule {
+	r, none := newReporter(v, now, factors), []api.ScheduledJob{}
 	s := api.Schedule{Now: r.now, Paused: r.snapshot.Paused, Active: none, Idle: none, Blocked: none}
 	var line []*sched.Job
 	for j := range v.Glance() {
@@ -67,9 +69,9 @@ func credentialsOf(c sched.Credentials) api.JobCredentials {
 }
 
 func (r reporter) describe(j *job.Job) (api.ScheduledJob, *sched.Job) {
-	entry := r.entry(j)
+	entry := r.Entry(j)
 	d := api.ScheduledJob{
-		ID: j.ID, Name: j.Name, JobCredentials: credentialsOf(entry.Credentials), State: mauiState(j, r.now), Holds: holdNames(j.AllHolds()),
+		ID: j.ID, Name: j.Name, JobCredentials: credentialsOf(entry.Credentials), State: maui.JobState(j, r.now), Holds: state.HoldNames(j.AllHolds()),
 		Procs: entry.Procs, Mem: entry.Mem, Walltime: j.Resources.Walltime, Queued: j.Queued, SystemPriority: j.SystemPriority > 0,
 	}
 	if j.Array != nil {
@@ -77,7 +79,7 @@ func (r reporter) describe(j *job.Job) (api.ScheduledJob, *sched.Job) {
 	}
 	if a := j.Attempt; a != nil && j.Phase != job.Waiting {
 		d.QOS, d.Started, d.Elapsed, d.CPU = j.QOS, a.Started, resource.Seconds(a.Elapsed(r.now)), resource.Seconds(a.Usage().CPU)
-		d.Nodes, d.Partition = allotments(sharesOf(a)), r.Policy.policy.Partition(a.Parts[0].Node)
+		d.Nodes, d.Partition = allotments(state.Shares(a)), r.LastPass.Policy.Partition(a.Parts[0].Node)
 		d.XFactor = entry.XFactor(max(0, sched.At(a.Started)-entry.Since))
 	}
 	if j.Phase == job.Waiting && size(j) > 0 {
@@ -87,20 +89,20 @@ func (r reporter) describe(j *job.Job) (api.ScheduledJob, *sched.Job) {
 }
 
 func (r reporter) describeWait(d *api.ScheduledJob, j *job.Job, entry *sched.Job) {
-	why := r.why(j, entry, r.now)
+	why := whyWaiting(r.View, j, entry, r.now)
 	d.Reason, d.Why = &why, why.String()
-	r.Policy.read(func(plan *sched.Plan) { _, d.Reserved = plan.Booking(entry.ID) })
+	r.LastPass.Forecast(func(plan *sched.Plan) { _, d.Reserved = plan.Booking(entry.ID) })
 	d.Reserved = d.Reserved && !why.Blocks()
 	aged := *entry
 	if why.Rule == job.RuleEligibleLimit && !entry.Admitted {
 		aged.Since = sched.At(r.now)
 	}
-	d.Since, d.Priority, d.XFactor = r.Policy.policy.Date(aged.Since), r.ranking.Priority(&aged), aged.XFactor(max(0, sched.At(r.now)-aged.Since))
+	d.Since, d.Priority, d.XFactor = r.LastPass.Policy.Date(aged.Since), r.ranking.Priority(&aged), aged.XFactor(max(0, sched.At(r.now)-aged.Since))
 	d.OwnPriority = entry.OwnPriority()
 	if turn, taken := r.ranking.Turn(entry); taken {
 		d.Turn = &api.Turn{Held: turn.Held, Kept: turn.Kept}
 		if turn.Served != 0 {
-			d.Turn.Served = r.Policy.policy.Date(turn.Served)
+			d.Turn.Served = r.LastPass.Policy.Date(turn.Served)
 		}
 	}
 	if !r.factors {
@@ -115,60 +117,26 @@ func (r reporter) describeWait(d *api.ScheduledJob, j *job.Job, entry *sched.Job
 	}
 }
 
-func mauiState(j *job.Job, now time.Time) string {
-	switch {
-	case j.Phase == job.Complete:
-		return "Completed"
-	case j.Phase == job.Active:
-		return map[job.State]string{job.StateRunning: "Running", job.StateSuspended: "Suspended", job.StateExiting: "Exiting"}[j.State(now)]
-	case j.Array != nil && size(j) == 0:
-		return "Running"
-	case j.Holds&job.BatchHold != 0:
-		return "BatchHold"
-	case j.Holds&job.SystemHold != 0:
-		return "SystemHold"
-	case j.Holds == job.DeferHold:
-		return "Deferred"
-	case j.AllHolds() != 0:
-		return "Hold"
+// Describe gives a few jobs as showq has them.
+func Describe(v *state.View, now time.Time, jobs ...*job.Job) []api.ScheduledJob {
+	r := newReporter(v, now, true)
+	described := make([]api.ScheduledJob, len(jobs))
+	for i, j := range jobs {
+		described[i], _ = r.describe(j)
 	}
-	return "Idle"
+	return described
 }
 
-// Outlook explains one job.
-func (v *View) Outlook(c Caller, id job.ID, now time.Time) (api.Outlook, error) {
-	j, err := v.Find(id)
-	if err != nil {
-		return api.Outlook{}, err
+// inOrder sorts items by a comparison of their places.
+func inOrder[T any](items []T, before func(a, b int) bool) []T {
+	places := make([]int, len(items))
+	for i := range places {
+		places[i] = i
 	}
-	if !v.Sees(c, j) {
-		return api.Outlook{}, refusal.Errorf(refusal.Unauthorized, "job %s is another user's", id)
+	sort.Slice(places, func(a, b int) bool { return before(places[a], places[b]) })
+	sorted := make([]T, len(items))
+	for i, place := range places {
+		sorted[i] = items[place]
 	}
-	r := v.reporter(now, true)
-	described, entry := r.describe(j)
-	o := api.Outlook{
-		Now: r.now, ScheduledJob: described, Resources: j.Resources, ExitStatus: j.ExitStatus, Comment: j.Comment,
-		Equivalents: r.snapshot.Cluster.Equivalents(entry.Request),
-		Flags: flags(map[string]bool{
-			"RESTARTABLE": j.Rerunnable(), "PREEMPTOR": entry.Preemptor, "PREEMPTEE": entry.Preemptee,
-			"DEDICATEDNODE": j.Exclusive, "INTERACTIVE": j.Interactive, "ADVRES:" + entry.Reservation: entry.Reservation != "",
-		}),
-	}
-	if j.Attempt != nil {
-		o.Starts = j.Attempt.Number
-	}
-	if o.Reason != nil {
-		o.Estimate = r.estimate(j, maxAncestors)
-	}
-	return o, nil
-}
-
-func flags(set map[string]bool) (names []string) {
-	for name, on := range set {
-		if on {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
+	return sorted
 }

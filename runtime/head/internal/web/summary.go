@@ -6,7 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/samples"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
 
@@ -15,44 +16,44 @@ const (
 	SampleEvery = 15 * time.Second
 	// stalledAfter is how long a healthy server may go without storing a sample.
 	stalledAfter = time.Minute
-	// quickCensus is the longest that a viewer should wait for a census.
-	quickCensus = 250 * time.Millisecond
+	// quickSummary is the longest that a viewer should wait for a summary.
+	quickSummary = 250 * time.Millisecond
 )
 
-// counter keeps the last census, and how the last sample fared.
+// counter keeps the last summary, and how the last sample fared.
 type counter struct {
 	mu     sync.Mutex
-	last   *state.Census
+	last   *query.Summary
 	cost   time.Duration
 	stored time.Time
 	failed bool
 }
 
-// census is a new one while that is cheap, and otherwise the last sample's.
-func (s *Site) census() *state.Census {
+// summary is a new one while that is cheap, and otherwise the last sample's.
+func (s *Site) summary() *query.Summary {
 	c := &s.counter
 	c.mu.Lock()
 	last, cost := c.last, c.cost
 	c.mu.Unlock()
-	if last != nil && (cost > quickCensus || time.Since(last.Time) < 2*cost) {
+	if last != nil && (cost > quickSummary || time.Since(last.Time) < 2*cost) {
 		return last
 	}
 	return s.count()
 }
 
-func (s *Site) count() *state.Census {
+func (s *Site) count() *query.Summary {
 	start := time.Now()
-	census := s.view().Census(start)
+	summary := query.Summarize(s.view(), start)
 	c := &s.counter
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.last, c.cost = census, time.Since(start)
-	return census
+	c.last, c.cost = summary, time.Since(start)
+	return summary
 }
 
 // Sample adds the present to the history of utilisation.
 func (s *Site) Sample(commit func(store.Group) error) error {
-	sample, err := state.Sample(s.store, s.count())
+	sample, err := samples.Add(s.store, s.count())
 	if err == nil {
 		err = commit(sample)
 	}

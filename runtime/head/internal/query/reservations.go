@@ -1,0 +1,84 @@
+package query
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// shownPeriods is how many periods of a standing reservation are listed.
+const shownPeriods = 2
+
+// Reservations lists what is spoken for, by running jobs, waiting jobs, operators and the configuration.
+func Reservations(v *state.View, c state.Caller, now time.Time) api.Reservations {
+	p := v.LastPass.Policy
+	list := []api.Reservation{}
+	for j := range v.Glance() {
+		if j.Phase == job.Active && j.Attempt.Suspended.IsZero() && v.Sees(c, j) {
+			list = append(list, describeRun(j))
+		}
+	}
+	v.LastPass.Forecast(func(plan *sched.Plan) {
+		for _, b := range plan.Reserved {
+			if j := v.Job(b.Job.ID); v.Sees(c, j) {
+				start := max(b.Start, sched.At(now))
+				list = append(list, api.Reservation{
+					ID: j.ID.String(), Kind: api.ReservedByJob, User: j.Owner,
+					Start: p.Date(start), End: p.Date(start + b.Job.Walltime), Nodes: allotments(b.Shares),
+				})
+			}
+		}
+	})
+	for _, res := range v.LastPass.Reservations() {
+		spans := slices.DeleteFunc(slices.Clone(res.Spans), func(s sched.Span) bool { return s.To <= sched.At(now) })
+		for _, span := range spans[:min(len(spans), shownPeriods)] {
+			span.From = cmp.Or(span.From, sched.At(v.Settings.Changed))
+			list = append(list, describeReservation(v, p, res, span))
+		}
+	}
+	return api.Reservations{Now: now.In(p.Zone), Reservations: list}
+}
+
+// Reserved answers the operator who has just made a reservation.
+func Reserved(v *state.View, made state.NewReservation) api.Reserved {
+	res := made.Reservation
+	answer := api.Reserved{Reservation: describeReservation(v, made.Policy, res, made.Span), Reservations: made.Overlaps}
+	for _, j := range made.Intruders {
+		answer.Jobs = append(answer.Jobs, describeRun(j))
+	}
+	return answer
+}
+
+func describeReservation(v *state.View, p *sched.Policy, res *sched.Reservation, span sched.Span) api.Reservation {
+	r := api.Reservation{ID: res.Name, Kind: api.ReservedByOperator, Start: p.Date(span.From), End: p.Date(span.To), Admission: res.Admission}
+	if res.Standing {
+		r.Kind = api.ReservedStanding
+	}
+	for _, name := range p.Hosts(res) {
+		procs := v.Host(name).NP()
+		r.Nodes = append(r.Nodes, api.Allotment{Node: name, Procs: min(procs, cmp.Or(res.Procs, procs))})
+	}
+	return r
+}
+
+func describeRun(j *job.Job) api.Reservation {
+	a := j.Attempt
+	r := api.Reservation{ID: j.ID.String(), Kind: api.ReservedByRun, User: j.Owner, Start: a.Started, Nodes: allotments(state.Shares(a))}
+	if walltime := j.Resources.Walltime; walltime > 0 {
+		r.End = a.Started.Add(a.Paused + walltime.Std())
+	}
+	return r
+}
+
+func allotments(shares []sched.Share) []api.Allotment {
+	all := make([]api.Allotment, len(shares))
+	for i, share := range shares {
+		all[i] = api.Allotment(share)
+	}
+	return all
+}

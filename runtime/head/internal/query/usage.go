@@ -1,0 +1,76 @@
+package query
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/maui"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Usage reports on the credentials. A site that hides other users' jobs hides their usage too.
+func Usage(v *state.View, c state.Caller, now time.Time) api.Usage {
+	p, snapshot := v.LastPass.Policy, v.LastPass.Snapshot()
+	ledger, cluster, at := snapshot.Usage.Ledger, snapshot.Cluster, sched.At(now)
+	windows, total := ledger.Windows(at, cluster)
+	shares := ledger.Shares(at, cluster)
+	subjects := map[sched.Subject]*api.Subject{}
+	subject := func(s sched.Subject) *api.Subject {
+		if subjects[s] == nil {
+			subjects[s] = describeSubject(p, s)
+			subjects[s].Percent, subjects[s].Windows = shares.Percent(s), windows[s]
+			subjects[s].Balance = balance(p, snapshot, s, at)
+		}
+		return subjects[s]
+	}
+	for s := range p.Subjects() {
+		subject(s)
+	}
+	for s, record := range ledger {
+		subject(s).Totals = api.Totals(record.Totals)
+	}
+	for run := range cluster.Runs() {
+		for kind, name := range run.Credentials {
+			s := subject(sched.Subject{Kind: sched.Kind(kind), Name: name})
+			s.RunningJobs, s.RunningProcs = s.RunningJobs+1, s.RunningProcs+run.Procs
+		}
+	}
+	u := api.Usage{Now: now.In(p.Zone), Fairshare: p.Scheduler.Fairshare, Windows: total, Subjects: []api.Subject{}}
+	for _, s := range slices.SortedFunc(maps.Keys(subjects), func(a, b sched.Subject) int { return cmp.Or(int(a.Kind-b.Kind), cmp.Compare(a.Name, b.Name)) }) {
+		if s.Name != "" && (s.Kind != sched.User || s.Name == spec.Each || v.Sees(c, &job.Job{Owner: s.Name})) {
+			u.Subjects = append(u.Subjects, *subjects[s])
+		}
+	}
+	return u
+}
+
+func describeSubject(p *sched.Policy, s sched.Subject) *api.Subject {
+	settings := p.Settings(s)
+	d := &api.Subject{Kind: s.Kind.String(), Name: s.Name, Priority: settings.Priority, Grants: settings.Grants, Terms: settings.Terms}
+	switch s.Kind {
+	case sched.Queue:
+		q := p.Queues[s.Name]
+		d.UserLimits = q.UserLimits
+		d.Limits.Jobs, d.UserLimits.Jobs = sched.Tighter(d.Limits.Jobs, q.MaxRunning), sched.Tighter(d.UserLimits.Jobs, q.MaxUserRun)
+	case sched.QOS:
+		q := p.QOS[s.Name]
+		d.UserLimits = q.UserLimits
+		d.Flags = maui.QOSFlags(q)
+	}
+	return d
+}
+
+func balance(p *sched.Policy, snapshot sched.Snapshot, s sched.Subject, now sched.Time) *api.Balance {
+	budget := p.Settings(s).Budget
+	if budget.Hours == 0 {
+		return nil
+	}
+	spent, reserved := snapshot.Usage.Ledger.Spent(p, s.Name, now)/3600, snapshot.Cluster.Committed(s.Name)/3600
+	return &api.Balance{Budget: budget, Spent: spent, Reserved: reserved, Left: max(0, budget.Hours-spent-reserved), Renews: p.Date(p.Period(budget, now).To)}
+}

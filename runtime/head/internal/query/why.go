@@ -1,0 +1,31 @@
+package query
+
+import (
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// whyWaiting is the reason that a job waits. entry may be nil if the job is not in line.
+func whyWaiting(v *state.View, j *job.Job, entry *sched.Job, now time.Time) job.Reason {
+	why := v.WhyNotInLine(j, now)
+	if why.Rule == "" {
+		v.LastPass.Forecast(func(plan *sched.Plan) { why = plan.Why(entry) })
+	}
+	return why
+}
+
+// comment is the job's own, or why it waits.
+func comment(v *state.View, j *job.Job, now time.Time) string {
+	if j.Phase != job.Waiting || size(j) == 0 {
+		return j.Comment
+	}
+	why := pbs.WaitingComment(whyWaiting(v, j, v.Entry(j), now))
+	if (j.Attempt != nil || j.HeldForLosses) && j.Comment != "" {
+		why += " (" + j.Comment + ")"
+	}
+	return why
+}

@@ -1,0 +1,33 @@
+package state
+
+import (
+	"maps"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Trial is the view that a server without jobs would have under another configuration.
+// It keeps what is known of the nodes, and every queue that has jobs.
+func Trial(v *View, config *spec.Spec, now time.Time) (*View, error) {
+	s, err := Load(emptyStore{}, v.Site, now)
+	if err != nil {
+		return nil, err
+	}
+	for h := range v.Hosts() {
+		s.putHost(&Host{Name: h.Name, Marks: Marks{CPUs: h.CPUs, Memory: h.Memory}})
+	}
+	withQueues := *config
+	withQueues.Queues = maps.Clone(v.Settings.Spec.Queues)
+	maps.Copy(withQueues.Queues, config.Queues)
+	s.adopt(&withQueues, v.Settings.Revision, now)
+	s.layOutReservations()
+	s.publishPass()
+	return s.snapshot(), nil
+}
+
+type emptyStore struct{}
+
+func (emptyStore) Get(string) ([]byte, error)                            { return nil, store.ErrNotFound }
+func (emptyStore) Scan(string, string, func(string, []byte) error) error { return nil }

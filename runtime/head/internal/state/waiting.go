@@ -1,0 +1,55 @@
+package state
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// WhyNotInLine is a reason that keeps a job from the scheduler, or has no rule.
+func (v *View) WhyNotInLine(j *job.Job, now time.Time) job.Reason {
+	var array *job.Array
+	if _, isElement := j.ID.Index(); isElement || j.Array != nil {
+		array = v.record(j.ID.Array()).Array
+	}
+	switch holds := j.Holds &^ job.SlotLimitHold; {
+	case holds != 0:
+		return job.Reason{Rule: job.RuleHeld, Detail: describeHolds(holds, j.Deferred), Until: j.Deferred}
+	case len(j.DependLists) > 0:
+		return job.Reason{Rule: job.RuleDependency, Detail: v.describeDependencies(j)}
+	case j.Awaited > 0:
+		return job.Reason{Rule: job.RuleDependency, Detail: fmt.Sprintf("it waits for %d more jobs to name it in a before dependency", j.Awaited)}
+	case j.After.After(now):
+		return job.Reason{Rule: job.RuleStartTime, Until: j.After.In(v.LastPass.Policy.Zone)}
+	case j.Groups != nil:
+		return job.Reason{Rule: job.RuleRouting, Detail: "it waits in routing queue " + j.Queue + ", which is stopped or has no destination with room"}
+	case j.Array != nil && array.Unheld().IsZero():
+		return job.Reason{Rule: job.RuleHeld, Detail: "all its waiting elements are held"}
+	case array != nil && array.SlotLimit != nil && (array.Room() == 0 || j.Holds != 0):
+		return job.Reason{Rule: job.RuleSlotLimit, Used: float64(array.Running), Limit: float64(*array.SlotLimit)}
+	}
+	return job.Reason{}
+}
+
+func describeHolds(holds job.Holds, deferred time.Time) string {
+	text := "it has a hold (" + strings.Join(HoldNames(holds), ", ") + ")"
+	switch {
+	case holds == job.UserHold:
+		return text + ", which qrls lifts"
+	case holds == job.DeferHold && !deferred.IsZero():
+		return text + " until " + deferred.Format(time.ANSIC)
+	}
+	return text + ", which an operator lifts with releasehold"
+}
+
+// HoldNames names each of the holds.
+func HoldNames(holds job.Holds) (names []string) {
+	for i, name := range []string{"system", "other", "user", "batch", "defer"} {
+		if holds&(job.SystemHold<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
