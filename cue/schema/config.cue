@@ -79,6 +79,8 @@ package schema
 	mem?: #Size
 	// The number of GPUs.
 	gpus?: int & >=0 & <=1024
+	// Whatever else it has for jobs to ask for, as counts or sizes: `{fpga: 2, scratch: "800gb"}`.
+	resources?: [#GresName]: #Quantity
 	// Words by which jobs and queues choose nodes.
 	properties?: [...#Word]
 	// A timeshared node is listed, but gets no jobs.

@@ -190,4 +190,6 @@ package schema
 	walltime?: #Duration
 	// Processors times hours of walltime asked for.
 	procHours?: #Hours
+	// Resources of nodes, or those in `gres`: `{fpga: 1, scratch: "2tb"}`.
+	resources?: [#GresName]: #Quantity
 }

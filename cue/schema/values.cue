@@ -8,6 +8,9 @@ package schema
 // The units are b, kb, mb, gb, tb and pb, in any letter case, each 1024 of the one before.
 #Size: string | int & >=0
 
+// A whole number from 0 to 1000000000, or a size with its unit such as "800gb".
+#Quantity: string | int & >=0 & <=1000000000
+
 // A whole number from 0 to 1000000000.
 #Count: int & >=0 & <=1000000000
 
@@ -75,7 +78,7 @@ package schema
 	naccesspolicy?: string
 	// The partition to run in.
 	partition?: string
-	// Generic resources.
+	// Resources on each node, or of the cluster, in the form "scratch:10gb%matlab".
 	gres?: string
 	// Software licences.
 	software?: string

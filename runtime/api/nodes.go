@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // Node is a compute node as the server sees it.
@@ -16,6 +17,9 @@ type Node struct {
 	GPUs       int      `json:"gpus,omitempty"`
 	Properties []string `json:"properties,omitempty"`
 	Timeshared bool     `json:"timeshared,omitempty"`
+	// Resources are the site's own. ResourcesInUse is what jobs hold of them, suspended ones too.
+	Resources      resource.Amounts `json:"resources,omitzero"`
+	ResourcesInUse resource.Amounts `json:"resourcesInUse,omitzero"`
 
 	Down    bool `json:"down,omitempty"`    // its mom is away, or a health check fails
 	Offline bool `json:"offline,omitempty"` // by pbsnodes -o, or after repeated start failures

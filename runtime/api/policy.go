@@ -26,6 +26,8 @@ type Allotment struct {
 	Procs int    `json:"procs"`
 	GPUs  int    `json:"gpus,omitempty"`
 	Mem   int64  `json:"mem,omitempty"`
+	// Resources are the site's own.
+	Resources resource.Amounts `json:"resources,omitzero"`
 }
 
 // ScheduledJob is a job as the scheduler sees it. The waiting elements of an array are one.

@@ -11,6 +11,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/pki"
 	"github.com/torsion-hpc/torsion/runtime/release"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 func (s *server) clusterRoutes(mux *http.ServeMux) {
@@ -61,6 +62,7 @@ func nodes(r request, _ *api.None) (api.Nodes, error) {
 		n := api.Node{
 			Name: h.Name, NP: h.NP(), Mem: h.Mem(), GPUs: h.Node.GPUs, Properties: h.Node.Properties, Timeshared: h.Node.Timeshared,
 			Down: h.Down(), Offline: h.Offline, Draining: h.Draining != nil, Note: h.Note, Fault: h.Trouble(), Mom: h.Mom,
+			Resources: resource.AmountsOf(h.Node.Resources), ResourcesInUse: h.Held().Without(resource.GPUs),
 		}
 		for _, t := range h.Tenants {
 			if !t.Exited && !t.Suspended {

@@ -39,6 +39,13 @@ type Share struct {
 	Slots idset.Set `json:"slots"`
 	GPUs  idset.Set `json:"gpus,omitzero"`
 	Mem   int64     `json:"mem,omitempty"` // bytes; 0 when the job asked for none
+	// Resources are the site's own.
+	Resources resource.Amounts `json:"resources,omitzero"`
+}
+
+// Amounts is all that the share has besides processors and memory.
+func (s *Share) Amounts() resource.Amounts {
+	return s.Resources.Plus(resource.Of(resource.GPUs, resource.Count(s.GPUs.Len())))
 }
 
 // Part is an attempt's share of one node, and how far it has come there.
@@ -157,6 +164,17 @@ func (a *Attempt) ExecHost() string {
 	hosts := make([]string, len(a.Parts))
 	for i, p := range a.Parts {
 		hosts[i] = p.Node + "/" + p.Slots.String()
+	}
+	return strings.Join(hosts, "+")
+}
+
+// ExecResources is what the attempt holds of the site's own resources, "n2:fpga=1:scratch=10gb+n3:fpga=1".
+func (a *Attempt) ExecResources() string {
+	var hosts []string
+	for _, p := range a.Parts {
+		if !p.Resources.IsZero() {
+			hosts = append(hosts, p.Node+":"+p.Resources.String())
+		}
 	}
 	return strings.Join(hosts, "+")
 }

@@ -50,6 +50,9 @@ const (
 	MeasureMem       Measure = "memory"
 	MeasureWalltime  Measure = "walltime"
 	MeasureProcHours Measure = "processor-hours"
+	// These two are of the resource that Reason.Resource names.
+	MeasureUnits Measure = "units"
+	MeasureBytes Measure = "bytes"
 )
 
 // Of is an amount of the measure in words, such as "1 job" or "16gb of memory".
@@ -71,21 +74,31 @@ func (m Measure) Of(amount float64) string {
 
 // Reason is why a job waits.
 type Reason struct {
-	Rule    Rule    `json:"rule"`
-	Subject string  `json:"subject,omitempty"` // such as "user alice", or a reservation's name
-	Measure Measure `json:"measure,omitempty"`
-	Asked   float64 `json:"asked,omitempty"`
-	Used    float64 `json:"used,omitempty"`
-	Planned float64 `json:"planned,omitempty"` // by waiting jobs that hold a reservation
-	Free    float64 `json:"free,omitempty"`
-	Limit   float64 `json:"limit,omitempty"`
-	Detail  string  `json:"detail,omitempty"`
+	Rule     Rule    `json:"rule"`
+	Subject  string  `json:"subject,omitempty"` // such as "user alice", or a reservation's name
+	Measure  Measure `json:"measure,omitempty"`
+	Resource string  `json:"resource,omitempty"` // with MeasureUnits or MeasureBytes
+	Asked    float64 `json:"asked,omitempty"`
+	Used     float64 `json:"used,omitempty"`
+	Planned  float64 `json:"planned,omitempty"` // by waiting jobs that hold a reservation
+	Free     float64 `json:"free,omitempty"`
+	Limit    float64 `json:"limit,omitempty"`
+	Detail   string  `json:"detail,omitempty"`
 	// Job is the one in the way. Nodes are the first few in the way, of NodeCount.
 	Job       *ID       `json:"job,omitempty"`
 	Nodes     []string  `json:"nodes,omitempty"`
 	NodeCount int       `json:"nodeCount,omitempty"`
 	From      time.Time `json:"from,omitzero"`
 	Until     time.Time `json:"until,omitzero"`
+}
+
+// Of is one of the reason's numbers in words, such as "2 GPUs" or "100gb of scratch".
+func (r Reason) Of(amount float64) string {
+	if r.Resource == "" {
+		return r.Measure.Of(amount)
+	}
+	quantity := resource.Quantity{Value: int64(amount), IsSize: r.Measure == MeasureBytes}
+	return resource.Amount{Name: r.Resource, Quantity: quantity}.String()
 }
 
 // Blocks reports whether the job is out of the running for free processors, whatever its priority.
@@ -110,20 +123,20 @@ func (r Reason) String() string {
 		return "it cannot run as the cluster is now configured: " + r.Detail
 	case RuleEligibleLimit:
 		return fmt.Sprintf("%s has %s eligible to start, and a limit of %s; this job would add %s",
-			r.Subject, r.Measure.Of(r.Used), r.Measure.Of(r.Limit), r.Measure.Of(r.Asked))
+			r.Subject, r.Of(r.Used), r.Of(r.Limit), r.Of(r.Asked))
 	case RuleHardLimit:
 		return r.limit("limit")
 	case RuleSoftLimit:
 		return r.limit("soft limit") + ", so it starts only on processors that no other job can use"
 	case RuleBudget:
 		return fmt.Sprintf("%s has %s left of its budget of %s, and this job needs %s%s", r.Subject,
-			r.Measure.Of(max(0, r.Limit-r.Used-r.Planned)), r.Measure.Of(r.Limit), r.Measure.Of(r.Asked), phrase("; the budget renews on ", r.Until))
+			r.Of(max(0, r.Limit-r.Used-r.Planned)), r.Of(r.Limit), r.Of(r.Asked), phrase("; the budget renews on ", r.Until))
 	case RuleFairshareCap:
 		return fmt.Sprintf("with this job %s would have %.1f%% of recent usage, over its cap of %g%%", r.Subject, r.Used, r.Limit)
 	case RuleNodesDown:
 		return "nodes that it needs are down or offline: " + r.nodes()
 	case RuleBusy:
-		return fmt.Sprintf("it needs %s and the nodes that suit it have %s free%s; busy: %s", r.Measure.Of(r.Asked), r.Measure.Of(r.Free), r.Detail, r.nodes())
+		return fmt.Sprintf("it needs %s and the nodes that suit it have %s free%s; busy: %s", r.Of(r.Asked), r.Of(r.Free), r.Detail, r.nodes())
 	case RuleGres:
 		return fmt.Sprintf("it needs %g of %s, and %g of %g are free", r.Asked, r.Subject, r.Free, r.Limit)
 	case RuleReservation:
@@ -145,10 +158,10 @@ func (r Reason) String() string {
 func (r Reason) limit(kind string) string {
 	planned := ""
 	if r.Planned > 0 {
-		planned = " and " + r.Measure.Of(r.Planned) + " reserved"
+		planned = " and " + r.Of(r.Planned) + " reserved"
 	}
 	return fmt.Sprintf("%s has %s running%s, and a %s of %s; this job would add %s",
-		r.Subject, r.Measure.Of(r.Used), planned, kind, r.Measure.Of(r.Limit), r.Measure.Of(r.Asked))
+		r.Subject, r.Of(r.Used), planned, kind, r.Of(r.Limit), r.Of(r.Asked))
 }
 
 func (r Reason) nodes() string {

@@ -22,8 +22,11 @@ func (n NodeSpec) Chunks() (Shape, error) {
 		case "ppn":
 			c.Procs, err = parsePositive(key, text)
 		case "gpus":
-			c.GPUs, err = parseCount(text)
+			err = c.setGPUs(text)
 		default:
+			if isName(key) && !BuiltIn(key) {
+				return c.setNamed(key, text)
+			}
 			err = fmt.Errorf("%.40q does not belong inside nodes=: put a comma before it, not a colon", key+"=")
 		}
 		return err
@@ -51,7 +54,7 @@ func parseSelect(text string) (Shape, error) {
 				err = errors.New("mpiprocs must equal ncpus, because the node file has a line for each processor")
 			}
 		case "ngpus":
-			c.GPUs, err = parseCount(text)
+			err = c.setGPUs(text)
 		case "mem":
 			var size Size
 			size, err = ParseSize(text)
@@ -59,7 +62,10 @@ func parseSelect(text string) (Shape, error) {
 		case "host":
 			err = c.need(text)
 		default:
-			err = fmt.Errorf("select= takes ncpus, mpiprocs, ngpus, mem and host, not %.40q", key)
+			if isName(key) && !BuiltIn(key) {
+				return c.setNamed(key, text)
+			}
+			err = fmt.Errorf("select= takes ncpus, mpiprocs, ngpus, mem, host and the nodes' own resources, not %.40q", key)
 		}
 		return err
 	})
@@ -80,7 +86,7 @@ func parseChunks(text string, blank Chunk, assign func(c *Chunk, key, text strin
 				err = assign(&c, key, value)
 			case i == 0 && strings.Trim(item, "0123456789") == "":
 				c.Count, err = parsePositive("the number of nodes", item)
-			case c.GPUs > 0 && isGPUMode(item):
+			case c.Named.Get(GPUs) > 0 && isGPUMode(item):
 			default:
 				err = c.need(item)
 			}
@@ -96,6 +102,32 @@ func parseChunks(text string, blank Chunk, assign func(c *Chunk, key, text strin
 // isGPUMode tells TORQUE's compute modes from properties. They ask for nothing, since a job's GPUs are always its alone.
 func isGPUMode(word string) bool {
 	return slices.Contains([]string{"default", "shared", "exclusive", "exclusive_process", "exclusive_thread"}, word)
+}
+
+func (c *Chunk) setGPUs(text string) error {
+	n, err := parseCount(text)
+	c.Named = c.Named.Without(GPUs).Plus(Of(GPUs, Count(n)))
+	return err
+}
+
+func (c *Chunk) setNamed(name, text string) error {
+	q, err := ParseQuantity(text)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	c.Named = c.Named.Without(name).Plus(Of(name, q))
+	return checkNamedCount(c.Named)
+}
+
+func checkNamedCount(a Amounts) error {
+	n := 0
+	for range a.All() {
+		n++
+	}
+	if n > MaxNamed {
+		return fmt.Errorf("the request names more than %d resources", MaxNamed)
+	}
+	return nil
 }
 
 func (c *Chunk) need(name string) error {

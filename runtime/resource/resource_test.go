@@ -82,8 +82,13 @@ func TestShape(t *testing.T) {
 		"select=2:ncpus=4:mpiprocs=4:mem=1kb":     "[{2 4 0 1024 [] true}]",
 		"select=ngpus=2,opsys=linux,arch=avx2":    "[{1 1 2 0 [avx2] true}]",
 	} {
-		if shape, err := mustParse(t, list).Shape(); err != nil || fmt.Sprint(shape) != want {
-			t.Errorf("%s has the shape %v, %v; want %s", list, shape, err, want)
+		shape, err := mustParse(t, list).Shape()
+		var got []string
+		for _, c := range shape {
+			got = append(got, fmt.Sprintf("{%d %d %d %d %v %t}", c.Count, c.Procs, c.Named.Get(GPUs), c.Mem, c.Needs, c.Packed))
+		}
+		if err != nil || fmt.Sprint(got) != want {
+			t.Errorf("%s has the shape %v, %v; want %s", list, got, err, want)
 		}
 	}
 }

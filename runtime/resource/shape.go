@@ -1,7 +1,6 @@
 package resource
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,8 +14,9 @@ const maxNeeds = 64
 type Chunk struct {
 	Count int
 	Procs int   // of each piece
-	GPUs  int   // of each piece
 	Mem   int64 // bytes, of each piece
+	// Named is what each piece takes of its node besides, GPUs among it.
+	Named Amounts
 	// Needs are words that the node must answer to, by its name or by a property.
 	Needs []string
 	// Packed pieces may share a node (procs=, select=). Otherwise each takes a node of its own (nodes=).
@@ -30,7 +30,37 @@ type Shape []Chunk
 func (s Shape) Procs() int { return total(s, func(c Chunk) int { return c.Procs }) }
 
 // GPUs is the total of GPUs.
-func (s Shape) GPUs() int { return total(s, func(c Chunk) int { return c.GPUs }) }
+func (s Shape) GPUs() int { return total(s, func(c Chunk) int { return int(c.Named.Get(GPUs)) }) }
+
+// Named is the total of each named resource.
+func (s Shape) Named() Amounts {
+	var sum Amounts
+	for _, c := range s {
+		sum = sum.Plus(c.Named.Times(c.Count))
+	}
+	return sum
+}
+
+// CheckNamed refuses a shape with too many named resources, or whose totals of them could overflow.
+func (s Shape) CheckNamed() error {
+	var most Amounts
+	for _, c := range s {
+		most = most.Most(c.Named)
+		if err := checkNamedCount(most); err != nil {
+			return err
+		}
+	}
+	for a := range most.All() {
+		sum := 0.0
+		for _, c := range s {
+			sum += float64(c.Count) * float64(c.Named.Get(a.Name))
+		}
+		if sum > MaxBytes {
+			return fmt.Errorf("the request adds up to more than 1024pb of %s", a.Name)
+		}
+	}
+	return nil
+}
 
 // Mem is the total of memory in bytes.
 func (s Shape) Mem() int64 { return total(s, func(c Chunk) int64 { return c.Mem }) }
@@ -81,8 +111,11 @@ func (l List) Shape() (Shape, error) {
 	}
 	for i := range shape {
 		c := &shape[i]
-		c.GPUs = cmp.Or(c.GPUs, l.GPUs)
+		c.Named = c.Named.Over(Of(GPUs, Count(l.GPUs)))
 		c.Needs = slices.Concat(c.Needs, needs)
+	}
+	if err := shape.CheckNamed(); err != nil {
+		return nil, err
 	}
 	shape.shareMemory(l.Mem.Bytes(), l.PMem.Bytes())
 	return shape, nil

@@ -23,6 +23,7 @@ type Problem struct {
 func (s *Spec) Check() []Problem {
 	c := &checker{Spec: s}
 	c.checkNodes()
+	c.checkNodeResources()
 	c.checkServer()
 	c.checkQueues()
 	c.checkPolicy()
@@ -37,6 +38,7 @@ func (s *Spec) Check() []Problem {
 type checker struct {
 	*Spec
 	nodes    []NamedNode // every node, in hostlist order
+	named    Resources   // the most that a node has of each
 	problems []Problem
 }
 

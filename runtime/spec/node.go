@@ -15,10 +15,16 @@ type Node struct {
 	NP         Slots         `json:"np"`
 	Mem        resource.Size `json:"mem,omitzero"` // zero: what the mom reports
 	GPUs       int           `json:"gpus,omitempty"`
+	Resources  Resources     `json:"resources,omitempty"`
 	Properties []string      `json:"properties,omitempty"`
 	Timeshared bool          `json:"timeshared,omitempty"`
 	Address    string        `json:"address,omitempty"`
 	NodePolicy
+}
+
+// Amounts is all that the node has besides processors and memory.
+func (n *Node) Amounts() resource.Amounts {
+	return resource.AmountsOf(n.Resources).Plus(resource.Of(resource.GPUs, resource.Count(n.GPUs)))
 }
 
 // Slots is a node's number of processor slots.

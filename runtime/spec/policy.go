@@ -49,6 +49,12 @@ type Limits struct {
 	Mem       resource.Size     `json:"mem,omitzero"`
 	Walltime  resource.Duration `json:"walltime,omitempty"`
 	ProcHours float64           `json:"procHours,omitempty"`
+	Resources Resources         `json:"resources,omitempty"` // of nodes or of the cluster
+}
+
+// Amounts is the limits on named resources, GPUs among them.
+func (l Limits) Amounts() resource.Amounts {
+	return resource.AmountsOf(l.Resources).Plus(resource.Of(resource.GPUs, resource.Count(l.GPUs)))
 }
 
 // Grants say which QOS a credential's jobs get, and which they may ask for.
@@ -141,6 +147,7 @@ func (c *checker) checkPolicy() {
 		q, at := c.Queues[name], c.at("queues", name)
 		p.checkGrants(at, q.Grants)
 		p.checkTerms(at, q.Terms, q.Priority != 0, "queue", "Queue")
+		at.at("userLimits").checkNamedLimits(q.UserLimits)
 		p.checkHosts(at.at("hosts"), q.Hosts)
 		if q.Hosts != nil && len(q.Hosts) == 0 {
 			at.at("hosts").warnf("the list is empty, so no job of this queue can run: leave it out to allow every node")
@@ -203,6 +210,14 @@ func (p policyChecker) checkTerms(at place, t Terms, hasPriority bool, kind, tit
 			at.at("softLimits", name).errorf("the soft limit is above limits.%s", name)
 		}
 	}
+	for _, name := range names(t.SoftLimits.Resources) {
+		if hard, set := t.Limits.Resources[name]; set && t.SoftLimits.Resources[name].Value > hard.Value {
+			at.at("softLimits", "resources", name).errorf("the soft limit is above limits.resources.%s", name)
+		}
+	}
+	at.at("limits").checkNamedLimits(t.Limits)
+	at.at("softLimits").checkNamedLimits(t.SoftLimits)
+	at.at("eligible").checkNamedLimits(t.Eligible)
 }
 
 func (l Limits) byName() map[string]float64 {
@@ -229,6 +244,7 @@ func (p policyChecker) checkQOS() {
 	for _, name := range names(p.QOS) {
 		q, at := p.QOS[name], p.at("qos", name)
 		p.checkTerms(at, q.Terms, q.Priority != 0, "qos", "QOS")
+		at.at("userLimits").checkNamedLimits(q.UserLimits)
 		switch {
 		case !p.granted[name]:
 			at.warnf("no job can have QOS %s: name it in the qos or allowQOS of a queue, user, group or account", name)

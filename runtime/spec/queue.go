@@ -110,6 +110,7 @@ func (p place) checkResources(defaults, minima, maxima resource.List) {
 	if _, err := defaults.Shape(); err != nil && valid {
 		p.at("default").errorf("%v", err)
 	}
+	p.at("default").checkNamedDefaults(defaults)
 	p.at("default", "qos").oneOf("QOS", defaults.QOS, names(p.checker.QOS))
 }
 

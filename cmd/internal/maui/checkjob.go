@@ -62,6 +62,15 @@ func (s *session) printJob(o api.Outlook, verbose bool) {
 	if o.Nodes != nil {
 		s.printf("Allocated Nodes:\n%s\n", allotted(o.Nodes))
 	}
+	var held []string
+	for _, n := range o.Nodes {
+		if !n.Resources.IsZero() {
+			held = append(held, n.Node+":"+n.Resources.String())
+		}
+	}
+	if held != nil {
+		s.printf("Allocated Resources:\n%s\n", bracketed(held))
+	}
 	s.printf("\nStartCount: %d\nFlags:       %s\n", o.Starts, cmp.Or(strings.Join(o.Flags, " "), none))
 	if o.Holds != nil {
 		s.printf("Holds:   ")

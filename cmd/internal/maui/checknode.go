@@ -67,7 +67,7 @@ func byNode(reservations []api.Reservation) map[string][]api.Reservation {
 }
 
 func nodeState(n api.Node) (string, api.Allotment) {
-	used := api.Allotment{Node: n.Name}
+	used := api.Allotment{Node: n.Name, Resources: n.ResourcesInUse}
 	for _, j := range n.Jobs {
 		used.Procs, used.GPUs, used.Mem = used.Procs+j.Slots.Len(), used.GPUs+j.GPUs.Len(), used.Mem+j.Mem
 	}
@@ -104,7 +104,7 @@ func checknode() cli.Command {
 
 func (s *session) printNode(n node, now time.Time, verbose bool) {
 	s.printf("\nchecking node %s\n\nState: %9s\n", n.Name, n.State)
-	s.printf("Configured Resources: %s\n", amounts(api.Allotment{Procs: n.NP, GPUs: n.GPUs, Mem: n.Mem}))
+	s.printf("Configured Resources: %s\n", amounts(api.Allotment{Procs: n.NP, GPUs: n.GPUs, Mem: n.Mem, Resources: n.Resources}))
 	var utilized api.Allotment
 	if n.Load.AvailableMem > 0 {
 		utilized = api.Allotment{Procs: int(n.Load.Average + 0.5), Mem: n.Facts.Mem - n.Load.AvailableMem}
@@ -145,6 +145,9 @@ func amounts(a api.Allotment) string {
 	}
 	if a.GPUs > 0 {
 		parts = append(parts, fmt.Sprint("GPUS: ", a.GPUs))
+	}
+	for amount := range a.Resources.All() {
+		parts = append(parts, amount.Name+": "+amount.Quantity.String())
 	}
 	return cmp.Or(strings.Join(parts, "  "), none)
 }

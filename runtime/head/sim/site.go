@@ -68,7 +68,7 @@ func (r *replay) bringUp() (procs int, err error) {
 		} else if np == 0 {
 			return 0, fmt.Errorf(`node %s has np "auto", and the log does not show its size: write the number`, n.Name)
 		}
-		r.Cluster.SetNode(n.Name, sched.Node{Procs: np, GPUs: n.GPUs, Mem: n.Mem.Bytes(), Up: true})
+		r.Cluster.SetNode(n.Name, sched.Node{Procs: np, Mem: n.Mem.Bytes(), Up: true})
 		procs += np
 	}
 	return procs, nil

@@ -38,7 +38,13 @@ func (r *Request) setResource(name, text string) error {
 			name, text = "advres", reservation
 		}
 	}
-	switch err := r.layer.Set(name, text); {
+	var err error
+	if name == "gres" {
+		err = r.layer.AddGres(text)
+	} else {
+		err = r.layer.Set(name, text)
+	}
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, resource.ErrUnknown):

@@ -29,6 +29,7 @@ func Job(j *api.Job, server string, now time.Time) Attributes {
 	if run := currentAttempt(j); run != nil {
 		a.text("exec_host", run.ExecHost())
 		a.text("exec_gpus", execGPUs(run))
+		a.text("exec_resources", run.ExecResources())
 	}
 	a.date("Execution_Time", j.After)
 	a.text("Hold_Types", j.AllHolds().String())

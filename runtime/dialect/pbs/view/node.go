@@ -67,6 +67,13 @@ func Node(n *api.Node, server string) Attributes {
 	if n.GPUs > 0 {
 		a.number("gpus", n.GPUs)
 	}
+	for amount := range n.Resources.All() {
+		a.text("resources_available."+amount.Name, amount.Quantity.String())
+	}
+	for amount := range n.ResourcesInUse.Over(n.Resources).All() {
+		amount.Value = n.ResourcesInUse.Get(amount.Name)
+		a.text("resources_assigned."+amount.Name, amount.Quantity.String())
+	}
 	return a
 }
 

@@ -67,6 +67,9 @@ func describe(original *job.Job) []string {
 		number("ctime", j.Created.Unix()), number("qtime", j.Queued.Unix()), number("etime", j.Eligible.Unix()),
 		number("start_count", j.Attempt.Number), number("start", j.Attempt.Started.Unix()),
 		field("owner", j.Owner+"@"+j.SubmitHost), field("exec_host", j.Attempt.ExecHost()))
+	if held := j.Attempt.ExecResources(); held != "" {
+		fields = append(fields, field("exec_resources", held))
+	}
 	list := j.Resources
 	list.NodeCount = len(j.Attempt.Parts)
 	for name, text := range list.All() {

@@ -9,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // shownPeriods is how many periods of a standing reservation are listed.
@@ -78,7 +79,10 @@ func describeRun(j *job.Job) api.Reservation {
 func allotments(shares []sched.Share) []api.Allotment {
 	all := make([]api.Allotment, len(shares))
 	for i, share := range shares {
-		all[i] = api.Allotment(share)
+		all[i] = api.Allotment{
+			Node: share.Node, Procs: share.Procs, Mem: share.Mem,
+			GPUs: int(share.Named.Get(resource.GPUs)), Resources: share.Named.Without(resource.GPUs),
+		}
 	}
 	return all
 }

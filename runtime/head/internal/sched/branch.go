@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"hash/crc32"
 	"math"
 	"math/bits"
 	"slices"
@@ -11,7 +12,8 @@ import (
 // branch is some cohorts of one family, with bounds that hold for them all. It never changes, so clones share it.
 //
 // The tree is a crit-bit tree over each request's point and key. The point is the request's shape, and then
-// the interleaved bits of its -p, walltime and memory. So a branch holds jobs of similar size, as in a k-d tree, and its bounds are close.
+// the interleaved bits of its -p, walltime, memory and named sizes. So a branch holds jobs of similar size, as in a k-d tree,
+// and its bounds are close.
 type branch struct {
 	halves [2]*branch // nil for a single cohort
 	bit    int        // the first in which the halves differ
@@ -25,17 +27,20 @@ type branch struct {
 
 // size is what a job asks for in all.
 type size struct {
-	procs, nodes, gpus int
-	mem                int64
-	walltime           Time
+	procs, nodes int
+	mem          int64
+	named        resource.Amounts
+	walltime     Time
 }
 
-func (r *Request) size() size { return size{r.Procs, r.Nodes, r.GPUs, r.Mem, r.Walltime} }
+func (r *Request) size() size { return size{r.Procs, r.Nodes, r.Mem, r.Named, r.Walltime} }
+
+func (a size) load() load { return load{room{a.procs, a.mem}, a.named} }
 
 const (
-	dimensions = 6
-	// shapeDimensions are the first, which have few distinct values: pieces, processors and GPUs.
-	shapeDimensions = 3
+	dimensions = 8
+	// shapeDimensions are the first, which have few distinct values: pieces, processors, which resources are named, and their counts.
+	shapeDimensions = 4
 	pointBits       = 32 * dimensions
 )
 
@@ -49,12 +54,21 @@ func pointOf(r *Request, interleaved bool) (p point) {
 		first = r.chunks[0].Chunk
 	}
 	const lowestPriority = -1024
-	values := [dimensions]float32{
-		float32(first.Count), float32(first.Procs), float32(r.GPUs), float32(r.priorities[kinds] - lowestPriority),
-		float32(r.Walltime), float32(first.Mem),
+	var names uint32
+	var sizes float32
+	for a := range r.Named.All() {
+		names = crc32.Update(names, crc32.IEEETable, []byte(a.Name))
+		if a.IsSize {
+			sizes += float32(a.Value)
+		}
+	}
+	scaled := math.Float32bits
+	values := [dimensions]uint32{
+		scaled(float32(first.Count)), scaled(float32(first.Procs)), names, scaled(float32(r.Named.Counted())),
+		scaled(float32(r.priorities[kinds] - lowestPriority)), scaled(float32(r.Walltime)), scaled(float32(first.Mem)), scaled(sizes),
 	}
 	for d, value := range values {
-		for word := math.Float32bits(value); word != 0; word &= word - 1 {
+		for word := value; word != 0; word &= word - 1 {
 			place := 31 - bits.TrailingZeros32(word)
 			bit := d*32 + place
 			if interleaved && d >= shapeDimensions {
@@ -148,17 +162,20 @@ func join(halves [2]*branch, bit int) *branch {
 }
 
 func (a size) least(b size) size {
-	return size{min(a.procs, b.procs), min(a.nodes, b.nodes), min(a.gpus, b.gpus), min(a.mem, b.mem), min(a.walltime, b.walltime)}
+	return size{min(a.procs, b.procs), min(a.nodes, b.nodes), min(a.mem, b.mem), a.named.Least(b.named), min(a.walltime, b.walltime)}
 }
 
 func (a size) most(b size) size {
-	return size{max(a.procs, b.procs), max(a.nodes, b.nodes), max(a.gpus, b.gpus), max(a.mem, b.mem), max(a.walltime, b.walltime)}
+	return size{max(a.procs, b.procs), max(a.nodes, b.nodes), max(a.mem, b.mem), a.named.Most(b.named), max(a.walltime, b.walltime)}
 }
 
 // noLarger reports whether each chunk of a asks for no more than that of b.
 func noLarger(a, b []chunk) bool {
 	for i := range a {
-		if a[i].Count > b[i].Count || a[i].Procs > b[i].Procs || a[i].GPUs > b[i].GPUs || a[i].Mem > b[i].Mem {
+		if a[i].Count > b[i].Count || a[i].Procs > b[i].Procs || a[i].Mem > b[i].Mem {
+			return false
+		}
+		if !b[i].Named.Covers(a[i].Named) || !b[i].eachNode.Covers(a[i].eachNode) {
 			return false
 		}
 	}
@@ -177,7 +194,8 @@ func leastChunks(a, b []chunk) []chunk {
 		c := &least[i]
 		c.Count = min(c.Count, b[i].Count)
 		c.Procs = min(c.Procs, b[i].Procs)
-		c.GPUs = min(c.GPUs, b[i].GPUs)
+		c.Named = c.Named.Least(b[i].Named)
+		c.eachNode = c.eachNode.Least(b[i].eachNode)
 		c.Mem = min(c.Mem, b[i].Mem)
 	}
 	return least
@@ -186,7 +204,7 @@ func leastChunks(a, b []chunk) []chunk {
 // smallest is a request of the family that asks for no more than any job of the branch. What stops it stops them all.
 func (b *branch) smallest() Request {
 	r := *b.oldest.Request
-	r.Procs, r.Nodes, r.GPUs, r.Mem, r.Walltime = b.least.procs, b.least.nodes, b.least.gpus, b.least.mem, b.least.walltime
+	r.Procs, r.Nodes, r.Named, r.Mem, r.Walltime = b.least.procs, b.least.nodes, b.least.named, b.least.mem, b.least.walltime
 	r.chunks = b.chunks
 	return r
 }

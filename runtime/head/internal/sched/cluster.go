@@ -20,13 +20,13 @@ type Cluster struct {
 	up, open nodeSet // open is up with a processor free
 	idle     int     // free processors on hosts that are up
 	private  int     // tenants that share with their own user only
-	total    room    // of the hosts, as far as it is known
+	total    load    // of the hosts, as far as it is known
 
 	waiting, parked   line // parked jobs are over a limit on eligible jobs
 	runs              *btree.BTreeG[*Run]
 	yielded           *btree.BTreeG[*Run] // suspended by preemption
 	running, eligible tallies
-	held              map[string]room // by user, under equal shares
+	held              map[string]load // by user, under equal shares
 	preemptors        int             // that wait
 	mayAdmit          bool
 }
@@ -35,13 +35,16 @@ type Cluster struct {
 func NewCluster(p *Policy) *Cluster {
 	byEnd := func(a, b *Run) bool { return cmp.Or(cmp.Compare(a.end(), b.end()), a.ID.Compare(b.ID)) < 0 }
 	c := &Cluster{
-		policy: p, owner: new(int), up: p.setOf(), open: p.setOf(), held: map[string]room{},
+		policy: p, owner: new(int), up: p.setOf(), open: p.setOf(), held: map[string]load{},
 		waiting: newLine(p.distinguished(), p.Scheduler.MaxWait > 0), parked: newLine([kinds]bool{}, false),
 		runs: btree.NewG(treeDegree, byEnd), yielded: btree.NewG(treeDegree, byEnd), running: tallies{}, eligible: tallies{},
 	}
 	for i, declared := range p.declared {
-		c.nodes = append(c.nodes, &node{owner: c.owner})
+		c.nodes = append(c.nodes, &node{named: p.amounts[i], owner: c.owner})
 		c.change(i, func(n *node) { n.Node = declared })
+		if p.compute.has(i) {
+			c.total.named = c.total.named.Plus(p.amounts[i])
+		}
 	}
 	return c
 }
@@ -71,13 +74,14 @@ func (c *Cluster) SetNode(name string, to Node) bool {
 func (c *Cluster) change(i int, edit func(*node)) {
 	n := c.nodes[i]
 	if n.owner != c.owner {
-		n = &node{n.Node, slices.Clone(n.tenants), n.private, c.owner}
+		n = &node{n.Node, n.named, slices.Clone(n.tenants), n.private, c.owner}
 		c.nodes[i] = n
 	}
 	compute := c.policy.compute.has(i)
 	count := func(sign int) {
 		if compute {
-			c.total = c.total.plus(room{n.Procs, n.GPUs, n.Mem}.times(sign))
+			c.total.procs += sign * n.Procs
+			c.total.mem += int64(sign) * n.Mem
 			c.idle += sign * n.idle()
 			c.private += sign * n.private
 		}
@@ -90,15 +94,17 @@ func (c *Cluster) change(i int, edit func(*node)) {
 }
 
 // Equivalents is the processors that a job's largest share of the cluster is worth.
-func (c *Cluster) Equivalents(r *Request) float64 { return c.equivalents(room{r.Procs, r.GPUs, r.Mem}) }
+func (c *Cluster) Equivalents(r *Request) float64 { return c.equivalents(r.size().load()) }
 
-func (c *Cluster) equivalents(amount room) float64 {
+func (c *Cluster) equivalents(amount load) float64 {
 	procs := float64(amount.procs)
 	if c.total.mem > 0 {
 		procs = max(procs, float64(amount.mem)/float64(c.total.mem)*float64(c.total.procs))
 	}
-	if c.total.gpus > 0 {
-		procs = max(procs, float64(amount.gpus)/float64(c.total.gpus)*float64(c.total.procs))
+	for a := range amount.named.All() {
+		if total := c.total.named.Get(a.Name); total > 0 {
+			procs = max(procs, float64(a.Value)/float64(total)*float64(c.total.procs))
+		}
 	}
 	return procs
 }
@@ -201,11 +207,13 @@ func (c *Cluster) Waiting() int { return c.waiting.jobs.Len() + c.parked.jobs.Le
 
 // Committed is the processor-seconds that an account's running jobs have reserved of its budget.
 func (c *Cluster) Committed(account string) float64 {
-	return c.running[scope{subject: Subject{Account, account}}][ofProcSeconds]
+	return c.running[scope{subject: Subject{Account, account}}].fixed[ofProcSeconds]
 }
 
 // GresInUse is how many units of a counted resource running jobs hold.
-func (c *Cluster) GresInUse(name string) int { return c.nodes[c.policy.gresIndex[name]].held(0).procs }
+func (c *Cluster) GresInUse(name string) int {
+	return int(c.nodes[c.policy.gresIndex[name]].held(0).named.Get(name))
+}
 
 // WaitingByID indexes the jobs in line, for a reader of them all: it is cheaper than working out each one's request again.
 func (c *Cluster) WaitingByID() map[job.ID]*Job {

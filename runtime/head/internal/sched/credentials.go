@@ -107,10 +107,13 @@ func inherit(own, each spec.Party) Settings {
 	inheritPair(&soft.Mem, &hard.Mem, each.SoftLimits.Mem, each.Limits.Mem)
 	inheritPair(&soft.Walltime, &hard.Walltime, each.SoftLimits.Walltime, each.Limits.Walltime)
 	inheritPair(&soft.ProcHours, &hard.ProcHours, each.SoftLimits.ProcHours, each.Limits.ProcHours)
+	soft.Resources = inheritResources(soft.Resources, each.SoftLimits.Resources, hard.Resources)
+	hard.Resources = inheritResources(hard.Resources, each.Limits.Resources, nil)
 	a, b := s.Eligible, each.Eligible
 	s.Eligible = spec.Limits{
 		Jobs: cmp.Or(a.Jobs, b.Jobs), Procs: cmp.Or(a.Procs, b.Procs), Nodes: cmp.Or(a.Nodes, b.Nodes), GPUs: cmp.Or(a.GPUs, b.GPUs),
 		Mem: cmp.Or(a.Mem, b.Mem), Walltime: cmp.Or(a.Walltime, b.Walltime), ProcHours: cmp.Or(a.ProcHours, b.ProcHours),
+		Resources: inheritResources(a.Resources, b.Resources, nil),
 	}
 	return s
 }
@@ -120,6 +123,19 @@ func inheritPair[T comparable](soft, hard *T, eachSoft, eachHard T) {
 	if *hard == unset {
 		*soft, *hard = cmp.Or(*soft, eachSoft), eachHard
 	}
+}
+
+// inheritResources is own, with each filling in the names that neither own nor except has.
+func inheritResources(own, each, except spec.Resources) spec.Resources {
+	if len(each) == 0 {
+		return own
+	}
+	all := maps.Clone(each)
+	for name := range except {
+		delete(all, name)
+	}
+	maps.Copy(all, own)
+	return all
 }
 
 // orList lets an empty list stand: only one that is absent is filled in.

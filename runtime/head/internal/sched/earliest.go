@@ -71,7 +71,7 @@ func (c *pieceCount) count(node int) {
 	}
 	for i := range c.window.chunks {
 		if ch := &c.window.chunks[i]; ch.nodes.has(node) && c.cluster.up.has(node) {
-			n, known := ch.pieces(c.room(node, &c.window)), &c.pieces[i*len(c.cluster.nodes)+node]
+			n, known := ch.pieces(&c.window, node, load{}), &c.pieces[i*len(c.cluster.nodes)+node]
 			c.sums[i] += n - int(*known)
 			*known = int32(n)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // Estimate is when a job is expected to start. Start is Unknown or later if there is no date.
@@ -117,9 +118,16 @@ func (p *Plan) Gaps(r *Request, admitted bool) (gaps []Gap) {
 			w.closed = nil
 		}
 		for n := range nodes.among(s.open) {
-			if free := s.room(n, &w); r.chunks[0].pieces(free) > 0 {
-				gap.Shares = append(gap.Shares, Share{s.policy.names[n], free.procs, free.gpus, min(free.mem, s.Cluster.nodes[n].Mem)})
+			if r.chunks[0].pieces(&w, n, load{}) == 0 {
+				continue
 			}
+			free := w.room(n)
+			share := Share{Node: s.policy.names[n], Procs: free.procs, Mem: min(free.mem, s.Cluster.nodes[n].Mem)}
+			for a := range s.Cluster.nodes[n].named.All() {
+				a.Value = max(0, w.amount(n, a.Name))
+				share.Named = share.Named.Plus(resource.Of(a.Name, a.Quantity))
+			}
+			gap.Shares = append(gap.Shares, share)
 		}
 		if last := len(gaps) - 1; last >= 0 && slices.Equal(gaps[last].Shares, gap.Shares) {
 			gaps[last] = gap

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // namedNodes is how many of the nodes in the way a reason names.
@@ -112,7 +113,7 @@ func (t *timeline) suitable(r *Request) nodeSet {
 	for _, part := range r.partitions {
 		for i := range r.chunks {
 			for n := range r.chunks[i].nodes.and(t.policy.compute).among(part.nodes) {
-				nodes.put(n, nodes.has(n) || r.chunks[i].pieces(t.cluster.presumedSize(n)) > 0)
+				nodes.put(n, nodes.has(n) || r.chunks[i].pieces(emptyNodes{t.cluster}, n, load{}) > 0)
 			}
 		}
 	}
@@ -154,23 +155,27 @@ func (t *timeline) whyBusy(r *Request, nodes nodeSet) job.Reason {
 	w := t.window(r, t.now)
 	for i := range r.chunks {
 		for n := range r.chunks[i].nodes.among(t.policy.gres) {
-			if free, asked := t.idleOn(n), r.chunks[i].Procs; free < asked {
-				return job.Reason{Rule: job.RuleGres, Subject: t.policy.names[n], Asked: float64(asked), Free: float64(free), Limit: float64(t.cluster.nodes[n].Procs)}
+			name := t.policy.names[n]
+			if free, asked := max(0, t.amountAt(n, name, t.now)), r.chunks[i].Named.Get(name); free < asked {
+				return job.Reason{Rule: job.RuleGres, Subject: name, Asked: float64(asked), Free: float64(free), Limit: float64(t.policy.Gres[name])}
 			}
 		}
 	}
-	var procs, gpus, mem float64
-	busy := t.policy.setOf()
-	for n := range t.suitable(r).among(nodes) {
-		free := t.roomAt(n, &w, t.now)
-		procs, gpus, mem = procs+float64(max(0, free.procs)), gpus+float64(max(0, free.gpus)), mem+float64(max(0, free.mem))
-		busy.put(n, free != t.cluster.nodes[n].size())
+	var procs, mem float64
+	busy, suitable := t.policy.setOf(), t.suitable(r).and(nodes)
+	for n := range suitable.all() {
+		free, host := t.roomAt(n, &w, t.now), t.cluster.nodes[n]
+		procs += float64(max(0, free.procs))
+		mem += float64(max(0, free.mem))
+		busy.put(n, free != host.size() || !host.held(0).named.IsZero())
 	}
 	why := job.Reason{Rule: job.RuleBusy, Measure: job.MeasureProcs, Asked: float64(r.Procs), Free: procs}
+	scarce, free := t.scarce(r, suitable)
 	switch {
 	case procs < why.Asked:
-	case gpus < float64(r.GPUs):
-		why.Measure, why.Asked, why.Free = job.MeasureGPUs, float64(r.GPUs), gpus
+	case scarce.Name != "":
+		why = measuring(why, scarce)
+		why.Asked, why.Free = float64(scarce.Value), free
 	case mem < float64(r.Mem):
 		why.Measure, why.Asked, why.Free = job.MeasureMem, float64(r.Mem), mem
 	case r.access == singleJob:
@@ -181,6 +186,23 @@ func (t *timeline) whyBusy(r *Request, nodes nodeSet) job.Reason {
 		why.Detail = ", but too few nodes have " + r.chunks[0].describe() + " free at once"
 	}
 	return t.policy.withNodes(why, busy)
+}
+
+// scarce is the first named resource of which the nodes together have less free than the job asks for, if there is one.
+func (t *timeline) scarce(r *Request, nodes nodeSet) (asked resource.Amount, free float64) {
+	for a := range r.Named.All() {
+		if t.cluster.total.named.Get(a.Name) == 0 { // a licence
+			continue
+		}
+		free = 0
+		for n := range nodes.all() {
+			free += float64(max(0, t.amountAt(n, a.Name, t.now)))
+		}
+		if free < float64(a.Value) {
+			return a, free
+		}
+	}
+	return resource.Amount{}, 0
 }
 
 func (t *timeline) whyShutOut(r *Request, stay Span, wanted nodeSet) job.Reason {

@@ -3,7 +3,6 @@ package sched
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -54,27 +53,4 @@ func parseAccess(text string) (access, error) {
 		return singleJob, nil
 	}
 	return shared, fmt.Errorf("naccesspolicy is shared, singleuser or singlejob, not %.40s", text)
-}
-
-type gresCount struct {
-	name  string
-	count int
-}
-
-// parseGres reads names with optional counts: "matlab", "matlab:2%stata", "matlab+2".
-func parseGres(text string) ([]gresCount, error) {
-	var counts []gresCount
-	counted := true
-	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(":+%,", c) }) {
-		n, err := strconv.Atoi(word)
-		switch {
-		case err != nil:
-			counts, counted = append(counts, gresCount{word, 1}), false
-		case counted || n < 1 || n > resource.MaxCount:
-			return nil, fmt.Errorf("%.40q is not a list of resources such as matlab:2%%stata", strings.Trim(text, "%"))
-		default:
-			counts[len(counts)-1].count, counted = n, true
-		}
-	}
-	return counts, nil
 }

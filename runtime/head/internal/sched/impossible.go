@@ -54,8 +54,9 @@ func (c *Cluster) misfit(r *Request) error {
 func (c *Cluster) misfitChunk(r *Request, ch *chunk) error {
 	p := c.policy
 	for n := range ch.nodes.among(p.gres) {
-		if have := c.nodes[n].Procs; ch.Procs > have {
-			return fmt.Errorf("the job asks for %d of %s, and the cluster has %d", ch.Procs, p.names[n], have)
+		name := p.names[n]
+		if asked, have := ch.Named.Get(name), int64(p.Gres[name]); asked > have {
+			return fmt.Errorf("the job asks for %d of %s, and the cluster has %d", asked, name, have)
 		}
 		return nil
 	}
@@ -68,20 +69,25 @@ func (c *Cluster) misfitChunk(r *Request, ch *chunk) error {
 		}
 		return fmt.Errorf("no node has the name or property %s", word)
 	}
-	var most room
+	var most load
 	fit, which := 0, c.describe(r, ch)
 	for n := range ch.nodes.all() {
 		size := c.presumedSize(n)
-		most = room{max(most.procs, size.procs), max(most.gpus, size.gpus), max(most.mem, size.mem)}
-		fit += ch.pieces(size)
+		most = load{room{max(most.procs, size.procs), max(most.mem, size.mem)}, most.named.Most(c.nodes[n].named)}
+		fit += ch.pieces(emptyNodes{c}, n, load{})
 	}
 	switch {
 	case ch.nodes.count() == 0:
 		return fmt.Errorf("there is no node%s", which)
 	case ch.Procs > most.procs:
 		return fmt.Errorf("no node has %d processors (ppn); the most on a node%s is %d", ch.Procs, which, most.procs)
-	case ch.GPUs > most.gpus:
-		return fmt.Errorf("no node has %s; the most on a node%s is %d", job.MeasureGPUs.Of(float64(ch.GPUs)), which, most.gpus)
+	}
+	for a := range ch.Named.Plus(ch.eachNode).All() {
+		if have := most.named.Get(a.Name); a.Value > have {
+			return fmt.Errorf("no node has %s; the most on a node%s is %s", a, which, resource.Quantity{Value: have, IsSize: a.IsSize})
+		}
+	}
+	switch {
 	case ch.Mem > most.mem:
 		return fmt.Errorf("no node has %s of memory (mem); the most on a node%s is %s", resource.Bytes(ch.Mem), which, resource.Bytes(most.mem))
 	case fit == 0:
@@ -111,8 +117,8 @@ func (c *Cluster) describe(r *Request, ch *chunk) (text string) {
 
 func (c *chunk) describe() string {
 	parts := []string{job.MeasureProcs.Of(float64(c.Procs))}
-	if c.GPUs > 0 {
-		parts = append(parts, job.MeasureGPUs.Of(float64(c.GPUs)))
+	for a := range c.Named.Plus(c.eachNode).All() {
+		parts = append(parts, a.String())
 	}
 	if c.Mem > 0 {
 		parts = append(parts, job.MeasureMem.Of(float64(c.Mem)))
@@ -120,17 +126,24 @@ func (c *chunk) describe() string {
 	return strings.Join(parts, " and ")
 }
 
-// tooSpread finds a job whose pieces may share nodes, yet need more of them than a limit allows.
+// tooSpread finds a job whose pieces may share nodes, yet need so many that it passes
+// a limit on nodes, or on what it takes on each.
 func (c *Cluster) tooSpread(r *Request) error {
-	for _, l := range r.rules {
-		limit := int(l.hard[ofNodes])
-		if limit == 0 || r.Procs <= limit {
+	for i := range r.rules {
+		l := &r.rules[i]
+		passes := func(nodes int) breach {
+			asked := r.amounts(nodes)
+			return l.check(job.RuleHardLimit, &l.hard, &asked, &amounts{}, &amounts{})
+		}
+		if passes(r.Procs).rule == nil {
 			continue
 		}
 		largest := func(a, b int) int { return c.presumedSize(b).procs - c.presumedSize(a).procs }
-		portions := fitting{request: r, nodes: c.policy.compute.or(c.policy.gres), room: c.presumedSize, prefer: largest}.fit()
-		if nodes := len(c.policy.shares(portions)); nodes > limit {
-			return fmt.Errorf("%s has a limit of %s, and the job alone needs %d", l.scope, job.MeasureNodes.Of(float64(limit)), nodes)
+		portions := fitting{request: r, nodes: c.policy.compute.or(c.policy.gres), supply: emptyNodes{c}, prefer: largest}.fit()
+		if b := passes(len(c.policy.shares(portions))); b.rule != nil {
+			why := b.reason()
+			needed := resource.Quantity{Value: int64(b.asked), IsSize: b.named.IsSize}
+			return fmt.Errorf("%s has a limit of %s, and the job alone needs %s", why.Subject, why.Of(why.Limit), needed)
 		}
 	}
 	return nil
@@ -154,6 +167,27 @@ func (t *timeline) unfitFor(r *Request, res *Reservation) error {
 	return nil
 }
 
+// unreservedNodes is what the closed reservations leave of empty nodes.
+type unreservedNodes struct {
+	emptyNodes
+	closed []*Reservation
+	access access
+}
+
+func (s unreservedNodes) room(node int) room {
+	size := s.emptyNodes.room(node)
+	for _, res := range s.closed {
+		switch {
+		case !res.nodes.has(node):
+		case res.Procs == 0 || s.access == singleJob:
+			return room{}
+		default:
+			size.procs -= res.Procs
+		}
+	}
+	return size
+}
+
 // shutOutForGood finds a job that standing reservations never leave room for. Other reservations can be released.
 func (t *timeline) shutOutForGood(r *Request) error {
 	var closed []*Reservation
@@ -163,18 +197,8 @@ func (t *timeline) shutOutForGood(r *Request) error {
 			closed, names = append(closed, res), append(names, res.Name)
 		}
 	}
-	left := func(node int) room {
-		size := t.cluster.presumedSize(node)
-		for _, res := range closed {
-			if res.nodes.has(node) && (res.Procs == 0 || r.access == singleJob) {
-				return room{}
-			} else if res.nodes.has(node) {
-				size.procs -= res.Procs
-			}
-		}
-		return size
-	}
-	if closed == nil || (fitting{request: r, nodes: t.policy.compute.or(t.policy.gres), room: left}).fit() != nil {
+	left := unreservedNodes{emptyNodes{t.cluster}, closed, r.access}
+	if closed == nil || (fitting{request: r, nodes: t.policy.compute.or(t.policy.gres), supply: left}).fit() != nil {
 		return nil
 	}
 	err := fmt.Errorf("standing reservation %s does not admit this job and never leaves it enough room", strings.Join(names, ", "))

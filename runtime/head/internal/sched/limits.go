@@ -5,31 +5,52 @@ import (
 	"fmt"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-// amounts has a number for each measure. As a limit, zero is none.
-type amounts [len(measures)]float64
-
-var measures = [...]job.Measure{
-	job.MeasureJobs, job.MeasureProcs, job.MeasureNodes, job.MeasureGPUs, job.MeasureMem, job.MeasureWalltime, job.MeasureProcHours,
+// amounts has a number for each measure and each named resource. As a limit, zero is none.
+type amounts struct {
+	fixed [len(measures)]float64
+	named resource.Amounts
 }
 
-// Places in amounts. Processor-hours are kept as seconds, so that sums stay exact.
+var measures = [...]job.Measure{job.MeasureJobs, job.MeasureProcs, job.MeasureNodes, job.MeasureMem, job.MeasureWalltime, job.MeasureProcHours}
+
+// Places in amounts.fixed. Processor-hours are kept as seconds, so that sums stay exact.
 const (
-	ofJobs        = 0
-	ofNodes       = 2
-	ofWalltime    = 5
-	ofProcSeconds = 6
+	ofJobs = iota
+	ofProcs
+	ofNodes
+	ofMem
+	ofWalltime
+	ofProcSeconds
 )
 
 func limitsOf(l spec.Limits) amounts {
-	return amounts{float64(l.Jobs), float64(l.Procs), float64(l.Nodes), float64(l.GPUs), float64(l.Mem.Bytes()), float64(l.Walltime), l.ProcHours * 3600}
+	return amounts{named: l.Amounts(), fixed: [...]float64{
+		ofJobs: float64(l.Jobs), ofProcs: float64(l.Procs), ofNodes: float64(l.Nodes), ofMem: float64(l.Mem.Bytes()),
+		ofWalltime: float64(l.Walltime), ofProcSeconds: l.ProcHours * 3600,
+	}}
 }
 
 // amounts is what the job counts for when it spans that many nodes.
 func (r *Request) amounts(nodes int) amounts {
-	return amounts{1, float64(r.Procs), float64(nodes), float64(r.GPUs), float64(r.Mem), r.seconds(), float64(r.Procs) * r.seconds()}
+	a := amounts{named: r.Named, fixed: [...]float64{
+		ofJobs: 1, ofProcs: float64(r.Procs), ofNodes: float64(nodes), ofMem: float64(r.Mem),
+		ofWalltime: r.seconds(), ofProcSeconds: float64(r.Procs) * r.seconds(),
+	}}
+	if nodes != r.Nodes {
+		a.named = a.named.Plus(r.eachNode.Times(nodes - r.Nodes))
+	}
+	return a
+}
+
+func (a *amounts) add(b *amounts, sign int) {
+	for m := range a.fixed {
+		a.fixed[m] += float64(sign) * b.fixed[m]
+	}
+	a.named = a.named.Plus(b.named.Times(sign))
 }
 
 // scope is the jobs that a limit covers: a subject's, or one member's among those.
@@ -52,14 +73,15 @@ type rule struct {
 // tallies are sums by scope, kept only for scopes that have a rule.
 type tallies map[scope]amounts
 
-func (t tallies) add(rules []rule, a amounts, sign float64) {
+func (t tallies) add(rules []rule, a amounts, sign int) {
 	for i := range rules {
-		sum := t[rules[i].scope]
-		for m := range sum {
-			sum[m] += sign * a[m]
-		}
-		if t[rules[i].scope] = sum; sum[ofJobs] == 0 {
-			delete(t, rules[i].scope)
+		l := &rules[i]
+		sum := t[l.scope]
+		sum.add(&a, sign)
+		if sum.fixed[ofJobs] == 0 {
+			delete(t, l.scope)
+		} else {
+			t[l.scope] = sum
 		}
 	}
 }
@@ -93,40 +115,42 @@ func Tighter(a, b int) int { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // withJobs is the limits with one more bound on the number of jobs.
 func withJobs(limits amounts, jobs int) amounts {
-	limits[ofJobs] = float64(Tighter(int(limits[ofJobs]), jobs))
+	limits.fixed[ofJobs] = float64(Tighter(int(limits.fixed[ofJobs]), jobs))
 	return limits
-}
-
-// exceeds is the first limit that asked would pass on top of used and planned.
-func exceeds(limits, asked, used, planned *amounts) (measure int, over bool) {
-	for m, limit := range limits {
-		if limit > 0 && asked[m] > 0 && used[m]+planned[m]+asked[m] > limit {
-			return m, true
-		}
-	}
-	return 0, false
 }
 
 // breach is a limit that a job would pass. The zero value is none.
 type breach struct {
-	kind                        job.Rule
-	rule                        *rule
+	kind job.Rule
+	rule *rule
+	// named is the limit if it is on a named resource. Otherwise measure says what it is on.
+	named                       resource.Amount
 	measure                     int
 	asked, used, planned, limit float64
 }
 
+// check finds the first limit that asked would pass on top of used and planned.
 func (l *rule) check(kind job.Rule, limits, asked, used, planned *amounts) breach {
-	m, over := exceeds(limits, asked, used, planned)
-	if !over {
-		return breach{}
+	for m, limit := range &limits.fixed {
+		if limit > 0 && asked.fixed[m] > 0 && used.fixed[m]+planned.fixed[m]+asked.fixed[m] > limit {
+			return breach{kind: kind, rule: l, measure: m, asked: asked.fixed[m], used: used.fixed[m], planned: planned.fixed[m], limit: limit}
+		}
 	}
-	return breach{kind, l, m, asked[m], used[m], planned[m], limits[m]}
+	for limit := range limits.named.All() {
+		of := func(a *amounts) float64 { return float64(a.named.Get(limit.Name)) }
+		if of(asked) > 0 && of(used)+of(planned)+of(asked) > float64(limit.Value) {
+			return breach{kind: kind, rule: l, named: limit, asked: of(asked), used: of(used), planned: of(planned), limit: float64(limit.Value)}
+		}
+	}
+	return breach{}
 }
 
 // checkBudget counts what running jobs have reserved as spent.
 func (l *rule) checkBudget(spent float64, asked, used, planned amounts) breach {
-	used[ofProcSeconds] += spent
-	return l.check(job.RuleBudget, &amounts{ofProcSeconds: l.budget.Hours * 3600}, &asked, &used, &planned)
+	var budget amounts
+	budget.fixed[ofProcSeconds] = l.budget.Hours * 3600
+	used.fixed[ofProcSeconds] += spent
+	return l.check(job.RuleBudget, &budget, &asked, &used, &planned)
 }
 
 func (b breach) reason() job.Reason {
@@ -134,10 +158,14 @@ func (b breach) reason() job.Reason {
 	if b.measure == ofProcSeconds {
 		unit = 3600
 	}
-	return job.Reason{
+	why := job.Reason{
 		Rule: b.kind, Subject: b.rule.String(), Measure: measures[b.measure],
 		Asked: b.asked / unit, Used: b.used / unit, Planned: b.planned / unit, Limit: b.limit / unit,
 	}
+	if b.named.Name != "" {
+		return measuring(why, b.named)
+	}
+	return why
 }
 
 // beyondLimits names a limit that the job passes all by itself.
@@ -158,9 +186,9 @@ func (r *Request) beyondLimits() error {
 				kind = "budget"
 			}
 			if b.measure >= ofWalltime && r.Walltime == Unknown {
-				return fmt.Errorf("%s has a %s of %s: %w", why.Subject, kind, why.Measure.Of(why.Limit), errNoWalltime)
+				return fmt.Errorf("%s has a %s of %s: %w", why.Subject, kind, why.Of(why.Limit), errNoWalltime)
 			}
-			return fmt.Errorf("%s has a %s of %s, and the job alone asks for %s", why.Subject, kind, why.Measure.Of(why.Limit), why.Measure.Of(why.Asked))
+			return fmt.Errorf("%s has a %s of %s, and the job alone asks for %s", why.Subject, kind, why.Of(why.Limit), why.Of(why.Asked))
 		}
 	}
 	return nil
@@ -176,8 +204,8 @@ func (s *pass) overLimit(r *Request, nodes int) breach {
 	for i := range r.rules {
 		l := &r.rules[i]
 		used, planned := s.Cluster.running[l.scope], s.reserved[l.scope]
-		for m, n := range s.started[l.scope] {
-			used[m] += n
+		if started, some := s.started[l.scope]; some {
+			used.add(&started, 1)
 		}
 		if b := l.check(job.RuleHardLimit, &l.hard, &asked, &used, &planned); b.rule != nil {
 			return b

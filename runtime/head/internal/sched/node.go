@@ -5,20 +5,22 @@ import (
 	"sort"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // Node is a node's size and health. Procs and Mem are zero while they are unknown.
 type Node struct {
-	Procs, GPUs int
-	Mem         int64
-	Up          bool // and not offline
+	Procs int
+	Mem   int64
+	Up    bool // and not offline
 }
 
 // Share is what a job holds on one node.
 type Share struct {
-	Node        string
-	Procs, GPUs int
-	Mem         int64
+	Node  string
+	Procs int
+	Mem   int64
+	Named resource.Amounts
 }
 
 // Run is a job that holds resources. It never changes once started.
@@ -28,7 +30,7 @@ type Run struct {
 	Shares []Share
 	// Started is moved on by suspensions, so that the job has worked ever since.
 	Started Time
-	// Suspended is since when its processors are free, though not its memory, GPUs or licences.
+	// Suspended is since when its processors are free, though not its memory or named resources.
 	// Yielded says that it was preempted, so that the scheduler will resume it.
 	Suspended Time
 	Yielded   bool
@@ -55,51 +57,27 @@ func (r *Run) worked(now Time) Time {
 	return max(0, now-r.Started)
 }
 
-// room is an amount of one node.
-type room struct {
-	procs, gpus int
-	mem         int64
-}
-
-// Sizes that are not known stand in nobody's way.
-const (
-	anyProcs = 1 << 30
-	anyMem   = 1 << 61
-)
-
-func (a room) plus(b room) room  { return room{a.procs + b.procs, a.gpus + b.gpus, a.mem + b.mem} }
-func (a room) minus(b room) room { return a.plus(b.times(-1)) }
-func (a room) times(n int) room  { return room{a.procs * n, a.gpus * n, a.mem * int64(n)} }
-func (a room) least(b room) room {
-	return room{min(a.procs, b.procs), min(a.gpus, b.gpus), min(a.mem, b.mem)}
-}
-
-// portion is a share of a numbered node.
-type portion struct {
-	node int
-	room
-}
-
 type node struct {
 	Node
-	tenants []tenant // latest end first
-	private int      // tenants that share with their own user only
+	named   resource.Amounts // as declared
+	tenants []tenant         // latest end first
+	private int              // tenants that share with their own user only
 	owner   *int
 }
 
 type tenant struct {
 	run *Run
 	end Time
-	room
-	holding room // what it counts for in its user's share
-	sum     room // with the tenants before it: what is held until just before its end
+	load
+	holding load // what it counts for in its user's share
+	sum     load // with the tenants before it: what is held until just before its end
 }
 
 func (n *node) size() room {
 	if n.Mem == 0 {
-		return room{n.Procs, n.GPUs, anyMem}
+		return room{n.Procs, anyMem}
 	}
-	return room{n.Procs, n.GPUs, n.Mem}
+	return room{n.Procs, n.Mem}
 }
 
 // staying is the number of tenants that end after t. At 0 it is all of them.
@@ -110,11 +88,11 @@ func (n *node) staying(t Time) int {
 	return sort.Search(len(n.tenants), func(i int) bool { return n.tenants[i].end <= t })
 }
 
-func (n *node) held(t Time) room {
+func (n *node) held(t Time) load {
 	if k := n.staying(t); k > 0 {
 		return n.tenants[k-1].sum
 	}
-	return room{}
+	return load{}
 }
 
 func (n *node) idle() int {
@@ -127,31 +105,32 @@ func (n *node) idle() int {
 func (n *node) resum(from int) {
 	for i := from; i < len(n.tenants); i++ {
 		t := &n.tenants[i]
-		if t.sum = t.room; i > 0 {
+		t.sum = t.load
+		if i > 0 {
 			t.sum = t.sum.plus(n.tenants[i-1].sum)
 		}
 	}
 }
 
 // taken is what a job keeps from others by holding a portion.
-func (c *Cluster) taken(r *Request, p portion) room {
+func (c *Cluster) taken(r *Request, p portion) load {
 	if r.access == singleJob && p.node < c.policy.hosts {
 		p.procs = anyProcs
 	}
-	return p.room
+	return p.load
 }
 
-// portions are a run's shares of nodes that are still declared, and its counted resources.
+// portions are a run's shares of nodes that are still declared, and its licences.
 func (c *Cluster) portions(r *Run) []portion {
 	portions := make([]portion, 0, len(r.Shares))
 	for _, s := range r.Shares {
 		if i, declared := c.policy.index[s.Node]; declared {
-			portions = append(portions, portion{i, room{s.Procs, s.GPUs, s.Mem}})
+			portions = append(portions, portion{i, load{room{s.Procs, s.Mem}, s.Named}})
 		}
 	}
 	for i := range r.chunks {
 		for n := range r.chunks[i].nodes.among(c.policy.gres) {
-			portions = append(portions, portion{n, room{procs: r.chunks[i].Procs}})
+			portions = append(portions, portion{n, r.chunks[i].piece()})
 		}
 	}
 	return portions
@@ -165,8 +144,8 @@ func (c *Cluster) Start(r *Run) {
 	}
 	c.running.add(r.rules, r.amounts(len(r.Shares)), 1)
 	for _, p := range c.portions(r) {
-		t := tenant{run: r, end: r.end(), room: c.taken(r.Request, p), holding: c.holding(r.Request, p)}
-		if r.Suspended != 0 && p.node < c.policy.hosts {
+		t := tenant{run: r, end: r.end(), load: c.taken(r.Request, p), holding: c.holding(r.Request, p)}
+		if r.Suspended != 0 {
 			t.procs, t.holding.procs = 0, 0
 		}
 		c.addHeld(r.Credentials[User], t.holding)

@@ -7,36 +7,16 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-func (c *chunk) piece() room { return room{c.Procs, c.GPUs, c.Mem} }
-
-// pieces is how many of the chunk's pieces one node with that much room takes.
-func (c *chunk) pieces(free room) int {
-	if free.procs < c.Procs || free.gpus < c.GPUs || free.mem < c.Mem {
-		return 0
-	}
-	if !c.Packed {
-		return 1
-	}
-	n := min(c.Count, free.procs/c.Procs)
-	if c.GPUs > 0 {
-		n = min(n, free.gpus/c.GPUs)
-	}
-	if c.Mem > 0 {
-		n = int(min(int64(n), free.mem/c.Mem))
-	}
-	return n
-}
-
 // fitting seats a job's pieces on nodes.
 type fitting struct {
 	request *Request
 	nodes   nodeSet
-	room    func(node int) room
+	supply  supply
 	// prefer orders the nodes. Without it they are taken by number, and the search ends at the last one needed.
 	prefer func(a, b int) int
 
 	seats []seat
-	used  map[int]room // kept only for a job of several chunks
+	used  map[int]load // kept only for a job of several chunks
 }
 
 type seat struct {
@@ -50,7 +30,7 @@ func (f fitting) fit() []portion {
 	for _, part := range f.request.partitions {
 		f.nodes, f.seats = nodes.and(part.nodes), nil
 		if len(f.request.chunks) > 1 {
-			f.used = map[int]room{}
+			f.used = map[int]load{}
 		}
 		if f.seatAll() {
 			return f.portions()
@@ -76,7 +56,7 @@ func (f *fitting) takes(c *chunk, node int) int {
 	if inUse && !c.Packed {
 		return 0
 	}
-	return c.pieces(f.room(node).minus(used))
+	return c.pieces(f.supply, node, used)
 }
 
 // seat places up to that many pieces and returns how many are left.
@@ -120,7 +100,7 @@ func (f *fitting) displace(c *chunk, tried map[*chunk]bool) bool {
 	tried[c] = true
 	for i := range f.seats {
 		s := f.seats[i]
-		if tried[s.chunk] || s.chunk.Packed || !c.nodes.has(s.node) || f.used[s.node] != s.chunk.piece() || c.pieces(f.room(s.node)) == 0 {
+		if tried[s.chunk] || s.chunk.Packed || !c.nodes.has(s.node) || f.used[s.node] != s.chunk.piece() || c.pieces(f.supply, s.node, load{}) == 0 {
 			continue
 		}
 		if f.seat(s.chunk, 1) == 0 || f.displace(s.chunk, tried) {
@@ -136,12 +116,16 @@ func (f *fitting) portions() []portion {
 	portions := make([]portion, 0, len(f.seats))
 	slices.SortStableFunc(f.seats, func(a, b seat) int { return a.chunk.order - b.chunk.order })
 	for _, s := range f.seats {
-		if f.used == nil {
-			portions = append(portions, portion{s.node, s.chunk.piece().times(s.pieces)})
-		} else if used, first := f.used[s.node]; first {
-			portions = append(portions, portion{s.node, used})
-			delete(f.used, s.node)
+		used, first := f.used[s.node]
+		switch {
+		case f.used == nil:
+			used = s.chunk.piece().times(s.pieces)
+		case !first:
+			continue
 		}
+		delete(f.used, s.node)
+		used.named = used.named.Plus(s.chunk.eachNode)
+		portions = append(portions, portion{s.node, used})
 	}
 	return portions
 }
@@ -161,7 +145,7 @@ func (t *timeline) placeBy(w *window, nodes nodeSet, prefer func(a, b int) int) 
 		}
 		nodes = nodes.and(own.nodes.or(t.policy.gres))
 	}
-	return fitting{request: r, nodes: nodes, room: func(node int) room { return t.room(node, w) }, prefer: prefer}.fit()
+	return fitting{request: r, nodes: nodes, supply: w, prefer: prefer}.fit()
 }
 
 // preference is the order in which to take nodes, if it is not by number.
@@ -179,7 +163,7 @@ func (t *timeline) preference(from Time) func(a, b int) int {
 	case spec.AllocateSmallest:
 		site = func(a, b int) int {
 			x, y := t.cluster.nodes[a], t.cluster.nodes[b]
-			return cmp.Or(x.GPUs-y.GPUs, cmp.Compare(x.Mem, y.Mem), x.Procs-y.Procs)
+			return cmp.Or(cmp.Compare(x.named.Counted(), y.named.Counted()), cmp.Compare(x.Mem, y.Mem), x.Procs-y.Procs)
 		}
 	}
 	if t.promised == nil {
@@ -197,7 +181,7 @@ func (t *timeline) preference(from Time) func(a, b int) int {
 
 // fitsEmpty reports whether the nodes would take the job if nothing else ran on them.
 func (c *Cluster) fitsEmpty(r *Request, nodes nodeSet) bool {
-	return fitting{request: r, nodes: nodes, room: c.presumedSize}.fit() != nil
+	return fitting{request: r, nodes: nodes, supply: emptyNodes{c}}.fit() != nil
 }
 
 func (c *Cluster) presumedSize(node int) room {
@@ -211,7 +195,7 @@ func (p *Policy) shares(portions []portion) []Share {
 	shares := make([]Share, 0, len(portions))
 	for _, part := range portions {
 		if part.node < p.hosts {
-			shares = append(shares, Share{p.names[part.node], part.procs, part.gpus, part.mem})
+			shares = append(shares, Share{p.names[part.node], part.procs, part.mem, part.named})
 		}
 	}
 	return shares

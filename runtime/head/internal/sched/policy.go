@@ -18,6 +18,7 @@ import (
 	"time"
 	_ "time/tzdata" // scheduler.timezone must mean the same on every host
 
+	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -40,14 +41,16 @@ type Policy struct {
 	*spec.Spec
 	Zone *time.Location
 
-	// Nodes are numbered in the order of allocation. Each counted resource follows
-	// as a node whose processors are its units, so that one timeline plans both.
+	// Nodes are numbered in the order of allocation. Each of the cluster's own resources (gres)
+	// follows as a node that has nothing else, so that one timeline plans both.
 	names      []string
 	hosts      int
 	index      map[string]int
 	gresIndex  map[string]int
 	declared   []Node
-	compute    nodeSet // the hosts that take jobs
+	amounts    []resource.Amounts // by node
+	onNodes    spec.Resources     // the most that a host has of each
+	compute    nodeSet            // the hosts that take jobs
 	gres       nodeSet
 	properties map[string]nodeSet
 	queueNodes map[string]nodeSet
@@ -77,6 +80,7 @@ func NewPolicy(s *spec.Spec) *Policy {
 		slices.Reverse(nodes)
 	}
 	p.number(nodes)
+	p.onNodes = s.NodeResources()
 	p.classify(nodes)
 	p.survey()
 	p.equalShares = s.EqualShares()
@@ -103,14 +107,16 @@ func (p *Policy) number(nodes []spec.NamedNode) {
 	for i, n := range nodes {
 		p.index[n.Name] = i
 		p.names = append(p.names, n.Name)
-		p.declared = append(p.declared, Node{Procs: int(n.NP), GPUs: n.GPUs, Mem: n.Mem.Bytes()})
+		p.declared = append(p.declared, Node{Procs: int(n.NP), Mem: n.Mem.Bytes()})
+		p.amounts = append(p.amounts, n.Amounts())
 	}
 	p.gres = newNodeSet(len(nodes) + len(p.Gres))
 	for _, name := range slices.Sorted(maps.Keys(p.Gres)) {
 		p.gresIndex[name] = len(p.names)
 		p.gres.put(len(p.names), true)
 		p.names = append(p.names, name)
-		p.declared = append(p.declared, Node{Procs: p.Gres[name], Up: true})
+		p.declared = append(p.declared, Node{Procs: 1, Up: true}) // no job takes the processor, so the node stays open
+		p.amounts = append(p.amounts, resource.Of(name, resource.Count(p.Gres[name])))
 	}
 }
 

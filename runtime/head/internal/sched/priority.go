@@ -3,6 +3,7 @@ package sched
 import (
 	"math"
 
+	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -107,7 +108,7 @@ func (p *Policy) readPriority(r *Request, settings *[kinds]Settings) {
 
 func (z size) resourceValues(equivalents float64) [7]float64 {
 	procs, seconds := float64(z.procs), z.walltime.planned()
-	return [...]float64{float64(z.nodes), procs, float64(z.gpus), float64(z.mem >> 20), seconds, procs * seconds, equivalents}
+	return [...]float64{float64(z.nodes), procs, float64(z.named.Get(resource.GPUs)), float64(z.mem >> 20), seconds, procs * seconds, equivalents}
 }
 
 // XFactor is how many times its own length the job would have taken if it started after that wait.
@@ -134,7 +135,7 @@ func (s *pass) unaged(b *branch) float64 {
 	if s.policy.Scheduler.Weights.Equivalents == 0 {
 		return sum
 	}
-	valuesOf := func(z size) [7]float64 { return z.resourceValues(s.Cluster.equivalents(room{z.procs, z.gpus, z.mem})) }
+	valuesOf := func(z size) [7]float64 { return z.resourceValues(s.Cluster.equivalents(z.load())) }
 	resources, values, least := &f[resourcePart], valuesOf(b.most), valuesOf(b.least)
 	for i := range values {
 		if resources.weight*resources.factors[i].weight < 0 {
@@ -188,7 +189,7 @@ func (p Ranking) Before(jobs []*Job) func(a, b int) bool {
 	for c := s.newContest(candidates); !c.empty(); c.replace() {
 		j := c.first().job
 		placeOf[j] = len(placeOf)
-		s.give(j.Request, room{j.Procs, j.GPUs, j.Mem})
+		s.give(j.Request, j.size().load())
 	}
 	places := make([]int, len(jobs))
 	for i, j := range jobs {

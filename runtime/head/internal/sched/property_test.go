@@ -95,7 +95,7 @@ func TestNothingIsOversubscribedAndNoHardLimitBroken(t *testing.T) {
 }
 
 func checkNodes(t *rapid.T, r *rig) {
-	used, on := map[string]room{}, map[string][]*Run{}
+	used, on := map[string]load{}, map[string][]*Run{}
 	for run := range r.Cluster.Runs() {
 		for _, s := range run.Shares {
 			if run.Suspended != 0 {
@@ -103,11 +103,11 @@ func checkNodes(t *rapid.T, r *rig) {
 			} else {
 				on[s.Node] = append(on[s.Node], run)
 			}
-			used[s.Node] = used[s.Node].plus(room{s.Procs, s.GPUs, s.Mem})
+			used[s.Node] = used[s.Node].plus(load{room{s.Procs, s.Mem}, s.Named})
 		}
 	}
 	for name, sum := range used {
-		if n := r.Cluster.nodes[r.policy.index[name]]; !n.Up || sum.procs > n.Procs || sum.gpus > n.GPUs || sum.mem > n.Mem {
+		if n := r.Cluster.nodes[r.policy.index[name]]; !n.Up || sum.procs > n.Procs || !n.named.Covers(sum.named) || sum.mem > n.Mem {
 			t.Fatalf("node %s, %+v, holds %+v", name, n.Node, sum)
 		}
 		for _, run := range on[name] {
@@ -138,7 +138,7 @@ func checkLimits(t *rapid.T, r *rig) {
 			budget += float64(run.Procs) * float64(run.Walltime)
 		}
 		if last := run.chunks[len(run.chunks)-1]; last.nodes.has(r.policy.gresIndex["lic"]) {
-			licences += last.Procs
+			licences += int(last.Named.Get("lic"))
 		}
 	}
 	if procs > 6 || nodes > 4 || licences > 3 || budget > 1800 {

@@ -37,16 +37,16 @@ func (s *pass) mayServe(c candidate) bool {
 
 // mayReserve reports whether the nodes that are up might ever have room.
 func (s *pass) mayReserve(r *Request) bool {
-	return enoughPieces(r.chunks, r.partitions, s.Cluster.up, s.Cluster.presumedSize)
+	return enoughPieces(r.chunks, r.partitions, s.Cluster.up, emptyNodes{s.Cluster})
 }
 
 // enoughPieces reports whether the nodes of some partition have room for each chunk by itself.
-func enoughPieces(chunks []chunk, partitions []partition, nodes nodeSet, free func(node int) room) bool {
+func enoughPieces(chunks []chunk, partitions []partition, nodes nodeSet, free supply) bool {
 	fits := func(c *chunk, part nodeSet) bool {
 		left := c.Count
 		for node := range c.nodes.among(nodes) {
 			if part.has(node) {
-				left -= c.pieces(free(node))
+				left -= c.pieces(free, node, load{})
 			}
 			if left <= 0 {
 				return true
@@ -95,13 +95,12 @@ func (s *pass) noteMisfit(m misfits, key misfitKey, chunks []chunk, walltime Tim
 // anyFits reports whether some job might fit on what is free now, however short it were and whoever owned it.
 func (s *pass) anyFits() (found bool) {
 	c, failed := s.Cluster, misfits{}
-	free := func(node int) room { return c.nodes[node].size().minus(c.nodes[node].held(0)) }
 	fits := func(b *branch) bool {
 		key := misfitKey{placement: b.oldest.placement}
 		if b.least.procs > s.idle || failed.covers(key, b.chunks, 0) {
 			return false
 		}
-		if enoughPieces(b.chunks, b.oldest.partitions, c.open, free) {
+		if enoughPieces(b.chunks, b.oldest.partitions, c.open, freeNow{c}) {
 			return true
 		}
 		s.noteMisfit(failed, key, b.chunks, 0)
@@ -174,7 +173,8 @@ func (s *pass) mayFit(r *Request, nodes nodeSet) bool {
 		}
 		return false
 	}
-	w := s.window(r, s.now)
+	s.probeWindow = s.window(r, s.now)
+	w := &s.probeWindow
 	w.closed = slices.DeleteFunc(w.closed, doubtful)
 	w.anyUser = !x.named[User] && !r.named[User]
 	if r.Reservation != "" {
@@ -184,5 +184,5 @@ func (s *pass) mayFit(r *Request, nodes nodeSet) bool {
 		}
 		nodes = nodes.and(own.nodes.or(s.policy.gres))
 	}
-	return enoughPieces(r.chunks, r.partitions, nodes, func(node int) room { return s.room(node, &w) })
+	return enoughPieces(r.chunks, r.partitions, nodes, w)
 }

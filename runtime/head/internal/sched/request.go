@@ -15,9 +15,10 @@ import (
 // Request is all that the scheduler knows of a job but its age. It never changes.
 type Request struct {
 	Credentials
-	Procs, Nodes, GPUs   int
+	Procs, Nodes         int
 	Mem                  int64
-	Walltime             Time // Unknown if the job has none
+	Named                resource.Amounts // in all, on that many nodes, with those of the cluster
+	Walltime             Time             // Unknown if the job has none
 	Reservation          string
 	Preemptor, Preemptee bool
 	// Flaw is why the policy can never start the job, whatever the nodes.
@@ -30,6 +31,7 @@ type Request struct {
 	point      point
 	named      [kinds]bool // the credentials on which its limits, shares or room depend
 	chunks     []chunk
+	eachNode   resource.Amounts // as in its chunks
 	partitions []partition
 	access     access
 	rerunnable bool
@@ -49,8 +51,10 @@ type Request struct {
 // chunk is alike pieces of a job, and the nodes on which they may sit.
 type chunk struct {
 	resource.Chunk
-	nodes nodeSet
-	order int // in the request, whose first chunk runs the script
+	// eachNode is taken once on a node, however many of the job's pieces share it. No chunk has those names in Named.
+	eachNode resource.Amounts
+	nodes    nodeSet
+	order    int // in the request, whose first chunk runs the script
 }
 
 // Unreserved is the request without the reservation that it names.
@@ -77,7 +81,7 @@ func (p *Policy) newRequest(a asking) *Request {
 	r.Credentials[QOS], settings[QOS] = qos, p.Settings(Subject{QOS, qos})
 	r.Preemptor, r.Preemptee = p.QOS[qos].Preemptor, p.QOS[qos].Preemptee
 	r.priorities[kinds] = float64(a.priority)
-	r.Flaw = cmp.Or(extensionErr, qosErr, p.readShape(r, asked), p.readGres(r, asked),
+	r.Flaw = cmp.Or(extensionErr, qosErr, p.readShape(r, asked),
 		p.readAccess(r, asked.NodeAccess, a.exclusive), p.readPartitions(r, asked.Partition, &settings))
 	p.readRules(r, &settings)
 	p.readPriority(r, &settings)
@@ -103,22 +107,26 @@ func (r *Request) identify(asked resource.List, extension string) {
 	numbers(int64(r.system), int64(r.offset))
 	ranking := len(key)
 	for _, c := range r.chunks {
-		numbers(int64(len(c.Needs)), count(c.Packed))
+		numbers(int64(len(c.Needs)), count(c.Packed), count(c.Procs == 0))
 		words(c.Needs...)
 	}
 	for _, part := range r.partitions {
 		words(part.name)
 	}
 	numbers(int64(r.access), count(r.Walltime == Unknown))
-	words(r.Credentials[Queue], r.Reservation, asked.Gres, asked.Software)
+	words(r.Credentials[Queue], r.Reservation)
 	likeness := len(key)
 	for _, c := range r.chunks {
-		numbers(int64(c.Count), int64(c.Procs), int64(c.GPUs), c.Mem, int64(c.order))
+		numbers(int64(c.Count), int64(c.Procs), c.Mem, int64(c.order))
+		key = c.eachNode.AppendKey(c.Named.AppendKey(key))
 	}
 	fit := len(key)
 	words(r.Credentials[:]...)
 	words(asked.QOS, asked.Partition, extension)
-	numbers(int64(r.Walltime), int64(r.priorities[kinds]), count(r.rerunnable), count(r.Flaw != nil))
+	numbers(int64(r.Walltime), int64(r.priorities[kinds]), count(r.rerunnable))
+	if r.Flaw != nil {
+		words(r.Flaw.Error())
+	}
 	r.key = string(key)
 	r.likeness, r.placement, r.fit = r.key[:likeness], r.key[ranking:likeness], r.key[ranking:fit]
 }
@@ -159,34 +167,21 @@ func (p *Policy) readShape(r *Request, asked resource.List) error {
 			_, isHost := p.index[word]
 			return isHost && p.properties[word] == nil
 		})
-		c.Packed = c.Packed || named && len(shape) > 1 || p.Scheduler.PackNodes && c.Procs == 1 && c.GPUs == 0
-		r.chunks = append(r.chunks, chunk{*c, p.matching(nodes, c.Needs), i})
+		c.Packed = c.Packed || named && len(shape) > 1 || p.Scheduler.PackNodes && c.Procs == 1 && c.Named.IsZero()
 	}
-	r.Procs, r.Nodes, r.GPUs, r.Mem = shape.Procs(), shape.Nodes(), shape.GPUs(), shape.Mem()
+	generic, err := p.readNamed(shape, asked)
+	for i, c := range shape {
+		r.chunks = append(r.chunks, chunk{Chunk: c, eachNode: generic.eachNode, nodes: p.matching(nodes, c.Needs), order: i})
+	}
+	r.Procs, r.Nodes, r.Mem = shape.Procs(), shape.Nodes(), shape.Mem()
+	r.eachNode = generic.eachNode
+	r.Named = shape.Named().Plus(r.eachNode.Times(r.Nodes))
 	// The chunks with the least choice go first.
 	slices.SortStableFunc(r.chunks, func(a, b chunk) int {
-		return cmp.Or(cmp.Compare(a.nodes.count(), b.nodes.count()), cmp.Compare(b.GPUs, a.GPUs), cmp.Compare(b.Procs, a.Procs), cmp.Compare(b.Mem, a.Mem))
+		return cmp.Or(cmp.Compare(a.nodes.count(), b.nodes.count()), cmp.Compare(b.Named.Counted(), a.Named.Counted()),
+			cmp.Compare(count(a.Named.IsZero()), count(b.Named.IsZero())), cmp.Compare(b.Procs, a.Procs), cmp.Compare(b.Mem, a.Mem))
 	})
-	return nil
-}
-
-func (p *Policy) readGres(r *Request, asked resource.List) error {
-	if asked.Gres == "" && asked.Software == "" {
-		return nil
-	}
-	counts, err := parseGres(asked.Gres + "%" + asked.Software)
-	for _, g := range counts {
-		n, declared := p.gresIndex[g.name]
-		if !declared {
-			return fmt.Errorf("the cluster has no counted resource %.40s; it has: %s", g.name, cmp.Or(strings.Join(p.names[p.hosts:], ", "), "none"))
-		}
-		if i := slices.IndexFunc(r.chunks, func(c chunk) bool { return c.nodes.has(n) }); i >= 0 {
-			r.chunks[i].Procs += g.count
-			continue
-		}
-		piece := resource.Chunk{Count: 1, Procs: g.count, Packed: true}
-		r.chunks = append(r.chunks, chunk{piece, p.setOf(n), len(r.chunks)})
-	}
+	p.addLicences(r, generic.licences)
 	return err
 }
 

@@ -217,7 +217,7 @@ func (s Snapshot) Quietest(now Time, span Span, hosts []string, n int) []string 
 		if !c.up.has(node) {
 			return anyProcs
 		}
-		return c.nodes[node].Procs - max(0, t.room(node, &w).procs)
+		return c.nodes[node].Procs - max(0, w.room(node).procs)
 	}
 	hosts = slices.Clone(hosts)
 	slices.SortStableFunc(hosts, func(a, b string) int { return taken(a) - taken(b) })

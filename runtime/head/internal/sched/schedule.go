@@ -101,11 +101,12 @@ type pass struct {
 	// tooLong is, for each Request.fit, the shortest walltime that found no room. Room only shrinks during a pass.
 	tooLong map[string]Time
 
-	given      map[string]room // by user, under equal shares
+	given      map[string]load // by user, under equal shares
 	places     map[laneKey]int // of the lanes that keep their turn
 	turnsTaken int
 
 	probe       Request // the smallest of the branch in hand
+	probeWindow window  // its stay
 	misfits     misfits
 	unreserved  bool // some job could not be given a reserved start
 	stoppable   map[*Run]bool

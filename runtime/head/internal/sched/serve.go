@@ -73,7 +73,7 @@ func (s *pass) withinNodeLimits(r *Request, from Time, portions []portion) []por
 		return portions
 	}
 	w := s.window(r, from)
-	roomiest := func(a, b int) int { return s.room(b, &w).procs - s.room(a, &w).procs }
+	roomiest := func(a, b int) int { return w.room(b).procs - w.room(a).procs }
 	if portions = s.placeBy(&w, s.Cluster.up, roomiest); within() {
 		return portions
 	}

@@ -28,7 +28,7 @@ type timeline struct {
 // claim is room that the pass has given to a job.
 type claim struct {
 	Span
-	room
+	load
 	id       job.ID
 	request  *Request
 	reserved bool // the job has not started
@@ -59,9 +59,7 @@ func (t *timeline) claim(id job.ID, r *Request, from Time, portions []portion, r
 		}
 		after := t.idleOn(p.node)
 		t.open.put(p.node, after > 0)
-		if p.node < t.policy.hosts {
-			t.idle -= before - after
-		}
+		t.idle -= before - after
 	}
 }
 
@@ -84,7 +82,9 @@ func (t *timeline) idleOn(node int) int {
 }
 
 // window is a job's stay from some start, with the reservations that shut it out meanwhile.
+// It is the supply for that stay.
 type window struct {
+	timeline *timeline
 	*Request
 	Span
 	closed []*Reservation
@@ -93,7 +93,7 @@ type window struct {
 }
 
 func (t *timeline) window(r *Request, from Time) window {
-	w := window{Request: r, Span: Span{from, from + r.Walltime}}
+	w := window{timeline: t, Request: r, Span: Span{from, from + r.Walltime}}
 	for _, res := range t.reservations {
 		if _, shut := res.shutsOut(r, w.Span); shut {
 			w.closed = append(w.closed, res)
@@ -103,7 +103,8 @@ func (t *timeline) window(r *Request, from Time) window {
 }
 
 // room is what a node has for the job throughout the window.
-func (t *timeline) room(node int, w *window) room {
+func (w *window) room(node int) room {
+	t := w.timeline
 	t.effort++
 	n, claims := t.cluster.nodes[node], t.claimsOn(node)
 	least := t.roomAt(node, w, w.From)
@@ -128,6 +129,35 @@ func (t *timeline) room(node int, w *window) room {
 	return least
 }
 
+// amount is what a node has of a named resource throughout the window.
+func (w *window) amount(node int, name string) int64 {
+	t := w.timeline
+	least, claims := t.amountAt(node, name, w.From), t.claimsOn(node)
+	for i := range claims {
+		if at := claims[i].From; at > w.From && at < w.To {
+			least = min(least, t.amountAt(node, name, at))
+		}
+	}
+	return least
+}
+
+func (t *timeline) amountAt(node int, name string, at Time) int64 {
+	n := t.cluster.nodes[node]
+	free := n.named.Get(name) - n.held(t.tenantTime(at)).named.Get(name)
+	if t.gone != nil {
+		for _, tenant := range t.tenantsAt(node, at) {
+			free += t.freedBy(tenant).named.Get(name)
+		}
+	}
+	claims := t.claimsOn(node)
+	for i := range claims {
+		if claims[i].has(at) {
+			free -= claims[i].named.Get(name)
+		}
+	}
+	return free
+}
+
 // tenantTime is at as a node counts it. A job that is past its end is still there now, and gone a moment later.
 func (t *timeline) tenantTime(at Time) Time {
 	if at == t.now {
@@ -143,10 +173,10 @@ func (t *timeline) tenantsAt(node int, at Time) []tenant {
 
 func (t *timeline) roomAt(node int, w *window, at Time) room {
 	n := t.cluster.nodes[node]
-	free := n.size().minus(n.held(t.tenantTime(at)))
+	free := n.size().minus(n.held(t.tenantTime(at)).room)
 	if t.gone != nil {
 		for _, tenant := range t.tenantsAt(node, at) {
-			free = free.plus(t.freedBy(node, tenant))
+			free = free.plus(t.freedBy(tenant).room)
 		}
 	}
 	claims := t.claimsOn(node)
@@ -164,16 +194,14 @@ func (t *timeline) roomAt(node int, w *window, at Time) room {
 }
 
 // freedBy is what a tenant gives up if it is among the victims.
-func (t *timeline) freedBy(node int, tenant tenant) room {
+func (t *timeline) freedBy(tenant tenant) load {
 	switch {
 	case !t.gone[tenant.run]:
-		return room{}
+		return load{}
 	case tenant.run.Stopping || !tenant.run.suspends(t.policy):
-		return tenant.room
-	case node < t.policy.hosts:
-		return room{procs: tenant.procs}
+		return tenant.load
 	}
-	return room{}
+	return load{room: room{procs: tenant.procs}}
 }
 
 // unused is the processors that a reservation keeps on a node beyond those that its own jobs hold.

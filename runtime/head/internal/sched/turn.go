@@ -37,41 +37,41 @@ func (s *pass) turnOf(l laneKey) turn {
 }
 
 // holding is what a portion counts for in its user's share: a node that is not shared counts whole.
-func (c *Cluster) holding(r *Request, p portion) room {
+func (c *Cluster) holding(r *Request, p portion) load {
 	switch {
 	case p.node >= c.policy.hosts:
-		return room{}
+		return load{}
 	case r.access == singleJob:
 		p.procs = max(p.procs, c.nodes[p.node].Procs)
 	}
-	return p.room
+	return p.load
 }
 
-func (c *Cluster) addHeld(user string, amount room) {
+func (c *Cluster) addHeld(user string, amount load) {
 	if !c.policy.equalShares {
 		return
 	}
 	c.held[user] = c.held[user].plus(amount)
-	if c.held[user] == (room{}) {
+	if c.held[user] == (load{}) {
 		delete(c.held, user)
 	}
 }
 
 // takeTurn counts what a job has been given, now or by a reservation, against its user.
 func (s *pass) takeTurn(r *Request, portions []portion) {
-	var amount room
+	var amount load
 	for _, p := range portions {
 		amount = amount.plus(s.Cluster.holding(r, p))
 	}
 	s.give(r, amount)
 }
 
-func (s *pass) give(r *Request, amount room) {
+func (s *pass) give(r *Request, amount load) {
 	if !s.policy.equalShares {
 		return
 	}
 	if s.given == nil {
-		s.given = map[string]room{}
+		s.given = map[string]load{}
 	}
 	s.given[r.Credentials[User]] = s.given[r.Credentials[User]].plus(amount)
 	s.turnsTaken++
@@ -104,7 +104,12 @@ func (s *pass) keepsTurn(j *Job, portions []portion) bool {
 		if p.node >= s.policy.hosts || s.idleOn(p.node) == 0 {
 			return false
 		}
-		return p.gpus == 0 || s.roomAt(p.node, &window{}, s.now).gpus > 0
+		for a := range p.named.All() {
+			if s.amountAt(p.node, a.Name, s.now) <= 0 {
+				return false
+			}
+		}
+		return true
 	})
 }
 

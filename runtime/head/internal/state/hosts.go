@@ -11,6 +11,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -55,7 +56,7 @@ type Tenant struct {
 	ID    job.ID
 	Owner string
 	job.Share
-	Suspended bool // it has given up its slots, but not its memory or GPUs
+	Suspended bool // it has given up its slots, but not its memory or named resources
 	Exited    bool // it holds nothing, and only its output is left
 }
 
@@ -89,6 +90,17 @@ func (h *Host) Free() (slots, gpus idset.Set, mem int64) {
 		}
 	}
 	return slots, gpus, max(0, mem)
+}
+
+// Held is what jobs hold of the node's named resources, GPUs among them.
+func (h *Host) Held() resource.Amounts {
+	var held resource.Amounts
+	for i := range h.Tenants {
+		if t := &h.Tenants[i]; !t.Exited {
+			held = held.Plus(t.Amounts())
+		}
+	}
+	return held
 }
 
 // changeHost publishes a changed copy of the host, and stores its marks if they differ.

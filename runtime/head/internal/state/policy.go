@@ -57,7 +57,7 @@ func (s *State) policyReconfigured() {
 // policyHostChanged follows every change of a host, heartbeats too. A host is retired with Node nil.
 func (s *State) policyHostChanged(_, h *Host) {
 	if c := s.policy.Cluster; c != nil && h.Node != nil {
-		s.reschedule = c.SetNode(h.Name, sched.Node{Procs: h.NP(), GPUs: h.Node.GPUs, Mem: h.Mem(), Up: h.TakesJobs()}) || s.reschedule
+		s.reschedule = c.SetNode(h.Name, sched.Node{Procs: h.NP(), Mem: h.Mem(), Up: h.TakesJobs()}) || s.reschedule
 	}
 }
 
@@ -162,7 +162,7 @@ func (s *State) trackRun(old, j *job.Job) {
 func Shares(a *job.Attempt) []sched.Share {
 	shares := make([]sched.Share, len(a.Parts))
 	for i, part := range a.Parts {
-		shares[i] = sched.Share{Node: part.Node, Procs: part.Slots.Len(), GPUs: part.GPUs.Len(), Mem: part.Mem}
+		shares[i] = sched.Share{Node: part.Node, Procs: part.Slots.Len(), Mem: part.Mem, Named: part.Amounts()}
 	}
 	return shares
 }

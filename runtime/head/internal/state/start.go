@@ -6,13 +6,15 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // placement is what a job is to get on one node.
 type placement struct {
-	node        string
-	procs, gpus int
-	mem         int64
+	node  string
+	procs int
+	mem   int64
+	named resource.Amounts
 }
 
 // startNext starts a waiting job, or an array's next element, if holds and the slot limit allow.
@@ -47,11 +49,14 @@ func (s *State) start(j *job.Job, places []placement, by string) (*job.Job, erro
 			return nil, refusal.Errorf(refusal.CannotRun, "node %s is not available", p.node)
 		}
 		slots, gpus, mem := h.Free()
-		if slots.Len() < p.procs || gpus.Len() < p.gpus || mem < p.mem {
+		if slots.Len() < p.procs || mem < p.mem || !p.named.IsZero() && !h.Node.Amounts().Minus(h.Held()).Covers(p.named) {
 			return nil, refusal.Errorf(refusal.CannotRun, "node %s has too little free", p.node)
 		}
 		taken[p.node] = true
-		share := job.Share{Node: p.node, Slots: slots.Lowest(p.procs), GPUs: gpus.Lowest(p.gpus), Mem: p.mem}
+		share := job.Share{
+			Node: p.node, Slots: slots.Lowest(p.procs), Mem: p.mem,
+			GPUs: gpus.Lowest(int(p.named.Get(resource.GPUs))), Resources: p.named.Without(resource.GPUs),
+		}
 		a.Parts = append(a.Parts, job.Part{Share: share, Spool: h.spool})
 	}
 
