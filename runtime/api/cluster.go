@@ -2,8 +2,10 @@ package api
 
 import (
 	"context"
+	"strings"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -56,8 +58,13 @@ type Identity struct {
 	User         string `json:"user"` // the caller
 	Host         string `json:"host"` // the caller's, by its declared name
 	SubmitFilter string `json:"submitFilter,omitempty"`
-	// FormerNames are those that the server had before. Ids that end in them are still good.
-	FormerNames []string `json:"formerNames,omitempty"`
+	// Aliases are the server's hosts and former names, separated by commas so that identities can be compared.
+	Aliases string `json:"aliases,omitempty"`
+}
+
+// AnswersTo reports whether the server in a job id or a destination, which may be empty, means this one.
+func (i Identity) AnswersTo(typed string) bool {
+	return job.NamesServer(typed, append(strings.Split(i.Aliases, ","), i.Server)...)
 }
 
 // Identity asks who the server and the caller are.

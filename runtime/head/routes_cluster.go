@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -18,7 +19,7 @@ func (s *server) clusterRoutes(mux *http.ServeMux) {
 	route(s, mux, "GET /v1/identity", func(r request, _ *api.None) (api.Identity, error) {
 		return api.Identity{
 			Server: r.view.Name(), User: r.caller.Name, Host: r.caller.Host,
-			SubmitFilter: r.view.Settings.Spec.Server.SubmitFilter, FormerNames: r.view.Settings.FormerNames,
+			SubmitFilter: r.view.Settings.Spec.Server.SubmitFilter, Aliases: strings.Join(r.view.Settings.Aliases(), ","),
 		}, nil
 	})
 	route(s, mux, "GET /v1/cluster", cluster)

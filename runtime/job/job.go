@@ -9,9 +9,10 @@ import (
 // Job is the record of a job, an array or an element. The server never changes
 // a record that it has published: it replaces it with a copy.
 type Job struct {
-	ID         ID     `json:"id"`
-	Owner      string `json:"owner"`
-	SubmitHost string `json:"submitHost"`
+	ID         ID      `json:"id"`
+	Owner      string  `json:"owner"`
+	SubmitHost string  `json:"submitHost"`
+	Dialect    Dialect `json:"dialect,omitempty"`
 	// Groups are all the owner's, kept only while a routing queue has yet to apply access lists to them.
 	Groups []string `json:"groups,omitempty"`
 	// Options have the queue's defaults applied; Name, Queue, Group and both output paths are set.

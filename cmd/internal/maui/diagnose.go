@@ -69,10 +69,14 @@ func (s *session) jobs(factors bool, pick func(api.Schedule) []api.ScheduledJob)
 	if err != nil {
 		return nil, q.Now, err
 	}
+	identity, err := s.client.Identity(s.ctx)
+	if err != nil {
+		return nil, q.Now, err
+	}
 	named, every := map[job.ID]bool{}, slices.Concat(q.Active, q.Idle, q.Blocked)
 	for _, text := range s.operands {
-		id, _, err := job.ParseID(text)
-		if err != nil || !slices.ContainsFunc(every, func(j api.ScheduledJob) bool { return j.ID == id }) {
+		id, server, err := job.ParseID(text)
+		if err != nil || !identity.AnswersTo(server) || !slices.ContainsFunc(every, func(j api.ScheduledJob) bool { return j.ID == id }) {
 			return nil, q.Now, fmt.Errorf("cannot locate job '%s'", text)
 		}
 		named[id] = true

@@ -3,7 +3,6 @@ package qmgr
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
@@ -26,15 +25,14 @@ func connect(c *cli.Call) (*session, error) {
 
 // checkServer refuses the name of any server but the one that there is.
 func (s *session) checkServer(ctx context.Context, name string) error {
-	short := func(name string) string { return strings.ToLower(name[:strings.IndexAny(name+".", ".:")]) }
-	if name == "" || name == "default" || name == "active" || short(name) == "localhost" {
+	if name == "" || name == "default" || name == "active" {
 		return nil
 	}
-	c, err := s.client.Cluster(ctx)
-	if err != nil || slices.ContainsFunc(append(c.Settings.Hosts, c.Name), func(known string) bool { return short(known) == short(name) }) {
+	identity, err := s.client.Identity(ctx)
+	if err != nil || identity.AnswersTo(name) {
 		return err
 	}
-	return api.Errorf(api.InvalidRequest, "this server is %s, not %.80s", c.Name, name)
+	return api.Errorf(api.InvalidRequest, "this server is %s, not %.80s", identity.Server, name)
 }
 
 // resolve lists the objects that a statement means. The server is one object without a name.

@@ -114,11 +114,13 @@ func (s *session) checkServer(ctx context.Context, typed string) error {
 	if typed == "" {
 		return nil
 	}
-	if err := s.learnServer(ctx); err != nil || request.NamesServer(typed, s.server) {
+	identity, err := s.client.Identity(ctx)
+	if err != nil {
 		return err
 	}
-	if identity, err := s.client.Identity(ctx); err != nil || request.NamesFormerServer(typed, identity) {
-		return err
+	s.server = identity.Server
+	if identity.AnswersTo(typed) {
+		return nil
 	}
 	return s.Failf(int(api.Unreachable), "%v %s: this cluster's server is %s", api.Unreachable, request.Printable(typed), s.server)
 }

@@ -149,7 +149,7 @@ func (r *Request) parseParent(text string, array bool) (d job.Dependency, err er
 	if err != nil {
 		return d, errors.New(Printable(err.Error()))
 	}
-	if server != "" && !NamesServer(server, r.caller().Server) && !NamesFormerServer(server, r.caller()) {
+	if server != "" && !r.caller().AnswersTo(server) {
 		return d, &Refusal{Code: api.BadDependency, Cause: fmt.Sprintf("%.80q is not a job of this server, %s", text, r.caller().Server)}
 	}
 	if _, element := id.Index(); array && !element {
@@ -157,16 +157,4 @@ func (r *Request) parseParent(text string, array bool) (d job.Dependency, err er
 	}
 	d.On = id
 	return d, nil
-}
-
-// NamesFormerServer reports whether what a user typed is a name that the server has had.
-func NamesFormerServer(typed string, server api.Identity) bool {
-	return slices.ContainsFunc(server.FormerNames, func(name string) bool { return NamesServer(typed, name) })
-}
-
-// NamesServer reports whether what a user typed, which may be nothing, can mean the server.
-func NamesServer(typed, server string) bool {
-	typed, _, _ = strings.Cut(typed, ".")
-	server, _, _ = strings.Cut(server, ".")
-	return typed == "" || strings.EqualFold(typed, server)
 }

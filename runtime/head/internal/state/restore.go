@@ -216,7 +216,7 @@ func (s *State) makeRoomFor(j, known *job.Job, finished Archived) {
 	array := s.lookUp(j.ID.Array(), finished)
 	if s.unarchive(array); array == nil {
 		array = edit(j)
-		array.ID, array.Name, array.Attempt, array.Array = j.ID.Array(), strings.TrimSuffix(j.Name, fmt.Sprint("-", index)), nil, &job.Array{}
+		array.ID, array.Name, array.Attempt, array.Array = j.ID.Array(), j.BaseName(), nil, &job.Array{}
 		array.Comment = "Submitted after the backup that the server was restored from: only the elements that had started are known"
 	}
 	array = edit(array)

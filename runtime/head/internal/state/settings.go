@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -36,14 +35,11 @@ func noSettings() *Settings {
 
 // AnswersTo reports whether a server's name in a job id or destination, which may be empty, means this one.
 func (t *Settings) AnswersTo(server string) bool {
-	short := func(name string) string {
-		first, _, _ := strings.Cut(name, ".")
-		return first
-	}
-	return server == "" || slices.ContainsFunc(slices.Concat([]string{t.Name}, t.Spec.Server.Hosts, t.FormerNames), func(name string) bool {
-		return strings.EqualFold(short(name), short(server))
-	})
+	return job.NamesServer(server, append(t.Aliases(), t.Name)...)
 }
+
+// Aliases are the other names that the server answers to.
+func (t *Settings) Aliases() []string { return slices.Concat(t.Spec.Server.Hosts, t.FormerNames) }
 
 func (t *Settings) keepCompleted(queue string) time.Duration {
 	return cmp.Or(t.Spec.Queues[queue].KeepCompleted, &t.Spec.Server.KeepCompleted).Std()

@@ -3,12 +3,11 @@ package state
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/admit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
@@ -55,7 +54,7 @@ func (s *State) newJob(c Caller, owner account.User, sub *api.Submission) (*job.
 		return nil, err
 	}
 	j := &job.Job{
-		ID: job.NewID(s.NextNumber), Owner: owner.Name, SubmitHost: c.Host,
+		ID: job.NewID(s.NextNumber), Owner: owner.Name, SubmitHost: c.Host, Dialect: sub.Dialect,
 		Options: sub.Options, Asked: sub.Resources, WorkDir: sub.WorkDir, Interactive: sub.Interactive,
 		Phase: job.Waiting, Created: s.now, Queued: s.now,
 	}
@@ -85,7 +84,7 @@ func (s *State) checkSubmission(owner account.User, sub *api.Submission) error {
 	if filter := s.Settings.Spec.Server.SubmitFilter; sub.Unfiltered && filter != "" {
 		return refusal.Errorf(refusal.FilterFirst, "%s", filter)
 	}
-	if err := errors.Join(sub.Options.Check(), sub.Payload.Check(), job.CheckPath("working directory", sub.WorkDir)); err != nil {
+	if err := errors.Join(dialect.Check(sub.Dialect), sub.Options.Check(), sub.Payload.Check(), job.CheckPath("working directory", sub.WorkDir)); err != nil {
 		return refusal.Errorf(refusal.BadValue, "%v", err)
 	}
 	switch limit := s.Settings.Spec.Server.MaxArraySize; {
@@ -128,11 +127,11 @@ func resolvePaths(j *job.Job) {
 			p.Host = j.SubmitHost
 		}
 	}
-	for letter, p := range map[byte]*job.Path{'o': &j.Stdout, 'e': &j.Stderr} {
+	for stream, p := range [...]*job.Path{job.StandardOutput: &j.Stdout, job.StandardError: &j.Stderr} {
 		host(p)
 		if p.Path == "" || strings.HasSuffix(p.Path, "/") {
 			folder := strings.TrimSuffix(cmp.Or(p.Path, j.WorkDir), "/")
-			p.Path = fmt.Sprintf("%s/%s.%c%d", folder, path.Base("./"+strings.TrimRight(j.Name, "/")), letter, j.ID.Number())
+			p.Path = folder + "/" + dialect.Of(j).OutputName(j, job.Stream(stream))
 		}
 	}
 	j.StageIn, j.StageOut = slices.Clone(j.StageIn), slices.Clone(j.StageOut)

@@ -4,9 +4,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -24,7 +24,7 @@ func (o *Order) Joined(stream string) string {
 	return stream
 }
 
-// letter is how options and file names call a stream.
+// letter is how qsub -k calls a stream.
 func letter(stream string) string { return stream[3:4] }
 
 // Path is the job's for a stream, as it was at the start.
@@ -74,58 +74,28 @@ func (o *Order) umask() int {
 // OutputMode is the permissions of new output files.
 func (o *Order) OutputMode() fs.FileMode { return fs.FileMode(0o666 &^ o.umask()) }
 
-// DefaultName is name.o7, or name.o7-2 for an element.
+// DefaultName is that of a stream's file if the job names only a folder.
 func (o *Order) DefaultName(stream string) string {
-	return filepath.Base(strings.TrimSuffix(o.Job.Name, o.suffix())) + "." + letter(stream) + Plain(o.Job.ID)
-}
-
-// suffix is what an element adds to the array's name and paths.
-func (o *Order) suffix() string {
-	if index, ok := o.Job.ID.Index(); ok {
-		return "-" + strconv.Itoa(index)
+	which := job.StandardOutput
+	if stream == Stderr {
+		which = job.StandardError
 	}
-	return ""
+	conventions := dialect.Of(o.Job)
+	return conventions.OutputName(o.Job, which) + conventions.OutputSuffix(o.Job)
 }
 
 // Destination is where a stream is delivered, given the job's path for it. Should that
 // prove to be a folder, the file goes into it under its DefaultName, without the suffix.
 func (o *Order) Destination(p job.Path) (path job.Path, suffix string) {
 	p.Path = o.Expand(p.Path, o.Job.WorkDir)
-	return p, o.suffix()
+	return p, dialect.Of(o.Job).OutputSuffix(o.Job)
 }
 
-// Expand replaces $NAME and ${NAME} in a path by the job's variables, and takes a
-// relative result as below dir. Other text, and unknown names, stay as they are.
+// Expand fills in the placeholders of a path, and takes a relative result as below dir.
 func (o *Order) Expand(path, dir string) string {
-	var out strings.Builder
-	// The submit folder was never typed, so a $ in its name is only a character.
-	if rest, ok := strings.CutPrefix(path, o.Job.WorkDir+"/"); ok {
-		out.WriteString(o.Job.WorkDir + "/")
-		path = rest
-	}
-	if strings.Contains(path, "$") {
-		path = o.Environment().expand(path)
-	}
-	out.WriteString(path)
-	if path = out.String(); filepath.IsAbs(path) {
+	path = dialect.Of(o.Job).ExpandPath(o.Job, path, func() map[string]string { return o.Environment() })
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return dir + "/" + path
-}
-
-func (e Environment) expand(text string) string {
-	pieces := strings.Split(text, "$")
-	for i, piece := range pieces[1:] {
-		rest := strings.TrimLeft(piece, "_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz")
-		name := piece[:len(piece)-len(rest)]
-		if inside, after, closed := strings.Cut(piece, "}"); closed && piece[0] == '{' {
-			name, rest = inside[1:], after
-		}
-		if value, ok := e[name]; ok {
-			pieces[i+1] = value + rest
-		} else {
-			pieces[i+1] = "$" + piece
-		}
-	}
-	return strings.Join(pieces, "")
 }
