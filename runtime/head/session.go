@@ -8,8 +8,10 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/legacy"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/pki"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 )
 
 // ordersAtOnce may share a write.
@@ -70,6 +72,7 @@ func (s *server) recall(host string, r link.Recalled) error {
 		s.Log.Warn().Str("host", host).Msg("recalled job refused: no server of this store gave it out")
 		return nil
 	}
+	legacy.Job(r.Job)
 	finished, err := s.view.Load().Fetch(s.store, r.Job.ID, r.Job.ID.Array())
 	if err == nil {
 		s.post(func(m *state.State) { m.Recall(host, r, finished) })
@@ -137,6 +140,7 @@ func (s *server) writeOrders(conn *link.Conn, orders []link.Order) error {
 func (s *server) complete(orders []link.Order) (complete []link.Order, err error) {
 	for _, o := range orders {
 		if o.Keep != nil {
+			wording.Fill(o.Keep) // a mom of the first release keeps only the fields for readers
 			o.Keep.Seal = s.identity.seal(o.Keep)
 		}
 		if o.Start != nil {

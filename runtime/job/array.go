@@ -25,7 +25,9 @@ type Array struct {
 	Started    int `json:"started,omitempty"` // at least once
 	Succeeded  int `json:"succeeded,omitempty"`
 	Failed     int `json:"failed,omitempty"`
-	// FirstFailure is the exit status of the first element to end with one other than 0.
+	// FirstFailedExit is the end of the first element that did not succeed.
+	FirstFailedExit *Exit `json:"firstFailedExit,omitempty"`
+	// FirstFailure is for readers: FirstFailedExit as TORQUE's number.
 	FirstFailure *int `json:"firstFailure,omitempty"`
 
 	Losses ArrayLosses `json:"losses,omitzero"`
@@ -67,7 +69,7 @@ func (j *Job) Element(index int) *Job {
 	e := *j
 	e.ID = j.ID.Element(index)
 	e.Name += "-" + strconv.Itoa(index)
-	e.Array, e.ExitStatus = nil, nil
+	e.Array, e.Exit, e.ExitStatus = nil, nil, nil
 	e.Events = slices.Clip(j.Events[:min(1, len(j.Events))])
 	for _, h := range j.Array.Held {
 		if h.Indices.Has(index) {

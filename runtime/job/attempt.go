@@ -88,7 +88,8 @@ type Stop struct {
 // Result is how an attempt, or one part of it, ended.
 type Result struct {
 	Cause   Cause     `json:"cause"`
-	Status  int       `json:"status"`            // exit_status
+	Exit    Exit      `json:"exit,omitzero"`
+	Status  int       `json:"status"`            // for readers: exit_status
 	Message string    `json:"message,omitempty"` // for the user, unless the script ended by itself
 	Time    time.Time `json:"time"`
 	// Unhealthy marks a NodeFault for which a health check keeps the node out, and will let it back in.
@@ -107,19 +108,6 @@ const (
 	Postponed   Cause = "postponed" // cannot start yet (stage-in): the job waits and tries again
 	NodeFault   Cause = "node"      // the script never ran: the job is requeued, and it counts against the node
 	Lost        Cause = "lost"      // may have run, with no exit record: requeued if rerunnable, else failed
-)
-
-// TORQUE's exit statuses for ends that are not the script's own.
-const (
-	StatusStartFailed = -1
-	StatusPrologue    = -2
-	StatusRetry       = -3
-	StatusLost        = -4
-	StatusOverMem     = -10
-	StatusOverWall    = -11
-	StatusOverCPU     = -12
-	StatusKilled      = 256 + 9
-	StatusDeleted     = 256 + 15
 )
 
 // Usage sums the parts. Walltime is the first node's.

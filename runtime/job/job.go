@@ -8,6 +8,9 @@ import (
 
 // Job is the record of a job, an array or an element. The server never changes
 // a record that it has published: it replaces it with a copy.
+//
+// The fields "for readers", here and in the types that it names, are empty inside the server.
+// They are made from the others when a job is sent to a client or a node.
 type Job struct {
 	ID         ID      `json:"id"`
 	Owner      string  `json:"owner"`
@@ -53,7 +56,9 @@ type Job struct {
 	Losses int `json:"losses,omitempty"`
 	// HeldForLosses is whether the server set the user hold because of them. The comment then says so.
 	HeldForLosses bool `json:"heldForLosses,omitempty"`
-	// ExitStatus is nil until the job is complete, and stays so if it was deleted before it ran.
+	// Exit is nil until the job is complete, and stays so if it was deleted before it ran.
+	Exit *Exit `json:"exit,omitempty"`
+	// ExitStatus is for readers: Exit as TORQUE's number.
 	ExitStatus *int    `json:"exitStatus,omitempty"`
 	Comment    string  `json:"comment,omitempty"`
 	Events     []Event `json:"events,omitempty"`
@@ -114,8 +119,13 @@ func (j *Job) AllHolds() Holds {
 	return j.Holds
 }
 
-// Succeeded reports whether the job is complete with status 0.
-func (j *Job) Succeeded() bool { return j.ExitStatus != nil && *j.ExitStatus == 0 }
+// Succeeded reports whether the job is complete with exit code 0.
+func (j *Job) Succeeded() bool {
+	if j.Exit == nil { // a server of the first release sends only the number
+		return j.ExitStatus != nil && *j.ExitStatus == 0
+	}
+	return j.Exit.Succeeded()
+}
 
 // Event is a line of the job's story, as tracejob tells it.
 type Event struct {

@@ -17,7 +17,7 @@ func TestAnEndRecordReadsBack(t *testing.T) {
 			Group: "lab", Queue: "batch", Account: "physics", Extension: "QOS:hi;GRES:matlab", Priority: new(-5), NoRerun: new(true), Exclusive: true,
 			Resources: resource.List{Nodes: "1:ppn=3:gpus=2", Walltime: 60},
 		},
-		Attempt: &job.Attempt{Started: time.Unix(400, 0), Parts: []job.Part{{Share: job.Share{Node: "n1", Slots: idset.Of(0, 1, 3)}}}, Result: &job.Result{Status: 2}},
+		Attempt: &job.Attempt{Started: time.Unix(400, 0), Parts: []job.Part{{Share: job.Share{Node: "n1", Slots: idset.Of(0, 1, 3)}}}, Result: &job.Result{Exit: job.Exit{Code: 2}}},
 	}
 	book := Book{"lab", time.Unix(500, 0)}
 	var r Reader

@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -47,7 +48,7 @@ func (b Book) Ended(j *job.Job) Record {
 		number("total_execution_slots", a.Procs()),
 		number("unique_node_count", len(a.Parts)),
 		number("end", a.End(b.Now).Unix()),
-		number("Exit_status", a.Result.Status),
+		number("Exit_status", pbs.ExitStatus(a.Result.Exit)),
 		number("resources_used.cput", int64(resource.Seconds(used.CPU))),
 		number("resources_used.vmem", used.VMem>>10)+"kb",
 		field("resources_used.walltime", resource.Seconds(used.Wall).String()),

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -48,8 +49,8 @@ func body(n job.Notice, server string) string {
 	if n.Point == 'b' {
 		return b.String()
 	}
-	if j.ExitStatus != nil {
-		line("Exit_status=%d", *j.ExitStatus)
+	if j.Exit != nil {
+		line("Exit_status=%d", pbs.ExitStatus(*j.Exit))
 	}
 	if j.Attempt != nil && j.Phase == job.Complete {
 		used := j.Attempt.Usage()

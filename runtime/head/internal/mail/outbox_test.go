@@ -10,7 +10,7 @@ import (
 )
 
 func ended(id job.ID, points string, status int) *job.Job {
-	return &job.Job{ID: id, Owner: "alice", SubmitHost: "login1", Phase: job.Complete, ExitStatus: &status,
+	return &job.Job{ID: id, Owner: "alice", SubmitHost: "login1", Phase: job.Complete, Exit: &job.Exit{Code: status},
 		Options: job.Options{Name: "sim", MailPoints: points}}
 }
 

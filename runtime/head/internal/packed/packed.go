@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/legacy"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -160,6 +161,8 @@ func (k *Kinds) Decode(stored []byte) (*Job, error) {
 	if err := json.Unmarshal(s.attached, &a); err != nil {
 		return nil, err
 	}
+	legacy.Attempt(a.Attempt)
+	legacy.Array(a.Array)
 	p.attempt, p.lists = a.Attempt, a.Lists
 	if !busy(p.kind.Phase, a.Array) && len(a.Depends) == 0 {
 		return p, nil
@@ -177,6 +180,7 @@ func (k *Kinds) find(text []byte) (*job.Job, error) {
 	if err := json.Unmarshal(text, kind); err != nil {
 		return nil, err
 	}
+	legacy.Job(kind)
 	if k.byText == nil || len(k.byText) == maxKinds {
 		k.byText = map[string]*job.Job{}
 	}

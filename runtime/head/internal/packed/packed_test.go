@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/legacy"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -78,6 +79,7 @@ func TestNothingIsLost(t *testing.T) {
 	for seed := range uint64(500) {
 		j := new(job.Job)
 		randomize(reflect.ValueOf(j).Elem(), rand.New(rand.NewPCG(seed, 0)))
+		legacy.Job(j) // a record has no fields for readers
 		want := text(t, j)
 		kept, stored := kinds.Pack(j)
 		loaded, err := kinds.Decode(stored)

@@ -10,6 +10,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -54,6 +55,7 @@ func Jobs(v *state.View, q api.JobQuery, only *job.Job, after job.ID, now time.T
 func Job(v *state.View, j *job.Job, now time.Time) api.Job {
 	d := api.Job{Job: *j, State: j.State(now), Dependents: v.Dependents(j.ID)}
 	d.Depends = v.Depends(j)
+	wording.Fill(&d.Job)
 	d.Comment = comment(v, j, now)
 	return d
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/dialect/maui"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -22,7 +23,7 @@ func Outlook(v *state.View, c state.Caller, id job.ID, now time.Time) (api.Outlo
 	r := newReporter(v, now, true)
 	described, entry := r.describe(j)
 	o := api.Outlook{
-		Now: r.now, ScheduledJob: described, Resources: j.Resources, ExitStatus: j.ExitStatus, Comment: j.Comment,
+		Now: r.now, ScheduledJob: described, Resources: j.Resources, ExitStatus: wording.ExitStatus(j.Exit), Comment: j.Comment,
 		Equivalents: r.snapshot.Cluster.Equivalents(entry.Request),
 		Flags:       maui.JobFlags(j, maui.JobPolicy{Preemptor: entry.Preemptor, Preemptee: entry.Preemptee, Reservation: entry.Reservation}),
 	}

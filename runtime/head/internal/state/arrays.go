@@ -21,8 +21,8 @@ func (s *State) countElement(old, e *job.Job) {
 	}
 	addElement(a, old, -1)
 	addElement(a, e, +1)
-	if e.ExitStatus != nil && !e.Succeeded() && a.FirstFailure == nil {
-		a.FirstFailure = e.ExitStatus
+	if e.Exit != nil && !e.Succeeded() && a.FirstFailedExit == nil {
+		a.FirstFailedExit = e.Exit
 	}
 	if old != nil && progress(a) == progress(before.Array) {
 		return
@@ -85,11 +85,11 @@ func (s *State) completeIfSpent(j *job.Job) {
 	if j.Phase == job.Complete || !a.Pending.IsZero() || a.Unfinished > 0 {
 		return
 	}
-	status := a.FirstFailure
+	exit := a.FirstFailedExit
 	if a.Succeeded == a.Indices.Len() {
-		status = new(0)
+		exit = &job.Exit{}
 	}
-	s.complete(j, status)
+	s.complete(j, exit)
 	s.note(j, "array ended: %d succeeded, %d failed, %d deleted while waiting", a.Succeeded, a.Failed, a.Cancelled.Len())
 	if a.Started > 0 {
 		s.notify(j, 'e', j.Events[len(j.Events)-1].Text)

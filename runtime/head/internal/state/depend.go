@@ -155,10 +155,10 @@ func (s *State) cancelDependent(j *job.Job, d job.Dependency) {
 		// Elements with a record hold the list too, and are cancelled in their turn.
 		a.Cancelled = a.Cancelled.Union(a.Pending)
 		takePending(a, a.Pending)
-		a.FirstFailure = cmp.Or(a.FirstFailure, new(job.StatusDeleted))
+		a.FirstFailedExit = cmp.Or(a.FirstFailedExit, new(job.ExitDeleted.Exit()))
 		j.DependLists = nil
 	} else {
-		s.complete(j, new(job.StatusDeleted))
+		s.complete(j, new(job.ExitDeleted.Exit()))
 	}
 	s.save(j, s.account(s.book().Aborted(j)))
 	s.notify(j, 'a', j.Comment)
@@ -184,7 +184,7 @@ func judge(d job.Dependency, parent *job.Job) verdict {
 	switch {
 	case d.Type == job.After && parent.Attempt != nil && parent.Attempt.Launched,
 		d.Type == job.AfterOK && parent.Succeeded(),
-		d.Type == job.AfterNotOK && parent.ExitStatus != nil && !parent.Succeeded(),
+		d.Type == job.AfterNotOK && parent.Exit != nil && !parent.Succeeded(),
 		d.Type == job.AfterAny && over:
 		return met
 	case over:

@@ -66,9 +66,9 @@ func (m *modelMom) report(p *process) {
 	}
 }
 
-func (m *modelMom) exit(p *process, cause job.Cause, status int) {
+func (m *modelMom) exit(p *process, cause job.Cause, exit job.Exit) {
 	p.Stage, p.HasFiles = job.Exited, m.w.IntN(2) == 0
-	p.Result = &job.Result{Cause: cause, Status: status, Message: string(cause)}
+	p.Result = &job.Result{Cause: cause, Exit: exit, Message: string(cause)}
 	m.report(p)
 }
 
@@ -127,16 +127,16 @@ func (m *modelMom) work(p *process) {
 	switch w := m.w; {
 	case p.Stage >= job.Exited, m.frozen && m.paused():
 	case p.stopped:
-		m.exit(p, job.Stopped, job.StatusDeleted)
+		m.exit(p, job.Stopped, job.ExitStopped.Exit())
 	case p.Stage == job.Claimed && !p.lease.Valid(w.uptime) && w.flaw != ignoresLease:
 		p.expired = true
 	case p.Stage == job.Claimed && w.IntN(15) == 0:
-		m.exit(p, job.NodeFault, job.StatusRetry)
+		m.exit(p, job.NodeFault, job.ExitNotStarted.Exit())
 	case p.Stage == job.Claimed:
 		m.begin(p)
 	case p.start.Rank == 0:
 		p.status = new(w.IntN(2) * 7)
-		m.exit(p, job.ScriptEnded, *p.status)
+		m.exit(p, job.ScriptEnded, job.Exit{Code: *p.status})
 	}
 }
 
@@ -191,7 +191,7 @@ func (m *modelMom) suffer() {
 	case 0:
 		for _, p := range m.parts {
 			if p.Stage < job.Exited {
-				m.exit(p, job.Lost, job.StatusLost)
+				m.exit(p, job.Lost, job.ExitLost.Exit())
 			}
 		}
 	case 1:

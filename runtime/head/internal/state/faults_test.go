@@ -163,9 +163,9 @@ func (w *world) checkJob(j *job.Job, ends int) {
 		}
 		byAttempt[p.Attempt] = p
 	}
-	if j.ExitStatus != nil && (*j.ExitStatus == 0 || *j.ExitStatus == 7) {
-		if p := byAttempt[attempts]; p == nil || p.status == nil || *p.status != *j.ExitStatus {
-			w.fail("%s reports %d, which its script did not exit with", j.ID, *j.ExitStatus)
+	if j.Exit != nil && j.Exit.Kind == job.ExitNormal {
+		if p := byAttempt[attempts]; p == nil || p.status == nil || *p.status != j.Exit.Code {
+			w.fail("%s reports %d, which its script did not exit with", j.ID, j.Exit.Code)
 		}
 	}
 }

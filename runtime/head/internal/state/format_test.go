@@ -15,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -46,11 +47,24 @@ func contents(t *testing.T, disk memory, now time.Time) []byte {
 				payload, _ := Payload(disk, id)
 				j = edit(j)
 				j.Depends = s.Depends(j)
-				line(j, s.Job(id) != nil, payload)
+				wording.Fill(j)
+				line(asReleased(j), s.Job(id) != nil, payload)
 			}
 		}
 	}
 	return out.Bytes()
+}
+
+// asReleased leaves of an edited job what a reader of the first release sees.
+func asReleased(j *job.Job) *job.Job {
+	j.Exit = nil
+	if j.Array != nil {
+		j.Array.FirstFailedExit = nil
+	}
+	if j.Attempt != nil && j.Attempt.Result != nil {
+		j.Attempt.Result.Exit = job.Exit{}
+	}
+	return j
 }
 
 // Each file in testdata is a store as some release wrote it, and is never changed.

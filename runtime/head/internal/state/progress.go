@@ -79,9 +79,9 @@ func (s *State) overrun(j *job.Job) *job.Result {
 	r := &job.Result{Cause: job.OverLimit, Time: s.now}
 	switch {
 	case limits.CPUTime > 0 && used.CPU > limits.CPUTime.Std():
-		r.Status, r.Message = job.StatusOverCPU, fmt.Sprintf("cput %.0f exceeded limit %d", math.Ceil(used.CPU.Seconds()), limits.CPUTime)
+		r.Exit, r.Message = job.ExitOverCPUTime.Exit(), fmt.Sprintf("cput %.0f exceeded limit %d", math.Ceil(used.CPU.Seconds()), limits.CPUTime)
 	case !limits.VMem.IsZero() && used.VMem > limits.VMem.Bytes():
-		r.Status, r.Message = job.StatusOverMem, fmt.Sprintf("vmem job total %d kb exceeded limit %d kb", used.VMem>>10, limits.VMem.Bytes()>>10)
+		r.Exit, r.Message = job.ExitOverMemory.Exit(), fmt.Sprintf("vmem job total %d kb exceeded limit %d kb", used.VMem>>10, limits.VMem.Bytes()>>10)
 	default:
 		return nil
 	}
@@ -102,14 +102,14 @@ func (s *State) partEnded(j *job.Job, rank int, r job.Result) {
 	a := j.Attempt
 	r.Message = oneLine(r.Message)
 	if rank > 0 && r.Cause != job.OverLimit && r.Cause != job.Rejected && a.Launched {
-		r.Cause, r.Status = job.Lost, job.StatusLost // the script is under way, whatever the node calls it
+		r.Cause, r.Exit = job.Lost, job.ExitLost.Exit() // the script is under way, whatever the node calls it
 		r.Message = cmp.Or(r.Message, "the job's part on "+a.Parts[rank].Node+" ended")
 	}
 	if r.Cause == job.Lost && !a.Launched {
-		r.Cause, r.Status = job.NodeFault, job.StatusRetry
+		r.Cause, r.Exit = job.NodeFault, job.ExitNotStarted.Exit()
 	}
-	if r.Cause == job.Stopped && r.Status != job.StatusKilled {
-		r.Status = job.StatusDeleted // a script that traps TERM and exits 0 has not succeeded
+	if r.Cause == job.Stopped && r.Exit != (job.Exit{Kind: job.ExitStopped, Signal: job.SignalKill}) {
+		r.Exit = job.ExitStopped.Exit() // a script that traps TERM and exits 0 has not succeeded
 	}
 
 	switch first := a.Result == nil; {
@@ -122,7 +122,7 @@ func (s *State) partEnded(j *job.Job, rank int, r job.Result) {
 		// An overrun on another node is often what made the script end.
 		r.Cause == job.OverLimit && a.Result.Cause == job.ScriptEnded,
 		// The script finished its work before it could be stopped.
-		r.Cause == job.ScriptEnded && r.Status == 0 && a.Result.Cause == job.Lost:
+		r.Cause == job.ScriptEnded && r.Exit.Succeeded() && a.Result.Cause == job.Lost:
 		a.Result = &r
 	}
 }
@@ -170,7 +170,7 @@ func (s *State) carryOn(j *job.Job, durable bool) {
 func (s *State) neverRan(j *job.Job, rank int) {
 	a := j.Attempt
 	if a.Parts[rank].Stage = job.Finished; rank == 0 && a.Result == nil {
-		a.Result = &job.Result{Cause: job.Stopped, Status: job.StatusDeleted, Time: s.now}
+		a.Result = &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit(), Time: s.now}
 	}
 }
 

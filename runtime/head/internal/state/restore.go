@@ -220,7 +220,7 @@ func (s *State) makeRoomFor(j, known *job.Job, finished Archived) {
 		array.Comment = "Submitted after the backup that the server was restored from: only the elements that had started are known"
 	}
 	array = edit(array)
-	array.Phase, array.ExitStatus = job.Waiting, nil
+	array.Phase, array.Exit = job.Waiting, nil
 	array.Array.Indices, array.Array.Pending = array.Array.Indices.Union(idset.Of(index)), array.Array.Pending.Union(idset.Of(index))
 	addElement(array.Array, known, -1)
 	s.save(array)

@@ -89,7 +89,7 @@ func TestAJobThatEndedAfterTheBackupIsChargedOnce(t *testing.T) {
 	w, id := withJobOfAlice(t)
 	w.restore(maps.Clone(w.disk), w.now)
 	ended := edit(w.server.record(id))
-	ended.Phase, ended.ExitStatus = job.Complete, new(0)
+	ended.Phase, ended.Exit = job.Complete, &job.Exit{}
 	ended.Attempt = &job.Attempt{
 		Number: 1, Started: w.now, Launched: true, Result: &job.Result{Cause: job.ScriptEnded},
 		Parts: []job.Part{{Share: job.Share{Node: "n1"}, Stage: job.Finished, Usage: job.Usage{Wall: time.Hour}}},

@@ -112,8 +112,8 @@ func recordOps(j *job.Job, stored []byte) []store.Op {
 	}
 }
 
-// complete marks an edited job as finished. status is nil if it never ran.
-func (s *State) complete(j *job.Job, status *int) {
-	j.Phase, j.ExitStatus, j.Ended = job.Complete, status, s.now
+// complete marks an edited job as finished. exit is nil if it never ran.
+func (s *State) complete(j *job.Job, exit *job.Exit) {
+	j.Phase, j.Exit, j.Ended = job.Complete, exit, s.now
 	j.DependLists, j.Awaited, j.Groups = nil, 0, nil
 }

@@ -195,7 +195,7 @@ func (s *State) writeOff(j *job.Job, rank int, why string) {
 	a, part := j.Attempt, &j.Attempt.Parts[rank]
 	if part.Stage < job.Exited {
 		part.Usage.Wall = max(part.Usage.Wall, a.Elapsed(s.now))
-		s.partEnded(j, rank, job.Result{Cause: job.Lost, Status: job.StatusLost, Message: why, Time: s.now})
+		s.partEnded(j, rank, job.Result{Cause: job.Lost, Exit: job.ExitLost.Exit(), Message: why, Time: s.now})
 	} else if rank == 0 && part.Stage == job.Exited {
 		a.Undelivered = why
 	}

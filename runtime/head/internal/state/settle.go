@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -32,14 +33,23 @@ func runsAgain(j *job.Job) bool {
 	return false
 }
 
+// yieldsToDeletion reports whether an end says less than that the job was deleted.
+func yieldsToDeletion(e job.Exit) bool {
+	switch e.Kind {
+	case job.ExitStartFailed, job.ExitPrologueRefused, job.ExitNotStarted, job.ExitLost:
+		return true
+	}
+	return false
+}
+
 // settle closes an edited job's attempt, all of whose parts are finished.
 func (s *State) settle(j *job.Job) {
 	a := j.Attempt
 	if !a.Suspended.IsZero() {
 		a.Paused, a.Suspended = a.Paused+max(0, s.now.Sub(a.Suspended)), time.Time{}
 	}
-	if a.Stop != nil && !a.Stop.Requeue && a.Result.Status < 0 && a.Result.Cause != job.OverLimit {
-		a.Result = &job.Result{Cause: job.Stopped, Status: job.StatusDeleted, Time: s.now} // deleted, whatever else befell it
+	if a.Stop != nil && !a.Stop.Requeue && yieldsToDeletion(a.Result.Exit) {
+		a.Result = &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit(), Time: s.now} // deleted, whatever else befell it
 	}
 	why := a.Result.Message
 	if a.Result.Cause == job.Stopped && a.Stop != nil {
@@ -50,7 +60,7 @@ func (s *State) settle(j *job.Job) {
 	}
 	used := a.Usage()
 	s.note(j, "Exit_status=%d resources_used.cput=%s resources_used.mem=%dkb resources_used.walltime=%s",
-		a.Result.Status, resource.Seconds(used.CPU), used.Mem>>10, resource.Seconds(used.Wall))
+		pbs.ExitStatus(a.Result.Exit), resource.Seconds(used.CPU), used.Mem>>10, resource.Seconds(used.Wall))
 	s.atomically(func() {
 		s.write(s.account(s.book().Ended(j)))
 		if runsAgain(j) {
@@ -87,7 +97,7 @@ func (s *State) backToQueue(j *job.Job, why string) {
 
 func (s *State) finish(j *job.Job, why string) {
 	a := j.Attempt
-	s.complete(j, new(a.Result.Status))
+	s.complete(j, new(a.Result.Exit))
 	if a.Result.Cause != job.ScriptEnded && why != "" && a.Stop == nil {
 		s.note(j, "%s", why)
 	}

@@ -51,7 +51,7 @@ var wideChanges = []struct {
 		parent := r.submit(0)
 		r.submitMany(n, dependOn(job.AfterOK, parent)...)
 		return func() error { return r.Delete(r.alice, parent, api.Deletion{}) },
-			r.count(func(j *job.Job) bool { return j.ExitStatus != nil })
+			r.count(func(j *job.Job) bool { return j.Exit != nil })
 	}},
 	{"LeaveQstat", func(r *workflowRig, n int) (func() error, func() int) {
 		r.submitMany(n)
@@ -133,7 +133,7 @@ func TestDeleteAllIsAnsweredWhenAllIsStored(t *testing.T) {
 
 	r.restart()
 	for _, id := range append(children, array) {
-		if j := r.Job(id); j.Phase != job.Complete || j.ExitStatus != nil { // not cancelled as a dependent
+		if j := r.Job(id); j.Phase != job.Complete || j.Exit != nil { // not cancelled as a dependent
 			t.Fatalf("%s: %v", id, j.Events)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -101,12 +102,12 @@ func (s *Site) findJob(v visit) (*job.Job, error) {
 
 func ending(j *job.Job) string {
 	switch {
-	case j.ExitStatus == nil:
+	case j.Exit == nil:
 		return "deleted"
 	case j.Succeeded():
 		return "succeeded"
 	}
-	return fmt.Sprint("failed, exit status ", *j.ExitStatus)
+	return fmt.Sprint("failed, exit status ", *wording.ExitStatus(j.Exit))
 }
 
 func factsOf(j *job.Job) []fact {

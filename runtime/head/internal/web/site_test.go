@@ -85,7 +85,7 @@ func TestAJobsPage(t *testing.T) {
 	c.get("/jobs/4%5B%5D").says("10: 10 waiting")
 	c.get("/jobs/4%5B3%5D").says("sweep-3")
 
-	progress.Stage, progress.Result = job.Exited, &job.Result{Cause: job.ScriptEnded, Status: 3}
+	progress.Stage, progress.Result = job.Exited, &job.Result{Cause: job.ScriptEnded, Exit: job.Exit{Code: 3}}
 	c.Progress("gpu1", progress)
 	c.turn()
 	c.get("/jobs?show=finished").says("protein", "failed, exit status 3")

@@ -51,7 +51,7 @@ func (m *mom) lostProgress(r *run) link.Progress {
 	m.mu.Lock()
 	p := r.progress
 	m.mu.Unlock()
-	p.Result = &job.Result{Cause: job.Lost, Status: job.StatusLost, Time: time.Now(),
+	p.Result = &job.Result{Cause: job.Lost, Exit: job.ExitLost.Exit(), Time: time.Now(),
 		Message: fmt.Sprintf("node failure: %s restarted, or the job's supervisor there was killed", m.Name)}
 	return p
 }

@@ -112,7 +112,7 @@ func (r *rig) ended(store string, number int64) (link.Key, runfolder.Folder) {
 	r.check(os.MkdirAll(filepath.Dir(string(o.Folder)), 0o755))
 	must(o.Folder.Claim(must(json.Marshal(o)), "", func() bool { return true })).Release()
 	r.check(os.WriteFile(o.Folder.File(runfolder.Script), []byte("exit 7"), 0o700))
-	r.check(o.Folder.Record(link.Progress{Key: o.Key(), Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded, Status: 7}}))
+	r.check(o.Folder.Record(link.Progress{Key: o.Key(), Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded, Exit: job.Exit{Code: 7}}}))
 	return o.Key(), o.Folder
 }
 
@@ -144,7 +144,7 @@ func TestOnlyTheAttemptsOwnServerIsHeard(t *testing.T) {
 	if _, _, hello := r.session(0, link.Welcome{Store: "ours", Epoch: 4}); hello != nil {
 		t.Error("a deposed server got a session")
 	}
-	if _, _, hello := r.session(0, link.Welcome{Store: "ours", Epoch: 6}); hello == nil || len(hello.Attempts) != 1 || hello.Attempts[0].Result.Status != 7 {
+	if _, _, hello := r.session(0, link.Welcome{Store: "ours", Epoch: 6}); hello == nil || len(hello.Attempts) != 1 || hello.Attempts[0].Result.Exit.Code != 7 {
 		t.Errorf("the attempt's own store is told %+v", hello)
 	}
 }

@@ -66,16 +66,16 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	o := r.order
 	var err error
 	if o.User, err = m.identify(link.Owner{User: o.Job.Owner, Group: o.Job.Group}); errors.As(err, new(stranger)) {
-		return nil, &job.Result{Cause: job.Rejected, Status: job.StatusStartFailed, Message: err.Error()}
+		return nil, &job.Result{Cause: job.Rejected, Exit: job.ExitStartFailed.Exit(), Message: err.Error()}
 	} else if err != nil {
-		return nil, &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: err.Error()}
+		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: err.Error()}
 	}
 	if unfit := m.health.recheck(r.stopping, func(c spec.HealthCheck) bool { return c.AtJobStart }); unfit != "" {
-		return nil, &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: unfit, Unhealthy: true}
+		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: unfit, Unhealthy: true}
 	}
 	// A start that has been given up must not touch the files of the run that took its place.
 	if _, wanted := m.awaitLease(r); !wanted {
-		return nil, &job.Result{Cause: job.Stopped, Status: job.StatusDeleted}
+		return nil, &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit()}
 	}
 	if o.Rank == 0 {
 		err = m.stageIn(r.stopping, o)
@@ -88,16 +88,16 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	o.Lease = &lease
 	switch {
 	case !wanted:
-		return nil, &job.Result{Cause: job.Stopped, Status: job.StatusDeleted}
+		return nil, &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit()}
 	case err != nil:
-		return nil, &job.Result{Cause: job.Postponed, Status: job.StatusRetry, Message: err.Error()}
+		return nil, &job.Result{Cause: job.Postponed, Exit: job.ExitNotStarted.Exit(), Message: err.Error()}
 	}
 	if o.Rank == 0 && !o.Job.Interactive { // others must not find a script there
 		o.Spare, _ = m.spares.take(seriesOf(o.Job))
 	}
 	supervisor, err := m.pool.hand(o, func() { m.confine(o, config.Node) })
 	if err != nil {
-		return nil, &job.Result{Cause: job.NodeFault, Status: job.StatusRetry, Message: fmt.Sprintf("cannot set the job up on %s: %v", m.Name, err)}
+		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: fmt.Sprintf("cannot set the job up on %s: %v", m.Name, err)}
 	}
 	return supervisor, nil
 }

@@ -75,7 +75,7 @@ func TestVersion1StaysReadable(t *testing.T) {
 		t.Errorf("order %+v, %v", o, err)
 	}
 	end, ok := f.End()
-	if !ok || end.Stage != job.Exited || end.Result.Status != 7 || !end.HasFiles {
+	if !ok || end.Stage != job.Exited || end.Result.Exit.Code != 7 || !end.HasFiles {
 		t.Fatalf("with a torn last line the end is %+v", end)
 	}
 	end.Stage = job.Finished

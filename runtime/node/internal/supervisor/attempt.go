@@ -148,9 +148,13 @@ func (a *attempt) run() {
 }
 
 // decide ends the attempt, unless something already has.
-func (a *attempt) decide(cause job.Cause, status int, format string, args ...any) {
+func (a *attempt) decide(cause job.Cause, kind job.ExitKind, format string, args ...any) {
+	a.conclude(job.Result{Cause: cause, Exit: kind.Exit(), Message: fmt.Sprintf(format, args...)})
+}
+
+func (a *attempt) conclude(r job.Result) {
 	if a.verdict == nil {
-		a.verdict = &job.Result{Cause: cause, Status: status, Message: fmt.Sprintf(format, args...)}
+		a.verdict = &r
 		a.grace = a.KillDelay.Std()
 	}
 }
@@ -161,7 +165,7 @@ func (a *attempt) explain() {
 		what := "job killed"
 		if a.script == nil {
 			what = "job not started"
-		} else if v.Status == statusOutputLost {
+		} else if v.Exit.Kind == job.ExitOutputLost {
 			what = "job failed"
 		}
 		a.say("=>> PBS: %s: %s", what, v.Message)
@@ -203,7 +207,7 @@ func (a *attempt) await(limit time.Duration, done func() bool) bool {
 		case f := <-a.calls:
 			f()
 		case <-a.shutdown:
-			a.decide(job.Lost, job.StatusLost, "node %s is shutting down", a.Share.Node)
+			a.decide(job.Lost, job.ExitLost, "node %s is shutting down", a.Share.Node)
 		case <-timer.C:
 			return false
 		}

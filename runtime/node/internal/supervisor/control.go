@@ -60,7 +60,7 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 	case r.Terminal != nil:
 		a.attachTerminal(*r.Terminal, conn)
 	case r.Kill:
-		a.decide(job.Lost, job.StatusLost, "the run was purged from %s", a.Share.Node)
+		a.decide(job.Lost, job.ExitLost, "the run was purged from %s", a.Share.Node)
 		a.grace, a.abandoned = 0, true
 	case r.Amend != nil:
 		a.amend(*r.Amend)
@@ -80,7 +80,7 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 func (a *attempt) amend(m link.Amend) {
 	if m.Stop != nil {
 		first := a.verdict == nil
-		a.decide(job.Stopped, job.StatusDeleted, "%s", m.Stop.Reason)
+		a.decide(job.Stopped, job.ExitStopped, "%s", m.Stop.Reason)
 		if grace := m.Stop.Grace.Std(); first || grace < a.grace && a.verdict.Cause == job.Stopped {
 			a.grace = grace
 		}

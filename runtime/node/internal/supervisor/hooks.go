@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/hook"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
@@ -29,11 +30,11 @@ func (a *attempt) prologues() {
 		switch {
 		case err == nil:
 		case errors.Is(err, hookFailure(1)):
-			a.decide(job.Rejected, job.StatusPrologue, "%v", err)
+			a.decide(job.Rejected, job.ExitPrologueRefused, "%v", err)
 		case h.AsUser && !errors.Is(err, hook.ErrUnusable): // what fails with one user's rights says nothing of the node
-			a.decide(job.Postponed, job.StatusRetry, "%v", err)
+			a.decide(job.Postponed, job.ExitNotStarted, "%v", err)
 		default:
-			a.decide(job.NodeFault, job.StatusRetry, "%v", err)
+			a.decide(job.NodeFault, job.ExitNotStarted, "%v", err)
 		}
 	}
 }
@@ -51,7 +52,7 @@ func (a *attempt) epilogues() {
 		used := fmt.Sprintf("cput=%s,vmem=%dkb,walltime=%s,mem=%dkb,energy_used=0",
 			resource.Seconds(u.CPU), u.VMem>>10, resource.Seconds(u.Wall), u.Mem>>10)
 		err := a.runHook(h, true, strconv.Itoa(a.progress.Session), a.Requested, used,
-			a.Queue, a.Account, strconv.Itoa(a.verdict.Status), a.Folder.File(runfolder.Script))
+			a.Queue, a.Account, strconv.Itoa(pbs.ExitStatus(a.verdict.Exit)), a.Folder.File(runfolder.Script))
 		if err != nil {
 			a.note("%v", err)
 		}

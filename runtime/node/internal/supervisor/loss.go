@@ -4,21 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"syscall"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
 )
 
-const (
-	statusOverFile = 128 + int(syscall.SIGXFSZ)
-	// statusOutputLost is EX_IOERR.
-	statusOutputLost = 74
-	// mostLost is how much of a stream may be lost before the job is ended. A disk
-	// that is full for a moment should not cost a long job more than some lines of its log.
-	mostLost = 1 << 20
-)
+// mostLost is how much of a stream may be lost before the job is ended. A disk
+// that is full for a moment should not cost a long job more than some lines of its log.
+const mostLost = 1 << 20
 
 // writeFailed ends the job at once if the script's output has met a limit, or much of it is lost.
 func (a *attempt) writeFailed(p *pipe, lost int, err error) {
@@ -53,19 +47,19 @@ func (a *attempt) reportLoss(p *pipe) {
 	var flood *floodError
 	switch {
 	case errors.Is(p.failure, errFileLimit):
-		a.failOutput(statusOverFile, a.overFileText())
+		a.failOutput(job.ExitOverFileSize, a.overFileText())
 	case !errors.As(p.failure, &flood):
-		a.failOutput(statusOutputLost, p.loss())
+		a.failOutput(job.ExitOutputLost, p.loss())
 	case a.flood == nil: // the other stream may meet the guard too
 		a.flood = flood
-		a.failOutput(statusOverFile, flood.Error())
+		a.failOutput(job.ExitOverFileSize, flood.Error())
 	}
 }
 
 // failOutput makes the job fail for output that it has lost. If it has failed already, it adds to the reason.
-func (a *attempt) failOutput(status int, text string) {
+func (a *attempt) failOutput(kind job.ExitKind, text string) {
 	if a.verdict == nil || a.verdict.Cause == job.ScriptEnded {
-		a.overLimit(status, "%s", text)
+		a.overLimit(kind, "%s", text)
 		return
 	}
 	a.note("%s", text)

@@ -97,11 +97,11 @@ func (a *attempt) check() {
 	case mem > 0 && used.Mem > mem && !a.Cgroups.Memory:
 		a.overMemory(used.Mem)
 	case !a.VMem.IsZero() && used.VMem > a.VMem.Bytes():
-		a.overLimit(job.StatusOverMem, "vmem job total %d kb exceeded limit %d kb", used.VMem>>10, a.VMem.Bytes()>>10)
+		a.overLimit(job.ExitOverMemory, "vmem job total %d kb exceeded limit %d kb", used.VMem>>10, a.VMem.Bytes()>>10)
 	case a.CPUTime > 0 && used.CPU > a.CPUTime.Std():
-		a.decide(job.OverLimit, job.StatusOverCPU, "cput %.0f exceeded limit %d", math.Ceil(used.CPU.Seconds()), int64(a.CPUTime))
+		a.decide(job.OverLimit, job.ExitOverCPUTime, "cput %.0f exceeded limit %d", math.Ceil(used.CPU.Seconds()), int64(a.CPUTime))
 	case a.remaining() <= 0:
-		a.decide(job.OverLimit, job.StatusOverWall, "walltime %d exceeded limit %d", used.Wall/time.Second, a.walltime/time.Second)
+		a.decide(job.OverLimit, job.ExitOverWalltime, "walltime %d exceeded limit %d", used.Wall/time.Second, a.walltime/time.Second)
 	case !time.Now().Before(a.nextReport):
 		a.report()
 	}

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
 )
@@ -188,7 +189,7 @@ func (a *attempt) closeOutput() {
 			continue
 		}
 		text := fmt.Sprintf("the end of %s may be lost: %v", s.name, err)
-		a.failOutput(statusOutputLost, text)
+		a.failOutput(job.ExitOutputLost, text)
 		if s != a.stderr {
 			a.say("=>> PBS: %s", text)
 		}

@@ -17,9 +17,9 @@ func (a *attempt) checkKernelLimits() {
 	case a.killedForMemory():
 		a.overNodeMemory()
 	case !a.FileSize.IsZero() && a.fatal == syscall.SIGXFSZ:
-		a.overLimit(statusOverFile, "%s", a.overFileText())
+		a.overLimit(job.ExitOverFileSize, "%s", a.overFileText())
 	case a.PCPUTime > 0 && a.fatal == syscall.SIGXCPU:
-		a.overLimit(job.StatusOverCPU, "pcput %d exceeded limit %[1]d", int64(a.PCPUTime))
+		a.overLimit(job.ExitOverCPUTime, "pcput %d exceeded limit %[1]d", int64(a.PCPUTime))
 	}
 }
 
@@ -40,10 +40,10 @@ func (a *attempt) killedForMemory() bool {
 // overNodeMemory ends a job that has lost a process because the node ran out of memory, not the job.
 func (a *attempt) overNodeMemory() {
 	if a.Share.Mem > 0 {
-		a.overLimit(job.StatusOverMem, "node %s ran out of memory, though the job was within its limit of %d kb", a.Share.Node, a.Share.Mem>>10)
+		a.overLimit(job.ExitOverMemory, "node %s ran out of memory, though the job was within its limit of %d kb", a.Share.Node, a.Share.Mem>>10)
 		return
 	}
-	a.overLimit(job.StatusOverMem, "node %s ran out of memory, and the job had asked for none; ask for it with -l mem=", a.Share.Node)
+	a.overLimit(job.ExitOverMemory, "node %s ran out of memory, and the job had asked for none; ask for it with -l mem=", a.Share.Node)
 }
 
 func (a *attempt) overMemory(peak int64) {
@@ -52,17 +52,17 @@ func (a *attempt) overMemory(peak int64) {
 	if a.Parallel {
 		where = " (the job's share of " + a.Share.Node + ")"
 	}
-	a.overLimit(job.StatusOverMem, "mem job total %d kb exceeded limit %d kb%s", a.progress.Usage.Mem>>10, a.Share.Mem>>10, where)
+	a.overLimit(job.ExitOverMemory, "mem job total %d kb exceeded limit %d kb%s", a.progress.Usage.Mem>>10, a.Share.Mem>>10, where)
 }
 
 // overLimit ends the job with no grace, in which it would only take more.
 // It overrules the script's own status, because what the script left running is the job's too.
-func (a *attempt) overLimit(status int, format string, args ...any) {
+func (a *attempt) overLimit(kind job.ExitKind, format string, args ...any) {
 	if a.verdict != nil && a.verdict.Cause == job.ScriptEnded {
 		a.verdict = nil
 	}
 	if a.verdict == nil {
-		a.decide(job.OverLimit, status, format, args...)
+		a.decide(job.OverLimit, kind, format, args...)
 		a.grace = 0
 	}
 }

@@ -18,7 +18,7 @@ import (
 func (a *attempt) prepare() {
 	for _, step := range []func() error{a.writeFiles, a.makeTmpDir, a.confine, a.openOutput} {
 		if err := step(); err != nil {
-			a.decide(job.NodeFault, job.StatusRetry, "%v", err)
+			a.decide(job.NodeFault, job.ExitNotStarted, "%v", err)
 		}
 		if a.verdict != nil {
 			return
@@ -101,9 +101,9 @@ func (a *attempt) asUser(work func() error) error {
 // blame ends an attempt that cannot use one of the user's paths.
 func (a *attempt) blame(err error) {
 	if errors.Is(err, errNoAnswer) || errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.EIO) {
-		a.decide(job.NodeFault, job.StatusRetry, "%v", err)
+		a.decide(job.NodeFault, job.ExitNotStarted, "%v", err)
 	}
-	a.decide(job.Rejected, job.StatusStartFailed, "%v", err)
+	a.decide(job.Rejected, job.ExitStartFailed, "%v", err)
 }
 
 // cleanUp removes all but the run folder, and a cgroup that is kept as a spare.

@@ -92,7 +92,7 @@ func (a *attempt) endProcesses() {
 	}
 	a.poll(grace, began, a.empty)
 	if a.verdict.Cause == job.Stopped && a.grace > 0 && a.script != nil && !a.script.ended {
-		a.verdict.Status = job.StatusKilled
+		a.verdict.Exit.Signal = job.SignalKill
 	}
 	a.killAll()
 	a.measure()

@@ -18,9 +18,6 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
-// statusNoShell is TORQUE's for a program that cannot be started.
-const statusNoShell = 254
-
 func (a *attempt) startScript() {
 	a.chooseDir()
 	a.awaitLease() // last, since all that comes before can take any time
@@ -44,11 +41,11 @@ func (a *attempt) startScript() {
 	case a.Share.Mem > 0 && (a.group.OutOfMemory() || errors.Is(err, syscall.ENOMEM)):
 		a.overMemory(a.Share.Mem)
 	case errors.Is(err, syscall.E2BIG):
-		a.decide(job.Rejected, job.StatusStartFailed, "the job's environment is larger than the kernel allows")
+		a.decide(job.Rejected, job.ExitStartFailed, "the job's environment is larger than the kernel allows")
 	case unusable(err):
-		a.decide(job.Rejected, statusNoShell, "cannot run the shell %s: %v", shell, err)
+		a.decide(job.Rejected, job.ExitNoShell, "cannot run the shell %s: %v", shell, err)
 	default:
-		a.decide(job.NodeFault, job.StatusRetry, "cannot start %s: %v", shell, err)
+		a.decide(job.NodeFault, job.ExitNotStarted, "cannot start %s: %v", shell, err)
 	}
 }
 
@@ -85,10 +82,10 @@ func (a *attempt) chooseDir() {
 	case a.Local:
 		a.dir = a.TmpDir // an account without a home may still try Torsion out
 	case errors.Is(err, errNoHomes):
-		a.decide(job.NodeFault, job.StatusRetry, "cannot start in %s on %s: %v", dir, a.Share.Node, err)
+		a.decide(job.NodeFault, job.ExitNotStarted, "cannot start in %s on %s: %v", dir, a.Share.Node, err)
 	default:
 		// One user's missing home must not take every node out.
-		a.decide(job.Postponed, job.StatusRetry, "cannot start in the home folder %s on %s: %v", dir, a.Share.Node, err)
+		a.decide(job.Postponed, job.ExitNotStarted, "cannot start in the home folder %s on %s: %v", dir, a.Share.Node, err)
 	}
 }
 
@@ -97,7 +94,7 @@ func (a *attempt) chooseDir() {
 func (a *attempt) spawnScript(cmd command) (*child, error) {
 	arguments, err := shellquote.Split(string(a.Arguments))
 	if err != nil {
-		a.decide(job.Rejected, job.StatusStartFailed, "cannot split the arguments of -F: %v", err)
+		a.decide(job.Rejected, job.ExitStartFailed, "cannot split the arguments of -F: %v", err)
 		return nil, err
 	}
 	line := a.restorePath() + "exec " + quote(a.Folder.File(runfolder.Script))
@@ -157,12 +154,12 @@ func (a *attempt) scriptEnded() {
 	if a.checkKernelLimits(); a.verdict != nil {
 		return
 	}
-	status, signal := a.script.exitStatus(), a.script.status.Signal()
-	if a.sent[signal] {
-		status = 256 + int(signal)
-	} else if status == 128+int(syscall.SIGTERM) {
+	exit := a.script.exit()
+	if a.sent[a.script.status.Signal()] {
+		exit.Kind = job.ExitSignalSent
+	} else if a.script.exitStatus() == 128+int(syscall.SIGTERM) {
 		// A node that shuts down sends TERM to the job and its supervisor, in either order.
 		a.await(200*time.Millisecond, func() bool { return a.verdict != nil })
 	}
-	a.decide(job.ScriptEnded, status, "")
+	a.conclude(job.Result{Cause: job.ScriptEnded, Exit: exit})
 }

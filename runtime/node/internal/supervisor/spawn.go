@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/slack"
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
@@ -34,6 +35,13 @@ type child struct {
 }
 
 func (c *child) done() bool { return c != nil && c.ended }
+
+func (c *child) exit() job.Exit {
+	if c.status.Signaled() {
+		return job.Exit{Kind: job.ExitSignalled, Signal: int(c.status.Signal())}
+	}
+	return job.Exit{Code: c.status.ExitStatus()}
+}
 
 // exitStatus is what a shell would report.
 func (c *child) exitStatus() int {

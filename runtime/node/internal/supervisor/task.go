@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/hub"
 )
@@ -44,7 +45,7 @@ func (a *attempt) attachTask(t api.Task, conn *net.UnixConn) {
 	end, err := a.findOrStartTask(hub.ID(sum[:]), t)
 	switch {
 	case err != nil:
-		hub.Refuse(conn, statusNoShell, fmt.Sprintf("cannot start a task on %s: %v\n", a.Share.Node, err))
+		hub.Refuse(conn, pbs.StatusNoShell, fmt.Sprintf("cannot start a task on %s: %v\n", a.Share.Node, err))
 	case end == nil:
 		conn.Close() // the caller tries again
 	default:

@@ -13,6 +13,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/hub"
@@ -107,7 +108,7 @@ func (a *attempt) awaitTerminal() {
 		began := link.Now()
 		came := a.await(terminalWait, func() bool { return a.terminal.user != nil || a.verdict != nil })
 		if !came && a.inReachSince(began) { // without the server, qsub cannot come
-			a.decide(job.Rejected, job.StatusStartFailed, "qsub did not come for the terminal in %s", terminalWait)
+			a.decide(job.Rejected, job.ExitStartFailed, "qsub did not come for the terminal in %s", terminalWait)
 		}
 	}
 }
@@ -136,7 +137,7 @@ func (a *attempt) hangUp() {
 }
 
 func (a *attempt) closeTerminal() {
-	t, status, flushed := a.terminal, a.verdict.Status, false
+	t, status, flushed := a.terminal, pbs.ExitStatus(a.verdict.Exit), false
 	if status < 0 || status > 255 {
 		status = 255
 	}
