@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/release"
@@ -45,7 +47,7 @@ type moment struct {
 }
 
 func (s *server) backup(w http.ResponseWriter, r request, _ *api.None) error {
-	if err := r.caller.Require(state.Root, "take a backup"); err != nil {
+	if err := r.caller.Require(access.Root, "take a backup"); err != nil {
 		return err
 	}
 	// Through a file, so that a slow reader cannot hold the snapshot. It holds secrets, and has no name.
@@ -129,7 +131,7 @@ func (s *server) writeBackup(w io.Writer, m moment) error {
 		return err
 	}
 	head, err := json.Marshal(m.BackupInfo)
-	carried, carryErr := state.Carried(m.records, s.Host)
+	carried, carryErr := records.InBackup(m.records, s.Host)
 	if err := errors.Join(err, carryErr, add(backupHead, head)); err != nil {
 		return err
 	}

@@ -10,7 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/socket"
 )
@@ -18,7 +19,7 @@ import (
 // call is a connection to the API, with the means to tell whose it is.
 type call struct {
 	net.Conn
-	identify func() (state.Caller, error)
+	identify func() (access.Caller, error)
 	closed   func()
 }
 
@@ -28,7 +29,7 @@ func (c *call) Close() error {
 }
 
 // offer hands a user's connection to the API. If they have too many it is dropped, and their client tries again.
-func (s *server) offer(calls *callQueue, conn net.Conn, user string, identify func() (state.Caller, error)) {
+func (s *server) offer(calls *callQueue, conn net.Conn, user string, identify func() (access.Caller, error)) {
 	closed, ok := s.callers.join(user, userConnections)
 	if !ok {
 		conn.Close()
@@ -76,26 +77,26 @@ func (s *server) serveAPI(ctx context.Context, tasks *errgroup.Group) (*callQueu
 }
 
 // direct identifies a caller on the server's own socket.
-func (s *server) direct(user account.User, unknown error) func() (state.Caller, error) {
-	return func() (state.Caller, error) {
+func (s *server) direct(user account.User, unknown error) func() (access.Caller, error) {
+	return func() (access.Caller, error) {
 		if unknown != nil {
-			return state.Caller{}, api.Errorf(api.BadUser, "%v", unknown)
+			return access.Caller{}, api.Errorf(api.BadUser, "%v", unknown)
 		}
-		c, err := s.view.Load().Identify(user, s.Host)
+		c, err := query.Identify(s.view.Load(), user, s.Host)
 		if int(user.UID) == os.Geteuid() { // who could as well edit the store
-			c.Role = state.Root
+			c.Role = access.Root
 		}
 		return c, err
 	}
 }
 
 // relayed identifies a caller whom a host's mom vouches for.
-func (s *server) relayed(user account.User, host string, refusal *api.Error) func() (state.Caller, error) {
-	return func() (state.Caller, error) {
+func (s *server) relayed(user account.User, host string, refusal *api.Error) func() (access.Caller, error) {
+	return func() (access.Caller, error) {
 		if refusal != nil {
-			return state.Caller{}, refusal
+			return access.Caller{}, refusal
 		}
-		return s.view.Load().Identify(user, host)
+		return query.Identify(s.view.Load(), user, host)
 	}
 }
 

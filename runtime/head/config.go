@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -190,9 +191,9 @@ func errorLines(dir string, findings []spec.Finding) []string {
 	return lines
 }
 
-func (s *server) configStatus(v *state.View, caller state.Caller) api.ConfigStatus {
+func (s *server) configStatus(v *state.View, caller access.Caller) api.ConfigStatus {
 	c := v.Config
-	if caller.Role < state.Manager {
+	if caller.Role < access.Manager {
 		c.Refused = c.Refused.Public()
 	}
 	return api.ConfigStatus{Revision: c.Revision, Refused: c.Refused, Overrides: c.Overrides, Dropped: c.Source.Dropped}

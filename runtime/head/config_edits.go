@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/attribute"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -76,11 +77,11 @@ func warningsAbout(edits []spec.Edit, findings []spec.Finding) []string {
 	return warnings
 }
 
-func mayEdit(c state.Caller, edits []spec.Edit) error {
+func mayEdit(c access.Caller, edits []spec.Edit) error {
 	if len(edits) > maxEdits {
 		return api.Errorf(api.InvalidRequest, "one command may make at most %d changes", maxEdits)
 	}
-	if err := c.Require(state.Operator, "change a setting"); err != nil {
+	if err := c.Require(access.Operator, "change a setting"); err != nil {
 		return err
 	}
 	for _, e := range edits {
@@ -89,7 +90,7 @@ func mayEdit(c state.Caller, edits []spec.Edit) error {
 		}
 		opens := len(e.Path) == 3 && e.Path[0] == "queues" && (e.Path[2] == "enabled" || e.Path[2] == "started")
 		if !opens && !slices.Equal(e.Path, spec.Path{"server", "scheduling"}) {
-			if err := c.Require(state.Manager, "change "+e.Path.String()); err != nil {
+			if err := c.Require(access.Manager, "change "+e.Path.String()); err != nil {
 				return err
 			}
 		}

@@ -3,6 +3,7 @@ package head
 import (
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -37,7 +38,7 @@ func (s *server) versionsOf(suspended []spec.Suspended) map[int64]spec.Version {
 			continue
 		}
 		tried[o.Revision] = true
-		source, err := state.Source(s.store, o.Revision)
+		source, err := records.Source(s.store, o.Revision)
 		if err != nil {
 			s.Log.Warn().Err(err).Int64("revision", o.Revision).Msg("the overrides that were suspended after this revision are dropped")
 			continue

@@ -10,7 +10,9 @@ import (
 	"unicode"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -22,13 +24,13 @@ func (s *server) configRoutes(mux *http.ServeMux) {
 	route(s, mux, "GET /v1/config", func(r request, _ *api.None) (api.Config, error) {
 		c := r.view.Config
 		return api.Config{Source: c.Source, Base: c.Base, Overrides: c.Overrides, InForce: c.InForce, Refused: c.Refused},
-			r.caller.Require(state.Manager, readFiles)
+			r.caller.Require(access.Manager, readFiles)
 	})
 	route(s, mux, "GET /v1/config/revisions", func(r request, _ *api.None) ([]api.Revision, error) {
-		if err := r.caller.Require(state.Manager, readFiles); err != nil {
+		if err := r.caller.Require(access.Manager, readFiles); err != nil {
 			return nil, err
 		}
-		return state.History(s.store)
+		return records.History(s.store)
 	})
 	route(s, mux, "GET /v1/config/revisions/{number}", s.source)
 	route(s, mux, "GET /v1/config/settings", func(r request, _ *api.None) (spec.Spec, error) {
@@ -49,11 +51,11 @@ func (s *server) numberAbove(r request, n *api.Numbering) (api.Numbered, error) 
 }
 
 func (s *server) source(r request, _ *api.None) (api.Source, error) {
-	if err := r.caller.Require(state.Manager, readFiles); err != nil {
+	if err := r.caller.Require(access.Manager, readFiles); err != nil {
 		return api.Source{}, err
 	}
 	number, _ := strconv.ParseInt(r.PathValue("number"), 10, 64) // there is no revision 0
-	source, err := state.Source(s.store, number)
+	source, err := records.Source(s.store, number)
 	// A crash can leave the files of a revision that never came into force.
 	if newest := r.view.Config.Revision; errors.Is(err, store.ErrNotFound) || number > newest {
 		err = api.Errorf(api.BadValue, "there is no revision %.20s: the newest is %d, and torsion history lists them", r.PathValue("number"), newest)
@@ -63,7 +65,7 @@ func (s *server) source(r request, _ *api.None) (api.Source, error) {
 
 func (s *server) commit(r request, c *api.Commit) (api.Outcome, error) {
 	// The files name programs that run as root on every node, so being a manager is not enough.
-	if err := r.caller.Require(state.Root, "change the configuration's files"); err != nil {
+	if err := r.caller.Require(access.Root, "change the configuration's files"); err != nil {
 		return api.Outcome{}, err
 	}
 	s.configs.Lock()

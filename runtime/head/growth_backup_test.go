@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
@@ -22,7 +23,7 @@ func withJobsOfAlice(b *testing.B, n int) *rig {
 	must(b, err)
 	alice := account.User{Name: "alice", UID: 1000, Groups: []account.Group{{Name: "alice"}}}
 	for i := range n {
-		_, err := machine.Submit(state.Caller{User: alice, Host: "login"}, alice, submission(), nil)
+		_, err := machine.Submit(access.Caller{User: alice, Host: "login"}, alice, submission(), nil)
 		must(b, err)
 		if i%1000 == 0 || i == n-1 {
 			batch, _ := machine.Finish()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
@@ -59,7 +60,7 @@ func (s *server) closeBooks() error {
 	if s.Etcd.used() && !s.store.Crowded() {
 		standbys = slices.DeleteFunc(slices.Clone(s.view.Load().Settings.Spec.Server.Hosts), func(host string) bool { return host == s.Host })
 	}
-	group, err := state.CloseBooks(s.store, s.Host, lastKey, standbys)
+	group, err := records.CloseBooks(s.store, s.Host, lastKey, standbys)
 	if err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func (s *server) pruneHistory() error {
 		before = time.Now().Add(-settings.LongestListed())
 	}
 	for until := time.Now().Add(choresEvery); time.Now().Before(until); {
-		stale, err := state.Stale(s.store, before, prunedAtOnce)
+		stale, err := records.Stale(s.store, before, prunedAtOnce)
 		pruned := false
 		if err == nil && len(stale) > 0 {
 			err = s.do(func(m *state.State) error {

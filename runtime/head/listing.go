@@ -67,7 +67,7 @@ func (l *listing[T]) fillPage(yield func(T) bool) bool {
 	r := l.request
 	r.view = l.currentView()
 	for j := range query.Jobs(r.view, l.query, l.only, l.last, l.now) {
-		if !r.view.Sees(r.caller, j) {
+		if !query.Sees(r.view, r.caller, j) {
 			continue
 		}
 		l.last = j.ID

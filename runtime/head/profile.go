@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 )
 
 const cpuProfileTime = 10 * time.Second
 
 // profile answers with one of Go's profiles, such as cpu, heap or goroutine.
 func profile(w http.ResponseWriter, r request, _ *api.None) error {
-	if err := r.caller.Require(state.Root, "profile the server"); err != nil {
+	if err := r.caller.Require(access.Root, "profile the server"); err != nil {
 		return err
 	}
 	name := r.PathValue("name")

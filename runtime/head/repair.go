@@ -9,7 +9,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/recovery"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
 
@@ -25,7 +25,7 @@ type Repaired struct {
 func Repair(stateDir string) (Repaired, error) {
 	var held []string
 	repaired, err := store.Repair(filepath.Join(stateDir, storeFile), func(db store.Store) error {
-		last, err := state.LastJobChange(db)
+		last, err := recovery.LastJobChange(db)
 		if err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func Repair(stateDir string) (Repaired, error) {
 			return err
 		}
 		var holds []store.Group
-		holds, held, err = state.HoldDeleted(db, deleted)
+		holds, held, err = recovery.HoldDeleted(db, deleted)
 		if err != nil {
 			return err
 		}

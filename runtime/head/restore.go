@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/recovery"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/durable"
 )
@@ -140,7 +140,7 @@ func beginAgain(db store.Store, backup time.Time) (identity, error) {
 	// The moms have seen later epochs than the backup has. No server starts once a second, so the clock is above them all.
 	now := time.Now()
 	id.Epoch, id.Leader = max(id.Epoch, now.Unix()), ""
-	groups, err := state.Restored(db, backup, now)
+	groups, err := recovery.Restored(db, backup, now)
 	if err != nil {
 		return id, err
 	}

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/recovery"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
 
@@ -17,7 +17,7 @@ type Restoration struct {
 }
 
 // Salvage is what a restore has learnt from the state that it replaces.
-type Salvage state.Salvage
+type Salvage recovery.Salvage
 
 // salvage adds to a backup's records what can be kept of the state that they replace.
 func (o RestoreOptions) salvage(backup store.Store) (*Salvage, error) {
@@ -35,7 +35,7 @@ func (o RestoreOptions) salvage(backup store.Store) (*Salvage, error) {
 	if err != nil || theirs.Store != ours.Store {
 		return nil, nil
 	}
-	found, groups, err := state.Salvaged(backup, later)
+	found, groups, err := recovery.Salvaged(backup, later)
 	if err != nil {
 		return nil, nil
 	}

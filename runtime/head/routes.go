@@ -9,6 +9,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/codes"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -36,7 +37,7 @@ func (s *server) routes() http.Handler {
 // request is a call from a known user, with the state as it was on arrival.
 type request struct {
 	*http.Request
-	caller state.Caller
+	caller access.Caller
 	view   *state.View
 	// leave gives up the user's turn early, for a call that is about to wait.
 	leave func()

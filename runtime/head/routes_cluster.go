@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/pki"
@@ -32,7 +33,7 @@ func (s *server) clusterRoutes(mux *http.ServeMux) {
 		return s.change(r, func(m *state.State) error { return m.MarkNode(r.caller, r.PathValue("name"), *marks) })
 	})
 	route(s, mux, "POST /v1/shutdown", func(r request, _ *api.None) (api.None, error) {
-		err := r.caller.Require(state.Manager, "shut the server down")
+		err := r.caller.Require(access.Manager, "shut the server down")
 		if err == nil {
 			s.Log.Info().Stringer("caller", r.caller).Msg("shutting down on request")
 			s.shutdown(ErrShutDown)
@@ -97,7 +98,7 @@ func (s *server) status(r request, _ *api.None) (api.Status, error) {
 }
 
 func (s *server) enrol(r request, e *api.Enrolment) (api.Credentials, error) {
-	if err := r.caller.Require(state.Root, "certify a host"); err != nil {
+	if err := r.caller.Require(access.Root, "certify a host"); err != nil {
 		return api.Credentials{}, err
 	}
 	host, key := r.PathValue("name"), pki.Decode(e.PublicKey)

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -21,13 +22,13 @@ func (s *server) jobRoutes(mux *http.ServeMux) {
 	jobVerb(s, mux, "delete", (*state.State).Delete)
 	jobVerb(s, mux, "hold", (*state.State).Hold)
 	jobVerb(s, mux, "release", (*state.State).Release)
-	jobVerb(s, mux, "signal", func(m *state.State, c state.Caller, id job.ID, in api.Signal) error { return m.Signal(c, id, in.Name) })
-	jobVerb(s, mux, "rerun", func(m *state.State, c state.Caller, id job.ID, _ api.None) error { return m.Rerun(c, id) })
-	jobVerb(s, mux, "run", func(m *state.State, c state.Caller, id job.ID, in api.Run) error { return m.Run(c, id, in.Hosts) })
+	jobVerb(s, mux, "signal", func(m *state.State, c access.Caller, id job.ID, in api.Signal) error { return m.Signal(c, id, in.Name) })
+	jobVerb(s, mux, "rerun", func(m *state.State, c access.Caller, id job.ID, _ api.None) error { return m.Rerun(c, id) })
+	jobVerb(s, mux, "run", func(m *state.State, c access.Caller, id job.ID, in api.Run) error { return m.Run(c, id, in.Hosts) })
 }
 
 // jobVerb serves a change to one job.
-func jobVerb[In any](s *server, mux *http.ServeMux, verb string, apply func(*state.State, state.Caller, job.ID, In) error) {
+func jobVerb[In any](s *server, mux *http.ServeMux, verb string, apply func(*state.State, access.Caller, job.ID, In) error) {
 	route(s, mux, "POST /v1/jobs/{id}/"+verb, func(r request, in *In) (api.None, error) {
 		id, err := r.jobID()
 		if err != nil {
@@ -60,17 +61,17 @@ func (s *server) submit(r request, sub *api.Submission) (receipt api.Receipt, er
 }
 
 // ownerOf is whom a job will run as.
-func (s *server) ownerOf(c state.Caller, sub *api.Submission) (owner account.User, err error) {
+func (s *server) ownerOf(c access.Caller, sub *api.Submission) (owner account.User, err error) {
 	owner = c.User
 	if sub.As != "" && sub.As != c.Name {
-		other, refusal := owner, c.Require(state.Manager, "submit for another user")
+		other, refusal := owner, c.Require(access.Manager, "submit for another user")
 		if refusal == nil {
 			other, refusal = s.users.ByName(sub.As)
 		}
 		switch {
 		case refusal == nil:
 			owner = other
-		case sub.OrAccount && (c.Role < state.Manager || errors.Is(refusal, account.ErrUnknown)):
+		case sub.OrAccount && (c.Role < access.Manager || errors.Is(refusal, account.ErrUnknown)):
 			sub.Options = sub.Over(job.Options{Account: sub.As})
 		default:
 			return owner, api.Errorf(api.BadUser, "%s cannot submit as %.80s: only a manager may, and for a known user", c.Name, sub.As)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -58,11 +58,11 @@ func (s *server) visibleJob(r request, text string, history bool) (*job.Job, err
 	}
 	j, err := r.view.Find(id)
 	if err != nil && history {
-		if old, storeErr := state.Finished(s.store, id); !errors.Is(storeErr, store.ErrNotFound) {
+		if old, storeErr := records.Finished(s.store, id); !errors.Is(storeErr, store.ErrNotFound) {
 			j, err = old, storeErr
 		}
 	}
-	if err == nil && !r.view.Sees(r.caller, j) {
+	if err == nil && !query.Sees(r.view, r.caller, j) {
 		return nil, api.Errorf(api.Unauthorized, "this site shows users only their own jobs")
 	}
 	return j, err
@@ -74,7 +74,7 @@ func (s *server) describe(r request, q api.JobQuery, j *job.Job, now time.Time) 
 		d.Events = nil
 	}
 	if q.Payload && r.caller.Controls(j) {
-		if payload, err := state.Environment(s.store, j.ID); err == nil { // it goes when the job leaves qstat
+		if payload, err := records.Environment(s.store, j.ID); err == nil { // it goes when the job leaves qstat
 			d.Payload = &payload
 		}
 	}

@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
@@ -185,11 +187,11 @@ func (c *bigCluster) fill(nodes int) {
 	for n := range c.jobs {
 		name := fmt.Sprint("user", n%scaleUsers)
 		user := account.User{Name: name, UID: 1000, Groups: []account.Group{{Name: name}}}
-		_, err := machine.Submit(state.Caller{User: user, Host: "head"}, user, c.submission(n), nil)
+		_, err := machine.Submit(access.Caller{User: user, Host: "head"}, user, c.submission(n), nil)
 		if must(c, err); n%2000 == 1999 || n == c.jobs-1 {
 			batch, _ := machine.Finish()
 			last := batch.Accounting[len(batch.Accounting)-1].Key
-			closed, err := state.CloseBooks(db, "head", last, nil)
+			closed, err := records.CloseBooks(db, "head", last, nil)
 			must(c, err)
 			must(c, db.Commit(append(batch.Groups, closed)))
 		}

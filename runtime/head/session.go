@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/legacy"
@@ -146,7 +147,7 @@ func (s *server) complete(orders []link.Order) (complete []link.Order, err error
 		if o.Start != nil {
 			o.Start.Job.Seal = s.identity.seal(o.Start.Job)
 			s.payloads.enter()
-			o.Start.Payload, err = state.Payload(s.store, o.Start.Job.ID)
+			o.Start.Payload, err = records.Payload(s.store, o.Start.Job.ID)
 			if s.payloads.leave(); errors.Is(err, store.ErrNotFound) {
 				continue // the job was purged meanwhile
 			} else if err != nil {

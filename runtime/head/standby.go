@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
 
@@ -96,11 +96,11 @@ func (m *mirror) followAccounting() error {
 	if err != nil || lastKey == "" {
 		return err
 	}
-	return m.etcd.PutOwn(state.AccountedBy(m.Host, lastKey))
+	return m.etcd.PutOwn(records.AccountedBy(m.Host, lastKey))
 }
 
 func openBooks(r store.Reader, o Options) (*accounting.Files, error) {
-	unwritten, err := state.UnwrittenAccounting(r, o.Host)
+	unwritten, err := records.UnwrittenAccounting(r, o.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -108,11 +108,11 @@ func openBooks(r store.Reader, o Options) (*accounting.Files, error) {
 }
 
 func (m *mirror) followConfiguration() error {
-	revision, err := state.RevisionInForce(m.etcd)
+	revision, err := records.RevisionInForce(m.etcd)
 	if err != nil || revision == m.revision {
 		return err
 	}
-	source, err := state.Source(m.etcd, revision)
+	source, err := records.Source(m.etcd, revision)
 	if err == nil {
 		err = writeFolder(m.Folder, source.Files)
 	}

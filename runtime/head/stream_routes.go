@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -120,7 +120,7 @@ func (s *server) streamDelivered(w http.ResponseWriter, r request, j *job.Job, o
 	if r.caller.Name != j.Owner { // the file is read with the owner's rights, and may since be a link to any other
 		return api.Errorf(api.BadState, "the output has been delivered to %s", path)
 	}
-	payload, _ := state.Environment(s.store, j.ID) // only a path that names a variable needs it
+	payload, _ := records.Environment(s.store, j.ID) // only a path that names a variable needs it
 	open.Delivered = &link.Start{Job: j, Payload: job.Payload{Variables: payload.Variables}}
 	return s.connect(w, r, host, open)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -90,7 +91,7 @@ func (s *server) countDown(id job.ID) {
 			return
 		}
 		if j := m.Job(id); j != nil && j.Phase != job.Complete {
-			owner := state.Caller{User: account.User{Name: j.Owner}, Host: j.SubmitHost}
+			owner := access.Caller{User: account.User{Name: j.Owner}, Host: j.SubmitHost}
 			_ = m.Delete(owner, id, api.Deletion{Message: "its qsub has gone"}) // an owner may always delete
 		}
 	})

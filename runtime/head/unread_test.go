@@ -15,6 +15,7 @@ import (
 	"weak"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
@@ -119,7 +120,7 @@ func TestStuckReadersLetGoOfTheirViews(t *testing.T) {
 	machine, err := state.Load(db, state.Site{Host: "head"}, time.Now())
 	must(t, err)
 	machine.Revise(api.Source{}, state.Overlay{InForce: rigSpec()})
-	alice := state.Caller{User: account.User{Name: "alice", UID: 1000, Groups: []account.Group{{Name: "alice"}}}}
+	alice := access.Caller{User: account.User{Name: "alice", UID: 1000, Groups: []account.Group{{Name: "alice"}}}}
 	sub := submission()
 	sub.Indices = idset.Range(1, 1000)
 	_, err = machine.Submit(alice, alice.User, sub, nil)
@@ -133,7 +134,7 @@ func TestStuckReadersLetGoOfTheirViews(t *testing.T) {
 			_, _ = w.Write(nil)
 			return nil
 		})
-		ctx := context.WithValue(t.Context(), callKey{}, &call{identify: func() (state.Caller, error) { return alice, nil }})
+		ctx := context.WithValue(t.Context(), callKey{}, &call{identify: func() (access.Caller, error) { return alice, nil }})
 		var views []weak.Pointer[state.View]
 		get := func(path string) {
 			_, view := machine.Finish()

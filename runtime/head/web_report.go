@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/report"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 )
 
 func (s *server) webRoutes(mux *http.ServeMux) {
@@ -19,7 +19,7 @@ func (s *server) webRoutes(mux *http.ServeMux) {
 	route(s, mux, "GET /v1/report", func(r request, _ *api.None) (api.Report, error) {
 		q := api.ReportQuery{From: r.FormValue("from"), To: r.FormValue("to"), By: strings.FieldsFunc(r.FormValue("by"), func(c rune) bool { return c == ',' })}
 		onlyUser := ""
-		if !r.view.Settings.Spec.Server.QueryOtherJobs && r.caller.Role < state.Operator {
+		if !r.view.Settings.Spec.Server.QueryOtherJobs && r.caller.Role < access.Operator {
 			onlyUser = r.caller.Name
 		}
 		reporting.Lock()

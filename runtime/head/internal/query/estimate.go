@@ -56,10 +56,10 @@ func (r reporter) planned(entry *sched.Job) *api.Estimate {
 
 // afterParents is when the last dependency should be met, or zero if one of them has no date.
 func (r reporter) afterParents(j *job.Job, ancestors int) (last time.Time) {
-	if j.Awaited > 0 || r.CountDepends(j) > ancestors {
+	if j.Awaited > 0 || r.Graph.Size(j.DependLists...) > ancestors {
 		return time.Time{}
 	}
-	depends := r.Depends(j)
+	depends := r.Graph.Unmet(j)
 	for _, d := range depends {
 		var met time.Time
 		switch parent := r.Job(d.On); {

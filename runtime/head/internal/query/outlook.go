@@ -5,6 +5,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/maui"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/internal/wording"
@@ -12,12 +13,12 @@ import (
 )
 
 // Outlook explains one job.
-func Outlook(v *state.View, c state.Caller, id job.ID, now time.Time) (api.Outlook, error) {
+func Outlook(v *state.View, c access.Caller, id job.ID, now time.Time) (api.Outlook, error) {
 	j, err := v.Find(id)
 	if err != nil {
 		return api.Outlook{}, err
 	}
-	if !v.Sees(c, j) {
+	if !Sees(v, c, j) {
 		return api.Outlook{}, refusal.Errorf(refusal.Unauthorized, "job %s is another user's", id)
 	}
 	r := newReporter(v, now, true)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -16,17 +17,17 @@ import (
 const shownPeriods = 2
 
 // Reservations lists what is spoken for, by running jobs, waiting jobs, operators and the configuration.
-func Reservations(v *state.View, c state.Caller, now time.Time) api.Reservations {
+func Reservations(v *state.View, c access.Caller, now time.Time) api.Reservations {
 	p := v.LastPass.Policy
 	list := []api.Reservation{}
 	for j := range v.Glance() {
-		if j.Phase == job.Active && j.Attempt.Suspended.IsZero() && v.Sees(c, j) {
+		if j.Phase == job.Active && j.Attempt.Suspended.IsZero() && Sees(v, c, j) {
 			list = append(list, describeRun(j))
 		}
 	}
 	v.LastPass.Forecast(func(plan *sched.Plan) {
 		for _, b := range plan.Reserved {
-			if j := v.Job(b.Job.ID); v.Sees(c, j) {
+			if j := v.Job(b.Job.ID); Sees(v, c, j) {
 				start := max(b.Start, sched.At(now))
 				list = append(list, api.Reservation{
 					ID: j.ID.String(), Kind: api.ReservedByJob, User: j.Owner,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/maui"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -30,12 +31,12 @@ func newReporter(v *state.View, now time.Time, factors bool) reporter {
 }
 
 // Schedule lists the unfinished jobs that the caller may see.
-func Schedule(v *state.View, c state.Caller, now time.Time, factors bool) api.Schedule {
+func Schedule(v *state.View, c access.Caller, now time.Time, factors bool) api.Schedule {
 	r, none := newReporter(v, now, factors), []api.ScheduledJob{}
 	s := api.Schedule{Now: r.now, Paused: r.snapshot.Paused, Active: none, Idle: none, Blocked: none}
 	var line []*sched.Job
 	for j := range v.Glance() {
-		if j.Phase == job.Complete || size(j) == 0 || !v.Sees(c, j) {
+		if j.Phase == job.Complete || size(j) == 0 || !Sees(v, c, j) {
 			continue
 		}
 		switch described, entry := r.describe(j); {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -29,7 +30,7 @@ func Scheduler(v *state.View, now time.Time) api.Scheduler {
 }
 
 // Gaps is the room that a job could have at once.
-func Gaps(v *state.View, c state.Caller, q *api.GapQuery, now time.Time) (api.Gaps, error) {
+func Gaps(v *state.View, c access.Caller, q *api.GapQuery, now time.Time) (api.Gaps, error) {
 	p := v.LastPass.Policy
 	j := &job.Job{Owner: cmp.Or(q.User, c.Name), Options: job.Options{Group: q.Group, Account: q.Account, Queue: q.Queue, Resources: q.Resources}}
 	if j.Owner == c.Name {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/maui"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -15,7 +16,7 @@ import (
 )
 
 // Usage reports on the credentials. A site that hides other users' jobs hides their usage too.
-func Usage(v *state.View, c state.Caller, now time.Time) api.Usage {
+func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
 	p, snapshot := v.LastPass.Policy, v.LastPass.Snapshot()
 	ledger, cluster, at := snapshot.Usage.Ledger, snapshot.Cluster, sched.At(now)
 	windows, total := ledger.Windows(at, cluster)
@@ -43,7 +44,7 @@ func Usage(v *state.View, c state.Caller, now time.Time) api.Usage {
 	}
 	u := api.Usage{Now: now.In(p.Zone), Fairshare: p.Scheduler.Fairshare, Windows: total, Subjects: []api.Subject{}}
 	for _, s := range slices.SortedFunc(maps.Keys(subjects), func(a, b sched.Subject) int { return cmp.Or(int(a.Kind-b.Kind), cmp.Compare(a.Name, b.Name)) }) {
-		if s.Name != "" && (s.Kind != sched.User || s.Name == spec.Each || v.Sees(c, &job.Job{Owner: s.Name})) {
+		if s.Name != "" && (s.Kind != sched.User || s.Name == spec.Each || Sees(v, c, &job.Job{Owner: s.Name})) {
 			u.Subjects = append(u.Subjects, *subjects[s])
 		}
 	}

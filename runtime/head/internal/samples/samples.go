@@ -3,15 +3,12 @@ package samples
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
-
-// chartPrefix holds the history of utilisation: a Slot for each step of each Span.
-const chartPrefix = "chart/"
 
 // Span is a stretch of the past, kept in steps that are coarser the longer it is.
 type Span struct {
@@ -30,9 +27,9 @@ func Spans() []Span {
 	}
 }
 
-func (s Span) prefix() string { return chartPrefix + s.Name + "/" }
+func (s Span) prefix() string { return records.ChartPrefix + s.Name + "/" }
 func (s Span) key(t time.Time) string {
-	return fmt.Sprintf("%s%010x/", s.prefix(), max(0, t.Truncate(s.Step).Unix()))
+	return records.TimeKey(s.prefix(), t.Truncate(s.Step))
 }
 
 // Slot is the samples of one step, added up.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/sim"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -69,7 +70,7 @@ func TestTheSimulatorAdmitsAsTheServerDoes(t *testing.T) {
 		var records strings.Builder
 		ids := make([]*job.ID, 12) // nil for a refused job
 		for i := range ids {
-			c := user(oneOf(w.Rand, "alice", "bob"), User)
+			c := user(oneOf(w.Rand, "alice", "bob"), access.User)
 			asked := someResources(w.Rand,
 				[]string{"", "nodes=1:ppn=2", "nodes=2", "procs=3", "select=2:ncpus=1:mem=3gb", "select=1:mem=1gb+1:ncpus=2"},
 				[]string{"", "", "", "mem=512mb", "mem=6gb", "pmem=3gb"}, []string{"", "walltime=300", "walltime=3600"})

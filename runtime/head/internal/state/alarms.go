@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -65,13 +66,13 @@ func (s *State) expire(j *job.Job) {
 		return
 	}
 	// Its dependents have yet to learn how it ended.
-	if s.graph.isParent(j.ID) {
+	if s.Graph.IsParent(j.ID) {
 		s.alarms.ReplaceOrInsert(alarm{s.now.Add(time.Second).Round(0), j.ID})
 		return
 	}
 	s.jobs.Delete(&packed.Job{ID: j.ID})
 	if _, isElement := j.ID.Index(); !isElement {
-		s.write(store.DeletePrefix(payloadKey(j.ID)))
+		s.write(store.DeletePrefix(records.PayloadKey(j.ID)))
 	}
 }
 

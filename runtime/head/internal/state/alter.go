@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -17,7 +18,7 @@ const maxAltered = 10_000
 
 // Alter changes a job, an array or some of its elements: all of them, or on error none.
 // groups are those of the job's owner.
-func (s *State) Alter(c Caller, id job.ID, change *api.Alteration, groups []string, finished Archived) error {
+func (s *State) Alter(c access.Caller, id job.ID, change *api.Alteration, groups []string, finished Archived) error {
 	if err := change.Check(); err != nil {
 		return refusal.Errorf(refusal.BadValue, "%v", err)
 	}
@@ -63,7 +64,7 @@ func (s *State) alterationTargets(sel selection) ([]job.ID, error) {
 // alteration is one request, which is tried on every target before it is applied to any.
 type alteration struct {
 	*State
-	caller   Caller
+	caller   access.Caller
 	change   *api.Alteration
 	groups   []string
 	finished Archived
@@ -126,7 +127,7 @@ func (a *alteration) apply(id job.ID) error {
 	return nil
 }
 
-func (s *State) alterJob(c Caller, j *job.Job, change *api.Alteration, groups []string) (err error) {
+func (s *State) alterJob(c access.Caller, j *job.Job, change *api.Alteration, groups []string) (err error) {
 	if j.Phase == job.Active {
 		if err := s.checkRunningChange(c, j, change); err != nil {
 			return err
@@ -156,7 +157,7 @@ func (s *State) alterJob(c Caller, j *job.Job, change *api.Alteration, groups []
 	return nil
 }
 
-func (s *State) alterOptions(c Caller, j *job.Job, change job.Options, groups []string) error {
+func (s *State) alterOptions(c access.Caller, j *job.Job, change job.Options, groups []string) error {
 	old := *j
 	j.Options, j.Asked = change.Over(j.Options), change.Resources.Over(j.Asked)
 	if err := j.Check(); err != nil {
@@ -183,7 +184,7 @@ func (s *State) alterOptions(c Caller, j *job.Job, change job.Options, groups []
 }
 
 // checkRunningChange allows only what can still take effect.
-func (s *State) checkRunningChange(c Caller, j *job.Job, change *api.Alteration) error {
+func (s *State) checkRunningChange(c access.Caller, j *job.Job, change *api.Alteration) error {
 	if change.Queue != "" || !running(j) {
 		return s.wrongState(j)
 	}
@@ -197,14 +198,14 @@ func (s *State) checkRunningChange(c Caller, j *job.Job, change *api.Alteration)
 		return refusal.Errorf(refusal.JobRunning, "only the walltime, name, output paths, mail, priority, holds and -r of a running job can change")
 	}
 	if change.Resources.Walltime > cmp.Or(j.Resources.Walltime, resource.MaxDuration) {
-		return c.Require(Operator, "raise a running job's walltime")
+		return c.Require(access.Operator, "raise a running job's walltime")
 	}
 	return nil
 }
 
 // Swap exchanges two waiting jobs' places in line, and their queues if these differ.
 // groups gives the groups of each one's owner.
-func (s *State) Swap(c Caller, ids [2]job.ID, groups [2][]string) error {
+func (s *State) Swap(c access.Caller, ids [2]job.ID, groups [2][]string) error {
 	var old, swapped [2]*job.Job
 	for i, id := range ids {
 		j, err := s.controlled(c, id)

@@ -3,6 +3,7 @@ package state
 import (
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -119,7 +120,7 @@ type selection struct {
 	whole   bool
 }
 
-func (s *State) selectJobs(c Caller, id job.ID, indices idset.Set) (selection, error) {
+func (s *State) selectJobs(c access.Caller, id job.ID, indices idset.Set) (selection, error) {
 	j, err := s.controlled(c, id)
 	switch index, isElement := id.Index(); {
 	case err != nil:

@@ -6,38 +6,21 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 const (
-	configKey       = "config"     // the ConfigHead, whose writing commits the records below
-	revisionPrefix  = "revision/"  // each revision's files and spec
-	historyPrefix   = "history/"   // and its entry in the history
-	overridesPrefix = "overrides/" // the overrides, with the spec that they make
-
 	keptRevisions = 200
 	// maxListed bounds the bytes of the changes, and of the dropped overrides, that the history shows for a revision.
 	maxListed = 16 << 10
 )
 
-// ConfigHead says which configuration is in force, and how the server's folder stands to it.
-type ConfigHead struct {
-	api.Base
-	Changed time.Time    `json:"changed"`
-	Refused *api.Refusal `json:"refused,omitempty"`
-	// Folder is the digest of the folder when it was last judged. While it is the same, the folder has no edit.
-	Folder string `json:"folder,omitempty"`
-	// Unwritten is a revision that has yet to be written to the folder, whose files are therefore no edit either.
-	Unwritten bool `json:"unwritten,omitempty"`
-	// Names are those that the server has had, oldest first. Users hold ids that end in them.
-	Names []string `json:"names,omitempty"`
-}
-
 // ConfigView is what readers know of the configuration. It is copied with each
 // View, so what it refers to must be replaced, never changed.
 type ConfigView struct {
-	ConfigHead
+	records.ConfigHead
 	Source api.Source
 	Overlay
 }
@@ -58,25 +41,22 @@ type Retention struct {
 	Until time.Time     `json:"until"`
 }
 
-func numbered(prefix string, n int64) string { return fmt.Sprintf("%s%012x/", prefix, n) }
-func overlayKey(b api.Base) string           { return numbered(numbered(overridesPrefix, b.Revision), b.Edits) }
-
 // loadConfig brings the last good revision into force, if there is one.
 func (s *State) loadConfig(r store.Reader) (err error) {
-	s.booked = map[*booking]map[string]bool{}
+	s.booked = map[*records.Booking]map[string]bool{}
 	if err := s.loadDepartures(r); err != nil {
 		return err
 	}
 	c := &s.Config
-	if c.ConfigHead, err = store.Get[ConfigHead](r, configKey); errors.Is(err, store.ErrNotFound) {
+	if c.ConfigHead, err = store.Get[records.ConfigHead](r, records.ConfigKey); errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err != nil || c.Revision == 0 {
 		return err
 	}
-	if c.Source, err = Source(r, c.Revision); err != nil {
+	if c.Source, err = records.Source(r, c.Revision); err != nil {
 		return fmt.Errorf("revision %d: %w", c.Revision, err)
 	}
-	if c.Overlay, err = store.GetBlob[Overlay](r, overlayKey(c.Base)); err != nil {
+	if c.Overlay, err = store.GetBlob[Overlay](r, records.OverlayKey(c.Base)); err != nil {
 		return fmt.Errorf("the overrides of revision %d: %w", c.Revision, err)
 	}
 	if c.Names == nil {
@@ -88,21 +68,6 @@ func (s *State) loadConfig(r store.Reader) (err error) {
 	return nil
 }
 
-// Source reads a revision from the store.
-func Source(r store.Reader, number int64) (api.Source, error) {
-	return store.GetBlob[api.Source](r, numbered(revisionPrefix, number))
-}
-
-// History reads the entries of the revisions that are kept.
-func History(r store.Reader) ([]api.Revision, error) {
-	var history []api.Revision
-	err := store.Each(r, historyPrefix, func(_ string, rev api.Revision) error {
-		history = append(history, rev)
-		return nil
-	})
-	return history, err
-}
-
 // Revise makes checked files the next revision, which it numbers and dates.
 func (s *State) Revise(source api.Source, overlay Overlay) {
 	c := &s.Config
@@ -110,13 +75,13 @@ func (s *State) Revise(source api.Source, overlay Overlay) {
 	all := len(source.Changes)
 	source.Changes, source.Dropped = firstOf(source.Changes), firstOf(source.Dropped)
 	source.More = all - len(source.Changes)
-	s.out.Groups = append(s.out.Groups, store.PutBlob(numbered(revisionPrefix, source.Number), source)...)
+	s.out.Groups = append(s.out.Groups, store.PutBlob(records.Numbered(records.RevisionPrefix, source.Number), source)...)
 	c.Revision, c.Source = source.Number, source
 
 	oldest := max(0, source.Number-keptRevisions+1)
-	s.enforce(overlay, store.Put(numbered(historyPrefix, source.Number), source.Revision),
-		store.Op{Key: historyPrefix, End: numbered(historyPrefix, oldest)},
-		store.Op{Key: revisionPrefix, End: numbered(revisionPrefix, oldest)})
+	s.enforce(overlay, store.Put(records.Numbered(records.HistoryPrefix, source.Number), source.Revision),
+		store.Op{Key: records.HistoryPrefix, End: records.Numbered(records.HistoryPrefix, oldest)},
+		store.Op{Key: records.RevisionPrefix, End: records.Numbered(records.RevisionPrefix, oldest)})
 }
 
 func firstOf[T fmt.Stringer](items []T) []T {
@@ -139,9 +104,9 @@ func (s *State) Override(overlay Overlay) {
 func (s *State) enforce(overlay Overlay, also ...store.Op) {
 	c := &s.Config
 	c.Overlay, c.Changed = overlay, s.now
-	s.out.Groups = append(s.out.Groups, store.PutBlob(overlayKey(c.Base), overlay)...)
+	s.out.Groups = append(s.out.Groups, store.PutBlob(records.OverlayKey(c.Base), overlay)...)
 	s.adopt(c.InForce, c.Revision, c.Changed)
-	s.write(append(also, store.Put(configKey, c.ConfigHead), store.Op{Key: overridesPrefix, End: overlayKey(c.Base)})...)
+	s.write(append(also, store.Put(records.ConfigKey, c.ConfigHead), store.Op{Key: records.OverridesPrefix, End: records.OverlayKey(c.Base)})...)
 }
 
 // FolderIs records what the folder holds, and the findings if that was refused. Any revision
@@ -155,7 +120,7 @@ func (s *State) FolderIs(digest string, unwritten bool, findings []string, chang
 	if change != nil {
 		change()
 	}
-	s.write(store.Put(configKey, c.ConfigHead))
+	s.write(store.Put(records.ConfigKey, c.ConfigHead))
 }
 
 // QueueBusy reports whether a queue has unfinished jobs.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -11,7 +12,7 @@ import (
 )
 
 // Delete ends a job, an array or some of its elements. Nothing selected starts afterwards.
-func (s *State) Delete(c Caller, id job.ID, d api.Deletion) error {
+func (s *State) Delete(c access.Caller, id job.ID, d api.Deletion) error {
 	if err := checkDeletion(c, d); err != nil {
 		return err
 	}
@@ -26,7 +27,7 @@ func (s *State) Delete(c Caller, id job.ID, d api.Deletion) error {
 }
 
 // DeleteAll deletes every job that the caller may delete.
-func (s *State) DeleteAll(c Caller, d api.Deletion) error {
+func (s *State) DeleteAll(c access.Caller, d api.Deletion) error {
 	if !d.Indices.IsZero() {
 		return refusal.Errorf(refusal.BadArray, "-t needs one array, not all jobs")
 	}
@@ -43,14 +44,14 @@ func (s *State) DeleteAll(c Caller, d api.Deletion) error {
 	return s.deleteEach(c, ids, d)
 }
 
-func checkDeletion(c Caller, d api.Deletion) error {
+func checkDeletion(c access.Caller, d api.Deletion) error {
 	if d.Purge {
-		return c.Require(Operator, "purge a job")
+		return c.Require(access.Operator, "purge a job")
 	}
 	return nil
 }
 
-func deletionReason(c Caller, d api.Deletion) string {
+func deletionReason(c access.Caller, d api.Deletion) string {
 	reason := "Job deleted at request of " + c.String()
 	if d.Message != "" {
 		reason += ": " + oneLine(d.Message)
@@ -59,7 +60,7 @@ func deletionReason(c Caller, d api.Deletion) string {
 }
 
 // deleteEach deletes records. That of an array stands for its pending elements.
-func (s *State) deleteEach(c Caller, ids []job.ID, d api.Deletion) error {
+func (s *State) deleteEach(c access.Caller, ids []job.ID, d api.Deletion) error {
 	reason := deletionReason(c, d)
 	return s.begin(&Sweep{ids: ids, deletes: true, change: func(id job.ID) error {
 		switch j := s.unfinished(id); {
@@ -74,7 +75,7 @@ func (s *State) deleteEach(c Caller, ids []job.ID, d api.Deletion) error {
 }
 
 // deletePending deletes elements without a record from an edited array.
-func (s *State) deletePending(c Caller, j *job.Job, indices idset.Set, whole bool, reason string) {
+func (s *State) deletePending(c access.Caller, j *job.Job, indices idset.Set, whole bool, reason string) {
 	j.Array.Cancelled = j.Array.Cancelled.Union(indices)
 	takePending(j.Array, indices)
 	if whole {
@@ -87,7 +88,7 @@ func (s *State) deletePending(c Caller, j *job.Job, indices idset.Set, whole boo
 	s.tellOwner(c, j, reason)
 }
 
-func (s *State) deleteRecord(c Caller, j *job.Job, d api.Deletion, reason string) {
+func (s *State) deleteRecord(c access.Caller, j *job.Job, d api.Deletion, reason string) {
 	if j.Phase == job.Waiting || j.Attempt.Stop == nil || j.Attempt.Stop.Requeue {
 		s.write(s.account(s.book().Deleted(j, c.String())))
 		s.tellOwner(c, j, reason)
@@ -108,7 +109,7 @@ func (s *State) deleteRecord(c Caller, j *job.Job, d api.Deletion, reason string
 	s.stop(j, stop)
 }
 
-func (s *State) tellOwner(c Caller, j *job.Job, reason string) {
+func (s *State) tellOwner(c access.Caller, j *job.Job, reason string) {
 	if c.Name != j.Owner {
 		s.notify(j, 'a', reason)
 	}

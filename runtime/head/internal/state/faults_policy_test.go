@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -56,7 +57,7 @@ func (w *world) someResources() (r resource.List) {
 
 // reserve sets a node aside for bob, or releases a reservation.
 func (w *world) reserve() {
-	admin := user("admin", Manager)
+	admin := user("admin", access.Manager)
 	if len(w.reservations) > 0 && w.IntN(3) == 0 {
 		_ = w.server.Unreserve(admin, w.reservations[0].ID)
 		w.reservations = w.reservations[1:]

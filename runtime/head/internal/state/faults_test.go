@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -113,14 +114,14 @@ func (w *world) checkOutcome() {
 		}
 	}
 	ends := map[string]int{}
-	entries, _ := UnwrittenAccounting(w.disk, "head")
+	entries, _ := records.UnwrittenAccounting(w.disk, "head")
 	for _, e := range entries {
 		if fields := strings.Split(e.Line, ";"); fields[1] == "E" {
 			ends[fields[2]]++
 		}
 	}
 	submitted := map[string]job.ID{}
-	for _, key := range w.disk.between(donePrefix, store.End(donePrefix)) {
+	for _, key := range w.disk.between(records.DonePrefix, store.End(records.DonePrefix)) {
 		value, _ := w.disk.Get(key)
 		j, _ := store.DecodeRaw(key, value, packed.Decode)
 		if _, isElement := j.ID.Index(); isElement {

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-func user(name string, role Role) Caller {
-	return Caller{User: account.User{Name: name, UID: 1000, Groups: []account.Group{{Name: name}}}, Host: "head", Role: role}
+func user(name string, role access.Role) access.Caller {
+	return access.Caller{User: account.User{Name: name, UID: 1000, Groups: []account.Group{{Name: name}}}, Host: "head", Role: role}
 }
 
 type submission struct {
@@ -59,7 +60,7 @@ func (w *world) fetch(ids ...job.ID) Archived {
 
 // userActs makes one request. Most refusals are as good an outcome as any.
 func (w *world) userActs() {
-	s, id, admin := w.server, w.someJob(), user("admin", Manager)
+	s, id, admin := w.server, w.someJob(), user("admin", access.Manager)
 	switch w.IntN(22) {
 	case 0, 1:
 		w.delete(id)
@@ -118,7 +119,7 @@ func (w *world) newSubmission() submission {
 }
 
 func (w *world) submit(sub submission) {
-	c := user(sub.owner, User)
+	c := user(sub.owner, access.User)
 	c.Request = sub.key
 	id, err := w.server.Submit(c, c.User, &sub.Submission, w.parents(sub.Depends))
 	w.replies = append(w.replies, func() {
@@ -134,7 +135,7 @@ func (w *world) delete(id job.ID) {
 	for _, id := range w.members(id) {
 		w.purged[id] = w.purged[id] || purge
 	}
-	if w.server.Delete(user("admin", Manager), id, api.Deletion{Indices: indices, Purge: purge}) != nil || !indices.IsZero() {
+	if w.server.Delete(user("admin", access.Manager), id, api.Deletion{Indices: indices, Purge: purge}) != nil || !indices.IsZero() {
 		return
 	}
 	for _, id := range w.members(id) {
@@ -156,7 +157,7 @@ func (w *world) members(id job.ID) []job.ID {
 
 // mend undoes what would rightly keep jobs waiting for ever.
 func (w *world) mend() {
-	s, admin := w.server, user("admin", Manager)
+	s, admin := w.server, user("admin", access.Manager)
 	if h := s.Host("n3"); h == nil || h.Draining != nil {
 		revise(s, w.cluster("n[1-3]"))
 	}

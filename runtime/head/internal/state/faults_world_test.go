@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/recovery"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -246,7 +247,7 @@ func (w *world) turn(faults bool) {
 
 // restore keeps the promises about runs. What was only acknowledged since the backup is gone.
 func (w *world) restore(backup memory, taken time.Time) {
-	groups, err := Restored(backup, taken, w.now)
+	groups, err := recovery.Restored(backup, taken, w.now)
 	if err != nil {
 		panic(err)
 	}

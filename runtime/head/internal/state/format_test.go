@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -36,7 +37,7 @@ func contents(t *testing.T, disk memory, now time.Time) []byte {
 			t.Fatal(err)
 		}
 	}
-	entries, err := UnwrittenAccounting(disk, "head")
+	entries, err := records.UnwrittenAccounting(disk, "head")
 	line(s.NextNumber, s.Settings.Revision, s.Name(), len(s.requests.receipts), len(entries), err)
 	for h := range s.Hosts() {
 		line(h.Name, h.Marks, h.NP(), len(h.Tenants))
@@ -44,9 +45,9 @@ func contents(t *testing.T, disk memory, now time.Time) []byte {
 	for n := range s.NextNumber {
 		for _, id := range []job.ID{job.NewID(n), job.NewID(n).Array(), job.NewID(n).Element(1)} {
 			if j, err := s.AnyJob(disk, id); err == nil {
-				payload, _ := Payload(disk, id)
+				payload, _ := records.Payload(disk, id)
 				j = edit(j)
-				j.Depends = s.Depends(j)
+				j.Depends = s.Graph.Unmet(j)
 				wording.Fill(j)
 				line(asReleased(j), s.Job(id) != nil, payload)
 			}
@@ -105,13 +106,13 @@ func writeFormat(t *testing.T, path string) {
 	for range 30 {
 		w.turn(true)
 	}
-	var records []byte
+	var lines []byte
 	for _, key := range w.disk.between(store.Everything, store.EndOfEverything) {
-		records = fmt.Appendf(records, "%q %q\n", key, w.disk[key])
+		lines = fmt.Appendf(lines, "%q %q\n", key, w.disk[key])
 	}
 	archive := &txtar.Archive{
 		Comment: []byte(w.now.Format(time.RFC3339Nano)),
-		Files:   []txtar.File{{Name: "records", Data: records}, {Name: "contents", Data: contents(t, w.disk, w.now)}},
+		Files:   []txtar.File{{Name: "records", Data: lines}, {Name: "contents", Data: contents(t, w.disk, w.now)}},
 	}
 	if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
 		t.Fatal(err)

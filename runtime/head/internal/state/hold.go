@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -13,29 +14,29 @@ import (
 const deferFor = time.Hour
 
 // Hold keeps jobs from starting. A running job runs on, and is held if it is requeued.
-func (s *State) Hold(c Caller, id job.ID, h api.HoldChange) error {
+func (s *State) Hold(c access.Caller, id job.ID, h api.HoldChange) error {
 	return s.changeHolds(c, id, h.Indices, h.Holds, 0)
 }
 
 // Release lifts holds.
-func (s *State) Release(c Caller, id job.ID, h api.HoldChange) error {
-	if j := s.Job(id); j != nil && c.Role >= Operator && h.Holds == job.SystemHold && j.AllHolds() != j.Holds {
+func (s *State) Release(c access.Caller, id job.ID, h api.HoldChange) error {
+	if j := s.Job(id); j != nil && c.Role >= access.Operator && h.Holds == job.SystemHold && j.AllHolds() != j.Holds {
 		return refusal.Errorf(refusal.BadState, "the system hold stands for the job's dependencies; qrun starts it regardless")
 	}
 	return s.changeHolds(c, id, h.Indices, 0, h.Holds)
 }
 
-func checkHolds(c Caller, changed job.Holds) error {
+func checkHolds(c access.Caller, changed job.Holds) error {
 	if changed >= job.SlotLimitHold {
 		return refusal.Errorf(refusal.BadValue, "the slot limit's hold is changed with qalter -t %%N")
 	}
 	if changed&^job.UserHold != 0 {
-		return c.Require(Operator, "set or lift a hold other than the user's")
+		return c.Require(access.Operator, "set or lift a hold other than the user's")
 	}
 	return nil
 }
 
-func (s *State) changeHolds(c Caller, id job.ID, indices idset.Set, set, lift job.Holds) error {
+func (s *State) changeHolds(c access.Caller, id job.ID, indices idset.Set, set, lift job.Holds) error {
 	sel, err := s.selectJobs(c, id, indices)
 	if err != nil {
 		return err
@@ -84,7 +85,7 @@ func holdPending(j *job.Job, indices idset.Set, set, lift job.Holds) {
 	changeHeld(a, set, func(held idset.Set) idset.Set { return held.Union(indices) })
 }
 
-func (s *State) setHolds(c Caller, j *job.Job, holds job.Holds) {
+func (s *State) setHolds(c access.Caller, j *job.Job, holds job.Holds) {
 	if j.Holds&^holds&job.UserHold != 0 {
 		forgetLosses(j)
 	}

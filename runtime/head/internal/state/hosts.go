@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -20,7 +22,7 @@ type Host struct {
 	Name    string
 	Node    *spec.Node // nil unless it is a compute node
 	Submits bool
-	Marks
+	records.Marks
 	api.Mom
 	// Unhealthy is why a health check fails.
 	Unhealthy string
@@ -31,24 +33,6 @@ type Host struct {
 	ready    bool      // has sent a beat since it connected
 	absent   time.Time // since when it has had no session
 	failures int       // starts that failed in a row
-}
-
-// Marks are what the store keeps of a host.
-type Marks struct {
-	Offline bool   `json:"offline,omitempty"`
-	Note    string `json:"note,omitempty"`
-	Fault   string `json:"fault,omitempty"` // why the server set it offline
-	Key     string `json:"key,omitempty"`   // fingerprint of its enrolled key
-	// Draining is the last declaration of a node that has left the configuration.
-	Draining *spec.Node `json:"draining,omitempty"`
-	// CPUs and Memory are the mom's last word, so that "auto" has a meaning while the node is down.
-	CPUs   int   `json:"cpus,omitempty"`
-	Memory int64 `json:"memory,omitempty"`
-	// Recalled is the last restore after which the host has reported. Awaited is whether jobs wait until it has.
-	Recalled int64 `json:"recalled,omitempty"`
-	Awaited  bool  `json:"awaited,omitempty"`
-	// Carried is an offline mark that a restore took from a later state. The node may have run jobs before it was set.
-	Carried bool `json:"carried,omitempty"`
 }
 
 // Tenant is a job's presence on a host.
@@ -113,7 +97,7 @@ func (s *State) changeHost(name string, change func(*Host)) *Host {
 	change(&h)
 	s.putHost(&h)
 	if h.Marks != old.Marks {
-		s.write(store.Put(hostPrefix+name, h.Marks))
+		s.write(store.Put(records.HostPrefix+name, h.Marks))
 	}
 	if !h.Connected && len(h.Tenants) > 0 {
 		s.away[name] = h.absent
@@ -172,10 +156,10 @@ func (s *State) retireHost(h *Host) {
 		return
 	}
 	s.rememberMarks(h)
-	s.changeHost(h.Name, func(h *Host) { h.Node, h.Marks = nil, Marks{Key: h.Key, Recalled: h.Recalled} })
+	s.changeHost(h.Name, func(h *Host) { h.Node, h.Marks = nil, records.Marks{Key: h.Key, Recalled: h.Recalled} })
 	if !h.Submits {
 		s.hosts.Delete(namedHost{name: h.Name})
-		s.write(store.Delete(hostPrefix + h.Name))
+		s.write(store.Delete(records.HostPrefix + h.Name))
 		s.out.Dismissed = append(s.out.Dismissed, h.Name)
 	}
 }
@@ -199,8 +183,8 @@ func (s *State) Enrol(name, key string) error {
 const maxNote = 4096
 
 // MarkNode sets a node offline or online, or changes its note.
-func (s *State) MarkNode(c Caller, name string, m api.NodeMarks) error {
-	if err := c.Require(Operator, "mark a node"); err != nil {
+func (s *State) MarkNode(c access.Caller, name string, m api.NodeMarks) error {
+	if err := c.Require(access.Operator, "mark a node"); err != nil {
 		return err
 	}
 	if h := s.Host(name); h == nil || h.Node == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/btree"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -61,7 +62,7 @@ func (s *State) drainStrays() {
 }
 
 func (s *State) loadCounters(r store.Reader) (err error) {
-	if s.NextNumber, err = store.Get[int64](r, nextKey); errors.Is(err, store.ErrNotFound) {
+	if s.NextNumber, err = store.Get[int64](r, records.NextKey); errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}
 	// A state that is loaded again within an epoch must not reuse its accounting keys.
@@ -70,16 +71,16 @@ func (s *State) loadCounters(r store.Reader) (err error) {
 }
 
 func (s *State) loadDrainingQueues(r store.Reader) error {
-	return store.Each(r, drainingPrefix, func(key string, q spec.Queue) error {
-		name := strings.TrimPrefix(key, drainingPrefix)
+	return store.Each(r, records.DrainingPrefix, func(key string, q spec.Queue) error {
+		name := strings.TrimPrefix(key, records.DrainingPrefix)
 		s.Settings.Spec.Queues[name], s.Settings.Draining[name] = q, true
 		return nil
 	})
 }
 
 func (s *State) loadHosts(r store.Reader) error {
-	return store.Each(r, hostPrefix, func(key string, m Marks) error {
-		s.putHost(&Host{Name: strings.TrimPrefix(key, hostPrefix), Marks: m, Node: m.Draining, absent: s.now})
+	return store.Each(r, records.HostPrefix, func(key string, m records.Marks) error {
+		s.putHost(&Host{Name: strings.TrimPrefix(key, records.HostPrefix), Marks: m, Node: m.Draining, absent: s.now})
 		return nil
 	})
 }
@@ -91,7 +92,7 @@ func (s *State) loadJobs(r store.Reader) (err error) {
 	go func() {
 		defer close(read)
 		var jobs []*packed.Job
-		err = r.Scan(jobPrefix, store.End(jobPrefix), func(key string, value []byte) error {
+		err = r.Scan(records.JobPrefix, store.End(records.JobPrefix), func(key string, value []byte) error {
 			p, err := store.DecodeRaw(key, value, s.kinds.Decode)
 			if err != nil {
 				return err
@@ -118,8 +119,8 @@ func (s *State) loadRecentJobs(r store.Reader) error {
 	// Jobs whose numbers are this near are read in one sweep.
 	const near = 16
 	var ids []job.ID
-	since := timeKey(endedPrefix, s.now.Add(-s.Settings.LongestListed()))
-	err := store.Between(r, since, store.End(endedPrefix), func(_ string, id job.ID) error {
+	since := records.TimeKey(records.EndedPrefix, s.now.Add(-s.Settings.LongestListed()))
+	err := store.Between(r, since, store.End(records.EndedPrefix), func(_ string, id job.ID) error {
 		ids = append(ids, id)
 		return nil
 	})
@@ -136,8 +137,8 @@ func (s *State) loadRecentJobs(r store.Reader) error {
 
 // loadFinished takes ids in order.
 func (s *State) loadFinished(r store.Reader, ids []job.ID) error {
-	scratch, next := new(job.Job), donePrefix+idKey(ids[0])
-	err := r.Scan(next, donePrefix+idKey(ids[len(ids)-1])+"\x00", func(key string, value []byte) error {
+	scratch, next := new(job.Job), records.DoneKey(ids[0])
+	err := r.Scan(next, records.DoneKey(ids[len(ids)-1])+"\x00", func(key string, value []byte) error {
 		if key != next {
 			return nil
 		}
@@ -147,7 +148,7 @@ func (s *State) loadFinished(r store.Reader, ids []job.ID) error {
 		}
 		s.publish(nil, p.Glance(scratch), p)
 		if ids = ids[1:]; len(ids) > 0 {
-			next = donePrefix + idKey(ids[0])
+			next = records.DoneKey(ids[0])
 		}
 		return nil
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -20,7 +21,7 @@ type crashRig struct {
 }
 
 func newCrashRig(t *testing.T, sub api.Submission) crashRig {
-	w, alice := newWorld(1), user("alice", User)
+	w, alice := newWorld(1), user("alice", access.User)
 	sub.Name, sub.WorkDir = "job", "/"
 	id, err := w.server.Submit(alice, alice.User, &sub, nil)
 	if err != nil {
@@ -80,7 +81,7 @@ func (r crashRig) wantHeld(id job.ID, bad func(*job.Job) bool, crashes int, advi
 
 func (r crashRig) release(id job.ID) {
 	r.t.Helper()
-	if err := r.server.Release(user("alice", User), id, api.HoldChange{Holds: job.UserHold}); err != nil {
+	if err := r.server.Release(user("alice", access.User), id, api.HoldChange{Holds: job.UserHold}); err != nil {
 		r.t.Fatal(err)
 	}
 	if comment := r.server.Job(id).Comment; comment != "" {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/mail"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -30,7 +31,7 @@ func (s *State) notify(j *job.Job, point byte, reason string) {
 		return
 	}
 	s.entries++
-	e := s.outbox.Write(fmt.Sprintf("%s%08x/%015x", mailPrefix, s.Site.Epoch, s.entries), n, s.Name(), s.now)
+	e := s.outbox.Write(fmt.Sprintf("%s%08x/%015x", records.MailPrefix, s.Site.Epoch, s.entries), n, s.Name(), s.now)
 	s.out.Mail.Letters = append(s.out.Mail.Letters, e)
 	s.writeWith(j, store.Put(e.Key, e.Letter))
 }
@@ -38,7 +39,7 @@ func (s *State) notify(j *job.Job, point byte, reason string) {
 // writeWith adds an operation to the group that has just saved the job. If the job is yet to
 // be saved, the operation goes before it, so that no crash leaves the job's change without it.
 func (s *State) writeWith(j *job.Job, op store.Op) {
-	key := jobPrefix + idKey(j.ID)
+	key := records.JobKey(j.ID)
 	last := len(s.out.Groups) - 1
 	if last >= 0 && len(s.out.Groups[last]) < store.MaxOps &&
 		slices.ContainsFunc(s.out.Groups[last], func(saved store.Op) bool { return saved.Key == key }) {
@@ -61,7 +62,7 @@ func (s *State) Mailed(letters []mail.Entry) {
 }
 
 func (s *State) loadMail(r store.Reader) error {
-	return store.Each(r, mailPrefix, func(key string, l mail.Letter) error {
+	return store.Each(r, records.MailPrefix, func(key string, l mail.Letter) error {
 		e := mail.Entry{Key: key, Letter: l}
 		s.outbox.Count(e)
 		s.out.Mail.Letters = append(s.out.Mail.Letters, e)

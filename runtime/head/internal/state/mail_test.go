@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -41,7 +43,7 @@ func TestALetterIsInTheGroupOfItsCause(t *testing.T) {
 		}
 		together := slices.ContainsFunc(batch.Groups, func(g store.Group) bool {
 			has := func(key string) bool { return slices.ContainsFunc(g, func(op store.Op) bool { return op.Key == key }) }
-			return has(batch.Mail.Letters[0].Key) && has(jobPrefix+idKey(id))
+			return has(batch.Mail.Letters[0].Key) && has(records.JobKey(id))
 		})
 		if !together {
 			t.Errorf("the letter with %q is not committed with job %s", text, id)
@@ -49,7 +51,7 @@ func TestALetterIsInTheGroupOfItsCause(t *testing.T) {
 	}
 	r.connect()
 	r.runJobs(1)
-	if kept := r.disk.(memory).between(mailPrefix, store.End(mailPrefix)); !r.Job(quiet).Succeeded() || len(kept) > 0 {
+	if kept := r.disk.(memory).between(records.MailPrefix, store.End(records.MailPrefix)); !r.Job(quiet).Succeeded() || len(kept) > 0 {
 		t.Fatalf("a job that asked for no mail left %v", kept)
 	}
 
@@ -57,7 +59,7 @@ func TestALetterIsInTheGroupOfItsCause(t *testing.T) {
 	expect(id, "Begun execution")
 	child, other := r.submitMailing("a", dependOn("afternotok", id)...), r.submitMailing("a")
 	r.drain()
-	r.must(r.Delete(user("otto", Operator), other, api.Deletion{}))
+	r.must(r.Delete(user("otto", access.Operator), other, api.Deletion{}))
 	expect(other, "at request of otto")
 	r.must(r.Delete(r.alice, child, api.Deletion{}))
 	r.drain()
@@ -68,7 +70,7 @@ func TestALetterIsInTheGroupOfItsCause(t *testing.T) {
 func TestARestartSendsOnlyToThoseWhoLackTheLetter(t *testing.T) {
 	r := mailingRig(t)
 	for range 2 {
-		r.must(r.Delete(user("otto", Operator), r.submitMailing("a"), api.Deletion{}))
+		r.must(r.Delete(user("otto", access.Operator), r.submitMailing("a"), api.Deletion{}))
 	}
 	letters := r.out.Mail.Letters
 	r.drain()
@@ -90,7 +92,7 @@ func TestAccountingKeysRiseThoughTheClockStepsBack(t *testing.T) {
 	r.restart() // within the epoch, as after a failed commit
 	r.submit(0)
 	r.drain()
-	entries, err := UnwrittenAccounting(r.disk, "head")
+	entries, err := records.UnwrittenAccounting(r.disk, "head")
 	if err != nil || len(entries) != 2 || !strings.Contains(entries[1].Line, ";Q;1.lab;") {
 		t.Error(entries, err)
 	}

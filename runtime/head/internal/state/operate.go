@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -13,7 +14,7 @@ import (
 
 // eachRunning applies act to a running job, or to the running elements of an array.
 // It fails only if act fails for all of them.
-func (s *State) eachRunning(c Caller, id job.ID, act func(*job.Job) error) error {
+func (s *State) eachRunning(c access.Caller, id job.ID, act func(*job.Job) error) error {
 	sel, err := s.selectJobs(c, id, idset.Set{})
 	if err != nil {
 		return err
@@ -32,18 +33,18 @@ func (s *State) eachRunning(c Caller, id job.ID, act func(*job.Job) error) error
 }
 
 // Rerun sends a running job back to its queue.
-func (s *State) Rerun(c Caller, id job.ID) error {
-	if err := c.Require(Operator, "rerun a job"); err != nil {
+func (s *State) Rerun(c access.Caller, id job.ID) error {
+	if err := c.Require(access.Operator, "rerun a job"); err != nil {
 		return err
 	}
 	return s.eachRunning(c, id, func(j *job.Job) error { return s.requeue(j, "Job rerun at request of "+c.String()) })
 }
 
 // Signal signals a running job, or suspends or resumes it.
-func (s *State) Signal(c Caller, id job.ID, name string) error {
+func (s *State) Signal(c access.Caller, id job.ID, name string) error {
 	if name == "suspend" || name == "resume" {
 		return s.eachRunning(c, id, func(j *job.Job) error {
-			if err := c.Require(Operator, name+" a job"); err != nil {
+			if err := c.Require(access.Operator, name+" a job"); err != nil {
 				return err
 			}
 			if name == "suspend" {
@@ -59,7 +60,7 @@ func (s *State) Signal(c Caller, id job.ID, name string) error {
 	return s.eachRunning(c, id, func(j *job.Job) error { return s.signal(c, j, number) })
 }
 
-func (s *State) signal(c Caller, j *job.Job, number int) error {
+func (s *State) signal(c access.Caller, j *job.Job, number int) error {
 	if j.Attempt.Result != nil || !j.Attempt.Launched {
 		return s.wrongState(j)
 	}
@@ -88,8 +89,8 @@ func signalNumber(name string) (int, bool) {
 }
 
 // Run starts a waiting job now on free processors, in spite of holds, dependencies and policy.
-func (s *State) Run(c Caller, id job.ID, hosts []string) error {
-	if err := c.Require(Operator, "run a job"); err != nil {
+func (s *State) Run(c access.Caller, id job.ID, hosts []string) error {
+	if err := c.Require(access.Operator, "run a job"); err != nil {
 		return err
 	}
 	j, err := s.controlled(c, id)

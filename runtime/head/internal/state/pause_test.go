@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -33,7 +34,7 @@ func TestSilenceCountsOnlyWhileTheServerListens(t *testing.T) {
 }
 
 func TestRequestRepeatedAcrossAPauseHasEffectOnce(t *testing.T) {
-	w, alice := newWorld(1), user("alice", User)
+	w, alice := newWorld(1), user("alice", access.User)
 	alice.Request = "key"
 	for range 2 {
 		id, err := w.server.Submit(alice, alice.User, &api.Submission{Options: job.Options{Name: "job"}, WorkDir: "/"}, nil)

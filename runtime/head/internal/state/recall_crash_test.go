@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -34,7 +35,7 @@ func TestCrashAfterARestoreStartsNothingTwice(t *testing.T) {
 
 // The parent's node no longer knows how it ended, but another node runs the dependent.
 func TestRestoredServerCancelsNoDependentBeforeAllNodesHaveReported(t *testing.T) {
-	r, alice := newCrashRig(t, api.Submission{Options: job.Options{NoRerun: new(true)}}), user("alice", User)
+	r, alice := newCrashRig(t, api.Submission{Options: job.Options{NoRerun: new(true)}}), user("alice", access.User)
 	sub := &api.Submission{Options: job.Options{Name: "child"}, WorkDir: "/", Depends: []job.Dependency{{Type: job.AfterOK, On: r.id}}}
 	sub.Resources.Nodes = "n2"
 	child, err := r.server.Submit(alice, alice.User, sub, nil)

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -24,7 +26,7 @@ type request struct {
 
 // Once makes a change unless the caller's request has made it already.
 // If the change goes on in later batches, it returns the sweep to wait for.
-func (s *State) Once(c Caller, change func() error) (*Sweep, error) {
+func (s *State) Once(c access.Caller, change func() error) (*Sweep, error) {
 	if _, done := s.recall(c); done {
 		return nil, nil
 	}
@@ -41,15 +43,15 @@ func (s *State) Once(c Caller, change func() error) (*Sweep, error) {
 	return nil, nil
 }
 
-func (s *State) recall(c Caller) (job.ID, bool) {
-	id, ok := s.requests.receipts[c.requestKey()]
+func (s *State) recall(c access.Caller) (job.ID, bool) {
+	id, ok := s.requests.receipts[c.RequestKey()]
 	return id, ok
 }
 
-func (s *State) remember(c Caller, id job.ID) {
+func (s *State) remember(c access.Caller, id job.ID) {
 	if c.Request != "" {
-		s.requests.add(c.requestKey(), id, s.now)
-		s.write(store.Put(timeKey(requestPrefix, s.now)+c.requestKey(), id))
+		s.requests.add(c.RequestKey(), id, s.now)
+		s.write(store.Put(records.TimeKey(records.RequestPrefix, s.now)+c.RequestKey(), id))
 	}
 }
 
@@ -68,12 +70,12 @@ func (s *State) forgetOldRequests() {
 		delete(r.receipts, r.order[0].key)
 		r.order = r.order[1:]
 	}
-	s.write(store.Op{Key: requestPrefix, End: timeKey(requestPrefix, s.now.Add(-rememberFor))})
+	s.write(store.Op{Key: records.RequestPrefix, End: records.TimeKey(records.RequestPrefix, s.now.Add(-rememberFor))})
 }
 
 func (s *State) loadRequests(r store.Reader) error {
-	return store.Each(r, requestPrefix, func(key string, id job.ID) error {
-		_, key, _ = strings.Cut(strings.TrimPrefix(key, requestPrefix), "/")
+	return store.Each(r, records.RequestPrefix, func(key string, id job.ID) error {
+		_, key, _ = strings.Cut(strings.TrimPrefix(key, records.RequestPrefix), "/")
 		s.requests.add(key, id, s.now)
 		return nil
 	})

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -101,14 +102,13 @@ func (s *State) markEligible(j *job.Job) {
 }
 
 func recordOps(j *job.Job, stored []byte) []store.Op {
-	key := idKey(j.ID)
 	if j.Phase != job.Complete {
-		return []store.Op{store.PutRaw(jobPrefix+key, stored)}
+		return []store.Op{store.PutRaw(records.JobKey(j.ID), stored)}
 	}
 	return []store.Op{
-		store.Delete(jobPrefix + key),
-		store.PutRaw(donePrefix+key, stored),
-		store.Put(timeKey(endedPrefix, j.Ended)+key, j.ID),
+		store.Delete(records.JobKey(j.ID)),
+		store.PutRaw(records.DoneKey(j.ID), stored),
+		store.Put(records.EndedKey(j), j.ID),
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -24,13 +26,16 @@ type Settings struct {
 	FormerNames []string
 	// Draining is the queues that have left the configuration but still have jobs.
 	Draining map[string]bool
+	Access   *access.Rules
 
-	managerHosts map[string]bool
-	retention    Retention
+	retention Retention
 }
 
-func noSettings() *Settings {
-	return &Settings{Spec: &spec.Spec{Queues: map[string]spec.Queue{}}, Draining: map[string]bool{}}
+func noSettings(site Site) *Settings {
+	return &Settings{
+		Spec: &spec.Spec{Queues: map[string]spec.Queue{}}, Draining: map[string]bool{},
+		Access: access.NewRules(spec.Server{}, site.Host, site.Local),
+	}
 }
 
 // AnswersTo reports whether a server's name in a job id or destination, which may be empty, means this one.
@@ -79,25 +84,23 @@ func (s *State) adopt(config *spec.Spec, revision int64, changed time.Time) {
 	maps.Copy(inForce.Queues, config.Queues)
 	t := &Settings{
 		Spec: &inForce, Revision: revision, Changed: changed,
-		Name:     cmp.Or(config.Server.Name, s.Site.Host),
-		Draining: map[string]bool{}, managerHosts: map[string]bool{},
+		Name:      cmp.Or(config.Server.Name, s.Site.Host),
+		Draining:  map[string]bool{},
+		Access:    access.NewRules(config.Server, s.Site.Host, s.Site.Local),
 		retention: s.Config.Retention,
 	}
 	s.Config.Names = withName(s.Config.Names, t.Name)
 	t.FormerNames = s.Config.Names[:max(0, len(s.Config.Names)-1)]
-	for _, host := range spec.ExpandHosts(config.Server.ManagerHosts...) {
-		t.managerHosts[host] = true
-	}
 	for _, name := range slices.Sorted(maps.Keys(old.Spec.Queues)) {
 		q := old.Spec.Queues[name]
 		if _, kept := config.Queues[name]; !kept {
 			q.Enabled = false
 			inForce.Queues[name], t.Draining[name] = q, true
 			if !old.Draining[name] {
-				s.write(store.Put(drainingPrefix+name, q))
+				s.write(store.Put(records.DrainingPrefix+name, q))
 			}
 		} else if old.Draining[name] {
-			s.write(store.Delete(drainingPrefix + name))
+			s.write(store.Delete(records.DrainingPrefix + name))
 		}
 	}
 	s.Settings = t
@@ -146,7 +149,7 @@ func (s *State) retireQueue(name string) {
 		delete(queues, name)
 		delete(draining, name)
 	})
-	s.write(store.Delete(drainingPrefix + name))
+	s.write(store.Delete(records.DrainingPrefix + name))
 }
 
 func (s *State) changeQueues(change func(queues map[string]spec.Queue, draining map[string]bool)) {

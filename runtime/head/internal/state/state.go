@@ -15,6 +15,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/mail"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -43,7 +44,7 @@ type State struct {
 	outbox   mail.Outbox
 	policy   policyState
 	departed map[string]departure
-	booked   map[*booking]map[string]bool // each reservation's hosts, as a set
+	booked   map[*records.Booking]map[string]bool // each reservation's hosts, as a set
 
 	// Work left for Finish.
 	depends    dependState

@@ -8,7 +8,9 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/admit"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -19,7 +21,7 @@ const maxAdvice = 10
 
 // Submit queues a job for owner, who is the caller unless a manager submits for another.
 // A refused job uses up no number.
-func (s *State) Submit(c Caller, owner account.User, sub *api.Submission, finished Archived) (job.ID, error) {
+func (s *State) Submit(c access.Caller, owner account.User, sub *api.Submission, finished Archived) (job.ID, error) {
 	if id, done := s.recall(c); done {
 		return id, nil
 	}
@@ -40,16 +42,16 @@ func (s *State) Submit(c Caller, owner account.User, sub *api.Submission, finish
 	}
 
 	s.NextNumber++
-	s.out.Groups = append(s.out.Groups, putPayload(j.ID, sub.Payload)...)
+	s.out.Groups = append(s.out.Groups, records.PutPayload(j.ID, sub.Payload)...)
 	s.storeLinkage(&links, j.ID)
 	s.atomically(func() {
-		s.saveLinked(j, links, store.Put(nextKey, s.NextNumber), s.account(s.book().Queued(j)))
+		s.saveLinked(j, links, store.Put(records.NextKey, s.NextNumber), s.account(s.book().Queued(j)))
 		s.remember(c, j.ID)
 	})
 	return j.ID, nil
 }
 
-func (s *State) newJob(c Caller, owner account.User, sub *api.Submission) (*job.Job, error) {
+func (s *State) newJob(c access.Caller, owner account.User, sub *api.Submission) (*job.Job, error) {
 	if err := s.checkSubmission(owner, sub); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -34,7 +35,7 @@ type Sweep struct {
 	list             job.DependList // the dependencies that it hands out, if any
 
 	state     *State
-	caller    Caller
+	caller    access.Caller
 	checked   int
 	cancelled bool
 	err       error // the first

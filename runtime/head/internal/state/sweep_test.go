@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -90,7 +91,7 @@ func TestNothingThatASweepSelectedStartsButOtherJobsDo(t *testing.T) {
 			r := newWorkflowRig(t)
 			begin, _ := change.prepare(r, changesPerBatch+2*stepsAtOnce)
 			r.must(begin())
-			other, err := r.trySubmit(user("bob", User), 0)
+			other, err := r.trySubmit(user("bob", access.User), 0)
 			r.must(err)
 			r.connect()
 			r.batch()
@@ -106,7 +107,7 @@ func TestNothingThatASweepSelectedStartsButOtherJobsDo(t *testing.T) {
 }
 
 func TestDeleteAllIsAnsweredWhenAllIsStored(t *testing.T) {
-	r, operator := newWorkflowRig(t), user("otto", Operator)
+	r, operator := newWorkflowRig(t), user("otto", access.Operator)
 	parent := r.submit(0)
 	children, array := r.submitMany(3*changesPerBatch, dependOn(job.AfterOK, parent)...), r.submit(3)
 	r.alice.Request = "key"
@@ -115,7 +116,7 @@ func TestDeleteAllIsAnsweredWhenAllIsStored(t *testing.T) {
 	}
 	sweep, err := deleteAll()
 	r.must(err)
-	later, err := r.trySubmit(user("alice", User), 0, awaiting(1))
+	later, err := r.trySubmit(user("alice", access.User), 0, awaiting(1))
 	r.must(err)
 	r.connect()
 	r.batch()

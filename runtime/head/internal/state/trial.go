@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -16,7 +17,7 @@ func Trial(v *View, config *spec.Spec, now time.Time) (*View, error) {
 		return nil, err
 	}
 	for h := range v.Hosts() {
-		s.putHost(&Host{Name: h.Name, Marks: Marks{CPUs: h.CPUs, Memory: h.Memory}})
+		s.putHost(&Host{Name: h.Name, Marks: records.Marks{CPUs: h.CPUs, Memory: h.Memory}})
 	}
 	withQueues := *config
 	withQueues.Queues = maps.Clone(v.Settings.Spec.Queues)

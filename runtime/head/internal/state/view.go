@@ -5,7 +5,9 @@ import (
 
 	"github.com/google/btree"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -19,11 +21,11 @@ type View struct {
 	NextNumber  int64
 	Config      ConfigView
 	LastPass    *Pass
-	Restoration Restoration
+	Restoration records.Restoration
+	Graph       depend.Graph
 
 	jobs    *btree.BTreeG[*packed.Job] // all that qstat lists
 	hosts   *btree.BTreeG[namedHost]
-	graph   graph
 	awaited map[string]bool
 }
 
@@ -38,17 +40,17 @@ const treeDegree = 16
 func emptyView(site Site) View {
 	return View{
 		Site:     site,
-		Settings: noSettings(),
+		Settings: noSettings(site),
 		awaited:  map[string]bool{},
 		jobs:     btree.NewG(treeDegree, func(a, b *packed.Job) bool { return a.ID.Compare(b.ID) < 0 }),
 		hosts:    btree.NewG(treeDegree, func(a, b namedHost) bool { return hostlist.Compare(a.name, b.name) < 0 }),
-		graph:    newGraph(),
+		Graph:    depend.NewGraph(),
 	}
 }
 
 func (s *State) snapshot() *View {
 	v := s.View
-	v.jobs, v.hosts, v.graph = v.jobs.Clone(), v.hosts.Clone(), v.graph.clone()
+	v.jobs, v.hosts, v.Graph = v.jobs.Clone(), v.hosts.Clone(), v.Graph.Clone()
 	return &v
 }
 

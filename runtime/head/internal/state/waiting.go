@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -18,7 +19,7 @@ func (v *View) WhyNotInLine(j *job.Job, now time.Time) job.Reason {
 	case holds != 0:
 		return job.Reason{Rule: job.RuleHeld, Detail: describeHolds(holds, j.Deferred), Until: j.Deferred}
 	case len(j.DependLists) > 0:
-		return job.Reason{Rule: job.RuleDependency, Detail: v.describeDependencies(j)}
+		return job.Reason{Rule: job.RuleDependency, Detail: describeDependencies(v.Graph, j)}
 	case j.Awaited > 0:
 		return job.Reason{Rule: job.RuleDependency, Detail: fmt.Sprintf("it waits for %d more jobs to name it in a before dependency", j.Awaited)}
 	case j.After.After(now):
@@ -52,4 +53,18 @@ func HoldNames(holds job.Holds) (names []string) {
 		}
 	}
 	return names
+}
+
+// describeDependencies names the first few of a job's.
+func describeDependencies(g depend.Graph, j *job.Job) string {
+	const most = 4
+	var named []string
+	for e := range g.MembersOf(j.DependLists...) {
+		if len(named) == most {
+			named = append(named, fmt.Sprintf("%d more", g.Size(j.DependLists...)-most))
+			break
+		}
+		named = append(named, fmt.Sprintf("%s (%s)", e.On, e.Type))
+	}
+	return "it depends on job " + strings.Join(named, ", ")
 }

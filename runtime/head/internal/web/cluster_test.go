@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
@@ -31,7 +32,7 @@ type cluster struct {
 	site *Site
 }
 
-var root = state.Caller{User: account.User{Name: "root"}, Host: "head", Role: state.Root}
+var root = access.Caller{User: account.User{Name: "root"}, Host: "head", Role: access.Root}
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -84,7 +85,7 @@ func (c *cluster) submit(user, submission string) job.ID {
 	sub := &api.Submission{WorkDir: "/home/" + user, Options: job.Options{Name: "job"}, Payload: job.Payload{Script: []byte("true")}}
 	must(c, json.Unmarshal([]byte(submission), sub))
 	owner := account.User{Name: user, UID: 1000, Groups: []account.Group{{Name: "staff"}}}
-	id, err := c.Submit(state.Caller{User: owner, Host: "head"}, owner, sub, nil)
+	id, err := c.Submit(access.Caller{User: owner, Host: "head"}, owner, sub, nil)
 	must(c, err)
 	return id
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -43,7 +43,7 @@ func (s *Site) config(v visit) (*configPage, error) {
 	for _, o := range c.Overrides[:len(c.Overrides)-page.MoreOverrides] {
 		page.Overrides = append(page.Overrides, v.shown(api.Revision{Time: o.Time, Author: o.By, Changes: []spec.Change{o.Change}}))
 	}
-	history, err := state.History(s.store)
+	history, err := records.History(s.store)
 	for _, r := range slices.Backward(history[max(0, len(history)-maxRevisions):]) {
 		page.Revisions = append(page.Revisions, v.shown(r))
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -93,7 +93,7 @@ func (s *Site) findJob(v visit) (*job.Job, error) {
 	if j := v.view.Job(id); j != nil {
 		return j, nil
 	}
-	j, err := state.Finished(s.store, id)
+	j, err := records.Finished(s.store, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, unknown
 	}

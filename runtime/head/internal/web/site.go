@@ -14,6 +14,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/release"
@@ -78,7 +79,7 @@ type visit struct {
 }
 
 // anyone stands for the viewer where a view asks who calls. Pages decide by visit.private what to show.
-var anyone = state.Caller{Role: state.Operator}
+var anyone = access.Caller{Role: access.Operator}
 
 // problem is an answer other than the page asked for.
 type problem struct {

@@ -3,6 +3,8 @@ package state
 import (
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -22,7 +24,7 @@ type linkage struct {
 }
 
 // linkJob checks a new job's dependencies. It changes nothing.
-func (s *State) linkJob(c Caller, j *job.Job, depends []job.Dependency, finished Archived) (linkage, error) {
+func (s *State) linkJob(c access.Caller, j *job.Job, depends []job.Dependency, finished Archived) (linkage, error) {
 	if err := s.checkDependencyCount(j, depends); err != nil {
 		return linkage{}, err
 	}
@@ -30,14 +32,14 @@ func (s *State) linkJob(c Caller, j *job.Job, depends []job.Dependency, finished
 }
 
 func (s *State) checkDependencyCount(j *job.Job, more []job.Dependency) error {
-	if len(more) > 0 && len(more)+s.graph.size(j.DependLists...) > job.MaxDependencies {
+	if len(more) > 0 && len(more)+s.Graph.Size(j.DependLists...) > job.MaxDependencies {
 		return refusal.Errorf(refusal.BadDependency, "more than %d dependencies", job.MaxDependencies)
 	}
 	return nil
 }
 
 // linkJobs checks dependencies for a job, or for several parts of one array. Those already met are dropped.
-func (s *State) linkJobs(c Caller, ids []job.ID, depends []job.Dependency, finished Archived) (l linkage, err error) {
+func (s *State) linkJobs(c access.Caller, ids []job.ID, depends []job.Dependency, finished Archived) (l linkage, err error) {
 	for _, d := range depends {
 		switch d.Type {
 		case job.DependOn:
@@ -75,16 +77,16 @@ func (s *State) linkAfter(d job.Dependency, finished Archived, l *linkage) error
 	if d.Count != 0 && (parent.Array == nil || d.Count < 0 || d.Count > parent.Array.Indices.Len()) {
 		return refusal.Errorf(refusal.BadDependency, "%s does not have %d elements", d.On.On(s.Name()), d.Count)
 	}
-	switch judge(d, parent) {
-	case undecided:
+	switch depend.Judge(d, parent) {
+	case depend.Undecided:
 		l.unmet = append(l.unmet, d)
-	case impossible:
+	case depend.Impossible:
 		l.doom = &d
 	}
 	return nil
 }
 
-func (s *State) linkBefore(c Caller, ids []job.ID, d job.Dependency, l *linkage) error {
+func (s *State) linkBefore(c access.Caller, ids []job.ID, d job.Dependency, l *linkage) error {
 	follower := s.record(d.On)
 	switch {
 	case len(ids) > 1:
@@ -114,7 +116,7 @@ func (s *State) storeLinkage(l *linkage, ids ...job.ID) {
 // saveLinked saves an edited job with a stored linkage, and changes the jobs that it names with before*.
 func (s *State) saveLinked(j *job.Job, l linkage, also ...store.Op) {
 	j.Awaited += l.awaited
-	if s.graph.size(l.list) > 0 { // during a sweep, all its other holders may have gone
+	if s.Graph.Size(l.list) > 0 { // during a sweep, all its other holders may have gone
 		addList(j, l.list)
 	}
 	s.save(j, also...)
@@ -136,4 +138,18 @@ func (s *State) passOver(l linkage, id job.ID) {
 	if j := s.record(id); l.list != 0 && (j == nil || !slices.Contains(j.DependLists, l.list)) {
 		s.removeHolder(l.list, id)
 	}
+}
+
+// refuseCycle refuses to make the jobs wait for the parents, and the followers for the jobs, if that closes a circle.
+func (s *State) refuseCycle(jobs, parents, followers []job.ID) error {
+	known := depend.Jobs{Graph: s.Graph, Record: s.record, UnfinishedElements: s.unfinishedElements}
+	for _, sweep := range s.sweeps.active {
+		if sweep.list != 0 {
+			known.HandOuts = append(known.HandOuts, depend.HandOut{List: sweep.list, To: sweep.subject})
+		}
+	}
+	if through, found := known.Circle(jobs, parents, followers); found {
+		return refusal.Errorf(refusal.BadDependency, "the job would wait for itself, through %s", through.On(s.Name()))
+	}
+	return nil
 }

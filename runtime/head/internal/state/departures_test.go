@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 func TestMarksAndKeyOutliveAShortAbsence(t *testing.T) {
-	marked := Marks{Offline: true, Note: "bad dimm", Fault: "3 jobs in a row failed to start", Key: "key"}
-	for absence, want := range map[time.Duration]Marks{spec.ShortAbsence: marked, spec.ShortAbsence + time.Second: {}} {
+	marked := records.Marks{Offline: true, Note: "bad dimm", Fault: "3 jobs in a row failed to start", Key: "key"}
+	for absence, want := range map[time.Duration]records.Marks{spec.ShortAbsence: marked, spec.ShortAbsence + time.Second: {}} {
 		w := newWorld(1)
 		w.server.changeHost("n3", func(h *Host) { h.Marks = marked })
 		revise(w.server, modelCluster("n[1-2]"))
@@ -27,7 +29,7 @@ func TestMarksAndKeyOutliveAShortAbsence(t *testing.T) {
 		if got := w.server.Host("n3").Marks; got != want {
 			t.Errorf("after %s the marks are %+v", absence, got)
 		}
-		if _, err := w.disk.Get(departedPrefix + "n3"); err == nil {
+		if _, err := w.disk.Get(records.DepartedPrefix + "n3"); err == nil {
 			t.Errorf("after %s the departure is still stored", absence)
 		}
 	}
@@ -35,7 +37,7 @@ func TestMarksAndKeyOutliveAShortAbsence(t *testing.T) {
 
 func TestNoCrashLosesTheMarksOfANodeThatLeavesAndReturns(t *testing.T) {
 	w := newWorld(1)
-	if err := w.server.MarkNode(user("op", Operator), "n3", api.NodeMarks{Offline: new(true)}); err != nil {
+	if err := w.server.MarkNode(user("op", access.Operator), "n3", api.NodeMarks{Offline: new(true)}); err != nil {
 		t.Fatal(err)
 	}
 	w.finish(false)

@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
-	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 const (
@@ -24,26 +25,15 @@ const (
 	layoutLife = 24 * 3600
 )
 
-// booking is a reservation made by setres.
-type booking struct {
-	ID    string    `json:"id"`
-	Start time.Time `json:"start"`
-	End   time.Time `json:"end,omitzero"`
-	Hosts []string  `json:"hosts"`
-	Procs int       `json:"procs,omitempty"`
-	spec.Admission
-	Request string `json:"request,omitempty"` // by which a repeated call finds it
-}
-
-func (b *booking) span() sched.Span {
+func spanOf(b *records.Booking) sched.Span {
 	if b.End.IsZero() {
 		return sched.Span{From: sched.At(b.Start), To: sched.Never}
 	}
 	return sched.Span{From: sched.At(b.Start), To: sched.At(b.End)}
 }
 
-func (b *booking) reservation(p *sched.Policy) *sched.Reservation {
-	return p.Reserve(b.ID, b.span(), b.Hosts, b.Procs, b.Admission)
+func reservationOf(b *records.Booking, p *sched.Policy) *sched.Reservation {
+	return p.Reserve(b.ID, spanOf(b), b.Hosts, b.Procs, b.Admission)
 }
 
 // layOutReservations forgets the reservations that are over, and gives the scheduler the rest.
@@ -54,10 +44,10 @@ func (s *State) layOutReservations() {
 	}
 	p.Reservations, p.laidOut = p.Standing(now), now
 	for _, b := range p.booked {
-		if b.span().To <= now {
+		if spanOf(b).To <= now {
 			s.unbook(b)
 		} else {
-			p.Reservations = append(p.Reservations, b.reservation(p.Policy))
+			p.Reservations = append(p.Reservations, reservationOf(b, p.Policy))
 		}
 	}
 }
@@ -68,19 +58,19 @@ func (s *State) reservationsDue() sched.Time {
 		due = s.policy.laidOut + layoutLife
 	}
 	for _, b := range s.policy.booked {
-		due = min(due, b.span().To)
+		due = min(due, spanOf(b).To)
 	}
 	return due
 }
 
-func (s *State) unbook(b *booking) {
-	s.policy.booked = slices.DeleteFunc(slices.Clone(s.policy.booked), func(o *booking) bool { return o == b })
-	s.write(store.Delete(reservationPrefix + b.ID))
+func (s *State) unbook(b *records.Booking) {
+	s.policy.booked = slices.DeleteFunc(slices.Clone(s.policy.booked), func(o *records.Booking) bool { return o == b })
+	s.write(store.Delete(records.ReservationPrefix + b.ID))
 	s.updateMemos(b.Hosts...)
 }
 
-func (s *State) booking(id string) *booking {
-	if i := slices.IndexFunc(s.policy.booked, func(b *booking) bool { return b.ID == id }); i >= 0 {
+func (s *State) booking(id string) *records.Booking {
+	if i := slices.IndexFunc(s.policy.booked, func(b *records.Booking) bool { return b.ID == id }); i >= 0 {
 		return s.policy.booked[i]
 	}
 	return nil
@@ -98,15 +88,15 @@ type NewReservation struct {
 }
 
 // Reserve sets nodes aside. Jobs that already run there carry on, and the answer names them.
-func (s *State) Reserve(c Caller, ask *api.NewReservation) (NewReservation, error) {
+func (s *State) Reserve(c access.Caller, ask *api.NewReservation) (NewReservation, error) {
 	p := &s.policy
-	if err := c.Require(Operator, "make a reservation"); err != nil {
+	if err := c.Require(access.Operator, "make a reservation"); err != nil {
 		return NewReservation{}, err
 	}
-	if i := slices.IndexFunc(p.booked, func(b *booking) bool { return c.Request != "" && b.Request == c.requestKey() }); i >= 0 {
+	if i := slices.IndexFunc(p.booked, func(b *records.Booking) bool { return c.Request != "" && b.Request == c.RequestKey() }); i >= 0 {
 		return s.reserved(p.booked[i]), nil
 	}
-	b := &booking{Start: ask.Start, End: ask.End, Procs: ask.Procs, Admission: ask.Admission, Request: c.requestKey()}
+	b := &records.Booking{Start: ask.Start, End: ask.End, Procs: ask.Procs, Admission: ask.Admission, Request: c.RequestKey()}
 	if b.Start.Before(s.now) {
 		b.Start = s.now.Truncate(time.Second)
 	}
@@ -122,13 +112,13 @@ func (s *State) Reserve(c Caller, ask *api.NewReservation) (NewReservation, erro
 	for k := 0; b.ID == "" || s.booking(b.ID) != nil; k++ {
 		b.ID = stem + "." + strconv.Itoa(k)
 	}
-	s.write(store.Put(reservationPrefix+b.ID, b))
+	s.write(store.Put(records.ReservationPrefix+b.ID, b))
 	p.booked, p.laidOut, s.reschedule = append(slices.Clip(p.booked), b), 0, true
 	s.updateMemos(b.Hosts...)
 	return s.reserved(b), nil
 }
 
-func (s *State) checkBooking(b *booking, ask *api.NewReservation) error {
+func (s *State) checkBooking(b *records.Booking, ask *api.NewReservation) error {
 	config := s.Settings.Spec
 	names := slices.Concat(b.Users, b.Groups, b.Accounts, b.Queues, b.QOS)
 	_, standing := config.Reservations[ask.Name]
@@ -161,7 +151,7 @@ func (s *State) checkBooking(b *booking, ask *api.NewReservation) error {
 	return nil
 }
 
-func (s *State) hostsToReserve(b *booking, ask *api.NewReservation) ([]string, error) {
+func (s *State) hostsToReserve(b *records.Booking, ask *api.NewReservation) ([]string, error) {
 	p := &s.policy
 	hosts := p.Matching(ask.Properties)
 	if ask.Hosts != nil {
@@ -177,14 +167,14 @@ func (s *State) hostsToReserve(b *booking, ask *api.NewReservation) ([]string, e
 		return nil, refusal.Errorf(refusal.BadValue, "%d nodes match, and the reservation needs %d", len(hosts), max(1, ask.Count))
 	}
 	if ask.Count > 0 {
-		hosts = p.Quietest(sched.At(s.now), b.span(), hosts, ask.Count)
+		hosts = p.Quietest(sched.At(s.now), spanOf(b), hosts, ask.Count)
 	}
 	return hosts, nil
 }
 
-func (s *State) reserved(b *booking) NewReservation {
+func (s *State) reserved(b *records.Booking) NewReservation {
 	p := &s.policy
-	made := NewReservation{Reservation: b.reservation(p.Policy), Span: b.span(), Policy: p.Policy}
+	made := NewReservation{Reservation: reservationOf(b, p.Policy), Span: spanOf(b), Policy: p.Policy}
 	for _, run := range p.Cluster.Intruders(made.Reservation, sched.At(s.now)) {
 		made.Intruders = append(made.Intruders, s.record(run.ID))
 	}
@@ -197,8 +187,8 @@ func (s *State) reserved(b *booking) NewReservation {
 }
 
 // Unreserve releases a reservation that setres made.
-func (s *State) Unreserve(c Caller, id string) error {
-	if err := c.Require(Operator, "release a reservation"); err != nil {
+func (s *State) Unreserve(c access.Caller, id string) error {
+	if err := c.Require(access.Operator, "release a reservation"); err != nil {
 		return err
 	}
 	b := s.booking(id)

@@ -1,11 +1,14 @@
 package state
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -22,9 +25,9 @@ type policyState struct {
 	elements map[job.ID]map[job.ID]bool
 
 	paused  *pause
-	booked  []*booking      // by setres; replaced, never changed
-	laidOut sched.Time      // when Reservations was made; 0 when it is out of date
-	charged []sched.Subject // ledger records to store
+	booked  []*records.Booking // by setres; replaced, never changed
+	laidOut sched.Time         // when Reservations was made; 0 when it is out of date
+	charged []sched.Subject    // ledger records to store
 	due     sched.Time
 }
 
@@ -165,4 +168,25 @@ func Shares(a *job.Attempt) []sched.Share {
 		shares[i] = sched.Share{Node: part.Node, Procs: part.Slots.Len(), Mem: part.Mem, Named: part.Amounts()}
 	}
 	return shares
+}
+
+// loadPolicy reads the scheduler's own records, after the configuration and hosts and before any job.
+func (s *State) loadPolicy(r store.Reader) (err error) {
+	p := &s.policy
+	if p.Policy == nil {
+		s.policyReconfigured()
+	}
+	if p.paused, err = store.Get[*pause](r, records.PauseKey); err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	p.Usage.Ledger = sched.Ledger{}
+	return errors.Join(
+		store.Each(r, records.UsagePrefix, func(_ string, u usage) error {
+			p.Usage.Ledger[sched.Subject{Kind: u.Kind, Name: u.Name}] = &u.Record
+			return nil
+		}),
+		store.Each(r, records.ReservationPrefix, func(_ string, b *records.Booking) error {
+			p.booked = append(p.booked, b)
+			return nil
+		}))
 }

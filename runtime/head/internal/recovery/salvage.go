@@ -1,4 +1,4 @@
-package state
+package recovery
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -24,28 +25,28 @@ type Salvage struct {
 // Salvaged is what to commit on top of a backup's records, before Restored, from a later state of the same cluster.
 func Salvaged(backup, later store.Reader) (Salvage, []store.Group, error) {
 	var found Salvage
-	next, err := storedNumber(backup)
-	laterNext, laterErr := storedNumber(later)
+	next, err := records.NextNumber(backup)
+	laterNext, laterErr := records.NextNumber(later)
 	if err := errors.Join(err, laterErr); err != nil {
 		return found, nil, err
 	}
-	groups := []store.Group{{store.Put(nextKey, max(next, laterNext))}}
+	groups := []store.Group{{store.Put(records.NextKey, max(next, laterNext))}}
 
-	hostsErr := store.Each(backup, hostPrefix, func(key string, m Marks) error {
-		now, err := store.Get[Marks](later, key)
+	hostsErr := store.Each(backup, records.HostPrefix, func(key string, m records.Marks) error {
+		now, err := store.Get[records.Marks](later, key)
 		if errors.Is(err, store.ErrNotFound) {
 			return nil
 		}
 		if now.Offline && !m.Offline {
 			m.Offline, m.Fault, m.Carried = true, now.Fault, true
-			found.Offline = append(found.Offline, strings.TrimPrefix(key, hostPrefix))
+			found.Offline = append(found.Offline, strings.TrimPrefix(key, records.HostPrefix))
 		}
 		m.Note = cmp.Or(now.Note, m.Note)
 		groups = append(groups, store.Group{store.Put(key, m)})
 		return err
 	})
-	bookingsErr := store.Each(later, reservationPrefix, func(key string, b booking) error {
-		was, err := store.Get[booking](backup, key)
+	bookingsErr := store.Each(later, records.ReservationPrefix, func(key string, b records.Booking) error {
+		was, err := store.Get[records.Booking](backup, key)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
@@ -55,7 +56,7 @@ func Salvaged(backup, later store.Reader) (Salvage, []store.Group, error) {
 		}
 		return nil
 	})
-	jobsErr := later.Scan(jobPrefix+idKey(job.NewID(next)), store.End(jobPrefix), func(key string, value []byte) error {
+	jobsErr := later.Scan(records.JobKey(job.NewID(next)), store.End(records.JobPrefix), func(key string, value []byte) error {
 		j, err := store.DecodeRaw(key, value, packed.Decode)
 		if err != nil {
 			return err
@@ -71,14 +72,14 @@ func Salvaged(backup, later store.Reader) (Salvage, []store.Group, error) {
 }
 
 func countRevived(backup, later store.Reader) (n int, err error) {
-	err = backup.Scan(jobPrefix, store.End(jobPrefix), func(key string, value []byte) error {
+	err = backup.Scan(records.JobPrefix, store.End(records.JobPrefix), func(key string, value []byte) error {
 		was, err := store.DecodeRaw(key, value, packed.Decode)
 		if err != nil || was.Phase != job.Waiting {
 			return err
 		}
 		value, err = later.Get(key)
 		if errors.Is(err, store.ErrNotFound) {
-			value, err = later.Get(donePrefix + idKey(was.ID))
+			value, err = later.Get(records.DoneKey(was.ID))
 		}
 		if errors.Is(err, store.ErrNotFound) { // pruned long since
 			return nil
@@ -106,12 +107,4 @@ func stoppedSince(was, is *job.Job) bool {
 	}
 	ranSince := is.Attempt != nil && (was.Attempt == nil || is.Attempt.Number > was.Attempt.Number)
 	return is.Phase == job.Complete && !ranSince
-}
-
-func storedNumber(r store.Reader) (int64, error) {
-	next, err := store.Get[int64](r, nextKey)
-	if errors.Is(err, store.ErrNotFound) {
-		return 0, nil
-	}
-	return next, err
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -94,9 +95,9 @@ func (s *State) place(j *job.Job, hosts []string) ([]placement, error) {
 }
 
 // RunJob starts a job ahead of its turn. Unlike Run it respects holds, limits and reservations, unless told not to.
-func (s *State) RunJob(c Caller, id job.ID, o api.Override) error {
+func (s *State) RunJob(c access.Caller, id job.ID, o api.Override) error {
 	j := s.Job(id)
-	if c.Role < Operator || j == nil || j.Phase != job.Waiting || j.Array != nil || j.Groups != nil {
+	if c.Role < access.Operator || j == nil || j.Phase != job.Waiting || j.Array != nil || j.Groups != nil {
 		return s.Run(c, id, o.Hosts) // which refuses it
 	}
 	s.layOutReservations()

@@ -1,12 +1,15 @@
 package state
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -21,31 +24,35 @@ func (r *workflowRig) checkGraph() {
 		for _, list := range j.DependLists {
 			held++
 			lists[list] = true
-			if j.Phase != job.Waiting || !r.graph.holders.Has(holder{list, j.ID}) || r.graph.size(list) == 0 {
-				r.Fatalf("%s, which is %s, names list %d of %d dependencies", j.ID, j.Phase, list, r.graph.size(list))
+			if j.Phase != job.Waiting || !r.Graph.Holds(list, j.ID) || r.Graph.Size(list) == 0 {
+				r.Fatalf("%s, which is %s, names list %d of %d dependencies", j.ID, j.Phase, list, r.Graph.Size(list))
 			}
 		}
 		if entered := r.policy.entries[j.ID] != nil; j.Phase == job.Waiting && entered != (r.Startable(j) > 0) {
 			r.Fatalf("whether the scheduler has %s: %v", j.ID, entered)
 		}
 	}
-	records := 0
-	r.must(store.Each(r.disk, dependPrefix, func(key string, d job.Dependency) error {
-		records++
-		if judge(d, r.Job(d.On)) != undecided {
+	stored := 0
+	r.must(store.Each(r.disk, records.DependPrefix, func(key string, d job.Dependency) error {
+		stored++
+		if depend.Judge(d, r.Job(d.On)) != depend.Undecided {
 			r.Fatalf("%s is decided: %v", key, d)
 		}
 		return nil
 	}))
-	if g := r.graph; held != g.holders.Len() || len(lists) != g.lists.Len() || records != g.edges.Len() || records != g.members.Len() {
-		r.Fatalf("jobs name %d lists %d times, and the store has %d dependencies; the indexes have %d, %d, %d and %d",
-			len(lists), held, records, g.lists.Len(), g.holders.Len(), g.edges.Len(), g.members.Len())
+	for range r.Graph.Holders() {
+		held--
+	}
+	edges, members := len(slices.Collect(r.Graph.Edges())), r.Graph.Size(slices.Collect(maps.Keys(lists))...)
+	if held != 0 || stored != edges || stored != members {
+		r.Fatalf("jobs name lists %d times more than the graph says; the store has %d dependencies, the graph %d, and the jobs' lists %d",
+			held, stored, edges, members)
 	}
 }
 
 // prune removes all finished jobs from the store, if the state lets it.
 func (r *workflowRig) prune() bool {
-	stale, err := Stale(r.disk, r.clock.Add(time.Hour), 1<<30)
+	stale, err := records.Stale(r.disk, r.clock.Add(time.Hour), 1<<30)
 	r.must(err)
 	return r.Prune(stale)
 }
@@ -65,7 +72,7 @@ func TestAMetDependencyOutlivesItsParent(t *testing.T) {
 	if _, err := r.AnyJob(r.disk, first); err == nil {
 		t.Fatal("the parent is not pruned")
 	}
-	if got := r.Depends(r.Job(gatherer)); !slices.Equal(got, dependOn(job.AfterOK, second)) {
+	if got := r.Graph.Unmet(r.Job(gatherer)); !slices.Equal(got, dependOn(job.AfterOK, second)) {
 		t.Errorf("the gatherer waits for %v", got)
 	}
 }
@@ -107,7 +114,7 @@ func TestCountsOfOneArrayAreEachDecidedInTheirTurn(t *testing.T) {
 	r.checkGraph()
 	for i, want := range []int{0, 0, 1, 1} {
 		r.expectState(children[i], job.StateHeld)
-		if got := r.Depends(r.Job(children[i])); len(got) != want {
+		if got := r.Graph.Unmet(r.Job(children[i])); len(got) != want {
 			t.Errorf("the job that needs %d elements waits for %v", i+1, got)
 		}
 	}
@@ -253,8 +260,8 @@ func TestDependenciesSurviveInterruptions(t *testing.T) {
 		r.must(r.DeleteAll(r.alice, api.Deletion{}))
 		r.drain()
 		r.checkGraph()
-		if r.graph.edges.Len() > 0 || len(r.loads) > 0 {
-			t.Fatalf("seed %d leaves %d dependencies, and the loads %v", seed, r.graph.edges.Len(), r.loads)
+		if len(slices.Collect(r.Graph.Edges())) > 0 || len(r.loads) > 0 {
+			t.Fatalf("seed %d leaves %d dependencies, and the loads %v", seed, len(slices.Collect(r.Graph.Edges())), r.loads)
 		}
 	}
 }

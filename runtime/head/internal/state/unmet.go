@@ -5,18 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // Each unmet dependency is a record. A list's records are written before any job names
 // the list, and are deleted in the same group in which the last job lets go of it.
-const dependPrefix = "depend/"
-
-func listKey(list job.DependList) string { return fmt.Sprintf("%s%015x/", dependPrefix, list) }
-
-func (e edge) key() string { return fmt.Sprintf("%s%015x", listKey(e.list), e.serial) }
 
 // storeDependencies makes the jobs wait for more, and returns the list that each must be saved with.
 // ids are in order. Each dependency is a group of its own, since there may be thousands.
@@ -26,15 +23,15 @@ func (s *State) storeDependencies(ids []job.ID, depends []job.Dependency) job.De
 		s.depends.serial++
 		list = job.DependList(s.depends.serial)
 		for _, id := range ids {
-			s.graph.holders.ReplaceOrInsert(holder{list, id})
+			s.Graph.AddHolder(list, id)
 		}
 	}
 	for _, d := range depends {
 		s.depends.serial++
-		e := edge{d, list, s.depends.serial}
-		if !s.graph.edges.Has(e) {
-			s.graph.add(e)
-			s.write(store.Put(e.key(), d))
+		e := depend.Edge{Dependency: d, List: list, Serial: s.depends.serial}
+		if !s.Graph.Has(e) {
+			s.Graph.Add(e)
+			s.write(store.Put(records.DependKey(e.List, e.Serial), d))
 		}
 	}
 	return list
@@ -48,7 +45,7 @@ func (s *State) listOfExactly(ids []job.ID) (job.DependList, bool) {
 	}
 	for _, list := range first.DependLists {
 		rest, same := ids, true
-		for id := range s.graph.holdersOf(list) {
+		for id := range s.Graph.HoldersOf(list) {
 			same = len(rest) > 0 && rest[0] == id
 			if !same {
 				break
@@ -81,7 +78,7 @@ func (s *State) indexDependencies(old, j *job.Job) {
 		return
 	}
 	for _, list := range j.DependLists {
-		s.graph.holders.ReplaceOrInsert(holder{list, j.ID})
+		s.Graph.AddHolder(list, j.ID)
 	}
 	for _, list := range before {
 		if !slices.Contains(j.DependLists, list) {
@@ -91,36 +88,36 @@ func (s *State) indexDependencies(old, j *job.Job) {
 }
 
 func (s *State) removeHolder(list job.DependList, id job.ID) {
-	s.graph.holders.Delete(holder{list, id})
+	s.Graph.RemoveHolder(list, id)
 	s.dropIfUnheld(list)
 }
 
 func (s *State) dropIfUnheld(list job.DependList) {
-	if _, held := s.graph.firstHolder(list); held {
+	if _, held := s.Graph.FirstHolder(list); held {
 		return
 	}
-	members := slices.Collect(s.graph.membersOf(list))
+	members := slices.Collect(s.Graph.MembersOf(list))
 	for _, e := range members {
-		s.graph.remove(e)
+		s.Graph.Remove(e)
 	}
 	if len(members) == 1 {
-		s.write(store.Delete(members[0].key())) // cheaper than a range
+		s.write(store.Delete(records.DependKey(list, members[0].Serial))) // cheaper than a range
 	} else if len(members) > 1 {
-		s.write(store.DeletePrefix(listKey(list)))
+		s.write(store.DeletePrefix(records.ListKey(list)))
 	}
 }
 
 // loadDependencies follows the loading of the jobs.
 func (s *State) loadDependencies(r store.Reader) error {
 	var lists []job.DependList
-	err := store.Each(r, dependPrefix, func(key string, d job.Dependency) error {
-		e := edge{Dependency: d}
-		if _, err := fmt.Sscanf(key, dependPrefix+"%x/%x", &e.list, &e.serial); err != nil {
+	err := store.Each(r, records.DependPrefix, func(key string, d job.Dependency) error {
+		e := depend.Edge{Dependency: d}
+		if _, err := fmt.Sscanf(key, records.DependPrefix+"%x/%x", &e.List, &e.Serial); err != nil {
 			return fmt.Errorf("record %s is damaged: %w", key, err)
 		}
-		s.graph.add(e)
-		s.depends.serial = max(s.depends.serial, e.serial)
-		lists = append(lists, e.list)
+		s.Graph.Add(e)
+		s.depends.serial = max(s.depends.serial, e.Serial)
+		lists = append(lists, e.List)
 		return nil
 	})
 	if err != nil {
@@ -130,14 +127,10 @@ func (s *State) loadDependencies(r store.Reader) error {
 	for _, list := range slices.Compact(lists) {
 		s.dropIfUnheld(list)
 	}
-	s.graph.holders.Ascend(func(h holder) bool {
-		if s.graph.size(h.list) == 0 {
-			err = fmt.Errorf("the dependencies of job %s, records %s: %w", h.id, listKey(h.list), store.ErrNotFound)
+	for list, id := range s.Graph.Holders() {
+		if s.Graph.Size(list) == 0 {
+			return fmt.Errorf("the dependencies of job %s, records %s: %w", id, records.ListKey(list), store.ErrNotFound)
 		}
-		return err == nil
-	})
-	if err != nil {
-		return err
 	}
 	s.migrateDependencies()
 	return s.loadParents(r)
@@ -160,13 +153,12 @@ func (s *State) migrateDependencies() {
 // loadParents has every dependency looked at again. A parent that has left qstat leaves again once that is done.
 func (s *State) loadParents(r store.Reader) error {
 	var parents []job.ID
-	s.graph.edges.Ascend(func(e edge) bool {
+	for e := range s.Graph.Edges() {
 		parents = append(parents, e.On)
-		return true
-	})
+	}
 	for _, id := range slices.Compact(parents) {
 		if s.Job(id) == nil {
-			j, err := Finished(r, id)
+			j, err := records.Finished(r, id)
 			if err == nil {
 				s.publish(nil, j, packed.Whole(j))
 			} else if !errors.Is(err, store.ErrNotFound) {

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -20,58 +22,12 @@ import (
 // have run since. The nodes do know. So a restored server starts nothing until each
 // node has recalled its jobs, or an operator has set it offline.
 
-const (
-	// numberGap is skipped after a restore, for the jobs that were submitted since the backup and never reached a node.
-	numberGap = 1_000_000
-	// recallMargin allows for a clock that was stepped back.
-	recallMargin = time.Hour
-)
-
-// Restoration is the store's last restore.
-type Restoration struct {
-	Backup time.Time `json:"backup"`
-	// ID tells it from another restore of the same backup. It is 0 if there has been none.
-	ID int64 `json:"id"`
-}
-
-// Carried tells which records of a snapshot a backup needs, beside the accounting files of the host that takes it.
-func Carried(r store.Reader, host string) (func(key string) bool, error) {
-	from, err := unaccounted(r, host)
-	return func(key string) bool {
-		return !strings.HasPrefix(key, accountedPrefix) && (!strings.HasPrefix(key, accountingPrefix) || key >= from)
-	}, err
-}
-
-// Restored is what must be committed on top of a backup's records.
-func Restored(r store.Reader, backup, now time.Time) (groups []store.Group, err error) {
-	next, err := storedNumber(r)
-	if err != nil {
-		return nil, err
-	}
-	groups = []store.Group{{store.Put(nextKey, pastGap(next)), store.Put(restoredKey, Restoration{backup, now.UnixNano()})}}
-	err = store.Each(r, hostPrefix, func(key string, m Marks) error {
-		m.Awaited = m.Key != "" // a host that never enrolled has run nothing
-		groups = append(groups, store.Group{store.Put(key, m)})
-		return nil
-	})
-	// An attempt that still waited for its other nodes may have run since, so it must never pass for one that did not.
-	jobsErr := r.Scan(jobPrefix, store.End(jobPrefix), func(key string, value []byte) error {
-		j, err := store.DecodeRaw(key, value, packed.Decode)
-		if err == nil && j.Phase == job.Active && !j.Attempt.Launched {
-			j.Attempt.Launched = true
-			groups = append(groups, store.Group{store.PutRaw(key, packed.Encode(j))})
-		}
-		return err
-	})
-	return groups, errors.Join(err, jobsErr)
-}
-
-// pastGap is a round number at least numberGap above n.
-func pastGap(n int64) int64 { return (n/numberGap + 2) * numberGap }
+// recallMargin allows for a clock that was stepped back.
+const recallMargin = time.Hour
 
 // NumberAbove keeps job numbers well above one that the cluster has used under a state that is lost.
-func (s *State) NumberAbove(c Caller, used int64) error {
-	if err := c.Require(Root, "raise the job numbers"); err != nil {
+func (s *State) NumberAbove(c access.Caller, used int64) error {
+	if err := c.Require(access.Root, "raise the job numbers"); err != nil {
 		return err
 	}
 	if used < 0 || used > maxJobNumber {
@@ -82,14 +38,14 @@ func (s *State) NumberAbove(c Caller, used int64) error {
 }
 
 func (s *State) numberAbove(used int64) {
-	if next := pastGap(used); next > s.NextNumber {
+	if next := records.PastGap(used); next > s.NextNumber {
 		s.NextNumber = next
-		s.write(store.Put(nextKey, next))
+		s.write(store.Put(records.NextKey, next))
 	}
 }
 
 func (s *State) loadRestoration(r store.Reader) (err error) {
-	if s.Restoration, err = store.Get[Restoration](r, restoredKey); errors.Is(err, store.ErrNotFound) {
+	if s.Restoration, err = store.Get[records.Restoration](r, records.RestoredKey); errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
 	return err
@@ -140,7 +96,7 @@ func (s *State) Recall(host string, r link.Recalled, finished Archived) {
 	case known != nil && !supersedes(j, known):
 		return
 	case known == nil && r.Payload != nil:
-		s.out.Groups = append(s.out.Groups, putPayload(j.ID, *r.Payload)...)
+		s.out.Groups = append(s.out.Groups, records.PutPayload(j.ID, *r.Payload)...)
 	}
 	s.atomically(func() {
 		if known == nil || known.Phase == job.Complete {
@@ -229,7 +185,7 @@ func (s *State) makeRoomFor(j, known *job.Job, finished Archived) {
 func (s *State) unarchive(j *job.Job) {
 	if j != nil && j.Phase == job.Complete {
 		s.jobs.Delete(&packed.Job{ID: j.ID})
-		s.write(store.Delete(donePrefix+idKey(j.ID)), store.Delete(timeKey(endedPrefix, j.Ended)+idKey(j.ID)))
+		s.write(store.Delete(records.DoneKey(j.ID)), store.Delete(records.EndedKey(j)))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -23,7 +24,7 @@ func withName(names []string, name string) []string {
 
 // namesInHistory is the names that the kept revisions have replaced, for a store whose head lists none.
 func namesInHistory(r store.Reader) ([]string, error) {
-	history, err := History(r)
+	history, err := records.History(r)
 	var names []string
 	for _, revision := range history {
 		for _, c := range revision.Changes {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -18,7 +19,7 @@ import (
 type workflowRig struct {
 	testing.TB
 	*State
-	alice  Caller
+	alice  access.Caller
 	clock  time.Time
 	disk   store.Reader
 	commit func([]store.Group)
@@ -34,7 +35,7 @@ func newWorkflowRig(t testing.TB) *workflowRig {
 }
 
 func newWorkflowRigOn(t testing.TB, disk store.Reader, commit func([]store.Group)) *workflowRig {
-	r := &workflowRig{TB: t, alice: user("alice", User), clock: time.Unix(1_800_000_000, 0), disk: disk, commit: commit}
+	r := &workflowRig{TB: t, alice: user("alice", access.User), clock: time.Unix(1_800_000_000, 0), disk: disk, commit: commit}
 	r.restart()
 	revise(r.State, &spec.Spec{
 		Server: spec.Server{
@@ -120,7 +121,7 @@ func (r *workflowRig) runJobs(n int) {
 }
 
 // trySubmit makes an array if elements is not 0.
-func (r *workflowRig) trySubmit(c Caller, elements int, depends ...job.Dependency) (job.ID, error) {
+func (r *workflowRig) trySubmit(c access.Caller, elements int, depends ...job.Dependency) (job.ID, error) {
 	sub := &api.Submission{Options: job.Options{Name: "job"}, WorkDir: "/", Depends: depends}
 	if elements > 0 {
 		sub.Indices = idset.Range(1, elements)

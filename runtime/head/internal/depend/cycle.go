@@ -1,13 +1,39 @@
-package state
+package depend
 
 import (
 	"iter"
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/idset"
-	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
+
+// Jobs is what the search for a circle must know besides the graph.
+type Jobs struct {
+	Graph Graph
+	// Record is a job's own record, or nil.
+	Record func(job.ID) *job.Job
+	// UnfinishedElements yields those of an array that have a record, from one index to another.
+	UnfinishedElements func(array job.ID, first, last int) iter.Seq[job.ID]
+	// HandOuts are the lists that are not yet in all their holders' records.
+	HandOuts []HandOut
+}
+
+// HandOut is a list that is being added to the elements of an array, over several batches.
+type HandOut struct {
+	List job.DependList
+	To   job.ID
+}
+
+// Circle finds a job through which new dependencies would make one wait, however indirectly, for itself.
+// The jobs are to wait for the parents, and the followers for the jobs.
+func (s Jobs) Circle(jobs, parents, followers []job.ID) (through job.ID, found bool) {
+	through, found = s.waitsForAny(parents, slices.Concat(jobs, followers))
+	if !found {
+		through, found = s.waitsForAny(jobs, followers)
+	}
+	return through, found
+}
 
 // vertex is something that can wait: a job, an element or a whole array; with pending, the
 // elements of an array that have no record; or else, if list is not 0, a list of dependencies.
@@ -20,23 +46,10 @@ type vertex struct {
 // waiter is what a dependency of the job holds back.
 func waiter(id job.ID) vertex { return vertex{id: id, pending: id.IsArray()} }
 
-// refuseCycle refuses new dependencies by which a job would wait, however indirectly, for itself.
-// The jobs are to wait for the parents, and the followers for the jobs.
-func (s *State) refuseCycle(jobs, parents, followers []job.ID) error {
-	through, found := s.waitsForAny(parents, slices.Concat(jobs, followers))
-	if !found {
-		through, found = s.waitsForAny(jobs, followers)
-	}
-	if found {
-		return refusal.Errorf(refusal.BadDependency, "the job would wait for itself, through %s", through.On(s.Name()))
-	}
-	return nil
-}
-
 // waitsForAny finds one of the parents that cannot end before one of the children may start.
 // It searches from both ends in turn, so it costs no more than the smaller side:
 // one more link of a long chain, or one more worker of a gatherer, costs little.
-func (s *State) waitsForAny(parents, children []job.ID) (job.ID, bool) {
+func (s Jobs) waitsForAny(parents, children []job.ID) (job.ID, bool) {
 	if len(parents) == 0 || len(children) == 0 {
 		return job.ID{}, false
 	}
@@ -104,10 +117,10 @@ func search(starts []vertex, next func(vertex) iter.Seq[vertex]) iter.Seq2[verte
 }
 
 // awaitedBy yields what v waits for directly.
-func (s *State) awaitedBy(v vertex) iter.Seq[vertex] {
+func (s Jobs) awaitedBy(v vertex) iter.Seq[vertex] {
 	return func(yield func(vertex) bool) {
 		if v.list != 0 {
-			for e := range s.graph.membersOf(v.list) {
+			for e := range s.Graph.MembersOf(v.list) {
 				if !yield(vertex{id: e.On}) {
 					return
 				}
@@ -115,19 +128,18 @@ func (s *State) awaitedBy(v vertex) iter.Seq[vertex] {
 			return
 		}
 		wholeArray := v.id.IsArray() && !v.pending
-		// A list that a sweep is still handing out is not yet in all its holders' records.
-		for _, sweep := range s.sweeps.active {
-			holds := s.graph.holders.Has(holder{sweep.list, v.id}) || wholeArray && sweep.subject == v.id
-			if sweep.list != 0 && holds && !yield(vertex{list: sweep.list}) {
+		for _, h := range s.HandOuts {
+			holds := s.Graph.Holds(h.List, v.id) || wholeArray && h.To == v.id
+			if holds && !yield(vertex{list: h.List}) {
 				return
 			}
 		}
-		switch j := s.record(v.id); {
+		switch j := s.Record(v.id); {
 		case wholeArray:
 			if !yield(waiter(v.id)) {
 				return
 			}
-			for id := range s.unfinishedElements(v.id, 0, idset.MaxID) {
+			for id := range s.UnfinishedElements(v.id, 0, idset.MaxID) {
 				if !yield(vertex{id: id}) {
 					return
 				}
@@ -145,10 +157,10 @@ func (s *State) awaitedBy(v vertex) iter.Seq[vertex] {
 }
 
 // waitersOf yields what waits directly for v.
-func (s *State) waitersOf(v vertex) iter.Seq[vertex] {
+func (s Jobs) waitersOf(v vertex) iter.Seq[vertex] {
 	return func(yield func(vertex) bool) {
 		if v.list != 0 {
-			for id := range s.graph.holdersOf(v.list) {
+			for id := range s.Graph.HoldersOf(v.list) {
 				if !yield(waiter(id)) {
 					return
 				}
@@ -159,14 +171,14 @@ func (s *State) waitersOf(v vertex) iter.Seq[vertex] {
 			return
 		}
 		if !v.pending {
-			for e := range s.graph.edgesOf(v.id) {
-				if !yield(vertex{list: e.list}) {
+			for e := range s.Graph.EdgesOf(v.id) {
+				if !yield(vertex{list: e.List}) {
 					return
 				}
 			}
 			return
 		}
-		for e := range s.graph.edgesFrom(v.id.Element(0)) {
+		for e := range s.Graph.edgesFrom(v.id.Element(0)) {
 			if s.isPending(e.On) && !yield(vertex{id: e.On}) {
 				return
 			}
@@ -175,11 +187,11 @@ func (s *State) waitersOf(v vertex) iter.Seq[vertex] {
 }
 
 // isPending reports whether id is a waiting element without a record.
-func (s *State) isPending(id job.ID) bool {
+func (s Jobs) isPending(id job.ID) bool {
 	index, isElement := id.Index()
 	if !isElement {
 		return false
 	}
-	array := s.record(id.Array())
+	array := s.Record(id.Array())
 	return array != nil && array.Array.Pending.Has(index)
 }

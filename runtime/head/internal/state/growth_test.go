@@ -37,7 +37,7 @@ var workflows = []struct {
 		gatherer := r.submit(0, dependOn(job.AfterOK, r.submitMany(n)...)...)
 		shown := 0
 		for j := range r.Glance() {
-			shown += len(r.Depends(j)) + len(r.Dependents(j.ID))
+			shown += len(r.Graph.Unmet(j)) + len(slices.Collect(r.Graph.EdgesOf(j.ID)))
 		}
 		if shown != 2*n {
 			r.Fatalf("the listing shows %d dependencies", shown)

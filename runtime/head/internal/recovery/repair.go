@@ -1,9 +1,10 @@
-package state
+package recovery
 
 import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -12,7 +13,7 @@ import (
 
 // LastJobChange is the latest time at which a stored job changed, or zero if there is none.
 func LastJobChange(r store.Reader) (last time.Time, err error) {
-	for _, prefix := range []string{jobPrefix, donePrefix} {
+	for _, prefix := range []string{records.JobPrefix, records.DonePrefix} {
 		err := eachStoredJob(r, prefix, func(_ string, j *job.Job) {
 			if j.Modified.After(last) {
 				last = j.Modified
@@ -28,7 +29,7 @@ func LastJobChange(r store.Reader) (last time.Time, err error) {
 // HoldDeleted puts a user hold on those of the jobs that still wait, and lists them. It does not delete
 // them, since the accounting record of an array's deletion does not say which elements were meant.
 func HoldDeleted(r store.Reader, deleted map[job.ID]bool) (groups []store.Group, held []string, err error) {
-	err = eachStoredJob(r, jobPrefix, func(key string, j *job.Job) {
+	err = eachStoredJob(r, records.JobPrefix, func(key string, j *job.Job) {
 		if !deleted[j.ID] || j.Phase != job.Waiting {
 			return
 		}

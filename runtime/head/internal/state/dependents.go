@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -19,7 +21,7 @@ type dependState struct {
 
 	// queue has, for each parent whose dependents may have an answer, the edge to go on from.
 	// Settling them at once would recurse as deep as the longest chain.
-	queue  []edge
+	queue  []depend.Edge
 	queued map[job.ID]bool // the parents that the queue has from their first edge
 	// postponed are parents to look at again when a sweep ends.
 	postponed []job.ID
@@ -28,7 +30,7 @@ type dependState struct {
 
 // queueDependents follows each saving of a job.
 func (s *State) queueDependents(old, j *job.Job) {
-	if j.Array == nil && j.Attempt == nil && j.Phase != job.Complete || !s.graph.isParent(j.ID) {
+	if j.Array == nil && j.Attempt == nil && j.Phase != job.Complete || !s.Graph.IsParent(j.ID) {
 		return
 	}
 	s.queueParent(j.ID)
@@ -38,7 +40,7 @@ func (s *State) queueDependents(old, j *job.Job) {
 	next := -1 // the next element that something waits for
 	for index := range j.Array.Cancelled.Minus(old.Array.Cancelled).All() {
 		if index > next {
-			e, ok := s.graph.edgeAt(startOf(j.ID.Element(index)))
+			e, ok := s.Graph.EdgeAt(depend.StartOf(j.ID.Element(index)))
 			if !ok || e.On.Number() != j.ID.Number() {
 				return
 			}
@@ -59,7 +61,7 @@ func (s *State) queueParent(id job.ID) {
 		d.queued = map[job.ID]bool{}
 	}
 	d.queued[id] = true
-	d.queue = append(d.queue, startOf(id))
+	d.queue = append(d.queue, depend.StartOf(id))
 }
 
 // mayStillSettle reports whether there are dependents to settle, and room for that in this batch.
@@ -78,7 +80,7 @@ func (s *State) settleDependents() {
 	for s.mayStillSettle() {
 		from := d.queue[0]
 		d.queue = d.queue[1:]
-		if from == startOf(from.On) {
+		if from == depend.StartOf(from.On) {
 			delete(d.queued, from.On)
 		}
 		s.settleParent(from)
@@ -87,11 +89,11 @@ func (s *State) settleDependents() {
 
 // settleParent judges one parent's edges from the given one on. If the
 // batch is full first, the rest go to the back of the queue, so that other parents have their turn.
-func (s *State) settleParent(from edge) {
+func (s *State) settleParent(from depend.Edge) {
 	d, parent := &s.depends, s.Job(from.On)
 	for {
 		d.looks++
-		e, ok := s.graph.edgeAt(from)
+		e, ok := s.Graph.EdgeAt(from)
 		if !ok || e.On != from.On {
 			return
 		}
@@ -100,46 +102,34 @@ func (s *State) settleParent(from edge) {
 			return
 		}
 		from = e
-		if outcome := judge(e.Dependency, parent); outcome == undecided {
-			from = pastUndecided(e, parent)
+		if outcome := depend.Judge(e.Dependency, parent); outcome == depend.Undecided {
+			from = depend.PastUndecided(e, parent)
 		} else if !s.settleEdge(e, outcome) {
 			d.postponed = append(d.postponed, e.On)
-			from.list++
+			from.List++
 		}
 	}
 }
 
-// pastUndecided skips the edges that must be undecided if e is. Without
-// it, each element's end would cost as much as its array has dependents.
-func pastUndecided(e edge, parent *job.Job) edge {
-	next := edge{Dependency: e.Dependency}
-	next.Count++
-	if parent.Array != nil && e.Count > 0 {
-		have, open := tally(e.Type, parent.Array)
-		next.Count = have + open + 1
-	}
-	return next
-}
-
 // settleEdge takes one step towards the end of a decided edge, and reports whether it could.
 // A list's last edge stays until the last holder has gone, so that a restart can take up the work.
-func (s *State) settleEdge(e edge, outcome verdict) bool {
-	if outcome == met && s.graph.size(e.list) > 1 {
-		s.graph.remove(e)
-		s.write(store.Delete(e.key()))
+func (s *State) settleEdge(e depend.Edge, outcome depend.Verdict) bool {
+	if outcome == depend.Met && s.Graph.Size(e.List) > 1 {
+		s.Graph.Remove(e)
+		s.write(store.Delete(records.DependKey(e.List, e.Serial)))
 		return true
 	}
-	id, _ := s.graph.firstHolder(e.list)
-	if s.beingDeleted(id) || s.beingHandedOut(e.list) {
+	id, _ := s.Graph.FirstHolder(e.List)
+	if s.beingDeleted(id) || s.beingHandedOut(e.List) {
 		return false
 	}
 	s.depends.looks += looksPerChange
 	child := edit(s.record(id))
-	if outcome == impossible {
+	if outcome == depend.Impossible {
 		s.cancelDependent(child, e.Dependency)
 		return true
 	}
-	child.DependLists = slices.DeleteFunc(slices.Clone(child.DependLists), func(list job.DependList) bool { return list == e.list })
+	child.DependLists = slices.DeleteFunc(slices.Clone(child.DependLists), func(list job.DependList) bool { return list == e.List })
 	if len(child.DependLists) == 0 {
 		s.note(child, "dependencies met")
 	}
@@ -162,59 +152,4 @@ func (s *State) cancelDependent(j *job.Job, d job.Dependency) {
 	}
 	s.save(j, s.account(s.book().Aborted(j)))
 	s.notify(j, 'a', j.Comment)
-}
-
-type verdict int
-
-const (
-	undecided verdict = iota
-	met
-	impossible
-)
-
-// judge decides a dependency by the parent's record, which is nil if it is gone for good.
-func judge(d job.Dependency, parent *job.Job) verdict {
-	if parent == nil {
-		return impossible
-	}
-	if parent.Array != nil {
-		return judgeArray(d, parent.Array)
-	}
-	over := parent.Phase == job.Complete
-	switch {
-	case d.Type == job.After && parent.Attempt != nil && parent.Attempt.Launched,
-		d.Type == job.AfterOK && parent.Succeeded(),
-		d.Type == job.AfterNotOK && parent.Exit != nil && !parent.Succeeded(),
-		d.Type == job.AfterAny && over:
-		return met
-	case over:
-		return impossible
-	}
-	return undecided
-}
-
-// judgeArray wants the condition of every element, or of d.Count of them.
-func judgeArray(d job.Dependency, a *job.Array) verdict {
-	have, open := tally(d.Type, a)
-	switch need := cmp.Or(d.Count, a.Indices.Len()); {
-	case have >= need:
-		return met
-	case have+open < need:
-		return impossible
-	}
-	return undecided
-}
-
-// tally counts the elements that meet a condition, and those that still may.
-func tally(kind job.DependType, a *job.Array) (have, open int) {
-	open = a.Pending.Len() + a.Unfinished
-	switch kind {
-	case job.After:
-		return a.Started, open - a.Running
-	case job.AfterOK:
-		return a.Succeeded, open
-	case job.AfterNotOK:
-		return a.Failed, open
-	}
-	return a.Indices.Len() - open, open
 }

@@ -5,13 +5,15 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // withJobOfAlice is a cluster that hides users' jobs from each other, with one job waiting.
 func withJobOfAlice(t *testing.T) (*world, job.ID) {
-	w, alice := newWorld(1), user("alice", User)
+	w, alice := newWorld(1), user("alice", access.User)
 	id, err := w.server.Submit(alice, alice.User, &api.Submission{Options: job.Options{Name: "job"}, WorkDir: "/"}, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -22,7 +24,7 @@ func withJobOfAlice(t *testing.T) (*world, job.ID) {
 
 func TestOnlyOperatorsSteerTheScheduler(t *testing.T) {
 	w, id := withJobOfAlice(t)
-	s, owner := w.server, user("alice", User)
+	s, owner := w.server, user("alice", access.User)
 	_, reserve := s.Reserve(owner, &api.NewReservation{})
 	for command, err := range map[string]error{
 		"setres": reserve, "releaseres": s.Unreserve(owner, "SYSTEM.0"), "schedctl": s.Pause(owner, true),
@@ -36,7 +38,7 @@ func TestOnlyOperatorsSteerTheScheduler(t *testing.T) {
 
 func TestReservationIsMadeOnceAndExpires(t *testing.T) {
 	w, _ := withJobOfAlice(t)
-	operator := user("op", Operator)
+	operator := user("op", access.Operator)
 	operator.Request = "key"
 	for range 2 {
 		if made, err := w.server.Reserve(operator, &api.NewReservation{End: w.now.Add(time.Hour)}); err != nil || made.Reservation.Name != "SYSTEM.0" {
@@ -48,7 +50,7 @@ func TestReservationIsMadeOnceAndExpires(t *testing.T) {
 	w.finish(false)
 	w.server.Advance(w.now.Add(time.Hour))
 	w.finish(false)
-	if _, err := w.disk.Get(reservationPrefix + "SYSTEM.0"); err == nil || len(w.server.policy.Reservations) > 0 {
+	if _, err := w.disk.Get(records.ReservationPrefix + "SYSTEM.0"); err == nil || len(w.server.policy.Reservations) > 0 {
 		t.Error("the reservation has outlived its end")
 	}
 }

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/recovery"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -16,7 +19,7 @@ import (
 )
 
 func TestANodeThatWentOfflineAfterTheBackupIsStillAwaited(t *testing.T) {
-	w, operator := newWorld(1), user("op", Operator)
+	w, operator := newWorld(1), user("op", access.Operator)
 	backup := maps.Clone(w.disk)
 	offline := func() {
 		if err := w.server.MarkNode(operator, "n2", api.NodeMarks{Offline: new(true)}); err != nil {
@@ -25,7 +28,7 @@ func TestANodeThatWentOfflineAfterTheBackupIsStillAwaited(t *testing.T) {
 		w.finish(false)
 	}
 	offline()
-	_, groups, err := Salvaged(backup, w.disk)
+	_, groups, err := recovery.Salvaged(backup, w.disk)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +46,7 @@ func TestANodeThatWentOfflineAfterTheBackupIsStillAwaited(t *testing.T) {
 func TestOnlyAMemoFromAfterTheBackupCounts(t *testing.T) {
 	for age, want := range map[time.Duration]bool{-time.Minute: true, time.Minute: false} {
 		w := newWorld(1)
-		memo := w.server.memoOf(&Host{Name: "n1", Marks: Marks{Offline: true}})
+		memo := w.server.memoOf(&Host{Name: "n1", Marks: records.Marks{Offline: true}})
 		w.restore(maps.Clone(w.disk), w.now.Add(age))
 		w.server.Connect("n1", link.Hello{Memo: memo})
 		if got := w.server.Host("n1").Offline; got != want {
@@ -60,7 +63,7 @@ func TestNamesComeFromTheHistoryOfAnOlderStore(t *testing.T) {
 	w.server.Revise(api.Source{Revision: api.Revision{Changes: changes}}, Overlay{InForce: renamed})
 	head := w.server.Config.ConfigHead
 	head.Names = nil
-	w.server.write(store.Put(configKey, head))
+	w.server.write(store.Put(records.ConfigKey, head))
 	w.finish(false)
 	w.restart()
 	if _, err := w.server.ParseID("7.sim"); err != nil {
@@ -79,7 +82,7 @@ func TestJobsThatWereStoppedAfterTheBackupAreCounted(t *testing.T) {
 		change(w.server, j)
 		w.server.save(j)
 		w.finish(false)
-		if found, _, err := Salvaged(backup, w.disk); err != nil || found.RevivedJobs != min(want, 1) {
+		if found, _, err := recovery.Salvaged(backup, w.disk); err != nil || found.RevivedJobs != min(want, 1) {
 			t.Errorf("change %d: %+v, %v", want, found, err)
 		}
 	}

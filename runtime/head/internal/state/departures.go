@@ -6,23 +6,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-// departedPrefix has the marks of the hosts that have lately left the configuration.
-const departedPrefix = "departed/"
-
 // departure is what a host gets back if it returns within spec.ShortAbsence. Until then it counts for nothing.
 type departure struct {
-	Marks
+	records.Marks
 	Time time.Time `json:"time"`
 }
 
 func (s *State) loadDepartures(r store.Reader) error {
 	s.departed = map[string]departure{}
-	return store.Each(r, departedPrefix, func(key string, d departure) error {
-		s.departed[strings.TrimPrefix(key, departedPrefix)] = d
+	return store.Each(r, records.DepartedPrefix, func(key string, d departure) error {
+		s.departed[strings.TrimPrefix(key, records.DepartedPrefix)] = d
 		return nil
 	})
 }
@@ -36,7 +34,7 @@ func (s *State) rememberMarks(h *Host) {
 	d.Draining = nil
 	d.Awaited, d.Carried = false, false
 	s.departed[h.Name] = d
-	s.write(store.Put(departedPrefix+h.Name, d))
+	s.write(store.Put(records.DepartedPrefix+h.Name, d))
 }
 
 func (s *State) forgetOldDepartures() {
@@ -49,7 +47,7 @@ func (s *State) forgetOldDepartures() {
 
 func (s *State) forgetDeparture(name string) {
 	delete(s.departed, name)
-	s.write(store.Delete(departedPrefix + name))
+	s.write(store.Delete(records.DepartedPrefix + name))
 }
 
 // returnMarks follows the declaration of a host. wasKnown is whether it had some role before.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -25,7 +26,7 @@ type memo struct {
 	Note    string    `json:"note,omitempty"`
 	Fault   string    `json:"fault,omitempty"`
 	// Bookings name no hosts: a node speaks only for itself.
-	Bookings []booking `json:"bookings,omitempty"`
+	Bookings []records.Booking `json:"bookings,omitempty"`
 }
 
 // memoOf is nil if there is nothing to keep.
@@ -53,7 +54,7 @@ func (s *State) memoOf(h *Host) json.RawMessage {
 }
 
 // bookedHosts keeps the cost of the memos of all hosts linear.
-func (s *State) bookedHosts(b *booking) map[string]bool {
+func (s *State) bookedHosts(b *records.Booking) map[string]bool {
 	if s.booked[b] == nil {
 		if len(s.booked) > maxBookings { // most are of released reservations
 			clear(s.booked)
@@ -100,7 +101,7 @@ func (s *State) learnFromHello(host string, hello link.Hello) {
 }
 
 // rebook puts a node back in a reservation that was made after the backup.
-func (s *State) rebook(host string, b booking) {
+func (s *State) rebook(host string, b records.Booking) {
 	p := &s.policy
 	b.Hosts = []string{host}
 	if b.ID == "" || len(b.ID) > 2*hostlist.MaxName || oneLine(b.ID) != b.ID || b.Procs < 0 {
@@ -117,13 +118,13 @@ func (s *State) rebook(host string, b booking) {
 		b = *known
 		b.Hosts = append(slices.Clip(known.Hosts), host)
 		delete(s.booked, known)
-		p.booked = slices.DeleteFunc(slices.Clone(p.booked), func(other *booking) bool { return other == known })
+		p.booked = slices.DeleteFunc(slices.Clone(p.booked), func(other *records.Booking) bool { return other == known })
 	} else { // the backup has an earlier reservation of that id
 		b.ID += ".restored"
 		s.rebook(host, b)
 		return
 	}
-	s.write(store.Put(reservationPrefix+b.ID, &b))
+	s.write(store.Put(records.ReservationPrefix+b.ID, &b))
 	p.booked = append(slices.Clip(p.booked), &b)
 	p.laidOut = 0
 	s.reschedule = true

@@ -1,0 +1,48 @@
+package access
+
+import (
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/account"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+// Rules give out roles under one configuration.
+type Rules struct {
+	server       spec.Server
+	host         string
+	local        bool
+	managerHosts map[string]bool
+}
+
+// NewRules is for the server that runs on host. Under torsion local, root has no role of its own.
+func NewRules(server spec.Server, host string, local bool) *Rules {
+	r := &Rules{server: server, host: host, local: local, managerHosts: map[string]bool{}}
+	for _, name := range spec.ExpandHosts(server.ManagerHosts...) {
+		r.managerHosts[name] = true
+	}
+	return r
+}
+
+// Identify gives a user on a host a role. Root on a host can pose as anyone there,
+// so rights count only from the hosts that the site trusts with them.
+func (r *Rules) Identify(u account.User, host string) (c Caller, trusted bool) {
+	c = Caller{User: u, Host: host}
+	onServer := host == r.host || slices.Contains(r.server.Hosts, host)
+	if !onServer && !r.managerHosts[host] {
+		return c, false
+	}
+	switch {
+	case onServer && u.UID == 0 && !r.local:
+		c.Role = Root
+	case spec.ListsUser(r.server.Managers, u.Name, host):
+		c.Role = Manager
+	case spec.ListsUser(r.server.Operators, u.Name, host):
+		c.Role = Operator
+	}
+	return c, true
+}
+
+// Sees reports whether the job is shown to the caller.
+func (r *Rules) Sees(c Caller, j *job.Job) bool { return r.server.QueryOtherJobs || c.Controls(j) }

@@ -1,0 +1,46 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+// usage is a subject's record in the ledger.
+type usage struct {
+	Kind sched.Kind `json:"kind"`
+	Name string     `json:"name"`
+	sched.Record
+}
+
+// attemptEnded charges a run. Only the account's record, which holds its
+// budget, is written with the job; the others once for each batch.
+func (s *State) attemptEnded(j *job.Job) {
+	p, a, ran := &s.policy, j.Attempt, *j
+	if a.Result.Cause == job.NodeFault || a.Result.Cause == job.Postponed || a.Result.Cause == job.Rejected {
+		return
+	}
+	ran.Phase = job.Active
+	used := a.Usage()
+	outcome := sched.Outcome{
+		Request: p.Request(&ran), Ended: sched.At(s.now), Worked: sched.Time(used.Wall.Round(time.Second) / time.Second), CPU: sched.Time(resource.Seconds(used.CPU)),
+		Waited: max(0, sched.At(a.Started)-max(sched.At(j.Queued), sched.At(j.Eligible))),
+	}
+	for _, subject := range p.Usage.Ledger.Charge(outcome, p.Cluster) {
+		if subject.Kind == sched.Account {
+			s.storeUsage(subject)
+		}
+		if !slices.Contains(p.charged, subject) {
+			p.charged = append(p.charged, subject)
+		}
+	}
+}
+
+func (s *State) storeUsage(subject sched.Subject) {
+	s.write(store.Put(records.UsagePrefix+subject.Kind.String()+"/"+subject.Name, usage{subject.Kind, subject.Name, *s.policy.Usage.Ledger[subject]}))
+}
