@@ -16,7 +16,7 @@ func StageRestore(ctx context.Context, c *remote.Conn, role Role, r *Release) er
 		if err := cmp.Or(f.makeDir(stateDir), f.Chmod(stateDir, 0o755)); err != nil {
 			return err
 		}
-		if err := f.upload(ctx, c, r, Admin); err != nil {
+		if err := f.upload(ctx, r, Admin); err != nil {
 			return err
 		}
 		return f.writeSecrets(role.Etcd)

@@ -89,7 +89,7 @@ func MomChange(s *State, role Role, r *Release, standing *Standing) *Change {
 		c.add(Uninstall, string(Server), "no longer a server host")
 	}
 	c.compareProgram(Node)
-	if !role.Server && (role.Submit || strings.HasPrefix(s.programs[Admin].target, releasesDir)) {
+	if !role.Server && (role.Submit || isInstalled(s.programs[Admin].target, Admin)) {
 		c.compareProgram(Admin)
 	}
 	if len(s.unlinked) > 0 && !c.has(Install, string(Node)) {
@@ -137,14 +137,6 @@ func (c *Change) compareProgram(p Program) {
 	case have.digest != c.release.digest[p]:
 		c.add(Install, string(p), "missing or altered")
 	}
-}
-
-func releaseOf(target string) string {
-	if rest, ok := strings.CutPrefix(target, releasesDir+"/"); ok {
-		id, _, _ := strings.Cut(rest, "/")
-		return id
-	}
-	return target
 }
 
 func (c *Change) compareUnit(u Unit) {

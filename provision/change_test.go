@@ -43,7 +43,7 @@ func summary(c *Change) string {
 }
 
 func TestOnlyWhatMustRestartDoes(t *testing.T) {
-	const old = releasesDir + "/old/torsion-node"
+	const old = earlierReleasesDir + "/old/torsion-node"
 	for name, test := range map[string]struct {
 		drift func(*State, *Role, *Standing)
 		want  string
@@ -119,5 +119,34 @@ func TestSystemdExpandsNothingInAUnit(t *testing.T) {
 		if text := role.unitText(u); !strings.Contains(text, want) {
 			t.Errorf("want %s in\n%s", want, text)
 		}
+	}
+}
+
+func TestDaemonsStartAfterTheDirectoryWithoutNeedingIt(t *testing.T) {
+	for u, earlier := range map[Unit][]string{
+		Server: {"sssd.service", "nss-user-lookup.target"},
+		Mom:    {"sssd.service", "nss-user-lookup.target", "autofs.service", "remote-fs.target"},
+	} {
+		for _, name := range earlier {
+			var keys []string
+			for line := range strings.Lines(headRole.unitText(u)) {
+				if key, value, _ := strings.Cut(line, "="); strings.Contains(value, name) {
+					keys = append(keys, key)
+				}
+			}
+			if len(keys) != 1 || keys[0] != "After" {
+				t.Errorf("%s names %s in %v", u, name, keys)
+			}
+		}
+	}
+}
+
+func TestAReleaseInTheEarlierFolderCanBeGoneBackTo(t *testing.T) {
+	const old = earlierReleasesDir + "/old/torsion-node"
+	state := settled(nodeRole)
+	state.edit(Mom, func(u *unitState) { u.running = old })
+	m := maker{Change: MomChange(state, nodeRole, testRelease, nil)}
+	if got := m.replacedProgram(Node); got != old {
+		t.Errorf("got %q", got)
 	}
 }

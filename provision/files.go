@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	_ "embed" // the script
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/pkg/sftp"
@@ -16,7 +19,15 @@ import (
 )
 
 // files changes a host's files so that none is ever seen half written.
-type files struct{ *sftp.Client }
+type files struct {
+	*sftp.Client
+	conn *remote.Conn
+	// unlabelled is what has been written, and awaits restoreLabels.
+	unlabelled map[string]bool
+}
+
+//go:embed labels.sh
+var labelsScript string
 
 func withFiles(ctx context.Context, c *remote.Conn, use func(files) error) error {
 	client, err := c.SFTP()
@@ -25,9 +36,28 @@ func withFiles(ctx context.Context, c *remote.Conn, use func(files) error) error
 	}
 	defer client.Close()
 	defer context.AfterFunc(ctx, func() { client.Close() })()
-	if err := use(files{client}); err != nil {
+	f := files{client, c, map[string]bool{}}
+	if err := use(f); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
+	return f.restoreLabels(ctx)
+}
+
+func (f files) noteWritten(paths ...string) {
+	for _, p := range paths {
+		f.unlabelled[p] = true
+	}
+}
+
+// restoreLabels gives what has been written its SELinux labels, on a host that has them.
+func (f files) restoreLabels(ctx context.Context) error {
+	if len(f.unlabelled) == 0 {
+		return nil
+	}
+	if _, err := f.conn.Script(ctx, labelsScript, slices.Sorted(maps.Keys(f.unlabelled))...); err != nil {
+		return fmt.Errorf("restore SELinux labels: %w", err)
+	}
+	clear(f.unlabelled)
 	return nil
 }
 
@@ -45,6 +75,7 @@ func (f files) publish(file string) error {
 	if err := f.PosixRename(draft(file), file); err != nil {
 		return fmt.Errorf("replace %s: %w", file, err)
 	}
+	f.noteWritten(file)
 	return nil
 }
 
@@ -77,16 +108,19 @@ func (f files) makeDir(dir string) error {
 	if _, err := f.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	f.noteWritten(dir)
 	return cmp.Or(f.makeDir(path.Dir(dir)), f.Mkdir(dir), f.Chmod(dir, 0o755))
 }
 
 // upload puts a program in its release's folder, unless it is there, and checks that it arrived whole.
-func (f files) upload(ctx context.Context, c *remote.Conn, r *Release, p Program) error {
+func (f files) upload(ctx context.Context, r *Release, p Program) error {
 	intact := func(file string) (bool, error) {
-		sum, err := c.Script(ctx, `[ ! -x "$1" ] || sha256sum "$1"`, file)
+		sum, err := f.conn.Script(ctx, `[ ! -x "$1" ] || sha256sum "$1"`, file)
 		return strings.Contains(sum, r.digest[p]), err
 	}
 	file := r.path(p)
+	// An interrupted apply may have left these without their labels.
+	f.noteWritten(releasesDir, path.Join(releasesDir, r.ID), path.Dir(file), file)
 	if _, err := f.Stat(file); err == nil {
 		if ok, err := intact(file); ok || err != nil {
 			return err

@@ -1,12 +1,13 @@
 # Points a program's link at a release, by rename, and links the commands to torsion-node.
-# Arguments: the folder for commands, the folder for releases, and the program's path there.
-bin=$1 releases=$2 target=$3
+# Prints the links.
+# Arguments: the folders for commands, releases and earlier releases, and the program's path.
+bin=$1 releases=$2 earlier=$3 target=$4
 
 link() { # TARGET NAME
 	old=$(readlink "$bin/$2") || old=
 	case $old in
 	"$1") return ;;
-	torsion-node | "$releases"/*) ;;
+	torsion-node | "$releases"/* | "$earlier"/*) ;;
 	*) # Another batch system's command comes back when Torsion is uninstalled.
 		[ ! -e "$bin/$2" ] || [ -e "$bin/$2.before-torsion" ] || ln -P "$bin/$2" "$bin/$2.before-torsion" ;;
 	esac
@@ -20,6 +21,7 @@ timeout 10 "$target" --version >/dev/null || {
 	exit 1
 }
 link "$target" "${target##*/}"
+echo "$bin/${target##*/}"
 if [ "${target##*/}" = torsion-node ]; then
 	names=$("$target" --links)
 	if [ -z "$(cd "$bin" && ls -d $names 2>/dev/null)" ]; then
@@ -27,4 +29,5 @@ if [ "${target##*/}" = torsion-node ]; then
 	else
 		for name in $names; do link torsion-node "$name"; done
 	fi
+	for name in $names; do echo "$bin/$name"; done
 fi

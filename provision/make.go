@@ -121,7 +121,7 @@ func (m *maker) stage(ctx context.Context, f files) error {
 	}
 	for _, p := range m.installs() {
 		m.Doing("uploading " + string(p))
-		if err := f.upload(ctx, m.conn, m.release, p); err != nil {
+		if err := f.upload(ctx, m.release, p); err != nil {
 			return err
 		}
 	}
@@ -166,7 +166,7 @@ func (m *maker) switchOver(ctx context.Context) error {
 // prune removes what only a rollback would have needed.
 func (m *maker) prune(ctx context.Context) (err error) {
 	if m.before.units[m.daemon].text != "" && len(m.installs()) > 0 {
-		_, err = m.conn.Script(ctx, pruneScript, binDir, releasesDir)
+		_, err = m.conn.Script(ctx, pruneScript, binDir, releasesDir, earlierReleasesDir)
 	}
 	for file := range m.before.secrets {
 		if m.daemon == Server && !slices.Contains(m.role.Etcd.flags(), file) {
@@ -223,8 +223,12 @@ func (m *maker) failed(u Unit, cause error) error {
 }
 
 func (m *maker) link(ctx context.Context, target string) error {
-	_, err := m.conn.Script(ctx, linksScript, binDir, releasesDir, target)
-	return err
+	links, err := m.conn.Script(ctx, linksScript, binDir, releasesDir, earlierReleasesDir, target)
+	if err != nil {
+		return err
+	}
+	m.files.noteWritten(strings.Fields(links)...)
+	return m.files.restoreLabels(ctx)
 }
 
 func (m *maker) writeUnits(ctx context.Context, text func(Unit) string) error {
@@ -241,6 +245,9 @@ func (m *maker) writeUnits(ctx context.Context, text func(Unit) string) error {
 	}
 	if touched == nil {
 		return nil
+	}
+	if err := m.files.restoreLabels(ctx); err != nil {
+		return err
 	}
 	if _, _, err := m.systemd.EnableUnitFilesContext(ctx, touched, false, true); err != nil {
 		return fmt.Errorf("enable %s: %w", strings.Join(touched, " and "), err)

@@ -61,7 +61,7 @@ func (s *State) Seeks(role Role) bool {
 
 // Observe reads a host with one command.
 func Observe(ctx context.Context, c *remote.Conn) (*State, error) {
-	output, err := c.Script(ctx, observeScript, binDir, releasesDir, unitDir, stateDir, pendingDir, configDir)
+	output, err := c.Script(ctx, observeScript, binDir, releasesDir, unitDir, stateDir, pendingDir, configDir, earlierReleasesDir)
 	if err != nil {
 		return nil, err
 	}

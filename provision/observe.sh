@@ -1,6 +1,6 @@
 # Prints what is installed, a fact a line, and changes nothing.
-# Arguments: the folders for commands, releases, units, state, pending restarts and the configuration.
-bin=$1 releases=$2 units=$3 state=$4 pending=$5 config=$6
+# Arguments: the folders for commands, releases, units, state, pending restarts the configuration and earlier releases.
+bin=$1 releases=$2 units=$3 state=$4 pending=$5 config=$6 earlier=$7
 
 [ "$(uname -s)" = Linux ] && [ -d /run/systemd/system ] || {
 	echo "this is not a Linux host that runs systemd" >&2
@@ -19,7 +19,7 @@ echo "inventory - $(content "$state/hosts.json")"
 for file in "$state"/etcd/*.pem; do
 	[ ! -f "$file" ] || echo "secret $file $(sha256sum <"$file" | cut -d' ' -f1)"
 done
-[ ! -e "$state" ] && [ ! -e "$releases" ] || echo "traces - yes"
+[ ! -e "$state" ] && [ ! -e "$earlier" ] && ! ls "$releases" 2>/dev/null | grep -qxE '[0-9a-f]{12}' || echo "traces - yes"
 
 for program in torsion torsion-node; do
 	target=$(readlink "$bin/$program") || continue

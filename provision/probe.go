@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	_ "embed" // the script
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -51,7 +50,7 @@ type Account struct {
 func Accounts(ctx context.Context, c *remote.Conn, names ...string) ([]Account, error) {
 	const notFound = 123 // of xargs, when getent misses some
 	output, err := c.Run(ctx, []byte(strings.Join(names, "\x00")), "xargs", "-0", "getent", "--", "passwd")
-	if exit := new(remote.ExitError); err != nil && (!errors.As(err, &exit) || exit.Status != notFound) {
+	if err != nil && !remote.HasStatus(err, notFound) {
 		return nil, fmt.Errorf("look up users: %w", err)
 	}
 	var accounts []Account
@@ -96,7 +95,7 @@ func PutMark(ctx context.Context, c *remote.Conn, dir string) (Mark, func(), err
 // SeenIn reports whether the host has the mark below dir.
 func (m Mark) SeenIn(ctx context.Context, c *remote.Conn, dir string) (bool, error) {
 	_, err := m.asOwner(ctx, c, "test", "-e", path.Join(dir, m.Path))
-	if exit := new(remote.ExitError); errors.As(err, &exit) && exit.Status == 1 {
+	if remote.HasStatus(err, 1) {
 		return false, nil
 	}
 	return err == nil, err

@@ -30,7 +30,28 @@ type Release struct {
 	digest  map[Program]string
 }
 
-func (r *Release) path(p Program) string { return path.Join(releasesDir, r.ID, string(p)) }
+func (r *Release) path(p Program) string { return programPath(r.ID, p) }
+
+// programPath has a bin in it and no lib, so that SELinux labels the file as a program.
+// systemd would run a library in its own domain, where a daemon can do next to nothing.
+func programPath(id string, p Program) string { return path.Join(releasesDir, id, "bin", string(p)) }
+
+// releaseOf is the ID of the release that has a file, or the path itself if it is in none.
+func releaseOf(file string) string {
+	for _, dir := range []string{releasesDir, earlierReleasesDir} {
+		if rest, ok := strings.CutPrefix(file, dir+"/"); ok {
+			id, _, _ := strings.Cut(rest, "/")
+			return id
+		}
+	}
+	return file
+}
+
+// isInstalled reports whether file is where apply puts, or once put, some release of a program.
+func isInstalled(file string, p Program) bool {
+	id := releaseOf(file)
+	return file == programPath(id, p) || file == path.Join(earlierReleasesDir, id, string(p))
+}
 
 var machines = map[string]struct {
 	arch    string

@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"path"
 	"strings"
 	"time"
-
-	"github.com/torsion-hpc/torsion/provision/remote"
 )
 
 const usualJoin = 3 * time.Second
@@ -45,7 +41,7 @@ func (m *maker) await(ctx context.Context) error {
 			return nil
 		}
 		// While the servers elect a leader, all of them refuse.
-		if err := CheckPath(ctx, m.conn, m.role); err != nil && !errors.Is(err, remote.ErrRefused) {
+		if err := CheckPath(ctx, m.conn, m.role); err != nil && !errors.Is(err, ErrRefused) {
 			return err
 		}
 	}
@@ -73,7 +69,7 @@ func (m *maker) explain(ctx context.Context, u Unit, cause error) error {
 func (m *maker) replacedProgram(p Program) string {
 	was, running := m.before.programs[p], m.before.units[m.daemon].running
 	switch {
-	case running != m.release.path(p) && running == path.Join(releasesDir, releaseOf(running), string(p)):
+	case running != m.release.path(p) && isInstalled(running, p):
 		return running
 	case m.has(Install, string(p)) && was.target != m.release.path(p) && was.digest != "":
 		return was.target
@@ -100,31 +96,4 @@ func (m *maker) restore(ctx context.Context) error {
 		return err
 	}
 	return m.restart(ctx)
-}
-
-// CheckPath says why the host can reach no server, if it can tell.
-func CheckPath(ctx context.Context, c *remote.Conn, role Role) (err error) {
-	for _, address := range role.ServerAddresses {
-		failure := CheckServer(ctx, c, role, address)
-		if failure == nil {
-			return nil
-		}
-		err = errors.Join(err, failure)
-	}
-	return err
-}
-
-// CheckServer says why the host cannot reach the server at one address, if it can tell.
-func CheckServer(ctx context.Context, c *remote.Conn, role Role, address string) error {
-	if net.ParseIP(address) == nil {
-		const notFound = 2
-		_, err := c.Run(ctx, nil, "getent", "hosts", address)
-		if exit := new(remote.ExitError); errors.As(err, &exit) && exit.Status == notFound {
-			return fmt.Errorf("%s cannot resolve the server's name %s: add it to DNS or /etc/hosts there, or set server.address", role.Name, address)
-		}
-	}
-	if err := c.Probe(ctx, role.Endpoint(address)); err != nil && !errors.Is(err, remote.ErrNoForwarding) {
-		return fmt.Errorf("%s cannot connect to the server at %s: %w", role.Name, role.Endpoint(address), err)
-	}
-	return nil
 }

@@ -18,13 +18,15 @@ import (
 // Where things are on a host.
 const (
 	binDir      = "/usr/local/bin"
-	releasesDir = "/usr/local/lib/torsion"
+	releasesDir = "/usr/local/libexec/torsion"
 	unitDir     = "/etc/systemd/system"
 	configDir   = "/etc/torsion"
 	stateDir    = "/var/lib/torsion"
 	serverState = stateDir + "/server"
 	etcdDir     = stateDir + "/etcd"
 	momState    = stateDir + "/mom"
+	// earlierReleasesDir is where version 0.1 is. Its programs stay while jobs run them.
+	earlierReleasesDir = "/usr/local/lib/torsion"
 	// pendingDir has a file for each daemon that must restart, so that an interrupted apply loses no restart.
 	pendingDir = "/run/torsion-pending"
 )
@@ -82,6 +84,12 @@ func (r Role) momArgs() []string {
 	return append(args, "--state", momState, "--socket", api.MomSocket, "--jobs-unit", Jobs.service())
 }
 
+// A daemon starts after these, and stops before them. None is required: a host may lack any, or have it fail.
+const (
+	directories = "nss-lookup.target nss-user-lookup.target sssd.service nslcd.service ypbind.service winbind.service"
+	fileSystems = "remote-fs.target autofs.service"
+)
+
 func (r Role) unitText(u Unit) string {
 	about := []string{"Wants=network-online.target", "After=network-online.target"}
 	// A daemon tries for ever: nobody should have to clear a failure after a long outage.
@@ -90,18 +98,18 @@ func (r Role) unitText(u Unit) string {
 	var service []string
 	switch u {
 	case Server:
-		about = append(about, "Description=Torsion server", "StartLimitIntervalSec=0")
+		about = append(about, "Description=Torsion server", "StartLimitIntervalSec=0", "After="+directories)
 		service = append(daemon, "Restart=on-failure", // qterm ends it for good
 			execStart(Admin, r.serverArgs()...))
 	case Mom:
 		about = append(about, "Description=Torsion mom", "StartLimitIntervalSec=0",
-			"Wants="+Jobs.service(), "After="+Jobs.service()+" remote-fs.target nss-user-lookup.target")
+			"Wants="+Jobs.service(), "After="+Jobs.service(), "After="+directories, "After="+fileSystems)
 		// KillMode spares a supervisor that has not yet moved to its job's cgroup. Jobs inherit the limits.
 		service = append(daemon, "Restart=always", "KillMode=process", "OOMPolicy=continue", "LimitMEMLOCK=infinity",
 			"Environment=GODEBUG=disablethp=1", // huge pages would be most of its size
 			execStart(Node, r.momArgs()...))
 	case Jobs:
-		about = []string{"Description=Torsion jobs (stopping this unit kills them)", "After=network.target remote-fs.target"}
+		about = []string{"Description=Torsion jobs (stopping this unit kills them)", "After=network.target", "After=" + directories, "After=" + fileSystems}
 		service = []string{"Type=exec", "Delegate=yes", "TasksMax=infinity", "OOMScoreAdjust=-1000", "TimeoutStopSec=30", execStart(Node, "idle")}
 	}
 	text, _ := io.ReadAll(unit.SerializeSections([]*unit.UnitSection{ // reads a buffer

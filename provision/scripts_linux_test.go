@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"net"
 	"os/exec"
 	"strings"
 	"testing"
@@ -38,6 +39,62 @@ func TestTheHighestNumberIsFoundInEachTrace(t *testing.T) {
 	} {
 		if got := inShell(t, before, numbersScript, "", "mom", "first"); got != want+"\n" {
 			t.Errorf("%s: got %s", before, got)
+		}
+	}
+}
+
+func TestPruningSparesWhatIsUsedAndWhatIsTheSites(t *testing.T) {
+	const before = `mkdir -p bin new/aaaaaaaaaaaa/bin new/bbbbbbbbbbbb old/cccccccccccc; touch new/filter
+		ln -s new/aaaaaaaaaaaa/bin/torsion bin/torsion`
+	if got := inShell(t, before, pruneScript, "echo * new/*", "bin", "new", "old"); got != "bin new new/aaaaaaaaaaaa new/filter\n" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestUninstallingTakesBothLayoutsAndSparesTheSites(t *testing.T) {
+	const before = `mkdir -p bin new/aaaaaaaaaaaa/bin old/cccccccccccc state; touch new/filter
+		ln -s new/aaaaaaaaaaaa/bin/torsion bin/torsion; ln -s old/cccccccccccc/torsion-node bin/torsion-node
+		ln -s new/aaaaaaaaaaaa/bin/torsion-node bin/torsion-node.before-torsion`
+	if got := inShell(t, before, uninstallScript, "find * | xargs", "bin", "new", "old", "state"); got != "bin new new/filter\n" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestLabelsMatterOnlyIfEnforced(t *testing.T) {
+	for mode, want := range map[string]string{"Enforcing": "1\n", "Permissive": "0\n"} {
+		before := "restorecon() { false; }; getenforce() { echo " + mode + "; }; set +e"
+		if got := inShell(t, before, labelsScript, "echo $?", "file"); got != want {
+			t.Errorf("%s: got %s", mode, got)
+		}
+	}
+}
+
+func TestAnOpenPortIsToldFromAClosedOne(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip("there is no bash")
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	open := inShell(t, "", connectScript, "", "127.0.0.1", port)
+	listener.Close()
+	if closed := inShell(t, "", connectScript, "", "127.0.0.1", port); open != "open\n" || closed != "refused\n" {
+		t.Errorf("got %q and %q", open, closed)
+	}
+}
+
+func TestTheFirewallIsNamed(t *testing.T) {
+	const chains = `{"nftables": [{"metainfo": {}}, {"chain": {"family": "inet", "table": "filter", "name": "out", "type": "filter", "hook": "output"}},
+		{"chain": {"family": "inet", "table": "filter", "name": "in", "type": "filter", "hook": "input"}}]}`
+	for output, want := range map[string]string{
+		"firewalld\n":        "firewall-cmd --permanent --add-port=7/tcp && firewall-cmd --reload",
+		"nftables " + chains: "nft insert rule inet filter in tcp dport 7 accept",
+		`nftables {}`:        "",
+	} {
+		if got := parseFirewall(output, 7); got.Open != want || (got.Name == "") != (want == "") {
+			t.Errorf("%s: got %+v", output, got)
 		}
 	}
 }

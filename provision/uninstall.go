@@ -19,7 +19,7 @@ func Remove(ctx context.Context, c *remote.Conn, server bool) (undelivered bool,
 		return false, err
 	}
 	defer systemd.Close()
-	paths := []string{binDir, releasesDir, stateDir, pendingDir}
+	paths := []string{binDir, releasesDir, earlierReleasesDir, stateDir, pendingDir}
 	if server {
 		paths = append(paths, configDir)
 	}

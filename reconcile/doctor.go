@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/provision"
-	"github.com/torsion-hpc/torsion/provision/remote"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -77,22 +75,6 @@ func judgeClock(clock, server provision.Clock) error {
 		side = "behind"
 	}
 	return fmt.Errorf("its clock is %v %s the server's; run NTP on both", skew.Abs().Round(time.Second), side)
-}
-
-func (d doctor) ports(ctx context.Context) []*Failure {
-	return each(d.reached, func(h *host) (err error) {
-		if h.Server && !runsServer(h.state) && h.conn.Probe(ctx, h.Endpoint("127.0.0.1")) == nil {
-			return fmt.Errorf("another program listens on port %d; stop it or change server.port", h.Port)
-		}
-		for i, address := range h.ServerAddresses {
-			// Only the server that leads listens. A refusal by another shows that the way is open.
-			leads := d.status != nil && d.status.Leader == h.Servers[i]
-			if failure := provision.CheckServer(ctx, h.conn, h.Role, address); leads || !errors.Is(failure, remote.ErrRefused) {
-				err = errors.Join(err, failure)
-			}
-		}
-		return err
-	})
 }
 
 func (d doctor) users(ctx context.Context, names []string) []*Failure {

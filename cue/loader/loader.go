@@ -23,7 +23,7 @@ import (
 )
 
 // Load reads and compiles a folder. If the files have errors, so does it: their Findings.
-func Load(dir string) (*spec.Spec, spec.Files, error) {
+func Load(dir string, compile spec.Compiler) (*spec.Spec, spec.Files, error) {
 	files, err := Read(dir)
 	if err != nil {
 		return nil, nil, err
@@ -31,9 +31,9 @@ func Load(dir string) (*spec.Spec, spec.Files, error) {
 	if len(files) == 0 {
 		return nil, nil, fmt.Errorf("%w in %s: name a folder with -c, or start one with torsion init", ErrNoFiles, dir)
 	}
-	s, findings := Compile(files)
+	s, findings := compile(files)
 	if s == nil {
-		return nil, files, findings.In(dir)
+		return nil, files, Findings(findings).In(dir)
 	}
 	return s, files, nil
 }

@@ -50,31 +50,6 @@ func keepAlive(client *ssh.Client) {
 	}
 }
 
-func (d *Dialer) becomeRoot(ctx context.Context, c *Conn, user string) error {
-	c.sudo = []string{"env", "LC_ALL=C", "sudo", "-n"}
-	_, err := c.Run(ctx, nil, "true")
-	if err != nil && strings.Contains(err.Error(), "password is required") {
-		c.typed, err = d.passwords.get(user, func() (string, error) {
-			d.asking.Lock()
-			defer d.asking.Unlock()
-			password, err := d.user.Secret("sudo password for " + user + ": ")
-			if err != nil {
-				return "", fmt.Errorf("sudo needs a password: %w", err)
-			}
-			return password + "\n", nil
-		})
-		if err == nil {
-			// With -k sudo always reads the password, which must never reach a command.
-			c.sudo = []string{"sudo", "-k", "-S", "-p", ""}
-			_, err = c.Run(ctx, nil, "true")
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("%s cannot act as root through sudo: %w", user, err)
-	}
-	return nil
-}
-
 // Run runs a command and returns its output. Its error holds what the command wrote to stderr.
 // The words must have no line breaks, which some login shells cannot take.
 func (c *Conn) Run(ctx context.Context, input []byte, words ...string) (string, error) {
@@ -157,6 +132,12 @@ type ExitError struct {
 
 func (e *ExitError) Error() string { return cmp.Or(e.Stderr, fmt.Sprintf("exit status %d", e.Status)) }
 
+// HasStatus reports whether err is a command that ended with this status.
+func HasStatus(err error, status int) bool {
+	exit, ok := errors.AsType[*ExitError](err)
+	return ok && exit.Status == status
+}
+
 // sftpServer finds OpenSSH's server where the distributions keep it.
 const sftpServer = `for d in lib/openssh libexec/openssh lib/ssh libexec/ssh libexec; do ` +
 	`test -x /usr/$d/sftp-server && exec /usr/$d/sftp-server; done; echo "sftp-server is not installed" >&2; exit 1`
@@ -175,32 +156,4 @@ func (c *Conn) SFTP() (client *sftp.Client, err error) {
 		return nil, fmt.Errorf("start SFTP: %w", err)
 	}
 	return client, nil
-}
-
-// Answers of Probe.
-var (
-	ErrNoForwarding = errors.New("sshd does not forward ports")
-	ErrRefused      = errors.New("connection refused")
-)
-
-// Probe has the host open a TCP connection to address.
-func (c *Conn) Probe(ctx context.Context, address string) error {
-	ctx, cancel := context.WithTimeout(ctx, pingEvery)
-	defer cancel()
-	conn, err := c.client.DialContext(ctx, "tcp", address)
-	var refusal *ssh.OpenChannelError
-	switch {
-	case err == nil:
-		conn.Close()
-		return nil
-	case errors.As(err, &refusal) && refusal.Reason == ssh.Prohibited:
-		return ErrNoForwarding
-	case refusal != nil && strings.EqualFold(refusal.Message, ErrRefused.Error()):
-		return ErrRefused
-	case refusal != nil:
-		return errors.New(strings.ToLower(refusal.Message))
-	case errors.Is(err, context.DeadlineExceeded):
-		return errors.New("no answer")
-	}
-	return err
 }

@@ -6,13 +6,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/torsion-hpc/torsion/runtime/nss"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -55,7 +58,7 @@ func (d *Dialer) Path(p string) string { return d.settings.path(p) }
 
 // Dial logs in to the named host, at address if that is not empty.
 func (d *Dialer) Dial(ctx context.Context, name, address string) (*Conn, error) {
-	r, err := d.settings.toHost(name, address)
+	r, err := d.settings.toHost(ctx, name, address)
 	if err != nil {
 		return nil, err
 	}
@@ -101,17 +104,19 @@ func (d *Dialer) open(ctx context.Context, r route, depth int) (net.Conn, error)
 	if r.proxyCommand != "" {
 		return startProxy(r.proxyCommand)
 	}
-	dial := new(net.Dialer).DialContext
+	dial := nss.Dial
 	if len(r.jumps) > 0 {
 		via, err := d.jump(ctx, r.jumps, depth+1)
 		if err != nil {
 			return nil, err
 		}
-		dial = via.DialContext
+		dial = func(ctx context.Context, address string) (net.Conn, error) {
+			return via.DialContext(ctx, "tcp", address)
+		}
 	}
 	limited, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	conn, err := dial(limited, "tcp", r.address())
+	conn, err := dial(limited, r.address())
 	var unresolved *net.DNSError
 	switch {
 	case err == nil:
@@ -133,7 +138,10 @@ func (d *Dialer) jump(ctx context.Context, chain []spec.Jump, depth int) (*ssh.C
 	}
 	last := chain[len(chain)-1]
 	return d.jumps.get(fmt.Sprint(depth, chain), func() (*ssh.Client, error) {
-		r, err := d.settings.toJump(last)
+		if err := checkHostName(last.Host); err != nil {
+			return nil, fmt.Errorf("jump host: %w", err)
+		}
+		r, err := d.settings.toJump(ctx, last)
 		if len(chain) > 1 {
 			r.jumps, r.proxyCommand = chain[:len(chain)-1], ""
 		}
@@ -160,27 +168,37 @@ func (d *Dialer) login(ctx context.Context, r route, conn net.Conn) (*ssh.Client
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	silence := time.AfterFunc(r.timeout, func() { conn.Close() })
 	var keyErr error
+	var exhausted bool  // no key is left to offer
 	var first sync.Once // the check runs again whenever the keys are renewed
 	c, channels, requests, err := ssh.NewClientConn(conn, r.address(), &ssh.ClientConfig{
 		User:              r.user,
 		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signers...)},
 		HostKeyAlgorithms: keyAlgorithms(check, r),
+		AuthCallback: func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+			exhausted = slices.Contains(state.TriedMethods, "publickey") || !slices.Contains(state.AllowedMethods, "publickey")
+			return nil, nil
+		},
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 			first.Do(func() { silence.Reset(loginTimeout) })
 			keyErr = d.verify(check, r, key)
 			return keyErr
 		},
 	})
-	switch timedOut := !silence.Stop(); {
+	timedOut := !silence.Stop()
+	_, locked := errors.AsType[unlockError](err)
+	switch {
 	case err == nil:
 		return ssh.NewClient(c, channels, requests), nil
 	case ctx.Err() != nil || keyErr != nil:
 		return nil, cmp.Or(ctx.Err(), keyErr)
 	case timedOut:
 		return nil, fmt.Errorf("unreachable: %s does not answer as an SSH server", r.address())
-	case strings.Contains(err.Error(), "unable to authenticate"):
+	case exhausted && !locked && !errors.Is(err, io.EOF):
 		tried := fmt.Errorf("%s@%s takes none of the %d keys from ssh-agent and %s; see ssh.user and ssh.identityFile",
 			r.user, r.host, len(signers), strings.Join(r.identities, ", "))
+		if len(held) > 0 { // the agent may have declined to sign
+			unusable = errors.Join(unusable, err)
+		}
 		return nil, errors.Join(tried, unusable)
 	}
 	return nil, fmt.Errorf("log in as %s@%s: %w", r.user, r.host, err)

@@ -35,32 +35,60 @@ func (d *Dialer) knownKeys(r route) (ssh.HostKeyCallback, error) {
 	})
 }
 
+// namesForAuthority adds the name without its port, since ssh takes a line such as "@cert-authority *" for any port.
+func (r route) namesForAuthority() []string {
+	return slices.Compact([]string{r.keyName(), net.JoinHostPort(cmp.Or(r.keyAlias, r.host), "22")})
+}
+
+// onFile is the lines that match a name: the host's own keys, and the authorities that may certify it.
+func onFile(check ssh.HostKeyCallback, name string) (keys, authorities []knownhosts.KnownKey) {
+	nobody, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
+	mismatch, ok := errors.AsType[*knownhosts.KeyError](check(name, anyAddress, nobody))
+	if !ok {
+		return nil, nil
+	}
+	for _, known := range mismatch.Want {
+		if isAuthority(known) {
+			authorities = append(authorities, known)
+		} else {
+			keys = append(keys, known)
+		}
+	}
+	return keys, authorities
+}
+
 // keyAlgorithms puts the kinds of key that are on file first. A host has several
 // keys, and one of another kind would look like a changed one.
 func keyAlgorithms(check ssh.HostKeyCallback, r route) []string {
-	var plain, certified, onFile []string
-	for _, algorithm := range ssh.SupportedAlgorithms().HostKeys {
-		if strings.Contains(algorithm, "-cert-") {
-			certified = append(certified, algorithm)
+	const certificateSuffix = "-cert-v01@openssh.com"
+	var known, plain []string
+	keys, _ := onFile(check, r.keyName())
+	for _, key := range keys {
+		if key.Key.Type() == ssh.KeyAlgoRSA {
+			known = append(known, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
 		} else {
+			known = append(known, key.Key.Type())
+		}
+	}
+	plain = append(plain, ssh.KeyAlgoED25519)
+	for _, algorithm := range ssh.SupportedAlgorithms().HostKeys {
+		if !strings.HasSuffix(algorithm, certificateSuffix) {
 			plain = append(plain, algorithm)
 		}
 	}
-	nobody, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
-	var mismatch *knownhosts.KeyError
-	if errors.As(check(r.keyName(), anyAddress, nobody), &mismatch) {
-		for _, known := range mismatch.Want {
-			switch {
-			case isAuthority(known):
-				onFile = append(onFile, certified...)
-			case known.Key.Type() == ssh.KeyAlgoRSA:
-				onFile = append(onFile, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
-			default:
-				onFile = append(onFile, known.Key.Type())
+	hasAuthority := slices.ContainsFunc(r.namesForAuthority(), func(name string) bool {
+		_, authorities := onFile(check, name)
+		return authorities != nil
+	})
+	certified := func(algorithms []string) (names []string) {
+		for _, algorithm := range algorithms {
+			if hasAuthority {
+				names = append(names, algorithm+certificateSuffix)
 			}
 		}
+		return names
 	}
-	return slices.Concat(onFile, []string{ssh.KeyAlgoED25519}, plain)
+	return slices.Concat(certified(known), known, certified(plain), plain)
 }
 
 func isAuthority(known knownhosts.KnownKey) bool {
@@ -71,15 +99,26 @@ func isAuthority(known knownhosts.KnownKey) bool {
 
 // verify accepts a key that is on file, and an unknown one only on the user's say-so.
 func (d *Dialer) verify(check ssh.HostKeyCallback, r route, key ssh.PublicKey) error {
+	if certificate, ok := key.(*ssh.Certificate); ok {
+		for _, name := range r.namesForAuthority() {
+			if check(name, anyAddress, certificate) == nil {
+				return nil
+			}
+		}
+		if revoked, ok := errors.AsType[*knownhosts.RevokedError](check(r.keyName(), anyAddress, certificate.SignatureKey)); ok {
+			return fmt.Errorf("the authority that certified %s is revoked at %s:%d", r.host, revoked.Revoked.Filename, revoked.Revoked.Line)
+		}
+		key = certificate.Key // as in ssh, a certificate that proves nothing is a plain key
+	}
 	err := check(r.keyName(), anyAddress, key)
 	var mismatch *knownhosts.KeyError
 	if !errors.As(err, &mismatch) {
 		return err
 	}
 	fingerprint := key.Type() + " " + ssh.FingerprintSHA256(key)
-	if len(mismatch.Want) > 0 {
+	if keys, _ := onFile(check, r.keyName()); len(keys) > 0 {
 		return fmt.Errorf("the host key has changed: %s offers %s, not the key at %s:%d; if the host was reinstalled, delete that line",
-			r.host, fingerprint, mismatch.Want[0].Filename, mismatch.Want[0].Line)
+			r.host, fingerprint, keys[0].Filename, keys[0].Line)
 	}
 	d.asking.Lock()
 	defer d.asking.Unlock()
@@ -91,9 +130,9 @@ func (d *Dialer) verify(check ssh.HostKeyCallback, r route, key ssh.PublicKey) e
 		return nil
 	}
 	if !r.acceptNew && !d.user.Trust(r.host, fingerprint) {
-		return fmt.Errorf("unknown host key %s of %s: add it to %s, or pass --accept-new-host-keys", fingerprint, r.host, cmp.Or(r.knownHosts...))
+		return fmt.Errorf("unknown host key %s of %s: add it to %s, or pass --accept-new-host-keys", fingerprint, r.host, cmp.Or(r.newKeys, "a known_hosts file"))
 	}
-	if err := appendLine(cmp.Or(r.knownHosts...), line); err != nil {
+	if err := appendLine(cmp.Or(r.newKeys, os.DevNull), line); err != nil {
 		return fmt.Errorf("record the host key: %w", err)
 	}
 	d.accepted[r.keyName()] = line

@@ -122,6 +122,9 @@ func (d *Dialer) unlock(path string, text []byte) (signer ssh.Signer, err error)
 	return nil, fmt.Errorf("wrong passphrase for %s", path)
 }
 
+// unlockError is a key that a host would take, and whose passphrase was not given.
+type unlockError struct{ error }
+
 // lockedKey asks for its passphrase only once a host has said that it would take the key.
 type lockedKey struct {
 	public ssh.PublicKey
@@ -137,7 +140,7 @@ func (k *lockedKey) Sign(random io.Reader, data []byte) (*ssh.Signature, error) 
 func (k *lockedKey) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
 	signer, err := k.unlock()
 	if err != nil {
-		return nil, err
+		return nil, unlockError{err}
 	}
 	if s, ok := signer.(ssh.AlgorithmSigner); ok {
 		return s.SignWithAlgorithm(random, data, algorithm)

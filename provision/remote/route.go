@@ -2,20 +2,17 @@ package remote
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/kballard/go-shellquote"
-	"github.com/kevinburke/ssh_config"
 
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -30,7 +27,8 @@ type route struct {
 	certificates     []string
 	identitiesOnly   bool
 	agent            string
-	knownHosts       []string // a new key goes to the first
+	knownHosts       []string
+	newKeys          string // the file to which a new host key goes, if any
 	acceptNew        bool
 	jumps            []spec.Jump
 	proxyCommand     string
@@ -42,24 +40,28 @@ func (r route) address() string { return net.JoinHostPort(r.host, r.port) }
 // settings is the cluster's ssh block on top of the user's SSH configuration.
 type settings struct {
 	spec.SSH
-	file      *ssh_config.Config
+	openSSH   openSSH
 	dir       string // what the block's paths are relative to
-	home      string
 	localUser string
+	// home is $HOME. ssh goes by accountHome, from the user database.
+	home, accountHome string
 }
 
 func readSettings(block spec.SSH, dir string) (*settings, error) {
-	s := &settings{SSH: block, dir: dir, localUser: os.Getenv("USER"), home: os.Getenv("HOME")}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &settings{SSH: block, dir: dir, localUser: os.Getenv("USER"), accountHome: os.Getenv("HOME")}
 	if me, err := user.Current(); err == nil {
-		s.localUser, s.home = me.Username, cmp.Or(s.home, me.HomeDir)
+		s.localUser = me.Username
+		s.accountHome = me.HomeDir
 	}
-	path := s.path(cmp.Or(s.ConfigFile, "~/.ssh/config"))
-	text, err := os.ReadFile(path)
-	if err != nil && (s.ConfigFile != "" || !errors.Is(err, fs.ErrNotExist)) {
-		return nil, fmt.Errorf("read the SSH configuration: %w", err)
-	}
-	if s.file, err = ssh_config.DecodeBytes(text); err != nil {
-		return nil, fmt.Errorf("%s: %w; ssh.configFile can name another file", path, err)
+	s.home = cmp.Or(os.Getenv("HOME"), s.accountHome)
+	isUsual := s.ConfigFile == "" && filepath.Clean(s.home) == filepath.Clean(s.accountHome)
+	s.openSSH, err = findOpenSSH(s.path(cmp.Or(s.ConfigFile, "~/.ssh/config")), isUsual, s.ConfigFile != "")
+	if err != nil {
+		return nil, err
 	}
 	if s.IdentityFile != "" {
 		if _, err := os.Stat(s.path(s.IdentityFile)); err != nil {
@@ -79,92 +81,136 @@ func (s *settings) path(p string) string {
 	return filepath.Join(s.dir, p)
 }
 
-// entry is what the SSH configuration says of a host that goes by these names.
-type entry struct {
-	file  *ssh_config.Config
-	names []string
+// toHost is the route to a host of the cluster.
+func (s *settings) toHost(ctx context.Context, name, address string) (route, error) {
+	given := route{host: address, user: s.User}
+	if s.Port != 0 {
+		given.port = strconv.Itoa(s.Port)
+	}
+	return s.complete(ctx, name, given, s.Jump)
 }
 
-func (e entry) all(key string) (values []string) {
-	for _, name := range e.names {
-		if name != "" {
-			more, _ := e.file.GetAll(name, key) // fails only on a kind of line that the parser never makes
-			values = append(values, more...)
+// toJump is the route to a jump host. Its own User comes before ssh.user, which is meant for the cluster's hosts.
+func (s *settings) toJump(ctx context.Context, jump spec.Jump) (route, error) {
+	given := route{port: jump.Port, user: jump.User}
+	if given.user == "" && s.User != "" {
+		var err error
+		given.user, err = s.openSSH.userOr(ctx, jump.Host, s.User)
+		if err != nil {
+			return route{}, err
 		}
 	}
-	return values
+	return s.complete(ctx, jump.Host, given, "")
 }
 
-func (e entry) first(key string) string { return cmp.Or(e.all(key)...) }
-
-// toHost is the route to a host of the cluster.
-func (s *settings) toHost(name, address string) (route, error) {
-	r := route{host: address, user: s.User}
-	if s.Port != 0 {
-		r.port = strconv.Itoa(s.Port)
+// flags tells ssh what is settled, so that Match and the % tokens see it.
+func (s *settings) flags(given route) (flags []string) {
+	if given.host != "" {
+		// The second option has ssh read the file again, for the Host lines that match the address.
+		flags = append(flags, "-o", "HostName="+strings.ReplaceAll(given.host, "%", "%%"), "-o", "CanonicalizeHostname=yes")
 	}
-	err := s.complete(&r, entry{s.file, []string{name, address}}, s.Jump)
-	return r, err
+	if given.user != "" {
+		flags = append(flags, "-l", given.user)
+	}
+	if given.port != "" {
+		flags = append(flags, "-p", given.port)
+	}
+	if s.IdentityFile != "" {
+		flags = append(flags, "-i", s.path(s.IdentityFile))
+	}
+	return flags
 }
 
-// toJump is the route to a jump host.
-func (s *settings) toJump(jump spec.Jump) (route, error) {
-	e := entry{s.file, []string{jump.Host}}
-	r := route{port: jump.Port, user: cmp.Or(jump.User, e.first("User"), s.User)}
-	err := s.complete(&r, e, "")
-	return r, err
-}
+// bracketedIPv4 is how ssh -G prints such a jump host.
+var bracketedIPv4 = regexp.MustCompile(`\[([0-9.]+)\]`)
 
 // complete fills in what r leaves open.
-func (s *settings) complete(r *route, e entry, jumps string) (err error) {
-	name := e.names[0]
-	r.host = cmp.Or(r.host, strings.ReplaceAll(e.first("HostName"), "%h", name), name)
-	r.port = cmp.Or(r.port, e.first("Port"), "22")
-	r.user = cmp.Or(r.user, e.first("User"), s.localUser)
-	r.keyAlias = e.first("HostKeyAlias")
-	r.identitiesOnly = strings.EqualFold(e.first("IdentitiesOnly"), "yes")
-	r.acceptNew = strings.EqualFold(e.first("StrictHostKeyChecking"), "accept-new")
-	if r.jumps, err = spec.ParseJumps(cmp.Or(jumps, e.first("ProxyJump"))); err != nil {
-		return err
+func (s *settings) complete(ctx context.Context, name string, r route, jumps string) (route, error) {
+	if err := cmp.Or(checkHostName(name), checkHostName(r.host)); err != nil {
+		return route{}, err
+	}
+	options, err := s.openSSH.options(ctx, name, s.flags(r)...)
+	if err != nil {
+		return route{}, err
+	}
+	if r.host == "" && !strings.EqualFold(options.first("hostname"), name) { // known_hosts has the name in its own case
+		r.host = options.first("hostname")
+	}
+	r.host = cmp.Or(r.host, name)
+	r.port = cmp.Or(r.port, options.first("port"), "22")
+	r.user = cmp.Or(r.user, options.first("user"), s.localUser)
+	r.keyAlias = options.first("hostkeyalias")
+	r.identitiesOnly = options.first("identitiesonly") == "yes"
+	r.acceptNew = options.first("stricthostkeychecking") == "accept-new"
+	r.timeout = defaultConnectTimeout
+	if seconds, _ := strconv.Atoi(options.first("connecttimeout")); seconds > 0 {
+		r.timeout = time.Duration(seconds) * time.Second
+	}
+
+	tokens := s.tokens(name, r)
+	proxyJump := bracketedIPv4.ReplaceAllString(tokens.Replace(options.first("proxyjump")), "$1")
+	r.jumps, err = spec.ParseJumps(cmp.Or(jumps, proxyJump))
+	if err != nil {
+		return route{}, err
 	}
 	// A head node is often the way to the others, and needs no jump to itself.
 	if i := slices.IndexFunc(r.jumps, func(j spec.Jump) bool { return j.Host == name }); i >= 0 {
 		r.jumps = r.jumps[:i]
 	}
-	r.timeout = defaultConnectTimeout
-	if seconds, _ := strconv.Atoi(e.first("ConnectTimeout")); seconds > 0 {
-		r.timeout = time.Duration(seconds) * time.Second
+	if len(r.jumps) == 0 {
+		r.proxyCommand = tokens.Replace(options.first("proxycommand"))
 	}
-	tokens := strings.NewReplacer("%%", "%", "%h", r.host, "%n", name, "%p", r.port, "%r", r.user, "%d", s.home, "%u", s.localUser)
-	if command := e.first("ProxyCommand"); command != "none" && len(r.jumps) == 0 {
-		r.proxyCommand = tokens.Replace(command)
-	}
-	s.findFiles(r, e, func(paths ...string) (expanded []string) {
+	s.findFiles(&r, options, tokens)
+	return r, nil
+}
+
+// tokens expands what ssh -G leaves as it was written.
+func (s *settings) tokens(name string, r route) *strings.Replacer {
+	machine, _ := os.Hostname()
+	short, _, _ := strings.Cut(machine, ".")
+	return strings.NewReplacer("%%", "%", "%h", r.host, "%n", name, "%p", r.port, "%r", r.user, "%k", cmp.Or(r.keyAlias, name),
+		"%d", s.home, "%u", s.localUser, "%i", strconv.Itoa(os.Getuid()), "%l", machine, "%L", short)
+}
+
+func (s *settings) findFiles(r *route, options hostOptions, tokens *strings.Replacer) {
+	expand := func(paths ...string) (expanded []string) {
 		for _, p := range paths {
+			p = os.ExpandEnv(tokens.Replace(p))
 			if p != "" && p != "none" {
-				expanded = append(expanded, s.path(os.ExpandEnv(tokens.Replace(p))))
+				expanded = append(expanded, s.path(p))
 			}
 		}
 		return expanded
-	})
-	return nil
-}
-
-func (s *settings) findFiles(r *route, e entry, expand func(...string) []string) {
-	r.certificates = expand(e.all("CertificateFile")...)
-	if r.identities = expand(append([]string{s.IdentityFile}, e.all("IdentityFile")...)...); r.identities == nil {
+	}
+	r.certificates = expand(options["certificatefile"]...)
+	switch {
+	case options["identityfile"] != nil:
+		r.identities = expand(options["identityfile"]...)
+	case s.IdentityFile != "":
+		r.identities = expand(s.IdentityFile)
+	default:
 		r.identities = expand("~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa")
 	}
-	if r.agent = os.Getenv("SSH_AUTH_SOCK"); e.first("IdentityAgent") != "" && e.first("IdentityAgent") != "SSH_AUTH_SOCK" {
-		r.agent = cmp.Or(expand(e.first("IdentityAgent"))...)
+	r.agent = os.Getenv("SSH_AUTH_SOCK")
+	if agent := options.first("identityagent"); agent != "" && agent != "SSH_AUTH_SOCK" {
+		r.agent = cmp.Or(expand(s.inHome(agent))...)
 	}
-	files := func(key, otherwise string) []string {
-		words, _ := shellquote.Split(cmp.Or(e.first(key), otherwise)) // an open quote names no file
-		return expand(words...)
+
+	for _, file := range splitPaths(cmp.Or(options.first("userknownhostsfile"), "~/.ssh/known_hosts")) {
+		r.knownHosts = append(r.knownHosts, expand(s.inHome(file))...)
 	}
-	r.knownHosts = files("UserKnownHostsFile", "~/.ssh/known_hosts")
 	if s.KnownHosts != "" {
 		r.knownHosts = expand(s.KnownHosts)
 	}
-	r.knownHosts = append(r.knownHosts, files("GlobalKnownHostsFile", "/etc/ssh/ssh_known_hosts")...)
+	r.newKeys = cmp.Or(r.knownHosts...)
+	global := splitPaths(cmp.Or(options.first("globalknownhostsfile"), "/etc/ssh/ssh_known_hosts"))
+	r.knownHosts = append(r.knownHosts, expand(global...)...)
+}
+
+// inHome undoes ssh's expansion of ~/.ssh, which ignores $HOME.
+func (s *settings) inHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, filepath.Join(s.accountHome, ".ssh")+"/"); ok {
+		return "~/.ssh/" + rest
+	}
+	return path
 }

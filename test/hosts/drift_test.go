@@ -10,7 +10,7 @@ import (
 )
 
 const wipe = `systemctl stop torsion-mom torsion-jobs
-	rm -rf /var/lib/torsion /usr/local/lib/torsion /usr/local/bin/* /etc/systemd/system/{,*/}torsion*; systemctl daemon-reload`
+	rm -rf /var/lib/torsion /usr/local/libexec/torsion /usr/local/bin/* /etc/systemd/system/{,*/}torsion*; systemctl daemon-reload`
 
 func TestDriftAndPartialRollout(t *testing.T) {
 	t.Parallel()
@@ -27,9 +27,9 @@ func TestDriftAndPartialRollout(t *testing.T) {
 	// This proxy hangs up in the middle of the upload to node6.
 	b.SSHConfig("Host node2\nConnectTimeout 2\nHost node6\nProxyCommand bash -c 'exec 3<>/dev/tcp/%h/%p; { stdbuf -o0 head -c 1000000 >&3; kill $$; } <&0 & exec cat <&3'")
 	b.keepsDaemons(func() {
-		b.Torsion("apply", "--yes").Exits(1).Says("2 hosts failed", "node2: unreachable", "node6: write /usr/local/lib/torsion/")
+		b.Torsion("apply", "--yes").Exits(1).Says("2 hosts failed", "node2: unreachable", "node6: write /usr/local/libexec/torsion/")
 	}, "node1", "node5")
-	if whole := b.Root("node6", "find /usr/local/{bin,lib} -name 'torsion-node'").OK(); whole != "" {
+	if whole := b.Root("node6", "find /usr/local/{bin,libexec} -name 'torsion-node'").OK(); whole != "" {
 		t.Fatal("half a file is in place:", whole)
 	}
 	b.runsJobOn("node4")

@@ -97,7 +97,7 @@ func TestUpgradeStopsAtTheFirstFailure(t *testing.T) {
 	job.release()
 	job.hasFinished()
 	// The first release stays, because the process that holds the jobs' cgroup runs it.
-	b.Root("node1", "ls /usr/local/lib/torsion | wc -l").Says("2")
+	b.Root("node1", "ls /usr/local/libexec/torsion | wc -l").Says("2")
 
 	b.greetAs("node4", `{"version":99,"session":true}`).Says("refusal", "99", "1")
 }

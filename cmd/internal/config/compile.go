@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,15 +19,23 @@ type compiled struct {
 	Findings []spec.Finding `json:"findings"`
 }
 
-// CompileApart is loader.Compile in a process of its own, for a program that runs for
-// long: an evaluation that has passed its limits cannot be stopped in any other way.
+// Load reads and compiles a folder. If the files have errors, so does it: their loader.Findings.
+func Load(dir string) (*spec.Spec, spec.Files, error) { return loader.Load(dir, CompileApart) }
+
+// CompileApart is loader.Compile in a process of its own. An evaluation that has passed its limits
+// cannot be stopped in any other way, and one that asks for too much memory at once ends its process.
 func CompileApart(files spec.Files) (*spec.Spec, []spec.Finding) {
 	var result compiled
-	if err := compileApart(files, &result); err != nil {
-		name := append(files.Names(), mainFile)[0]
-		return nil, []spec.Finding{{File: name, Line: 1, Column: 1, Severity: spec.Error, Message: fmt.Sprintf("cannot evaluate the files: %v", err)}}
+	err := compileApart(files, &result)
+	if err == nil {
+		return result.Spec, result.Findings
 	}
-	return result.Spec, result.Findings
+	message := fmt.Sprintf("cannot evaluate the files: %v", err)
+	if _, died := errors.AsType[*exec.ExitError](err); died {
+		message += "; they may need more memory than there is: look for a text or list that is repeated too often"
+	}
+	name := append(files.Names(), mainFile)[0]
+	return nil, []spec.Finding{{File: name, Line: 1, Column: 1, Severity: spec.Error, Message: message}}
 }
 
 func compileApart(files spec.Files, result *compiled) error {

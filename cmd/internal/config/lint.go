@@ -61,7 +61,8 @@ func (o lintOptions) run(stdout, stderr io.Writer) error {
 	if len(files) == 0 {
 		return fmt.Errorf("%w in %s: name a folder with -c, or start one with torsion init", loader.ErrNoFiles, o.dir)
 	}
-	s, findings := loader.Compile(files)
+	s, found := CompileApart(files)
+	findings := loader.Findings(found)
 	r := lintReport{Errors: findings.Errors(), Findings: append(loader.Findings{}, findings.In(o.dir)...)}
 	r.Warnings = len(findings) - r.Errors
 	r.OK = r.Errors == 0 && (r.Warnings == 0 || !o.strictWarnings)

@@ -3,16 +3,12 @@ package hosts
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/torsion-hpc/torsion/cmd/internal/config"
-	"github.com/torsion-hpc/torsion/cue/loader"
 	"github.com/torsion-hpc/torsion/reconcile"
-	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 func applyCommand() *cobra.Command {
@@ -103,24 +99,8 @@ func (t *target) watch(cmd *cobra.Command, interval time.Duration) error {
 		log = zerolog.New(zerolog.ConsoleWriter{Out: out, NoColor: !out.coloured, TimeFormat: time.DateTime})
 	}
 	r := reconcile.Reconciler{
-		Options: options, Dir: t.dir, Load: t.loadApart, Interval: interval, User: &t.person,
+		Options: options, Dir: t.dir, Load: t.load, Interval: interval, User: &t.person,
 		Show: func(p *reconcile.Plan) { printPlan(out, p) }, Log: log.With().Timestamp().Logger(),
 	}
 	return r.Run(cmd.Context())
-}
-
-// loadApart is loader.Load for a program that runs for long, which one runaway file must not ruin.
-func (t *target) loadApart() (*spec.Spec, spec.Files, error) {
-	files, err := loader.Read(t.dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(files) == 0 {
-		return nil, nil, fmt.Errorf("%w in %s", loader.ErrNoFiles, t.dir)
-	}
-	compiled, findings := config.CompileApart(files)
-	if compiled == nil {
-		return nil, nil, loader.Findings(findings).In(t.dir)
-	}
-	return compiled, files, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/torsion-hpc/torsion/cmd/internal/config"
 	"github.com/torsion-hpc/torsion/cue/loader"
 	"github.com/torsion-hpc/torsion/provision/remote"
 	"github.com/torsion-hpc/torsion/reconcile"
@@ -79,9 +80,11 @@ func (t *target) options() (reconcile.Options, error) {
 	return o, err
 }
 
+func (t *target) load() (*spec.Spec, spec.Files, error) { return config.Load(t.dir) }
+
 // open loads the configuration. The session must be closed.
 func (t *target) open() (*reconcile.Session, error) {
-	config, files, err := loader.Load(t.dir)
+	config, files, err := t.load()
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/config"
 	"github.com/torsion-hpc/torsion/cmd/internal/local"
-	"github.com/torsion-hpc/torsion/cue/loader"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -34,7 +34,7 @@ give yours another home.`,
 		RunE: func(cmd *cobra.Command, command []string) error {
 			if !cmd.Flags().Changed("config") && !holdsConfiguration(o.Config) {
 				o.Config = ""
-			} else if _, _, err := loader.Load(o.Config); err != nil && !hasRunBefore(o.State) {
+			} else if _, _, err := config.Load(o.Config); err != nil && !hasRunBefore(o.State) {
 				return err
 			}
 			status, err := local.Run(cmd.Context(), o, command)

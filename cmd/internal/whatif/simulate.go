@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	files "github.com/torsion-hpc/torsion/cmd/internal/config"
 	"github.com/torsion-hpc/torsion/cue/loader"
 	"github.com/torsion-hpc/torsion/runtime/head/sim"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -109,14 +110,14 @@ func writeFile(name string, write func(io.Writer) error) error {
 }
 
 func (s *simulation) simulate(cmd *cobra.Command) (o outcome, err error) {
-	config, _, err := loader.Load(s.config)
+	config, _, err := files.Load(s.config)
 	if errors.Is(err, loader.ErrNoFiles) && !cmd.Flags().Changed("config") {
 		config, err = &spec.Spec{Policy: spec.Policy{Scheduler: spec.DefaultScheduler()}}, nil
 		config.Scheduler.Policy = spec.EASY // a log by itself is replayed as the literature does
 	}
 	var other *spec.Spec
 	if err == nil && s.against != "" {
-		other, _, err = loader.Load(s.against)
+		other, _, err = files.Load(s.against)
 	}
 	if err == nil {
 		o.workload, err = s.read(cmd.InOrStdin())

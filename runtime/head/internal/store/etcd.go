@@ -10,6 +10,9 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
+
+	"github.com/torsion-hpc/torsion/runtime/nss"
 )
 
 const (
@@ -46,6 +49,7 @@ func DialEtcd(o EtcdOptions) (*Etcd, error) {
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints: o.Endpoints, TLS: secure, Logger: zap.NewNop(),
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: tryTimeout,
+		DialOptions: []grpc.DialOption{grpc.WithContextDialer(nss.Dial)},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("connect to etcd: %w", err)

@@ -4,8 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"net"
 	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/nss"
 )
 
 const (
@@ -78,7 +79,9 @@ func keepTrying(ctx context.Context, server int, address string, config *tls.Con
 func handshake(ctx context.Context, address string, config *tls.Config) (*tls.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, greetTimeout)
 	defer cancel()
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
+	connecting, stop := context.WithTimeout(ctx, connectTimeout)
+	defer stop()
+	conn, err := nss.Dial(connecting, address)
 	if err != nil {
 		return nil, err
 	}
