@@ -9,6 +9,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/attribute"
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -172,7 +173,7 @@ func (im *importer) special(c command, name string, as *attribute.Assignment) bo
 	case as.Name == "route_destinations":
 		var local []string
 		for destination := range strings.SplitSeq(as.Value, ",") {
-			if queue, host, _ := strings.Cut(destination, "@"); host == "localhost" || sameHost(host, im.spec.Server.Name) {
+			if queue, host, _ := strings.Cut(destination, "@"); host != "" && job.NamesServer(host, im.spec.Server.Name) {
 				destination = queue
 			}
 			local = append(local, destination)

@@ -72,7 +72,9 @@ func (c *compiler) add(pos token.Position, path spec.Path, message string, warni
 		f.Severity = spec.Warning
 	}
 	if len(path) > 0 {
-		f.Message = fmt.Sprintf("%.200s: %s", path, message)
+		f.Block = path[0]
+		f.Setting = fmt.Sprintf("%.200s", path)
+		f.Message = f.Setting + ": " + message
 	}
 	f.Message = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {

@@ -61,7 +61,8 @@ func writeFields(t *schema.Type, v reflect.Value) []string {
 		// An empty list says something only where the spec keeps it apart from none, as in an ACL.
 		empty := (value.Kind() == reflect.Map || value.Kind() == reflect.Slice) && value.Len() == 0 &&
 			strings.Contains(string(goFields(v.Type())[f.Name].Tag), "omitempty")
-		if f.Required || !empty && !bytes.Equal(marshal(value), marshal(usual)) {
+		meantZero := f.Name == "job" && v.Type() == reflect.TypeFor[spec.Weights]() && v.Interface().(spec.Weights).JobZero
+		if f.Required || meantZero || !empty && !bytes.Equal(marshal(value), marshal(usual)) {
 			fields = append(fields, writeLabel(f.Name)+": "+write(f.Type, value))
 		}
 	}

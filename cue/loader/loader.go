@@ -137,6 +137,9 @@ func (c *compiler) compile() *spec.Spec {
 	if s.Server.Name == "" && len(s.Server.Hosts) > 0 {
 		s.Server.Name = s.Server.Hosts[0]
 	}
+	if w := &s.Scheduler.Weights; w.Job == 0 {
+		w.JobZero = c.root.LookupPath(cue.ParsePath("scheduler.weights.job")).Exists()
+	}
 	for _, p := range s.Check() {
 		if !c.follows(p) {
 			message := p.Message + didYouMean(p.Name, p.Choices)

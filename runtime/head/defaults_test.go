@@ -9,7 +9,7 @@ import (
 
 func TestNewDefaultsApplyToAStoredRevisionWithoutTheFolder(t *testing.T) {
 	earlier := rigSpec()
-	earlier.Scheduler.Policy, earlier.Scheduler.Weights.Job = spec.EASY, new(1.0)
+	earlier.Scheduler.Policy, earlier.Scheduler.Weights.Job = spec.EASY, 1
 	r := newRig(t, earlier)
 	r.unreadable = errors.New("the folder is gone")
 	for range 2 {
@@ -19,7 +19,7 @@ func TestNewDefaultsApplyToAStoredRevisionWithoutTheFolder(t *testing.T) {
 		must(t, err)
 		history, err := r.root.History(t.Context())
 		must(t, err)
-		if scheduler.Policy != spec.Fair || scheduler.Weights.Job != nil || len(history) != 2 {
+		if scheduler.Policy != spec.Fair || scheduler.Weights.Job != 0 || len(history) != 2 {
 			t.Fatalf("the scheduler has %+v after %d revisions, want equal shares after 2", scheduler.Scheduler, len(history))
 		}
 	}

@@ -118,6 +118,10 @@ func diffFields(path Path, a, b reflect.Value) []Change {
 			if options == "omitempty" && x.Kind() == reflect.Slice && x.Len()+y.Len() == 0 {
 				continue
 			}
+			if name == "job" && a.Type() == reflect.TypeFor[Weights]() { // 0 differs from unset
+				x = reflect.ValueOf(a.Interface().(Weights).jobIfSet())
+				y = reflect.ValueOf(b.Interface().(Weights).jobIfSet())
+			}
 			changes = append(changes, diff(path.With(name), x, y, options != "")...)
 		}
 	}

@@ -18,6 +18,9 @@ type Finding struct {
 	Column   int      `json:"column"`
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
+	// Setting is the one that the finding is about, if any, and Block the top-level field that it lies in.
+	Setting string `json:"setting,omitempty"`
+	Block   string `json:"block,omitempty"`
 }
 
 // String is "file:line:column: message".

@@ -54,13 +54,15 @@ const (
 
 // Weights scale each component of a job's priority, and the factors that follow it here.
 type Weights struct {
-	Credentials float64  `json:"credentials"`
-	User        float64  `json:"user"`
-	Group       float64  `json:"group"`
-	Account     float64  `json:"account"`
-	Queue       float64  `json:"queue"`
-	QOS         float64  `json:"qos"`
-	Job         *float64 `json:"job,omitempty"` // see Scheduler.JobWeight
+	Credentials float64 `json:"credentials"`
+	User        float64 `json:"user"`
+	Group       float64 `json:"group"`
+	Account     float64 `json:"account"`
+	Queue       float64 `json:"queue"`
+	QOS         float64 `json:"qos"`
+	Job         float64 `json:"job,omitempty"` // see Scheduler.JobWeight
+	// JobZero says that the site set Job to 0, which differs from leaving it out.
+	JobZero bool `json:"-"`
 
 	Fairshare        float64 `json:"fairshare"`
 	FairshareUser    float64 `json:"fairshareUser"`
@@ -97,8 +99,8 @@ type Fairshare struct {
 
 // JobWeight is the weight of qsub -p in a priority. If the site has set neither it nor its cap, -p only orders a user's own jobs.
 func (s *Scheduler) JobWeight() (weight float64, set bool) {
-	if s.Weights.Job != nil {
-		return *s.Weights.Job, true
+	if job := s.Weights.jobIfSet(); job != nil {
+		return *job, true
 	}
 	if _, capped := s.Caps["job"]; capped {
 		return 1, true

@@ -19,6 +19,9 @@ import (
 func Scheduler(v *state.View, now time.Time) api.Scheduler {
 	p, snapshot := v.LastPass.Policy, v.LastPass.Snapshot()
 	s := api.Scheduler{Now: now.In(p.Zone), Paused: snapshot.Paused, Scheduler: p.Scheduler, Partitions: map[string][]string{}}
+	// Clients are told the weight in effect, whether or not the site has set it.
+	s.Weights.Job, _ = p.Scheduler.JobWeight()
+	s.Weights.JobZero = s.Weights.Job == 0
 	for _, name := range p.Matching(nil) {
 		partition := p.Partition(name)
 		s.Partitions[partition] = append(s.Partitions[partition], name)
