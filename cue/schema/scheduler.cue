@@ -1,25 +1,27 @@
 package schema
 
+// The defaults of #Scheduler and #Weights are those of spec.DefaultScheduler, which defaults.go adds.
+
 // The scheduler's own settings.
 #Scheduler: {
 	// How waiting jobs are ordered and backfilled. "fair" is "easy" in which users take turns, unless the site has shares or a formula of its own.
-	policy: *"fair" | "fcfs" | "easy" | "sjbf" | "responsive"
+	policy: "fair" | "fcfs" | "easy" | "sjbf" | "responsive"
 	// Whether "fair" and "easy" fill gaps in order of priority or with the widest job first.
-	backfill: *"firstFit" | "bestFit"
+	backfill: "firstFit" | "bestFit"
 	// How many of the first waiting jobs get a reserved start. With 0, wide jobs can starve.
-	reservationDepth: *1 | int & >=0 & <=1000
+	reservationDepth: int & >=0 & <=1000
 	// Whether a job keeps its reservation when one of higher priority arrives.
-	keepReservations: *false | bool
+	keepReservations: bool
 	// The wait after which a job goes ahead of all others, whatever their priority.
 	maxWait?: #Duration
 	// What becomes of a preempted job.
-	preemption: *"requeue" | "suspend"
+	preemption: "requeue" | "suspend"
 	// Which nodes are taken first: by name, by size, those with the most processors free, or those with the fewest.
-	nodeAllocation: *"first" | "last" | "smallest" | "spread" | "pack"
+	nodeAllocation: "first" | "last" | "smallest" | "spread" | "pack"
 	// Which jobs may share a node.
-	nodeAccess: *"shared" | "singleUser" | "singleJob"
+	nodeAccess: "shared" | "singleUser" | "singleJob"
 	// Whether `nodes=4` means four processors anywhere, as in Maui, rather than four hosts.
-	packNodes: *false | bool
+	packNodes: bool
 	// The time zone of standing reservations and budgets, such as "Europe/Oslo". Without it, the server's.
 	timezone?: string
 	// The weights of a job's priority.
@@ -29,68 +31,68 @@ package schema
 	// How usage is measured for fairshare.
 	fairshare: {
 		// What is counted: processors held, processor equivalents held, or CPU time.
-		charge: *"procs" | "equivalents" | "cpu"
+		charge: "procs" | "equivalents" | "cpu"
 		// The length of a window.
-		window: *"24:00:00" | #Duration
+		window: #Duration
 		// How many windows count, the current one included.
-		depth: *7 | int & >=1 & <=100
+		depth: int & >=1 & <=100
 		// Each window counts this much of the next newer one.
-		decay: *0.8 | number & >0 & <=1
+		decay: number & >0 & <=1
 		// Whether a factor is 1 - usage / share instead of share - usage.
-		relative: *false | bool
+		relative: bool
 	}
 }
 
 // A priority is the weighted sum of four components, each a weighted sum of factors.
 #Weights: {
 	// The component that sums the next six.
-	credentials: *1 | #Weight
+	credentials: #Weight
 	// For the priority of the job's user.
-	user: *1 | #Weight
+	user: #Weight
 	// For the priority of the job's group.
-	group: *1 | #Weight
+	group: #Weight
 	// For the priority of the job's account.
-	account: *1 | #Weight
+	account: #Weight
 	// For the priority of the job's queue.
-	queue: *1 | #Weight
+	queue: #Weight
 	// For the priority of the job's quality of service.
-	qos: *1 | #Weight
+	qos: #Weight
 	// For the priority that its owner gave it with `qsub -p`. Without it, `-p` only orders a user's own jobs.
 	job?: #Weight
 	// The component that sums the next five.
-	fairshare: *1 | #Weight
+	fairshare: #Weight
 	// For each percentage point by which its user is below its share.
-	fairshareUser: *1 | #Weight
+	fairshareUser: #Weight
 	// For each percentage point by which its group is below its share.
-	fairshareGroup: *1 | #Weight
+	fairshareGroup: #Weight
 	// For each percentage point by which its account is below its share.
-	fairshareAccount: *1 | #Weight
+	fairshareAccount: #Weight
 	// For each percentage point by which its queue is below its share.
-	fairshareQueue: *1 | #Weight
+	fairshareQueue: #Weight
 	// For each percentage point by which its quality of service is below its share.
-	fairshareQOS: *1 | #Weight
+	fairshareQOS: #Weight
 	// The component that sums the next two.
-	service: *1 | #AgeWeight
+	service: #AgeWeight
 	// For each minute that it has waited.
-	queueTime: *1 | #AgeWeight
+	queueTime: #AgeWeight
 	// For its expansion factor: wait plus walltime, over walltime.
-	xfactor: *0 | #AgeWeight
+	xfactor: #AgeWeight
 	// The component that sums the rest.
-	resources: *1 | #Weight
+	resources: #Weight
 	// For each node that it asks for.
-	nodes: *0 | #Weight
+	nodes: #Weight
 	// For each processor.
-	procs: *0 | #Weight
+	procs: #Weight
 	// For each GPU.
-	gpus: *0 | #Weight
+	gpus: #Weight
 	// For each megabyte.
-	mem: *0 | #Weight
+	mem: #Weight
 	// For each second of walltime.
-	walltime: *0 | #Weight
+	walltime: #Weight
 	// For processors times seconds of walltime.
-	procSeconds: *0 | #Weight
+	procSeconds: #Weight
 	// For each processor equivalent: its largest fraction of the cluster's processors, memory or GPUs, in processors.
-	equivalents: *0 | #Weight
+	equivalents: #Weight
 }
 
 // Nodes kept for some jobs, on some days or always. A job may use them if it matches any of the lists.

@@ -96,6 +96,7 @@ func parse() []*ast.File {
 	for _, name := range names {
 		files = append(files, must(parser.ParseFile("(schema)/"+name, must(sources.ReadFile(name)), parser.ParseComments)))
 	}
+	addSchedulerDefaults(files)
 	return files
 }
 

@@ -137,7 +137,7 @@ func anyShare[T interface{ hasShare() bool }](credentials map[string]T) bool {
 	return false
 }
 
-// DefaultScheduler is the settings of a configuration that has no scheduler block.
+// DefaultScheduler is the settings of a configuration that has no scheduler block. The schema takes its defaults from here.
 func DefaultScheduler() Scheduler {
 	return Scheduler{
 		Policy: Fair, Backfill: FirstFit, ReservationDepth: 1, Preemption: PreemptByRequeue,

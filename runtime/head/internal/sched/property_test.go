@@ -30,9 +30,11 @@ func randomRigWith(t *rapid.T, steady bool, more string) *rig {
 	if !steady {
 		policies, qos = append(policies, "responsive", "fair"), `'hi': {'preemptor': true}, 'low': {'preemptee': true, 'priority': 5}`
 	}
-	r := newRig(t, fmt.Sprintf(`'nodes': {'a[1-%s]': {'np': 4, 'mem': '8gb', 'properties': ['a']}, 'b[1-2]': {'np': 2, 'mem': '4gb', 'gpus': 2}},
+	r := newRig(t, fmt.Sprintf(`'nodes': {'a[1-%s]': {'np': 4, 'mem': '8gb', 'properties': ['a'], 'resources': {'scratch': '100gb'}}, 'b[1-2]': {'np': 2, 'mem': '4gb', 'gpus': 2,
+		'resources': {'fpga': 2, 'scratch': '50gb'}}},
 		'queues': {'batch': {'maxUserRun': 4}, 'hi': {'qos': 'hi'}, 'low': {'qos': 'low'}}, 'qos': {%s}, 'gres': {'lic': 3},
-		'users': {'bob': {'limits': {'procs': 6, 'nodes': 4}, 'softLimits': {'jobs': 2}}}, 'accounts': {'x': {'budget': {'hours': 0.5, 'period': 'once'}}},
+		'users': {'carol': {'limits': {'resources': {'fpga': 2, 'scratch': '150gb'}}},
+		'bob': {'limits': {'procs': 6, 'nodes': 4}, 'softLimits': {'jobs': 2}}}, 'accounts': {'x': {'budget': {'hours': 0.5, 'period': 'once'}}},
 		'scheduler': {'policy': '%s', 'reservationDepth': %s, 'nodeAllocation': '%s', 'preemption': '%s', 'keepReservations': %s%s}`,
 		pick(t, "1", "3", "70"), qos, pick(t, policies...), pick(t, "1", "2", "5"), pick(t, "first", "last", "smallest", "spread", "pack"),
 		pick(t, "requeue", "suspend"), pick(t, "false", "true"), more))
@@ -49,8 +51,10 @@ func randomRigWith(t *rapid.T, steady bool, more string) *rig {
 
 func randomJob(t *rapid.T) string {
 	return fmt.Sprintln(
-		pick(t, "", "procs=3", "procs=7", "ncpus=2", "ncpus=4", "nodes=2", "nodes=2:ppn=2", "nodes=1:a:ppn=3+1", "nodes=1:gpus=1", "select=3:ncpus=1:mem=3gb"),
-		pick(t, "", "", "", "mem=3gb", "gres=lic", "gres=lic:2", "exclusive", "naccesspolicy=singleuser", "copies=3 norerun", "account=x"),
+		pick(t, "", "procs=3", "procs=7", "ncpus=2", "ncpus=4", "nodes=2", "nodes=2:ppn=2", "nodes=1:a:ppn=3+1", "nodes=1:gpus=1", "select=3:ncpus=1:mem=3gb",
+			"nodes=1:fpga=1+1", "select=3:scratch=40gb"),
+		pick(t, "", "", "", "mem=3gb", "gres=lic", "gres=lic:2", "exclusive", "naccesspolicy=singleuser", "copies=3 norerun", "account=x",
+			"gres=fpga", "gres=scratch:30gb%lic", "gres=scratch:70gb"),
 		"user="+pick(t, "alice", "bob", "carol"), "queue="+pick(t, "batch", "batch", "hi", "low"), "walltime="+pick(t, "10", "35", "100", "260"))
 }
 
