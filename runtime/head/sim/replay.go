@@ -70,7 +70,7 @@ func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(e
 		entries: make([]*sched.Job, len(w.Jobs)), fates: make([]Fate, len(w.Jobs)),
 		ends: btree.NewG(16, func(a, b ending) bool { return cmp.Or(cmp.Compare(a.at, b.at), a.run.ID.Compare(b.run.ID)) < 0 }),
 	}
-	r.Cluster, r.Usage.Ledger = sched.NewCluster(r.policy), sched.Ledger{}
+	r.Cluster, r.Usage.Past = sched.NewCluster(r.policy), sched.PastUsage{}
 	r.queues = newQueues(config, w)
 	r.queues.ownDefaults = ownQueues
 	procs, err := r.bringUp()
@@ -209,5 +209,5 @@ func (r *replay) stop(run *sched.Run) {
 
 func (r *replay) charge(run *sched.Run) {
 	worked := r.now - run.Started
-	r.Usage.Ledger.Charge(sched.Outcome{Request: run.Request, Ended: r.now, Worked: worked, CPU: worked * sched.Time(run.Procs)}, r.Cluster)
+	r.Usage.Past.Charge(sched.Outcome{Request: run.Request, Ended: r.now, Worked: worked, CPU: worked * sched.Time(run.Procs)}, r.Cluster)
 }

@@ -18,9 +18,9 @@ import (
 // Usage reports on the credentials. A site that hides other users' jobs hides their usage too.
 func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
 	p, snapshot := v.LastPass.Policy, v.LastPass.Snapshot()
-	ledger, cluster, at := snapshot.Usage.Ledger, snapshot.Cluster, sched.At(now)
-	windows, total := ledger.Windows(at, cluster)
-	shares := ledger.Shares(at, cluster)
+	past, cluster, at := snapshot.Usage.Past, snapshot.Cluster, sched.At(now)
+	windows, total := past.Windows(at, cluster)
+	shares := past.Shares(at, cluster)
 	subjects := map[sched.Subject]*api.Subject{}
 	subject := func(s sched.Subject) *api.Subject {
 		if subjects[s] == nil {
@@ -33,7 +33,7 @@ func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
 	for s := range p.Subjects() {
 		subject(s)
 	}
-	for s, record := range ledger {
+	for s, record := range past {
 		subject(s).Totals = api.Totals(record.Totals)
 	}
 	for run := range cluster.Runs() {
@@ -72,6 +72,6 @@ func balance(p *sched.Policy, snapshot sched.Snapshot, s sched.Subject, now sche
 	if budget.Hours == 0 {
 		return nil
 	}
-	spent, reserved := snapshot.Usage.Ledger.Spent(p, s.Name, now)/3600, snapshot.Cluster.Committed(s.Name)/3600
+	spent, reserved := snapshot.Usage.Past.Spent(p, s.Name, now)/3600, snapshot.Cluster.Committed(s.Name)/3600
 	return &api.Balance{Budget: budget, Spent: spent, Reserved: reserved, Left: max(0, budget.Hours-spent-reserved), Renews: p.Date(p.Period(budget, now).To)}
 }

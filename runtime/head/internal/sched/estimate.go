@@ -23,9 +23,9 @@ const estimateEffort = 5_000_000
 // its whole walltime and no other arrived. It uses up the snapshot's cluster.
 func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
 	c := s.Cluster
-	s.Paused, s.Usage.Ledger = "", maps.Clone(s.Usage.Ledger)
-	if s.Usage.Ledger == nil {
-		s.Usage.Ledger = Ledger{}
+	s.Paused, s.Usage.Past = "", maps.Clone(s.Usage.Past)
+	if s.Usage.Past == nil {
+		s.Usage.Past = PastUsage{}
 	}
 	for effort, serial := 0, 0; now < Unknown; {
 		if effort > estimateEffort {
@@ -86,7 +86,7 @@ func (s Snapshot) advance(now, wake Time) Time {
 	for run, ok := c.runs.Min(); ok && run.end() <= wake && wake < Unknown; run, ok = c.runs.Min() {
 		c.End(run)
 		if c.policy.budgeted || c.policy.equalShares {
-			s.Usage.Ledger.Charge(Outcome{Request: run.Request, Ended: wake, Worked: run.worked(wake)}, c)
+			s.Usage.Past.Charge(Outcome{Request: run.Request, Ended: wake, Worked: run.worked(wake)}, c)
 		}
 	}
 	return wake

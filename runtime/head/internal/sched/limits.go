@@ -211,7 +211,7 @@ func (s *pass) overLimit(r *Request, nodes int) breach {
 			return b
 		}
 		if l.budget.Hours > 0 {
-			if b := l.checkBudget(s.Usage.Ledger.Spent(s.policy, l.subject.Name, s.now), asked, used, planned); b.rule != nil {
+			if b := l.checkBudget(s.Usage.Past.Spent(s.policy, l.subject.Name, s.now), asked, used, planned); b.rule != nil {
 				return b
 			}
 		}

@@ -91,7 +91,7 @@ func TestBudgetIsReservedAtTheStartAndRenews(t *testing.T) {
 
 func TestBudgetIsSettledAtTheEnd(t *testing.T) {
 	r := newRig(t, eightProcs+`, 'accounts': {'x': {'budget': {'hours': 10, 'period': 'once'}}}`)
-	r.Usage.Ledger.Charge(Outcome{Request: r.job("account=x procs=4 walltime=2:00:00").Request, Ended: r.now, Worked: 1800}, r.Cluster)
+	r.Usage.Past.Charge(Outcome{Request: r.job("account=x procs=4 walltime=2:00:00").Request, Ended: r.now, Worked: 1800}, r.Cluster)
 	r.submit("account=x procs=8 walltime=1:00:00", "account=x walltime=1")
 	r.wantStarts(0, -1)
 }

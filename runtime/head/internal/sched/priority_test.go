@@ -62,7 +62,7 @@ func fairshareRig(t *testing.T, users, weights, scheduler string) *rig {
 	for age := Time(3); age >= 0; age-- {
 		for user, used := range map[string][]Time{"alice": {60000, 0, 200000, 900000}, "bob": {20000, 100000, 100000, 0}, "carol": {20000, 100000, 100000, 0}} {
 			request := r.job("procs=100 user=" + user).Request
-			r.Usage.Ledger.Charge(Outcome{Request: request, Ended: r.now - age*24*3600, Worked: used[age] / 100}, r.Cluster)
+			r.Usage.Past.Charge(Outcome{Request: request, Ended: r.now - age*24*3600, Worked: used[age] / 100}, r.Cluster)
 		}
 	}
 	r.Usage.Refresh(r.now, r.Cluster)
@@ -159,7 +159,7 @@ func TestResponsiveFavoursSmallJobsWithinAQOS(t *testing.T) {
 
 func TestResponsiveLearnsFromAUsersPastJobs(t *testing.T) {
 	r := newRig(t, `'nodes': {'n1': {'np': 1}}, 'scheduler': {'policy': 'responsive'}`)
-	r.Usage.Ledger.Charge(Outcome{Request: r.job("user=bob walltime=7200").Request, Ended: r.now, Worked: 30}, r.Cluster)
+	r.Usage.Past.Charge(Outcome{Request: r.job("user=bob walltime=7200").Request, Ended: r.now, Worked: 30}, r.Cluster)
 	r.submit("user=alice walltime=7200 waited=10", "user=bob walltime=7200")
 	if r.pass(); Forecast(r.now, r.Snapshot, r.policy).Why(r.jobs[1]).Rule != job.RuleBusy {
 		t.Error("alice's job does not wait for bob's")

@@ -130,7 +130,7 @@ func checkNodes(t *rapid.T, r *rig) {
 
 func checkLimits(t *rapid.T, r *rig) {
 	var procs, nodes, licences int
-	inBatch, budget := map[string]int{}, r.Usage.Ledger.Spent(r.policy, "x", r.now)
+	inBatch, budget := map[string]int{}, r.Usage.Past.Spent(r.policy, "x", r.now)
 	for run := range r.Cluster.Runs() {
 		if run.Credentials[User] == "bob" {
 			procs, nodes = procs+run.Procs, nodes+len(run.Shares)

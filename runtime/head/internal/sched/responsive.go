@@ -36,7 +36,7 @@ func (s *pass) responsiveBackfill(b *branch) rank {
 // jobs count most. It is harmonic, because a wait does most harm to a job that ends at once.
 // Where a past job is like only some jobs of the branch, the result is below that of each.
 func (s *pass) likelyRun(b *branch, walltime float64) float64 {
-	record := s.Usage.Ledger[Subject{User, b.oldest.Credentials[User]}]
+	record := s.Usage.Past[Subject{User, b.oldest.Credentials[User]}]
 	weights, sum := 1.0, 1/walltime
 	if record == nil {
 		return weights / sum

@@ -48,7 +48,7 @@ func newRig(t tester, fields string) *rig {
 		s.Queues[name] = q
 	}
 	r := &rig{t: t, policy: NewPolicy(s), epoch: epoch, now: epoch, starts: map[int64]Time{}, jobs: []*Job{nil}}
-	r.Cluster, r.Usage.Ledger, r.Reservations = NewCluster(r.policy), Ledger{}, r.policy.Standing(epoch)
+	r.Cluster, r.Usage.Past, r.Reservations = NewCluster(r.policy), PastUsage{}, r.policy.Standing(epoch)
 	for _, n := range s.ExpandNodes() {
 		r.setUp(n.Name, true)
 	}
@@ -153,7 +153,7 @@ func (r *rig) tick(wake, limit Time) bool {
 			break
 		}
 		r.Cluster.End(run)
-		r.Usage.Ledger.Charge(Outcome{Request: run.Request, Ended: r.now, Worked: run.worked(r.now)}, r.Cluster)
+		r.Usage.Past.Charge(Outcome{Request: run.Request, Ended: r.now, Worked: run.worked(r.now)}, r.Cluster)
 		if again := *r.jobs[run.ID.Number()]; run.Stopping && again.Copies == 1 {
 			r.Cluster.Add(&again)
 		}

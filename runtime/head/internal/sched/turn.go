@@ -30,7 +30,7 @@ func (s *pass) turnOf(l laneKey) turn {
 	if place, kept := s.places[l]; kept {
 		t.place = place
 	}
-	if record := s.Usage.Ledger[Subject{User, l.user}]; record != nil {
+	if record := s.Usage.Past[Subject{User, l.user}]; record != nil {
 		t.served = record.Last
 	}
 	return t

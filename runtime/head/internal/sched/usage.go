@@ -9,7 +9,7 @@ import (
 
 // Usage is what the past means for a pass.
 type Usage struct {
-	Ledger Ledger
+	Past PastUsage
 	Shares
 }
 
@@ -21,7 +21,7 @@ type Shares struct {
 }
 
 // Windows is each subject's usage in each fairshare window, the current one first, and everyone's.
-func (l Ledger) Windows(now Time, c *Cluster) (bySubject map[Subject][]float64, total []float64) {
+func (past PastUsage) Windows(now Time, c *Cluster) (bySubject map[Subject][]float64, total []float64) {
 	settings := c.policy.Scheduler.Fairshare
 	length := max(1, Time(settings.Window))
 	bySubject, total = map[Subject][]float64{}, make([]float64, settings.Depth)
@@ -37,7 +37,7 @@ func (l Ledger) Windows(now Time, c *Cluster) (bySubject map[Subject][]float64, 
 			total[age] += w.Used
 		}
 	}
-	for s, record := range l {
+	for s, record := range past {
 		for _, w := range record.Windows {
 			add(s, w)
 		}
@@ -53,14 +53,14 @@ func (l Ledger) Windows(now Time, c *Cluster) (bySubject map[Subject][]float64, 
 }
 
 // Shares decays the windows.
-func (l Ledger) Shares(now Time, c *Cluster) Shares {
+func (past PastUsage) Shares(now Time, c *Cluster) Shares {
 	decayed := func(windows []float64) (sum float64) {
 		for age, used := range windows {
 			sum += used * math.Pow(c.policy.Scheduler.Fairshare.Decay, float64(age))
 		}
 		return math.Round(sum*1e3) / 1e3
 	}
-	bySubject, total := l.Windows(now, c)
+	bySubject, total := past.Windows(now, c)
 	shares := Shares{make(map[Subject]float64, len(bySubject)), decayed(total), now}
 	for s, windows := range bySubject {
 		shares.Used[s] = decayed(windows)
@@ -71,8 +71,8 @@ func (l Ledger) Shares(now Time, c *Cluster) Shares {
 // Refresh brings the shares up to date, if the policy has a use for them. They
 // move slowly, and the more it costs to work them out the longer they are kept.
 func (u *Usage) Refresh(now Time, c *Cluster) {
-	if keep := Time(1 + (c.runs.Len()+len(u.Ledger))/1000); c.policy.shared && (u.Used == nil || now >= u.at+keep || now < u.at) {
-		u.Shares = u.Ledger.Shares(now, c)
+	if keep := Time(1 + (c.runs.Len()+len(u.Past))/1000); c.policy.shared && (u.Used == nil || now >= u.at+keep || now < u.at) {
+		u.Shares = u.Past.Shares(now, c)
 	}
 }
 

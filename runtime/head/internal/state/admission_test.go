@@ -58,23 +58,19 @@ func someSite(r *rand.Rand) *spec.Spec {
 func TestTheSimulatorAdmitsAsTheServerDoes(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range uint64(200) {
-		w := newWorld(seed)
-		config := someSite(w.Rand)
+		w, random := newWorld(), rand.New(rand.NewPCG(seed, 0))
+		config := someSite(random)
 		revise(w.server, config)
-		for _, m := range w.moms {
-			for !w.server.Host(m.name).TakesJobs() {
-				w.turn(false)
-			}
-		}
+		w.connect()
 
 		var records strings.Builder
 		ids := make([]*job.ID, 12) // nil for a refused job
 		for i := range ids {
-			c := user(oneOf(w.Rand, "alice", "bob"), access.User)
-			asked := someResources(w.Rand,
+			c := user(oneOf(random, "alice", "bob"), access.User)
+			asked := someResources(random,
 				[]string{"", "nodes=1:ppn=2", "nodes=2", "procs=3", "select=2:ncpus=1:mem=3gb", "select=1:mem=1gb+1:ncpus=2"},
 				[]string{"", "", "", "mem=512mb", "mem=6gb", "pmem=3gb"}, []string{"", "walltime=300", "walltime=3600"})
-			queue := oneOf(w.Rand, "a", "b", "r")
+			queue := oneOf(random, "a", "b", "r")
 			sub := &api.Submission{Options: job.Options{Name: "job", Queue: queue, Resources: asked}, WorkDir: "/"}
 			if id, err := w.server.Submit(c, c.User, sub, nil); err == nil {
 				ids[i] = &id
@@ -86,7 +82,7 @@ func TestTheSimulatorAdmitsAsTheServerDoes(t *testing.T) {
 			}
 			records.WriteString("\n")
 		}
-		w.finish(false)
+		w.finish()
 
 		workload, err := sim.Read("records", strings.NewReader(records.String()))
 		if err != nil {
@@ -99,7 +95,7 @@ func TestTheSimulatorAdmitsAsTheServerDoes(t *testing.T) {
 		for i, fate := range result.Fates {
 			live, replayed := "refused", "refused"
 			if ids[i] != nil {
-				j := w.find(*ids[i])
+				j := w.server.Job(*ids[i])
 				live = fmt.Sprintf("%s in %s", j.Phase, j.Queue)
 			}
 			switch {

@@ -1,4 +1,4 @@
-package state
+package state_test
 
 import (
 	"bytes"
@@ -15,6 +15,8 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state/faults"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -22,12 +24,14 @@ import (
 
 var newFormat = flag.String("write-format", "", "write a store of the present format to this new `file` in testdata")
 
+var formatSeed = flag.Uint64("seed", 0, "the seed of the simulation that makes it")
+
 func init() { time.Local = time.UTC }
 
 // contents is what a store is found to hold.
-func contents(t *testing.T, disk memory, now time.Time) []byte {
+func contents(t *testing.T, disk store.Memory, now time.Time) []byte {
 	t.Helper()
-	s, err := Load(disk, Site{Host: "head"}, now)
+	s, err := state.Load(disk, state.Site{Host: "head"}, now)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +42,7 @@ func contents(t *testing.T, disk memory, now time.Time) []byte {
 		}
 	}
 	entries, err := records.UnwrittenAccounting(disk, "head")
-	line(s.NextNumber, s.Settings.Revision, s.Name(), len(s.requests.receipts), len(entries), err)
+	line(s.NextNumber, s.Settings.Revision, s.Name(), s.Receipts(), len(entries), err)
 	for h := range s.Hosts() {
 		line(h.Name, h.Marks, h.NP(), len(h.Tenants))
 	}
@@ -46,7 +50,7 @@ func contents(t *testing.T, disk memory, now time.Time) []byte {
 		for _, id := range []job.ID{job.NewID(n), job.NewID(n).Array(), job.NewID(n).Element(1)} {
 			if j, err := s.AnyJob(disk, id); err == nil {
 				payload, _ := records.Payload(disk, id)
-				j = edit(j)
+				j = state.Edit(j)
 				j.Depends = s.Graph.Unmet(j)
 				wording.Fill(j)
 				line(asReleased(j), s.Job(id) != nil, payload)
@@ -86,7 +90,7 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		disk := memory{}
+		disk := store.Memory{}
 		for line := range strings.Lines(string(archive.Files[0].Data)) {
 			var key, value string
 			if _, err := fmt.Sscanf(line, "%q %q", &key, &value); err != nil {
@@ -102,17 +106,14 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 
 // writeFormat stops a simulation while it has jobs in every phase.
 func writeFormat(t *testing.T, path string) {
-	w := newWorld(*firstSeed)
-	for range 30 {
-		w.turn(true)
-	}
+	disk, now := faults.Midway(*formatSeed)
 	var lines []byte
-	for _, key := range w.disk.between(store.Everything, store.EndOfEverything) {
-		lines = fmt.Appendf(lines, "%q %q\n", key, w.disk[key])
+	for _, key := range disk.Keys(store.Everything, store.EndOfEverything) {
+		lines = fmt.Appendf(lines, "%q %q\n", key, disk[key])
 	}
 	archive := &txtar.Archive{
-		Comment: []byte(w.now.Format(time.RFC3339Nano)),
-		Files:   []txtar.File{{Name: "records", Data: lines}, {Name: "contents", Data: contents(t, w.disk, w.now)}},
+		Comment: []byte(now.Format(time.RFC3339Nano)),
+		Files:   []txtar.File{{Name: "records", Data: lines}, {Name: "contents", Data: contents(t, disk, now)}},
 	}
 	if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
 		t.Fatal(err)

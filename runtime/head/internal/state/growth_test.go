@@ -153,10 +153,10 @@ func BenchmarkGrowthWorkflow(b *testing.B) {
 		for _, n := range []int{job.MaxDependencies / 10, job.MaxDependencies} {
 			b.Run(fmt.Sprint(workflow.name, "/", n), func(b *testing.B) {
 				measure(b, func() (*workflowRig, func()) {
-					disk := memory{}
+					disk := store.Memory{}
 					r := newWorkflowRigOn(b, disk, func(groups []store.Group) {
 						// This store searches all its keys for a range, and a new job has no payload to replace.
-						disk.commit(slices.DeleteFunc(groups, func(g store.Group) bool { return len(g) == 1 && g[0].End != "" }))
+						disk.Apply(slices.DeleteFunc(groups, func(g store.Group) bool { return len(g) == 1 && g[0].End != "" }))
 					})
 					return r, func() { r.expectReleased(workflow.run(r, n)) }
 				})

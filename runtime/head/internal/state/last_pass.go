@@ -25,9 +25,9 @@ func (s *State) publishPass() {
 	snapshot := p.Snapshot
 	snapshot.Cluster = p.Cluster.Clone()
 	if s.LastPass == nil || len(p.charged) > 0 {
-		snapshot.Usage.Ledger = maps.Clone(p.Usage.Ledger)
+		snapshot.Usage.Past = maps.Clone(p.Usage.Past)
 	} else {
-		snapshot.Usage.Ledger = s.LastPass.snapshot.Usage.Ledger
+		snapshot.Usage.Past = s.LastPass.snapshot.Usage.Past
 	}
 	for _, subject := range p.charged {
 		s.storeUsage(subject)

@@ -21,7 +21,7 @@ type crashRig struct {
 }
 
 func newCrashRig(t *testing.T, sub api.Submission) crashRig {
-	w, alice := newWorld(1), user("alice", access.User)
+	w, alice := newWorld(), user("alice", access.User)
 	sub.Name, sub.WorkDir = "job", "/"
 	id, err := w.server.Submit(alice, alice.User, &sub, nil)
 	if err != nil {
@@ -30,14 +30,6 @@ func newCrashRig(t *testing.T, sub api.Submission) crashRig {
 	r := crashRig{w, t, id}
 	r.connect()
 	return r
-}
-
-func (r crashRig) connect() {
-	for _, m := range r.moms {
-		r.server.Connect(m.name, link.Hello{Spool: "spool"})
-		r.server.Beat(m.name, link.Beat{})
-	}
-	r.finish(false)
 }
 
 func (r crashRig) active() []*job.Job {
@@ -50,7 +42,7 @@ func (r crashRig) end(cause job.Cause, jobs ...*job.Job) {
 	r.server.Advance(r.now)
 	for _, j := range jobs {
 		r.server.Progress(j.Attempt.Parts[0].Node, link.Progress{Key: keyOf(j), Stage: job.Exited, Result: &job.Result{Cause: cause}})
-		r.finish(false)
+		r.finish()
 	}
 }
 
@@ -87,7 +79,7 @@ func (r crashRig) release(id job.ID) {
 	if comment := r.server.Job(id).Comment; comment != "" {
 		r.t.Errorf("a released job says %q", comment)
 	}
-	r.finish(false)
+	r.finish()
 }
 
 func everyJob(*job.Job) bool { return true }

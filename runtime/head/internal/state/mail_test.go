@@ -51,7 +51,7 @@ func TestALetterIsInTheGroupOfItsCause(t *testing.T) {
 	}
 	r.connect()
 	r.runJobs(1)
-	if kept := r.disk.(memory).between(records.MailPrefix, store.End(records.MailPrefix)); !r.Job(quiet).Succeeded() || len(kept) > 0 {
+	if kept := r.disk.(store.Memory).Keys(records.MailPrefix, store.End(records.MailPrefix)); !r.Job(quiet).Succeeded() || len(kept) > 0 {
 		t.Fatalf("a job that asked for no mail left %v", kept)
 	}
 

@@ -20,7 +20,7 @@ func TestSilenceCountsOnlyWhileTheServerListens(t *testing.T) {
 	}
 	now := paused
 	for len(r.active()) > 0 && now.Sub(paused) < time.Hour {
-		r.finish(false)
+		r.finish()
 		now = r.server.Due()
 		r.server.Advance(now)
 	}
@@ -34,14 +34,14 @@ func TestSilenceCountsOnlyWhileTheServerListens(t *testing.T) {
 }
 
 func TestRequestRepeatedAcrossAPauseHasEffectOnce(t *testing.T) {
-	w, alice := newWorld(1), user("alice", access.User)
+	w, alice := newWorld(), user("alice", access.User)
 	alice.Request = "key"
 	for range 2 {
 		id, err := w.server.Submit(alice, alice.User, &api.Submission{Options: job.Options{Name: "job"}, WorkDir: "/"}, nil)
 		if err != nil || id != job.NewID(0) {
 			t.Fatalf("submitted %s: %v", id, err)
 		}
-		w.finish(false)
+		w.finish()
 		w.now = w.now.Add(2 * rememberFor)
 		w.server.Advance(w.now)
 	}

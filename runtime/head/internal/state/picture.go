@@ -27,7 +27,7 @@ type policyState struct {
 	paused  *pause
 	booked  []*records.Booking // by setres; replaced, never changed
 	laidOut sched.Time         // when Reservations was made; 0 when it is out of date
-	charged []sched.Subject    // ledger records to store
+	charged []sched.Subject    // whose usage is yet to be stored
 	due     sched.Time
 }
 
@@ -179,10 +179,10 @@ func (s *State) loadPolicy(r store.Reader) (err error) {
 	if p.paused, err = store.Get[*pause](r, records.PauseKey); err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	p.Usage.Ledger = sched.Ledger{}
+	p.Usage.Past = sched.PastUsage{}
 	return errors.Join(
 		store.Each(r, records.UsagePrefix, func(_ string, u usage) error {
-			p.Usage.Ledger[sched.Subject{Kind: u.Kind, Name: u.Name}] = &u.Record
+			p.Usage.Past[sched.Subject{Kind: u.Kind, Name: u.Name}] = &u.Record
 			return nil
 		}),
 		store.Each(r, records.ReservationPrefix, func(_ string, b *records.Booking) error {

@@ -15,13 +15,13 @@ func TestCrashAfterARestoreStartsNothingTwice(t *testing.T) {
 	for committed := 0; ; committed++ {
 		r := newCrashRig(t, api.Submission{Options: job.Options{NoRerun: new(true)}})
 		r.restore(maps.Clone(r.disk), r.now)
-		r.finish(false)
+		r.finish()
 		r.server.Connect("n1", link.Hello{Spool: "spool"})
 		batch, _ := r.server.Finish()
 		if committed > len(batch.Groups) {
 			return
 		}
-		r.disk.commit(batch.Groups[:committed])
+		r.disk.Apply(batch.Groups[:committed])
 		r.restart()
 		r.server.Connect("n1", link.Hello{Spool: "spool"})
 		batch, _ = r.server.Finish()
@@ -42,21 +42,21 @@ func TestRestoredServerCancelsNoDependentBeforeAllNodesHaveReported(t *testing.T
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.finish(false)
+	r.finish()
 	backup, taken := maps.Clone(r.disk), r.now
 	r.end(job.ScriptEnded, r.active()...)
 	started := edit(r.server.Job(child))
 
 	r.restore(backup, taken)
 	r.server.Connect("n1", link.Hello{Spool: "spool"})
-	r.finish(false)
+	r.finish()
 	if !r.server.Due().After(r.now) {
 		t.Error("the loop spins while it waits for the nodes")
 	}
 	r.server.Recall("n2", link.Recalled{Job: started, Payload: &job.Payload{}}, nil)
 	r.server.Connect("n2", link.Hello{Spool: "spool", Attempts: []link.Progress{{Key: keyOf(started), Stage: job.Running}}})
 	r.server.Connect("n3", link.Hello{Spool: "spool"})
-	r.finish(false)
+	r.finish()
 	if j := r.server.Job(child); !running(j) {
 		t.Errorf("the dependent is %s: %s", j.Phase, j.Comment)
 	}

@@ -19,20 +19,20 @@ import (
 )
 
 func TestANodeThatWentOfflineAfterTheBackupIsStillAwaited(t *testing.T) {
-	w, operator := newWorld(1), user("op", access.Operator)
+	w, operator := newWorld(), user("op", access.Operator)
 	backup := maps.Clone(w.disk)
 	offline := func() {
 		if err := w.server.MarkNode(operator, "n2", api.NodeMarks{Offline: new(true)}); err != nil {
 			t.Fatal(err)
 		}
-		w.finish(false)
+		w.finish()
 	}
 	offline()
 	_, groups, err := recovery.Salvaged(backup, w.disk)
 	if err != nil {
 		t.Fatal(err)
 	}
-	backup.commit(groups)
+	backup.Apply(groups)
 	w.restore(backup, w.now)
 	if !w.server.Host("n2").Offline || !slices.Contains(w.server.Awaited(), "n2") {
 		t.Fatalf("n2 has %+v", w.server.Host("n2").Marks)
@@ -45,7 +45,7 @@ func TestANodeThatWentOfflineAfterTheBackupIsStillAwaited(t *testing.T) {
 
 func TestOnlyAMemoFromAfterTheBackupCounts(t *testing.T) {
 	for age, want := range map[time.Duration]bool{-time.Minute: true, time.Minute: false} {
-		w := newWorld(1)
+		w := newWorld()
 		memo := w.server.memoOf(&Host{Name: "n1", Marks: records.Marks{Offline: true}})
 		w.restore(maps.Clone(w.disk), w.now.Add(age))
 		w.server.Connect("n1", link.Hello{Memo: memo})
@@ -56,7 +56,7 @@ func TestOnlyAMemoFromAfterTheBackupCounts(t *testing.T) {
 }
 
 func TestNamesComeFromTheHistoryOfAnOlderStore(t *testing.T) {
-	w := newWorld(1)
+	w := newWorld()
 	renamed := modelCluster("n[1-3]")
 	renamed.Server.Name = "other"
 	changes := spec.Diff(modelCluster("n[1-3]"), renamed)
@@ -64,7 +64,7 @@ func TestNamesComeFromTheHistoryOfAnOlderStore(t *testing.T) {
 	head := w.server.Config.ConfigHead
 	head.Names = nil
 	w.server.write(store.Put(records.ConfigKey, head))
-	w.finish(false)
+	w.finish()
 	w.restart()
 	if _, err := w.server.ParseID("7.sim"); err != nil {
 		t.Error(err)
@@ -81,7 +81,7 @@ func TestJobsThatWereStoppedAfterTheBackupAreCounted(t *testing.T) {
 		backup, j := maps.Clone(w.disk), edit(w.server.record(id))
 		change(w.server, j)
 		w.server.save(j)
-		w.finish(false)
+		w.finish()
 		if found, _, err := recovery.Salvaged(backup, w.disk); err != nil || found.RevivedJobs != min(want, 1) {
 			t.Errorf("change %d: %+v, %v", want, found, err)
 		}
@@ -100,7 +100,7 @@ func TestAJobThatEndedAfterTheBackupIsChargedOnce(t *testing.T) {
 	charged := func() string {
 		w.server.Recall("n1", link.Recalled{Job: ended}, nil)
 		w.server.Finish()
-		record := w.server.policy.Usage.Ledger[sched.Subject{Kind: sched.User, Name: "alice"}]
+		record := w.server.policy.Usage.Past[sched.Subject{Kind: sched.User, Name: "alice"}]
 		if record == nil {
 			t.Fatal("alice was not charged")
 		}

@@ -13,12 +13,12 @@ import (
 
 // withJobOfAlice is a cluster that hides users' jobs from each other, with one job waiting.
 func withJobOfAlice(t *testing.T) (*world, job.ID) {
-	w, alice := newWorld(1), user("alice", access.User)
+	w, alice := newWorld(), user("alice", access.User)
 	id, err := w.server.Submit(alice, alice.User, &api.Submission{Options: job.Options{Name: "job"}, WorkDir: "/"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	w.finish(false)
+	w.finish()
 	return w, id
 }
 
@@ -44,12 +44,12 @@ func TestReservationIsMadeOnceAndExpires(t *testing.T) {
 		if made, err := w.server.Reserve(operator, &api.NewReservation{End: w.now.Add(time.Hour)}); err != nil || made.Reservation.Name != "SYSTEM.0" {
 			t.Fatalf("made %+v, %v", made, err)
 		}
-		w.finish(false)
+		w.finish()
 		w.restart()
 	}
-	w.finish(false)
+	w.finish()
 	w.server.Advance(w.now.Add(time.Hour))
-	w.finish(false)
+	w.finish()
 	if _, err := w.disk.Get(records.ReservationPrefix + "SYSTEM.0"); err == nil || len(w.server.policy.Reservations) > 0 {
 		t.Error("the reservation has outlived its end")
 	}

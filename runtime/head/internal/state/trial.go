@@ -12,7 +12,7 @@ import (
 // Trial is the view that a server without jobs would have under another configuration.
 // It keeps what is known of the nodes, and every queue that has jobs.
 func Trial(v *View, config *spec.Spec, now time.Time) (*View, error) {
-	s, err := Load(emptyStore{}, v.Site, now)
+	s, err := Load(store.Memory{}, v.Site, now)
 	if err != nil {
 		return nil, err
 	}
@@ -27,8 +27,3 @@ func Trial(v *View, config *spec.Spec, now time.Time) (*View, error) {
 	s.publishPass()
 	return s.snapshot(), nil
 }
-
-type emptyStore struct{}
-
-func (emptyStore) Get(string) ([]byte, error)                            { return nil, store.ErrNotFound }
-func (emptyStore) Scan(string, string, func(string, []byte) error) error { return nil }

@@ -11,7 +11,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
-// usage is a subject's record in the ledger.
+// usage is a subject's past usage, as it is stored.
 type usage struct {
 	Kind sched.Kind `json:"kind"`
 	Name string     `json:"name"`
@@ -31,7 +31,7 @@ func (s *State) attemptEnded(j *job.Job) {
 		Request: p.Request(&ran), Ended: sched.At(s.now), Worked: sched.Time(used.Wall.Round(time.Second) / time.Second), CPU: sched.Time(resource.Seconds(used.CPU)),
 		Waited: max(0, sched.At(a.Started)-max(sched.At(j.Queued), sched.At(j.Eligible))),
 	}
-	for _, subject := range p.Usage.Ledger.Charge(outcome, p.Cluster) {
+	for _, subject := range p.Usage.Past.Charge(outcome, p.Cluster) {
 		if subject.Kind == sched.Account {
 			s.storeUsage(subject)
 		}
@@ -42,5 +42,5 @@ func (s *State) attemptEnded(j *job.Job) {
 }
 
 func (s *State) storeUsage(subject sched.Subject) {
-	s.write(store.Put(records.UsagePrefix+subject.Kind.String()+"/"+subject.Name, usage{subject.Kind, subject.Name, *s.policy.Usage.Ledger[subject]}))
+	s.write(store.Put(records.UsagePrefix+subject.Kind.String()+"/"+subject.Name, usage{subject.Kind, subject.Name, *s.policy.Usage.Past[subject]}))
 }

@@ -30,8 +30,8 @@ type workflowRig struct {
 }
 
 func newWorkflowRig(t testing.TB) *workflowRig {
-	disk := memory{}
-	return newWorkflowRigOn(t, disk, disk.commit)
+	disk := store.Memory{}
+	return newWorkflowRigOn(t, disk, disk.Apply)
 }
 
 func newWorkflowRigOn(t testing.TB, disk store.Reader, commit func([]store.Group)) *workflowRig {

@@ -1,4 +1,4 @@
-package state
+package faults
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -43,14 +44,14 @@ func (w *world) someDependency() []job.Dependency {
 	return []job.Dependency{{Type: kinds[w.IntN(len(kinds))], On: w.someJob()}}
 }
 
-func (w *world) parents(depends []job.Dependency) Archived {
+func (w *world) parents(depends []job.Dependency) state.Archived {
 	if depends == nil {
 		return nil
 	}
 	return w.fetch(depends[0].On)
 }
 
-func (w *world) fetch(ids ...job.ID) Archived {
+func (w *world) fetch(ids ...job.ID) state.Archived {
 	found, err := w.server.Fetch(w.disk, ids...)
 	if err != nil {
 		panic(err)

@@ -1,4 +1,4 @@
-package state
+package faults
 
 import (
 	"cmp"
@@ -200,3 +200,5 @@ func (m *modelMom) suffer() {
 		}
 	}
 }
+
+func keyOf(j *job.Job) link.Key { return link.Key{Job: j.ID, Attempt: j.Attempt.Number} }

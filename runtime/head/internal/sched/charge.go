@@ -8,8 +8,8 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-// Ledger is what each subject's ended jobs have used. A record is replaced, never changed.
-type Ledger map[Subject]*Record
+// PastUsage is what each subject's ended jobs have used. A record is replaced, never changed.
+type PastUsage map[Subject]*Record
 
 // Record is one subject's past. The server stores it.
 type Record struct {
@@ -40,8 +40,8 @@ type Turnout struct {
 
 const (
 	recentJobs = 8
-	// crowdedLedger is the size from which an account gets a record only if the policy has a use for it. Anyone can invent accounts.
-	crowdedLedger = 10_000
+	// manySubjects is the size from which an account gets a record only if the policy has a use for it. Anyone can invent accounts.
+	manySubjects = 10_000
 )
 
 func (p *Policy) watches(s Subject) bool {
@@ -56,27 +56,27 @@ type Outcome struct {
 }
 
 // Charge enters a run under each of its credentials, and returns those.
-func (l Ledger) Charge(o Outcome, c *Cluster) (charged []Subject) {
+func (past PastUsage) Charge(o Outcome, c *Cluster) (charged []Subject) {
 	windows, settings := c.windows(o), c.policy.Scheduler.Fairshare
 	for kind := range kinds {
 		s := Subject{kind, o.Credentials[kind]}
-		if s.Name == "" || l[s] == nil && kind == Account && len(l) >= crowdedLedger && !c.policy.watches(s) {
+		if s.Name == "" || past[s] == nil && kind == Account && len(past) >= manySubjects && !c.policy.watches(s) {
 			continue
 		}
 		var r Record
-		if old := l[s]; old != nil {
+		if old := past[s]; old != nil {
 			r = *old
 		}
 		r.Windows = addWindows(r.Windows, windows, o.Ended-Time(settings.Depth)*Time(settings.Window))
 		if kind == Account {
-			r.Spent = l.Spent(c.policy, s.Name, o.Ended) + float64(o.Procs)*float64(min(o.Worked, o.Walltime))
+			r.Spent = past.Spent(c.policy, s.Name, o.Ended) + float64(o.Procs)*float64(min(o.Worked, o.Walltime))
 		}
 		if kind == User {
 			r.Recent = append([]Turnout{{o.Procs, o.Walltime, o.Worked}}, r.Recent[:min(len(r.Recent), recentJobs-1)]...)
 		}
 		r.Last = o.Ended
 		r.Totals.add(o)
-		l[s], charged = &r, append(charged, s)
+		past[s], charged = &r, append(charged, s)
 	}
 	return charged
 }
@@ -127,8 +127,8 @@ func addWindows(old, more []Window, oldest Time) []Window {
 }
 
 // Spent is the processor-seconds that an account's ended jobs have taken of its current budget.
-func (l Ledger) Spent(p *Policy, account string, now Time) float64 {
-	r, budget := l[Subject{Account, account}], p.budget(account)
+func (past PastUsage) Spent(p *Policy, account string, now Time) float64 {
+	r, budget := past[Subject{Account, account}], p.budget(account)
 	if r == nil || budget.Hours == 0 || r.Last < p.Period(budget, now).From {
 		return 0
 	}

@@ -1,4 +1,4 @@
-package state
+package faults
 
 import (
 	"slices"
@@ -76,12 +76,12 @@ func (w *world) advance() {
 	var before []*job.Job
 	for h := range w.server.Hosts() {
 		for _, t := range h.Tenants {
-			before = append(before, w.server.record(t.ID))
+			before = append(before, w.server.Job(t.ID))
 		}
 	}
 	w.server.Advance(w.now)
 	for _, j := range before {
-		if after := w.server.record(j.ID); after != nil && slices.Equal(stages(j), stages(after)) {
+		if after := w.server.Job(j.ID); after != nil && slices.Equal(stages(j), stages(after)) {
 			continue
 		}
 		patience := downAfter
@@ -112,4 +112,9 @@ func (w *world) checkBegin(m *modelMom, p *process) {
 	if j == nil || j.Attempt.Parts[rank].Stage == job.Finished {
 		w.fail("attempt %d of %s began on %s after the server had given it up", p.Attempt, p.Job, m.name)
 	}
+}
+
+// running reports whether the job has an attempt that nothing has yet begun to end.
+func running(j *job.Job) bool {
+	return j.Phase == job.Active && j.Attempt.Stop == nil && j.Attempt.Result == nil
 }

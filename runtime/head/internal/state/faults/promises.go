@@ -1,68 +1,25 @@
-package state
+package faults
 
 import (
-	"flag"
 	"fmt"
 	"strings"
-	"testing"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-var (
-	firstSeed = flag.Uint64("seed", 0, "the first seed of the fault simulation")
-	seeds     = flag.Uint64("seeds", 60, "how many seeds it runs")
-)
-
-func TestFaultsBreakNoPromise(t *testing.T) {
-	seen := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		w := simulate(seed, flawless)
-		if w.broken != nil {
-			t.Fatalf("%v\nreplay with: go test ./runtime/head/internal/state -run Faults -seed %d -seeds 1", w.broken, seed)
-		}
-		for what := range w.seen {
-			seen[what]++
-		}
-	}
-	t.Log(seen)
-	for _, what := range []string{
-		"a long pause of the server", "a job given up", "an expired start that ran later",
-		"preemption by requeue", "preemption by suspend", "a start in a reservation",
-	} {
-		if seen[what] == 0 && *seeds >= 60 {
-			t.Errorf("no seed had %s", what)
-		}
-	}
+func revise(s *state.State, config *spec.Spec) {
+	s.Revise(api.Source{}, state.Overlay{InForce: config})
 }
-
-// The simulation proves nothing unless it can fail.
-func TestSimulationCatchesFlaws(t *testing.T) {
-	for name, flaw := range map[string]flaw{
-		"effects before the commit": sendsFirst, "a pause counted as silence": countsPauses, "starts that never expire": ignoresLease,
-	} {
-		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(100) {
-				if err := simulate(seed, flaw).broken; err != nil {
-					t.Logf("seed %d: %v", seed, err)
-					return
-				}
-			}
-			t.Fatal("no seed noticed")
-		})
-	}
-}
-
-func revise(s *State, config *spec.Spec) { s.Revise(api.Source{}, Overlay{InForce: config}) }
 
 // checkView holds after every commit.
-func (w *world) checkView(v *View) {
+func (w *world) checkView(v *state.View) {
 	held := map[string]idset.Set{}
 	for j := range v.Glance() {
 		if j.Array != nil && j.Array.SlotLimit != nil && !w.restores && j.Array.Running > *j.Array.SlotLimit {
@@ -102,7 +59,12 @@ func (w *world) unfinished() (list string) {
 
 // quiet reports whether every job is complete and every node has been cleaned.
 func (w *world) quiet() bool {
-	return len(w.server.loads) == 0 && w.unfinished() == ""
+	for name := range w.server.Settings.Spec.Queues {
+		if w.server.QueueBusy(name) {
+			return false
+		}
+	}
+	return w.unfinished() == ""
 }
 
 // checkOutcome holds at the end, of what the store has.
@@ -121,7 +83,7 @@ func (w *world) checkOutcome() {
 		}
 	}
 	submitted := map[string]job.ID{}
-	for _, key := range w.disk.between(records.DonePrefix, store.End(records.DonePrefix)) {
+	for _, key := range w.disk.Keys(records.DonePrefix, store.End(records.DonePrefix)) {
 		value, _ := w.disk.Get(key)
 		j, _ := store.DecodeRaw(key, value, packed.Decode)
 		if _, isElement := j.ID.Index(); isElement {

@@ -1,4 +1,4 @@
-package state
+package faults
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -19,6 +20,9 @@ const (
 	nodeGPUs = 2
 	lowJobs  = 3
 )
+
+// maxLosses is how many nodes a job may take down before it is held.
+const maxLosses = 3
 
 func gibibytes(n int) resource.Size {
 	size, err := resource.ParseSize(fmt.Sprintf("%dgb", n))
@@ -74,14 +78,14 @@ func (w *world) reserve() {
 }
 
 // checkPolicy holds of each commit, against the view before it.
-func (w *world) checkPolicy(before, v *View) {
+func (w *world) checkPolicy(before, v *state.View) {
 	w.reservations = slices.DeleteFunc(w.reservations, func(r api.Reservation) bool { return !r.End.After(w.latest) })
 	shares, low, lowStarted := map[string][]job.Share{}, 0, false
 	for j := range v.Glance() {
 		if j.Phase != job.Active || !j.Attempt.Alive() {
 			continue
 		}
-		a, old := j.Attempt, before.record(j.ID)
+		a, old := j.Attempt, before.Job(j.ID)
 		started := (old == nil || old.Attempt == nil || old.Attempt.Number < a.Number) && a.Started.Equal(w.now)
 		if started {
 			w.checkStart(j)

@@ -1,4 +1,6 @@
-package state
+// Package faults is a seeded simulation that tests the state machine from outside. It runs the real state and
+// scheduler among modelled moms, users, links and disks, breaks these at random, and checks that no promise breaks.
+package faults
 
 import (
 	"errors"
@@ -10,62 +12,19 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/recovery"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-// memory is a store that, like etcd, keeps only each group whole.
-type memory map[string][]byte
-
-func (m memory) Get(key string) ([]byte, error) {
-	if value, ok := m[key]; ok {
-		return value, nil
-	}
-	return nil, store.ErrNotFound
-}
-
-func (m memory) between(from, end string) (keys []string) {
-	for key := range maps.Keys(m) {
-		if key >= from && key < end {
-			keys = append(keys, key)
-		}
-	}
-	slices.Sort(keys)
-	return keys
-}
-
-func (m memory) Scan(from, end string, visit func(string, []byte) error) error {
-	for _, key := range m.between(from, end) {
-		if err := visit(key, m[key]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m memory) commit(groups []store.Group) {
-	for _, op := range slices.Concat(groups...) {
-		switch {
-		case op.Value != nil:
-			m[op.Key] = op.Value
-		case op.End == "":
-			delete(m, op.Key)
-		default:
-			for _, key := range m.between(op.Key, op.End) {
-				delete(m, key)
-			}
-		}
-	}
-}
-
 // world is the real state machine and scheduler among modelled moms, users, links and disks.
 type world struct {
 	*rand.Rand
 	now    time.Time
-	disk   memory
-	server *State
+	disk   store.Memory
+	server *state.State
 	epoch  int64
 	moms   []*modelMom
 
@@ -90,7 +49,7 @@ type world struct {
 
 	purged, rerun map[job.ID]bool   // by an operator
 	reservations  []api.Reservation // acknowledged, and not over
-	committed     *View
+	committed     *state.View
 	seen          map[string]bool // the rarer things that have happened
 }
 
@@ -132,7 +91,7 @@ func modelCluster(nodes string) *spec.Spec {
 
 func newWorld(seed uint64) *world {
 	w := &world{
-		Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1_800_000_000, 0), disk: memory{},
+		Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1_800_000_000, 0), disk: store.Memory{},
 		answered: map[string]job.ID{}, runs: map[job.ID][]*process{}, barred: map[job.ID]int{},
 		purged: map[job.ID]bool{}, rerun: map[job.ID]bool{}, seen: map[string]bool{},
 	}
@@ -156,7 +115,7 @@ func (w *world) restart() {
 	w.epoch++
 	w.replies = nil
 	var err error
-	if w.server, err = Load(w.disk, Site{Host: "head", Epoch: w.epoch}, w.now); err != nil {
+	if w.server, err = state.Load(w.disk, state.Site{Host: "head", Epoch: w.epoch}, w.now); err != nil {
 		panic(err)
 	}
 }
@@ -173,11 +132,11 @@ func (w *world) finish(crash bool) {
 		if w.flaw == sendsFirst {
 			w.release(batch)
 		}
-		w.disk.commit(batch.Groups[:w.IntN(len(batch.Groups)+1)])
+		w.disk.Apply(batch.Groups[:w.IntN(len(batch.Groups)+1)])
 		w.restart()
 		return
 	}
-	w.disk.commit(batch.Groups)
+	w.disk.Apply(batch.Groups)
 	w.checkView(view)
 	if w.preemption != "" {
 		w.checkPolicy(w.committed, view)
@@ -186,7 +145,7 @@ func (w *world) finish(crash bool) {
 	w.release(batch)
 }
 
-func (w *world) release(batch Batch) {
+func (w *world) release(batch state.Batch) {
 	for _, m := range w.moms {
 		for _, o := range batch.Orders {
 			if o.Host == m.name && m.connected {
@@ -238,20 +197,20 @@ func (w *world) turn(faults bool) {
 		}
 	}
 	crashEvery := 25
-	if len(w.server.awaited) > 0 || w.recalling { // a short time in which much can go wrong
+	if len(w.server.Awaited()) > 0 || w.recalling { // a short time in which much can go wrong
 		crashEvery = 4
 	}
-	w.recalling = len(w.server.awaited) > 0
+	w.recalling = len(w.server.Awaited()) > 0
 	w.finish(faults && w.IntN(crashEvery) == 0)
 }
 
 // restore keeps the promises about runs. What was only acknowledged since the backup is gone.
-func (w *world) restore(backup memory, taken time.Time) {
+func (w *world) restore(backup store.Memory, taken time.Time) {
 	groups, err := recovery.Restored(backup, taken, w.now)
 	if err != nil {
 		panic(err)
 	}
-	backup.commit(groups)
+	backup.Apply(groups)
 	w.disk, w.unsure, w.reservations, w.restored = backup, nil, nil, true
 	clear(w.barred)
 	w.restart()
@@ -268,7 +227,7 @@ func simulate(seed uint64, flaw flaw) *world {
 	w.preemption = []string{spec.PreemptByRequeue, spec.PreemptBySuspend}[seed%2]
 	revise(w.server, w.cluster("n[1-3]"))
 	w.finish(false)
-	var backup memory
+	var backup store.Memory
 	var taken time.Time
 	for i := 0; i < 200 && w.broken == nil; i++ {
 		if w.turn(true); w.restores && i == 100 {
@@ -290,4 +249,13 @@ func simulate(seed uint64, flaw flaw) *world {
 		w.checkOutcome()
 	}
 	return w
+}
+
+// Midway is the store and the time of a simulation that is stopped while it has jobs in every phase.
+func Midway(seed uint64) (store.Memory, time.Time) {
+	w := newWorld(seed)
+	for range 30 {
+		w.turn(true)
+	}
+	return w.disk, w.now
 }
