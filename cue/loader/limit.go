@@ -17,6 +17,17 @@ type budget struct {
 
 var limits = budget{15 * time.Second, 1 << 30}
 
+// LimitProcess makes a process that is there for one Compile die rather than fill the machine's memory.
+// While a huge text is being copied, the runtime may not let the check of the budget run.
+func LimitProcess() {
+	most := uint64(2 * limits.heap)
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_DATA, &limit) == nil && limit.Cur > most {
+		limit.Cur = most
+		_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &limit) // without it, the budget still holds
+	}
+}
+
 func used() budget {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for bad arguments

@@ -32,7 +32,7 @@ func CompileApart(files spec.Files) (*spec.Spec, []spec.Finding) {
 	}
 	message := fmt.Sprintf("cannot evaluate the files: %v", err)
 	if _, died := errors.AsType[*exec.ExitError](err); died {
-		message += "; they may need more memory than there is: look for a text or list that is repeated too often"
+		message += "; they may need too much memory: look for a text or list that is repeated too often"
 	}
 	name := append(files.Names(), mainFile)[0]
 	return nil, []spec.Finding{{File: name, Line: 1, Column: 1, Severity: spec.Error, Message: message}}
@@ -62,6 +62,7 @@ func compileCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			loader.LimitProcess()
 			var files spec.Files
 			if err := json.NewDecoder(cmd.InOrStdin()).Decode(&files); err != nil {
 				return err
