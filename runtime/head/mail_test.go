@@ -1,4 +1,4 @@
-package head
+package head_test
 
 import (
 	"net"
@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/headtest"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/statedir"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 	"github.com/torsion-hpc/torsion/test/smtptest"
@@ -14,28 +16,28 @@ import (
 
 func TestMailOutlivesARestart(t *testing.T) {
 	relay, err := net.Listen("tcp", "127.0.0.1:0") // silent until it is served
-	must(t, err)
-	config := rigSpec()
+	headtest.Must(t, err)
+	config := headtest.Spec()
 	config.Mail = spec.Mail{Enabled: true, From: "adm", Relay: &spec.Relay{Host: "127.0.0.1", Port: relay.Addr().(*net.TCPAddr).Port, TLS: "none"}}
-	r := newRig(t, config)
+	r := headtest.New(t, config)
 	for _, points := range []string{"n", "a"} {
-		s := submission()
+		s := headtest.Submission()
 		s.MailPoints = points
-		_, err := r.as("alice", "login").Submit(t.Context(), s)
-		must(t, err)
+		_, err := r.As("alice", "login").Submit(t.Context(), s)
+		headtest.Must(t, err)
 	}
-	must(t, ask(r.root, "POST", "/v1/jobs/all/delete", ""))
+	headtest.Must(t, headtest.Ask(r.Root, "POST", "/v1/jobs/all/delete", ""))
 	first, err := relay.Accept()
-	must(t, err)
-	r.stop()
+	headtest.Must(t, err)
+	r.Stop()
 	first.Close()
-	letters := slices.DeleteFunc(storedRecords(t, filepath.Join(r.dir, "state", storeFile)), func(op store.Op) bool { return !strings.HasPrefix(op.Key, "mail/") })
+	letters := slices.DeleteFunc(headtest.StoredRecords(t, filepath.Join(r.Dir, "state", statedir.StoreFile)), func(op store.Op) bool { return !strings.HasPrefix(op.Key, "mail/") })
 	if len(letters) != 1 {
 		t.Fatalf("the store has %d letters", len(letters))
 	}
 
 	inbox := smtptest.Serve(t, relay)
-	must(t, r.start(config))
+	headtest.Must(t, r.Start(config))
 	if m := <-inbox; !strings.Contains(m.Text, "Subject: PBS JOB 1.lab") {
 		t.Errorf("got:\n%s", m.Text)
 	}

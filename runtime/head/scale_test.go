@@ -1,4 +1,4 @@
-package head
+package head_test
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/headtest"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -76,8 +77,8 @@ func BenchmarkScale(b *testing.B) {
 	array.Indices = idset.Range(1, 1_000_000)
 	var id job.ID
 	ms("array-qsub", took(func() { id = c.submit(array) }))
-	ms("array-qhold", took(func() { must(b, c.root.Hold(b.Context(), id.String(), api.HoldChange{Holds: job.UserHold})) }))
-	ms("array-qdel", took(func() { must(b, c.root.Delete(b.Context(), id.String(), api.Deletion{})) }))
+	ms("array-qhold", took(func() { headtest.Must(b, c.Root.Hold(b.Context(), id.String(), api.HoldChange{Holds: job.UserHold})) }))
+	ms("array-qdel", took(func() { headtest.Must(b, c.Root.Delete(b.Context(), id.String(), api.Deletion{})) }))
 
 	report("queued-MB", c.peakMemory())
 	starts, before := *scaleNodes*20, c.serverTime()
@@ -90,7 +91,7 @@ func BenchmarkScale(b *testing.B) {
 // askWhilePolled times one client's requests while fifty others each ask about a job ten times a second.
 func (c *bigCluster) askWhilePolled() (submits, queries []time.Duration) {
 	query := func() {
-		_, err := c.root.JobRows(context.Background(), api.JobQuery{ID: fmt.Sprint(c.jobs/2 + rand.IntN(c.jobs/2))})
+		_, err := c.Root.JobRows(context.Background(), api.JobQuery{ID: fmt.Sprint(c.jobs/2 + rand.IntN(c.jobs/2))})
 		if err != nil {
 			c.Error(err)
 		}

@@ -68,7 +68,7 @@ func (t *target) restoreLocal(cmd *cobra.Command, backup reconcile.Backup, state
 		return cli.PrintJSON(cmd.OutOrStdout(), info)
 	}
 	out := t.narration(cmd)
-	out.line(plain, "Restored %s to %s.", describeBackup(info.BackupInfo), state)
+	out.line(plain, "Restored %s to %s.", describeBackup(info.Info), state)
 	printLosses(out, info.Time)
 	printSalvage(out, info.Replaced)
 	return nil

@@ -57,8 +57,11 @@ func (s *site) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, done := make(chan struct{}), make(chan error, 1)
 	o := head.Options{
-		StateDir: filepath.Join(s.root, "state"), Socket: filepath.Join(s.root, "sock"), Listen: "127.0.0.1:0", Host: "head", Local: s.local,
+		StateDir: filepath.Join(s.root, "state"), Socket: filepath.Join(s.root, "sock"), Listen: "127.0.0.1:0", Host: "head",
 		Ready: func() { close(ready) }, Alive: func() {}, ConfigOptions: configOptions(s.folder),
+	}
+	if s.local {
+		o.Mode = localMode()
 	}
 	o.Compile = o.CompileData // a test program cannot run itself as torsion
 	go func() { done <- head.Run(ctx, o) }()

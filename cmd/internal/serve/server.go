@@ -15,9 +15,25 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head"
 )
 
+// localMode is all that sets the server of torsion local apart.
+func localMode() head.Mode {
+	return head.Mode{
+		OneMachine:            true,
+		RootIsOrdinary:        true,
+		OnlyOwnUser:           os.Geteuid() != 0,
+		NoMail:                true,
+		WorkingCopy:           true,
+		IgnoreDaemonSettings:  true,
+		DashboardOnLoopback:   true,
+		DashboardShowsAllJobs: true,
+		ReportLocal:           true,
+	}
+}
+
 func serverCommand() *cobra.Command {
 	var o head.Options
 	var folder string
+	var isLocal bool
 	cmd := &cobra.Command{
 		Use:   "server",
 		Short: "Run the server, as the torsion-server unit does",
@@ -29,7 +45,8 @@ func serverCommand() *cobra.Command {
 			// Outside systemd there is nobody to tell, and under it a failure shows as a timeout.
 			o.Ready = func() { _, _ = daemon.SdNotify(false, daemon.SdNotifyReady) }
 			o.Alive = func() { _, _ = daemon.SdNotify(false, daemon.SdNotifyWatchdog) }
-			if o.Local {
+			if isLocal {
+				o.Mode = localMode()
 				inherited := os.NewFile(local.ListenerFD, "listener")
 				if o.Listener, err = net.FileListener(inherited); err != nil {
 					return err
@@ -39,7 +56,7 @@ func serverCommand() *cobra.Command {
 			if err = head.Run(cmd.Context(), o); !errors.Is(err, head.ErrShutDown) {
 				return err
 			}
-			if o.Local {
+			if isLocal {
 				return &cli.Exit{Status: local.ShutDownStatus}
 			}
 			return nil
@@ -51,7 +68,7 @@ func serverCommand() *cobra.Command {
 	flags.StringVar(&o.Socket, "socket", api.ServerSocket, "the `path` of the socket for commands")
 	flags.StringVar(&o.Listen, "listen", "", "the `address` for moms (default: server.port on every interface)")
 	flags.StringVar(&o.Host, "host", local.HostName(), "this machine's `name` in the configuration")
-	flags.BoolVar(&o.Local, "local", false, "run under torsion local")
+	flags.BoolVar(&isLocal, "local", false, "run under torsion local")
 	flags.Lookup("local").Hidden = true
 	return cmd
 }

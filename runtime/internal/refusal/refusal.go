@@ -41,6 +41,12 @@ const (
 	NoMom // the job's node cannot be reached
 	Busy  // the same request may succeed later
 
+	QueueExists
+	QueueBusy // the queue to delete has jobs
+	NodeExists
+	BadConfiguration
+	StaleRevision // the configuration has changed since the plan was made
+
 	// EndOfKinds lets a dialect's test check that it has words for every kind.
 	EndOfKinds
 )

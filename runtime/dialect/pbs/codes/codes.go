@@ -34,6 +34,12 @@ var codes = [refusal.EndOfKinds]api.Code{
 	refusal.CannotRun:      api.CannotRun,
 	refusal.NoMom:          api.NoMom,
 	refusal.Busy:           api.Busy,
+
+	refusal.QueueExists:      api.QueueExists,
+	refusal.QueueBusy:        api.QueueBusy,
+	refusal.NodeExists:       api.NodeExists,
+	refusal.BadConfiguration: api.BadConfiguration,
+	refusal.StaleRevision:    api.StaleRevision,
 }
 
 // Answer is what a client is told of an error, or nil for none. What is no refusal is a system error.

@@ -10,15 +10,15 @@ import (
 
 // Rules give out roles under one configuration.
 type Rules struct {
-	server       spec.Server
-	host         string
-	local        bool
-	managerHosts map[string]bool
+	server         spec.Server
+	host           string
+	rootIsOrdinary bool
+	managerHosts   map[string]bool
 }
 
-// NewRules is for the server that runs on host. Under torsion local, root has no role of its own.
-func NewRules(server spec.Server, host string, local bool) *Rules {
-	r := &Rules{server: server, host: host, local: local, managerHosts: map[string]bool{}}
+// NewRules is for the server that runs on host. With rootIsOrdinary, root has no role of its own.
+func NewRules(server spec.Server, host string, rootIsOrdinary bool) *Rules {
+	r := &Rules{server: server, host: host, rootIsOrdinary: rootIsOrdinary, managerHosts: map[string]bool{}}
 	for _, name := range spec.ExpandHosts(server.ManagerHosts...) {
 		r.managerHosts[name] = true
 	}
@@ -34,7 +34,7 @@ func (r *Rules) Identify(u account.User, host string) (c Caller, trusted bool) {
 		return c, false
 	}
 	switch {
-	case onServer && u.UID == 0 && !r.local:
+	case onServer && u.UID == 0 && !r.rootIsOrdinary:
 		c.Role = Root
 	case spec.ListsUser(r.server.Managers, u.Name, host):
 		c.Role = Manager

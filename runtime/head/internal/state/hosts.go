@@ -124,7 +124,7 @@ func (s *State) adoptHosts(config *spec.Spec) {
 	for h := range s.Hosts() {
 		declared[h.Name] = declaration{}
 	}
-	if !s.Site.Local {
+	if !s.Site.OneMachine {
 		for _, name := range slices.Concat(config.Server.Hosts, spec.ExpandHosts(config.Server.SubmitHosts...)) {
 			declared[name] = declaration{submits: true}
 		}

@@ -23,7 +23,7 @@ type MailBatch struct {
 // notify writes a letter if the job asks for one.
 func (s *State) notify(j *job.Job, point byte, reason string) {
 	n := job.Notice{Job: j, Point: point, Reason: reason}
-	if s.Site.Local || !s.Settings.Spec.Mail.Enabled || !s.outbox.Wanted(n) {
+	if s.Site.NoMail || !s.Settings.Spec.Mail.Enabled || !s.outbox.Wanted(n) {
 		return
 	}
 	if !s.outbox.HasRoom(j.Owner) {

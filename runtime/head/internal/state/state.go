@@ -24,8 +24,13 @@ import (
 // Site is what the state must know of the server that runs it.
 type Site struct {
 	Host  string // the server's declared name
-	Local bool   // torsion local
 	Epoch int64
+	// OneMachine puts every node on the server's machine, so the server's and submit hosts have no moms.
+	OneMachine bool
+	// RootIsOrdinary lets root submit jobs, and gives it no role for being root.
+	RootIsOrdinary bool
+	// NoMail writes no letters, whatever the configuration says.
+	NoMail bool
 }
 
 // State is everything the server knows.

@@ -94,7 +94,7 @@ func (s *State) checkSubmission(owner account.User, sub *api.Submission) error {
 		return refusal.Errorf(refusal.BadValue, "a job needs a name and a working directory")
 	case !s.Settings.AnswersTo(sub.Server):
 		return refusal.Errorf(refusal.UnknownQueue, "this server is %s, not %.80s", s.Name(), sub.Server)
-	case owner.UID == 0 && !s.Site.Local:
+	case owner.UID == 0 && !s.Site.RootIsOrdinary:
 		return refusal.Errorf(refusal.BadUser, "qsub can not be run as root")
 	case len(owner.Groups) == 0 || sub.Group != "" && !slices.Contains(owner.GroupNames(), sub.Group):
 		return refusal.Errorf(refusal.BadGroup, "user %s is not a member of group %s", owner.Name, sub.Group)

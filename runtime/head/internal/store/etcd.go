@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rs/zerolog"
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
@@ -28,12 +29,21 @@ type EtcdOptions struct {
 	Endpoints                 []string
 	Prefix                    string
 	CAFile, CertFile, KeyFile string
+	// Log hears of the failures of a leader's background work.
+	Log zerolog.Logger
 }
+
+// Used reports whether the records are in etcd at all.
+func (o EtcdOptions) Used() bool { return len(o.Endpoints) > 0 }
+
+// Where names the records as the subject of a message.
+func (o EtcdOptions) Where() string { return "etcd, under " + o.Prefix + "," }
 
 // Etcd reads the records as any server may. Lead gives the right to change them.
 type Etcd struct {
 	etcdReader
 	leaders string // the prefix of the election
+	log     zerolog.Logger
 }
 
 // DialEtcd connects in the background, so it succeeds even while etcd is down.
@@ -54,7 +64,7 @@ func DialEtcd(o EtcdOptions) (*Etcd, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to etcd: %w", err)
 	}
-	return &Etcd{etcdReader{client.Ctx(), client, o.Prefix + "records/", 0}, o.Prefix + "leader"}, nil
+	return &Etcd{etcdReader{client.Ctx(), client, o.Prefix + "records/", 0}, o.Prefix + "leader", o.Log}, nil
 }
 
 // Close ends the connection.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rs/zerolog"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
@@ -30,6 +31,7 @@ type Leader struct {
 	key    string
 	resign context.CancelFunc
 	tasks  sync.WaitGroup
+	log    zerolog.Logger
 
 	commits   int64 // the value of key, so that a commit whose answer was lost can be told from one that was
 	revision  atomic.Int64
@@ -45,14 +47,14 @@ func (e *Etcd) Lead(ctx context.Context) (*Leader, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Leader{etcdReader: e.etcdReader, lease: grant.ID}
+	l := &Leader{etcdReader: e.etcdReader, lease: grant.ID, log: e.log}
 	l.ctx, l.resign = context.WithCancel(e.ctx)
 	defer context.AfterFunc(ctx, l.resign)()
 	l.tasks.Go(l.keepLease)
 	if err := l.campaign(e.leaders); err != nil {
 		return nil, errors.Join(fmt.Errorf("etcd: stand for election: %w", err), l.Close())
 	}
-	l.tasks.Go(l.tend)
+	l.tasks.Go(l.keepWithinQuota)
 	return l, nil
 }
 
@@ -178,25 +180,46 @@ func (l *Leader) Snapshot() (Reader, func(), error) {
 // Crowded implements Store.
 func (l *Leader) Crowded() bool { return l.crowded.Load() }
 
-// tend keeps etcd within its quota. What fails is tried again next time.
-func (l *Leader) tend() {
-	for tick, old := time.Tick(compactEvery), int64(0); ; old = l.revision.Load() {
+// keepWithinQuota drops etcd's old versions, and notes how full it is. What fails is tried again next time.
+func (l *Leader) keepWithinQuota() {
+	tick := time.Tick(compactEvery)
+	var old int64
+	for {
 		select {
 		case <-l.ctx.Done():
 			return
 		case <-tick:
 		}
 		ctx, cancel := context.WithTimeout(l.ctx, readPatience)
-		if old > 0 && l.snapshots.TryLock() {
-			l.snapshots.Unlock() // a snapshot taken from now on is newer than old
-			_, _ = l.client.Compact(ctx, old)
+		if old > 0 {
+			l.compact(ctx, old)
 		}
-		for _, endpoint := range l.client.Endpoints() {
-			if status, err := l.client.Status(ctx, endpoint); err == nil {
-				l.crowded.Store(status.DbSizeInUse > cmp.Or(status.DbSizeQuota, defaultQuota)/2)
-				break
-			}
-		}
+		l.measure(ctx)
 		cancel()
+		old = l.revision.Load()
+	}
+}
+
+// compact drops the versions before a revision, unless a snapshot may need them.
+func (l *Leader) compact(ctx context.Context, revision int64) {
+	if !l.snapshots.TryLock() {
+		return
+	}
+	l.snapshots.Unlock() // a snapshot taken from now on is no older than the revision
+	_, err := l.client.Compact(ctx, revision)
+	// An idle cluster asks for the same revision again, and etcd may also compact by itself.
+	if err != nil && !errors.Is(err, rpctypes.ErrCompacted) && l.ctx.Err() == nil {
+		l.log.Error().Err(err).Int64("revision", revision).Msg("cannot compact etcd; if this lasts, it will reach its quota")
+	}
+}
+
+// measure asks the first member that answers.
+func (l *Leader) measure(ctx context.Context) {
+	for _, endpoint := range l.client.Endpoints() {
+		status, err := l.client.Status(ctx, endpoint)
+		if err == nil {
+			l.crowded.Store(status.DbSizeInUse > cmp.Or(status.DbSizeQuota, defaultQuota)/2)
+			return
+		}
 	}
 }

@@ -32,6 +32,9 @@ const (
 
 // Site serves one server's pages.
 type Site struct {
+	// ShowAllJobs shows jobs and their owners even where server.queryOtherJobs is off.
+	ShowAllJobs bool
+
 	view  func() *state.View
 	store store.Reader
 	log   zerolog.Logger
@@ -109,7 +112,7 @@ func route[T any](s *Site, l lane, pattern, name string, content func(visit) (T,
 	s.mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
 		var text bytes.Buffer
 		view := s.view()
-		v := visit{r, view, time.Now(), !view.Settings.Spec.Server.QueryOtherJobs && !view.Site.Local}
+		v := visit{r, view, time.Now(), !view.Settings.Spec.Server.QueryOtherJobs && !s.ShowAllJobs}
 		err := l.inTurn(r, func() error {
 			page, err := content(v)
 			if err != nil {

@@ -1,0 +1,68 @@
+package httpapi
+
+import (
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/internal/pki"
+)
+
+// Admin is the routes that act on the server itself: enrolment, backup, profiles and shutdown.
+type Admin struct {
+	Loop      *loop.Loop
+	Authority pki.Authority
+	// Backup makes a backup in a file, which the route closes.
+	Backup   func() (*os.File, error)
+	ShutDown func()
+	Log      zerolog.Logger
+}
+
+func (h *Admin) addTo(mux *router) {
+	route(mux, "POST /v1/hosts/{name}/enrol", h.enrol)
+	rawRoute(mux, "GET /v1/backup", h.backup)
+	rawRoute(mux, "GET /v1/profile/{name}", profile)
+	route(mux, "POST /v1/shutdown", func(r request, _ *api.None) (api.None, error) {
+		err := r.caller.Require(access.Manager, "shut the server down")
+		if err == nil {
+			h.Log.Info().Stringer("caller", r.caller).Msg("shutting down on request")
+			h.ShutDown()
+		}
+		return api.None{}, err
+	})
+}
+
+func (h *Admin) enrol(r request, e *api.Enrolment) (api.Credentials, error) {
+	if err := r.caller.Require(access.Root, "certify a host"); err != nil {
+		return api.Credentials{}, err
+	}
+	host, key := r.PathValue("name"), pki.Decode(e.PublicKey)
+	credentials, err := h.Authority.Certify(host, key, time.Now())
+	if err != nil {
+		return api.Credentials{}, api.Errorf(api.BadValue, "%v", err)
+	}
+	if err := h.Loop.Do(func(m *state.State) error { return m.Enrol(host, pki.Fingerprint(key)) }); err != nil {
+		return api.Credentials{}, err
+	}
+	return credentials, nil
+}
+
+func (h *Admin) backup(w http.ResponseWriter, r request, _ *api.None) error {
+	if err := r.caller.Require(access.Root, "take a backup"); err != nil {
+		return err
+	}
+	file, err := h.Backup()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	w.Header().Set("Content-Type", "application/gzip")
+	http.ServeContent(w, r.Request, "", time.Time{}, file)
+	return nil
+}

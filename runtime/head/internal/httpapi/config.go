@@ -1,0 +1,82 @@
+package httpapi
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/config"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+const readFiles = "read the configuration's files"
+
+// Config is the routes that read and change the configuration.
+type Config struct {
+	Loop   *loop.Loop
+	Store  store.Reader
+	Keeper *config.Keeper
+}
+
+func (h *Config) addTo(mux *router) {
+	route(mux, "GET /v1/config", func(r request, _ *api.None) (api.Config, error) {
+		c := r.view.Config
+		return api.Config{Source: c.Source, Base: c.Base, Overrides: c.Overrides, InForce: c.InForce, Refused: c.Refused},
+			r.caller.Require(access.Manager, readFiles)
+	})
+	route(mux, "GET /v1/config/revisions", func(r request, _ *api.None) ([]api.Revision, error) {
+		if err := r.caller.Require(access.Manager, readFiles); err != nil {
+			return nil, err
+		}
+		return records.History(h.Store)
+	})
+	route(mux, "GET /v1/config/revisions/{number}", h.source)
+	route(mux, "GET /v1/config/settings", func(r request, _ *api.None) (spec.Spec, error) {
+		c := r.view.Config.InForce
+		mail := spec.Mail{Enabled: c.Mail.Enabled, From: c.Mail.From, Domain: c.Mail.Domain}
+		return spec.Spec{Server: c.Server, Queues: c.Queues, Nodes: c.Nodes, Mail: mail}, nil
+	})
+	route(mux, "POST /v1/config", func(r request, c *api.Commit) (api.Outcome, error) {
+		return h.Keeper.Commit(r.caller, c)
+	})
+	route(mux, "POST /v1/config/edits", func(r request, in *api.Edits) (api.Edited, error) {
+		if err := mayEdit(r.caller, in.Edits); err != nil {
+			return api.Edited{}, err
+		}
+		return h.Keeper.Edit(r.caller, in.Edits)
+	})
+	route(mux, "POST /v1/config/numbering", h.numberAbove)
+}
+
+func (h *Config) numberAbove(r request, n *api.Numbering) (api.Numbered, error) {
+	if err := h.Loop.Do(func(m *state.State) error { return m.NumberAbove(r.caller, n.Used) }); err != nil {
+		return api.Numbered{}, err
+	}
+	return api.Numbered{Next: h.Loop.View().NextNumber}, nil
+}
+
+func (h *Config) source(r request, _ *api.None) (api.Source, error) {
+	if err := r.caller.Require(access.Manager, readFiles); err != nil {
+		return api.Source{}, err
+	}
+	number, _ := strconv.ParseInt(r.PathValue("number"), 10, 64) // there is no revision 0
+	source, err := records.Source(h.Store, number)
+	// A crash can leave the files of a revision that never came into force.
+	if newest := r.view.Config.Revision; errors.Is(err, store.ErrNotFound) || number > newest {
+		err = api.Errorf(api.BadValue, "there is no revision %.20s: the newest is %d, and torsion history lists them", r.PathValue("number"), newest)
+	}
+	return source, err
+}
+
+func configStatus(v *state.View, caller access.Caller) api.ConfigStatus {
+	c := v.Config
+	if caller.Role < access.Manager {
+		c.Refused = c.Refused.Public()
+	}
+	return api.ConfigStatus{Revision: c.Revision, Refused: c.Refused, Overrides: c.Overrides, Dropped: c.Source.Dropped}
+}

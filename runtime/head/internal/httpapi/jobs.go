@@ -1,0 +1,142 @@
+package httpapi
+
+import (
+	"errors"
+	"os"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/interactive"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/account"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Jobs is the routes that submit and change jobs.
+type Jobs struct {
+	Loop        *loop.Loop
+	Store       store.Reader
+	Users       *account.Directory
+	Interactive *interactive.Watch
+	// OnlyOwnUser refuses the jobs of all but the user who started the server, whose moms can become no other.
+	OnlyOwnUser bool
+}
+
+func (h *Jobs) addTo(mux *router) {
+	route(mux, "POST /v1/jobs", h.submit)
+	route(mux, "POST /v1/jobs/{id}/alter", h.alter)
+	route(mux, "POST /v1/jobs/{id}/swap", h.swap)
+	route(mux, "POST /v1/jobs/"+api.AllJobs+"/delete", func(r request, d *api.Deletion) (api.None, error) {
+		return api.None{}, h.Loop.Change(r.caller, func(m *state.State) error { return m.DeleteAll(r.caller, *d) })
+	})
+	jobVerb(mux, h.Loop, "delete", (*state.State).Delete)
+	jobVerb(mux, h.Loop, "hold", (*state.State).Hold)
+	jobVerb(mux, h.Loop, "release", (*state.State).Release)
+	jobVerb(mux, h.Loop, "signal", func(m *state.State, c access.Caller, id job.ID, in api.Signal) error { return m.Signal(c, id, in.Name) })
+	jobVerb(mux, h.Loop, "rerun", func(m *state.State, c access.Caller, id job.ID, _ api.None) error { return m.Rerun(c, id) })
+	jobVerb(mux, h.Loop, "run", func(m *state.State, c access.Caller, id job.ID, in api.Run) error { return m.Run(c, id, in.Hosts) })
+}
+
+// jobVerb serves a change to one job.
+func jobVerb[In any](mux *router, l *loop.Loop, verb string, apply func(*state.State, access.Caller, job.ID, In) error) {
+	route(mux, "POST /v1/jobs/{id}/"+verb, func(r request, in *In) (api.None, error) {
+		id, err := r.jobID()
+		if err != nil {
+			return api.None{}, err
+		}
+		return api.None{}, l.Change(r.caller, func(m *state.State) error { return apply(m, r.caller, id, *in) })
+	})
+}
+
+func (h *Jobs) submit(r request, sub *api.Submission) (receipt api.Receipt, err error) {
+	owner, err := h.ownerOf(r.caller, sub)
+	if err != nil {
+		return receipt, err
+	}
+	parents, err := h.parents(r.view, sub.Depends)
+	if err != nil {
+		return receipt, err
+	}
+	var id job.ID
+	err = h.Loop.Do(func(m *state.State) (err error) {
+		id, err = m.Submit(r.caller, owner, sub, parents)
+		return err
+	})
+	if err != nil {
+		return receipt, err
+	}
+	if sub.Interactive {
+		h.Interactive.Expect(id)
+	}
+	return api.Receipt{ID: id, Server: r.view.Name()}, nil
+}
+
+// ownerOf is whom a job will run as.
+func (h *Jobs) ownerOf(c access.Caller, sub *api.Submission) (owner account.User, err error) {
+	owner = c.User
+	if sub.As != "" && sub.As != c.Name {
+		other, refused := owner, c.Require(access.Manager, "submit for another user")
+		if refused == nil {
+			other, refused = h.Users.ByName(sub.As)
+		}
+		switch {
+		case refused == nil:
+			owner = other
+		case sub.OrAccount && (c.Role < access.Manager || errors.Is(refused, account.ErrUnknown)):
+			sub.Options = sub.Over(job.Options{Account: sub.As})
+		default:
+			return owner, api.Errorf(api.BadUser, "%s cannot submit as %.80s: only a manager may, and for a known user", c.Name, sub.As)
+		}
+	}
+	if h.OnlyOwnUser && int(owner.UID) != os.Geteuid() {
+		return owner, api.Errorf(api.BadUser, "this local cluster was not started by root, so it runs only the jobs of the user who started it")
+	}
+	return owner, nil
+}
+
+// parents finds the finished jobs that dependencies name.
+func (h *Jobs) parents(v *state.View, depends []job.Dependency) (state.Archived, error) {
+	var ids []job.ID
+	for _, d := range depends[:min(len(depends), job.MaxDependencies)] {
+		ids = append(ids, d.On)
+	}
+	return v.Fetch(h.Store, ids...)
+}
+
+func (h *Jobs) alter(r request, change *api.Alteration) (api.None, error) {
+	id, err := r.jobID()
+	if err != nil {
+		return api.None{}, err
+	}
+	parents, err := h.parents(r.view, change.Depends)
+	if err != nil {
+		return api.None{}, err
+	}
+	groups := h.ownerGroups(r, id)
+	return api.None{}, h.Loop.Change(r.caller, func(m *state.State) error { return m.Alter(r.caller, id, change, groups, parents) })
+}
+
+func (h *Jobs) swap(r request, in *api.Swap) (api.None, error) {
+	var ids [2]job.ID
+	var groups [2][]string
+	for i, text := range []string{r.PathValue("id"), in.With} {
+		id, err := r.view.ParseID(text)
+		if err != nil {
+			return api.None{}, err
+		}
+		ids[i], groups[i] = id, h.ownerGroups(r, id)
+	}
+	return api.None{}, h.Loop.Change(r.caller, func(m *state.State) error { return m.Swap(r.caller, ids, groups) })
+}
+
+// ownerGroups is the groups of a job's owner, as far as they can be told here.
+func (h *Jobs) ownerGroups(r request, id job.ID) []string {
+	j := r.view.Job(id)
+	if j == nil || j.Owner == r.caller.Name {
+		return r.caller.GroupNames()
+	}
+	owner, _ := h.Users.ByName(j.Owner) // the server need not know every user; the job's group is known to be theirs
+	return append(owner.GroupNames(), j.Group)
+}

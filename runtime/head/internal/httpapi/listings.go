@@ -1,0 +1,117 @@
+package httpapi
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+// Listings is the routes that show jobs.
+type Listings struct {
+	View    func() *state.View
+	Store   store.Reader
+	Endings *Endings
+}
+
+func (h *Listings) addTo(mux *router) {
+	listRoute(mux, h.Store, "GET /v1/jobs", h.describe)
+	listRoute(mux, h.Store, "GET /v1/job-rows", func(_ request, _ api.JobQuery, j *job.Job, now time.Time) api.JobRow {
+		row := api.JobRow{ID: j.ID, Name: j.Name, Owner: j.Owner, Queue: j.Queue, State: j.State(now)}
+		if j.Attempt != nil && j.Phase != job.Waiting {
+			row.CPU = new(resource.Seconds(j.Attempt.Usage().CPU))
+		}
+		return row
+	})
+	route(mux, "GET /v1/jobs/{id}/end", h.awaitEnd)
+}
+
+// listRoute serves a Listing.
+func listRoute[T api.Job | api.JobRow](mux *router, db store.Reader, pattern string, describe func(request, api.JobQuery, *job.Job, time.Time) T) {
+	handleCall(mux, pattern, func(w http.ResponseWriter, r request, _ *api.None) error {
+		q := api.ParseJobQuery(r.URL.Query())
+		only, err := subject(db, r, q)
+		if err != nil {
+			return err
+		}
+		l := &listing[T]{router: mux, w: w, query: q, only: only, describe: describe}
+		l.write(r)
+		return nil
+	})
+}
+
+// subject is the one job that a query is about, or nil.
+func subject(db store.Reader, r request, q api.JobQuery) (*job.Job, error) {
+	if _, known := r.view.Settings.Spec.Queues[q.Queue]; q.Queue != "" && !known {
+		return nil, api.Errorf(api.UnknownQueue, "there is no queue %.80s", q.Queue)
+	}
+	if q.ID == "" {
+		return nil, nil
+	}
+	return visibleJob(db, r, q.ID, q.History)
+}
+
+// visibleJob finds a job that the caller may see, by its id as typed.
+func visibleJob(db store.Reader, r request, text string, history bool) (*job.Job, error) {
+	id, err := r.view.ParseID(text)
+	if err != nil {
+		return nil, err
+	}
+	j, err := r.view.Find(id)
+	if err != nil && history {
+		if old, storeErr := records.Finished(db, id); !errors.Is(storeErr, store.ErrNotFound) {
+			j, err = old, storeErr
+		}
+	}
+	if err == nil && !query.Sees(r.view, r.caller, j) {
+		return nil, api.Errorf(api.Unauthorized, "this site shows users only their own jobs")
+	}
+	return j, err
+}
+
+func (h *Listings) describe(r request, q api.JobQuery, j *job.Job, now time.Time) api.Job {
+	d := query.Job(r.view, j, now)
+	if !q.Events {
+		d.Events = nil
+	}
+	if q.Payload && r.caller.Controls(j) {
+		if payload, err := records.Environment(h.Store, j.ID); err == nil { // it goes when the job leaves qstat
+			d.Payload = &payload
+		}
+	}
+	return d
+}
+
+func (h *Listings) awaitEnd(r request, _ *api.None) (api.Job, error) {
+	id, err := r.jobID()
+	if err != nil {
+		return api.Job{}, err
+	}
+	// Watch before looking, or an end in between would be missed.
+	ended, stop := h.Endings.watch(id)
+	defer stop()
+	r.view = h.View()
+	j, err := visibleJob(h.Store, r, id.String(), true)
+	if err == nil && j.Phase != job.Complete {
+		r.leave()
+		r.view = nil // thousands may wait, each with a view of its own
+		select {
+		case <-ended:
+		case <-r.Context().Done():
+		case <-time.After(longestWait):
+		}
+		r.view = h.View()
+		j, err = visibleJob(h.Store, r, id.String(), true)
+	}
+	if err != nil {
+		return api.Job{}, err
+	}
+	return h.describe(r, api.JobQuery{}, j, time.Now()), nil
+}

@@ -1,0 +1,30 @@
+package httpapi
+
+import (
+	"io/fs"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/report"
+)
+
+// Reports is the route that sums up the accounting files.
+type Reports struct{ Accounting fs.FS }
+
+func (h *Reports) addTo(mux *router) {
+	// Reports take turns, since each may keep a processor busy for seconds.
+	var reporting sync.Mutex
+	route(mux, "GET /v1/report", func(r request, _ *api.None) (api.Report, error) {
+		q := api.ReportQuery{From: r.FormValue("from"), To: r.FormValue("to"), By: strings.FieldsFunc(r.FormValue("by"), func(c rune) bool { return c == ',' })}
+		onlyUser := ""
+		if !r.view.Settings.Spec.Server.QueryOtherJobs && r.caller.Role < access.Operator {
+			onlyUser = r.caller.Name
+		}
+		reporting.Lock()
+		defer reporting.Unlock()
+		return report.Make(r.Context(), h.Accounting, q, onlyUser, time.Now())
+	})
+}

@@ -1,0 +1,164 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/codes"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/throttle"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+const (
+	maxRequest = 32 << 20
+	maxKey     = 64
+	// requestTimeout is how long a client may take to send a request.
+	requestTimeout = 30 * time.Second
+)
+
+// Routes is a group of routes with what they need, such as Jobs.
+type Routes interface{ addTo(*router) }
+
+// router is what all routes share: it identifies the caller, waits for their turn, reads the request, and answers a refused.
+type router struct {
+	http.ServeMux
+	view     func() *state.View
+	log      zerolog.Logger
+	throttle throttle.Users
+	unread   unread
+}
+
+func newRouter(view func() *state.View, log zerolog.Logger, groups ...Routes) *router {
+	mux := &router{view: view, log: log}
+	for _, group := range groups {
+		group.addTo(mux)
+	}
+	route(mux, "/", func(r request, _ *api.None) (api.None, error) {
+		return api.None{}, api.Errorf(api.InvalidRequest, "this server has no route %s %.200s: it may be older than the command", r.Method, r.URL.Path)
+	})
+	return mux
+}
+
+// request is a call from a known user, with the state as it was on arrival.
+type request struct {
+	*http.Request
+	caller access.Caller
+	view   *state.View
+	// leave gives up the user's turn early, for a call that is about to wait.
+	leave func()
+}
+
+// jobID is the {id} of the route.
+func (r request) jobID() (job.ID, error) { return r.view.ParseID(r.PathValue("id")) }
+
+// route serves a call whose body, if it has one, and answer are JSON.
+func route[In, Out any](mux *router, pattern string, handle func(request, *In) (Out, error)) {
+	handleCall(mux, pattern, func(w http.ResponseWriter, r request, in *In) error {
+		out, err := handle(r, in)
+		if err != nil {
+			return err
+		}
+		text, err := json.Marshal(out)
+		if err != nil {
+			return err
+		}
+		r.leave()
+		w.Header().Set("Content-Type", "application/json")
+		_ = mux.unread.write(w, r.caller.Name, append(text, '\n'), nil) // fails only if the client has gone
+		return nil
+	})
+}
+
+// rawRoute serves a call whose handler writes its own answer, unless it returns an error.
+// Such a call may last, so it holds one of the user's turns only while its request is read.
+func rawRoute[In any](mux *router, pattern string, handle func(http.ResponseWriter, request, *In) error) {
+	handleCall(mux, pattern, func(w http.ResponseWriter, r request, in *In) error {
+		r.leave()
+		return handle(w, r, in)
+	})
+}
+
+func handleCall[In any](mux *router, pattern string, handle func(http.ResponseWriter, request, *In) error) {
+	mux.HandleFunc(pattern, func(w http.ResponseWriter, raw *http.Request) {
+		r, in := request{Request: raw}, new(In)
+		err := mux.admit(&r)
+		if err == nil {
+			defer r.leave()
+			err = readBody(w, raw, in)
+		}
+		if err == nil && r.caller.Request != "" && raw.Context().Value(callKey{}).(*call).hungUp() {
+			return
+		}
+		if err == nil {
+			// r outlives the handler's use of the view, so a call that lasts would keep an old one in memory.
+			withView := r
+			withView.view = mux.view()
+			err = handle(w, withView, in)
+		}
+		if err != nil {
+			mux.refuse(w, r, err)
+		}
+	})
+}
+
+// admit finds out who calls, and waits for their turn.
+func (mux *router) admit(r *request) (err error) {
+	r.caller, err = r.Context().Value(callKey{}).(*call).identify()
+	if err != nil {
+		return err
+	}
+	r.caller.Request = r.Header.Get(api.KeyHeader)
+	if len(r.caller.Request) > maxKey {
+		return api.Errorf(api.InvalidRequest, "%s is longer than %d bytes", api.KeyHeader, maxKey)
+	}
+	r.leave, err = mux.throttle.Enter(r.Context(), r.caller.Name)
+	return err
+}
+
+// readBody refuses a field that it does not know rather than ignore what a newer client asks for.
+func readBody[In any](w http.ResponseWriter, r *http.Request, in *In) error {
+	if r.ContentLength > maxRequest {
+		return api.Errorf(api.InvalidRequest, "the request is larger than %d MiB", maxRequest>>20)
+	}
+	deadlines := http.NewResponseController(w)
+	_ = deadlines.SetReadDeadline(time.Now().Add(requestTimeout)) // fails only if closed, as does the read
+	defer func() { _ = deadlines.SetReadDeadline(time.Time{}) }()
+	body := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest))
+	body.DisallowUnknownFields()
+	if err := body.Decode(in); err != nil && !errors.Is(err, io.EOF) {
+		return api.Errorf(api.InvalidRequest, "%.400v", err)
+	}
+	return nil
+}
+
+func (mux *router) refuse(w http.ResponseWriter, r request, err error) {
+	refused := codes.Answer(err)
+	status := http.StatusBadRequest
+	switch refused.Code {
+	case api.UnknownJob, api.UnknownNode, api.UnknownQueue:
+		status = http.StatusNotFound
+	case api.Busy:
+		status = http.StatusServiceUnavailable
+	case api.Unauthorized, api.BadUser:
+		status = http.StatusForbidden
+		mux.log.Warn().Err(err).Stringer("caller", r.caller).Str("path", r.URL.Path).Msg("request refused")
+	case api.SystemError:
+		status = http.StatusInternalServerError
+		mux.log.Error().Err(err).Stringer("caller", r.caller).Str("path", r.URL.Path).Msg("request failed")
+	}
+	answer(w, status, refused)
+}
+
+func answer[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
+}

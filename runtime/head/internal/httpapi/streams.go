@@ -1,0 +1,194 @@
+package httpapi
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/codes"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/interactive"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Streams is the routes that join the caller to a job's node: its output, its tasks and its terminal.
+type Streams struct {
+	View        func() *state.View
+	Store       store.Reader
+	Relay       *relay.Relay
+	Interactive *interactive.Watch
+}
+
+func (h *Streams) addTo(mux *router) {
+	rawRoute(mux, "POST /v1/jobs/{id}/output", h.streamOutput)
+	rawRoute(mux, "POST /v1/jobs/{id}/task", h.streamTask)
+	rawRoute(mux, "POST /v1/jobs/{id}/terminal", h.streamTerminal)
+}
+
+func attemptKey(j *job.Job) link.Key { return link.Key{Job: j.ID, Attempt: j.Attempt.Number} }
+
+// connect joins the caller to a host's mom until either hangs up.
+func (h *Streams) connect(w http.ResponseWriter, r request, host string, open link.Open) error {
+	far, err := h.Relay.Dial(r.Context(), host, open)
+	if err != nil {
+		return codes.Answer(err)
+	}
+	defer far.Close()
+	// The client sends nothing more until it has the answer's head, so nothing is left in the buffer.
+	near, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return err
+	}
+	defer near.Close()
+	if _, err := io.WriteString(near, "HTTP/1.0 200 OK\r\n\r\n"); err == nil {
+		link.Splice(near, far)
+	}
+	return nil
+}
+
+// awaitStart returns the job once its script's node has been told to start it, or it is complete.
+func (h *Streams) awaitStart(r request, j *job.Job) (*job.Job, error) {
+	for tick, giveUp := time.Tick(25*time.Millisecond), time.After(longestWait); !launched(j) && j.Phase != job.Complete; {
+		select {
+		case <-tick:
+		case <-r.Context().Done():
+			return nil, loop.ErrStopping
+		case <-giveUp:
+			return nil, api.Errorf(api.Busy, "the job has not started")
+		}
+		var err error
+		j, err = h.View().AnyJob(h.Store, j.ID)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return j, nil
+}
+
+func launched(j *job.Job) bool { return j.Phase == job.Active && j.Attempt.Launched }
+
+// streamOutput is qcat.
+func (h *Streams) streamOutput(w http.ResponseWriter, r request, q *api.OutputQuery) error {
+	j, err := visibleJob(h.Store, r, r.PathValue("id"), true)
+	switch {
+	case err != nil:
+		return err
+	case !r.caller.Controls(j):
+		return api.Errorf(api.Unauthorized, "operation not permitted: the job is %s's", j.Owner)
+	case j.Array != nil:
+		return api.Errorf(api.InvalidRequest, "an array has no output of its own: name an element, such as %s", j.ID.Element(slices.Collect(j.Array.Indices.Lowest(1).All())[0]))
+	case j.Interactive:
+		return api.Errorf(api.InvalidRequest, "the output of an interactive job goes to its terminal")
+	case q.Offset < 0:
+		return api.Errorf(api.InvalidRequest, "the offset is negative")
+	case q.Follow:
+		j, err = h.awaitStart(r, j)
+		if err != nil {
+			return err
+		}
+	}
+	if j.Attempt == nil || !j.Attempt.Launched {
+		return api.Errorf(api.BadState, "job %s has not run", j.ID.On(r.view.Name()))
+	}
+	if q.Attempt != j.Attempt.Number {
+		q.Offset = 0
+	}
+	open, node := link.Open{Key: attemptKey(j), Output: q}, j.Attempt.Parts[0].Node
+	if j.Attempt.Parts[0].Stage < job.Finished || j.Attempt.Undelivered != "" {
+		return h.connect(w, r, node, open)
+	}
+	// A job that was deleted or lost while its node was silent has left its output there. If the
+	// node has none, the file is the job's only if a run has delivered or written straight to it.
+	stopped := j.Attempt.Stop != nil || j.Attempt.Result.Cause == job.Lost
+	if stopped && (!j.Delivered || j.Attempt.Number > 1) {
+		err := h.connect(w, r, node, open)
+		_, refused := errors.AsType[*api.Error](err)
+		direct := strings.ContainsAny(j.Keep, "oe") || j.Stdout.Path == os.DevNull || r.view.Settings.Spec.Mom.WriteInPlace
+		if !refused || !j.Delivered && !direct {
+			return err
+		}
+	}
+	return h.streamDelivered(w, r, j, open)
+}
+
+// streamDelivered reads the file where it went, so that qcat works however soon the job ends.
+func (h *Streams) streamDelivered(w http.ResponseWriter, r request, j *job.Job, open link.Open) error {
+	path, letter := j.Stdout, "o"
+	if j.Join == "eo" || j.Join != "oe" && open.Output.Stderr {
+		path, letter = j.Stderr, "e"
+	}
+	node := j.Attempt.Parts[0].Node
+	host := relay.MomOf(r.view, path.Host, node)
+	if host == "" || strings.Contains(j.Keep, letter) {
+		host = node
+	}
+	if r.caller.Name != j.Owner { // the file is read with the owner's rights, and may since be a link to any other
+		return api.Errorf(api.BadState, "the output has been delivered to %s", path)
+	}
+	payload, _ := records.Environment(h.Store, j.ID) // only a path that names a variable needs it
+	open.Delivered = &link.Start{Job: j, Payload: job.Payload{Variables: payload.Variables}}
+	return h.connect(w, r, host, open)
+}
+
+// owned finds the caller's own job: not even a manager may run commands as its owner.
+func (h *Streams) owned(r request) (*job.Job, error) {
+	j, err := visibleJob(h.Store, r, r.PathValue("id"), true)
+	if err == nil && r.caller.Name != j.Owner {
+		return nil, api.Errorf(api.Unauthorized, "operation not permitted: the job is %s's", j.Owner)
+	}
+	return j, err
+}
+
+// streamTask is pbsdsh and the MPI launcher.
+func (h *Streams) streamTask(w http.ResponseWriter, r request, t *api.Task) error {
+	j, err := h.owned(r)
+	if err != nil {
+		return err
+	}
+	id := j.ID.On(r.view.Name())
+	if !launched(j) {
+		return api.Errorf(api.BadState, "job %s is not running", id)
+	}
+	parts := j.Attempt.Parts
+	rank := slices.IndexFunc(parts, func(p job.Part) bool { return p.Node == t.Node })
+	switch {
+	case rank < 0:
+		return api.Errorf(api.Unauthorized, "host %.80s is not one of the nodes of job %s", t.Node, id)
+	case !r.view.Site.OneMachine && !slices.ContainsFunc(parts, func(p job.Part) bool { return p.Node == r.caller.Host }):
+		return api.Errorf(api.Unauthorized, "only the nodes of job %s may start its tasks", id)
+	case parts[rank].Stage >= job.Exited:
+		return api.Errorf(api.BadState, "job %s has ended on %s", id, t.Node)
+	}
+	return h.connect(w, r, t.Node, link.Open{Key: attemptKey(j), Task: t})
+}
+
+// streamTerminal is qsub -I.
+func (h *Streams) streamTerminal(w http.ResponseWriter, r request, t *api.Terminal) error {
+	j, err := h.owned(r)
+	if err != nil {
+		return err
+	}
+	if !j.Interactive || r.caller.Host != j.SubmitHost {
+		return api.Errorf(api.InvalidRequest, "the job is not an interactive one from %s", r.caller.Host)
+	}
+	leave := h.Interactive.Attend(j.ID)
+	defer leave()
+	j, err = h.awaitStart(r, j)
+	if err != nil {
+		return err
+	}
+	if j.Phase == job.Complete {
+		return api.Errorf(api.BadState, "job %s has ended: %s", j.ID.On(r.view.Name()), j.Comment)
+	}
+	return h.connect(w, r, j.Attempt.Parts[0].Node, link.Open{Key: attemptKey(j), Terminal: t})
+}

@@ -1,0 +1,92 @@
+// Package sessions is the moms' standing connections: their reports go into the loop, and its orders go out to them.
+package sessions
+
+import (
+	"sync"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/identity"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+)
+
+// Thousands of moms may be given jobs at one moment. Reading all their scripts at once
+// would starve all else in the server and in etcd, the renewal of the leader's lease included.
+const payloadsAtOnce = 32
+
+// Sessions is each host's current session. Only the loop changes which that is, so it
+// agrees with the state machine about which connection an order is meant for.
+type Sessions struct {
+	loop     *loop.Loop
+	store    store.Reader
+	identity identity.Identity
+	log      zerolog.Logger
+	payloads *semaphore.Weighted
+
+	mu     sync.RWMutex
+	byHost map[string]*Session
+}
+
+// New has no session yet.
+func New(l *loop.Loop, db store.Reader, id identity.Identity, log zerolog.Logger) *Sessions {
+	return &Sessions{
+		loop: l, store: db, identity: id, log: log,
+		payloads: semaphore.NewWeighted(payloadsAtOnce), byHost: map[string]*Session{},
+	}
+}
+
+// Current is the host's session, or nil.
+func (s *Sessions) Current(host string) *Session {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.byHost[host]
+}
+
+func (s *Sessions) replace(sess *Session) {
+	s.Dismiss(sess.host)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byHost[sess.host] = sess
+}
+
+// remove reports whether the session was still its host's.
+func (s *Sessions) remove(sess *Session) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byHost[sess.host] != sess {
+		return false
+	}
+	delete(s.byHost, sess.host)
+	return true
+}
+
+// Dismiss ends the host's session once its waiting orders are written.
+func (s *Sessions) Dismiss(host string) {
+	if sess := s.Current(host); sess != nil {
+		s.remove(sess)
+		sess.close()
+	}
+}
+
+// DismissAll ends every session.
+func (s *Sessions) DismissAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, sess := range s.byHost {
+		sess.close()
+	}
+	clear(s.byHost)
+}
+
+// Send wakes the sessions only once they have all their orders, which then share a write.
+func (s *Sessions) Send(orders []state.Order) {
+	for _, o := range orders {
+		if sess := s.Current(o.Host); sess != nil {
+			sess.queue(o.Order)
+			defer sess.flush()
+		}
+	}
+}
