@@ -5,19 +5,15 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
-	"github.com/torsion-hpc/torsion/cmd/internal/maui"
 	"github.com/torsion-hpc/torsion/cmd/internal/node"
-	"github.com/torsion-hpc/torsion/cmd/internal/qmgr"
-	"github.com/torsion-hpc/torsion/cmd/internal/torque"
+	"github.com/torsion-hpc/torsion/cmd/internal/torsionnode"
 )
 
 func main() {
 	if node.IsSupervisor() {
 		os.Exit(node.Supervise())
 	}
-	commands := slices.Concat(torque.Commands(), qmgr.Commands(), maui.Commands(), node.Commands())
-	os.Exit(cli.Dispatch(commands, filepath.Base(os.Args[0]), os.Args[1:]))
+	os.Exit(cli.Dispatch(torsionnode.Commands(), filepath.Base(os.Args[0]), os.Args[1:]))
 }

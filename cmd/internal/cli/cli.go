@@ -79,11 +79,26 @@ func PrintJSON[T any](w io.Writer, value T) error {
 	return e.Encode(value)
 }
 
+func (cmd Command) newCall(args []string, stdout io.Writer) *Call {
+	flags := pflag.NewFlagSet(cmd.Name, pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.SortFlags = false
+	return &Call{Command: cmd, Args: args, Flags: flags, Stdout: bufio.NewWriterSize(stdout, 64<<10), Stderr: os.Stderr}
+}
+
+// DeclaredFlags are the command's. It declares them as it runs, so it is run as far as --help lets it.
+func (cmd Command) DeclaredFlags() (*pflag.FlagSet, error) {
+	c := cmd.newCall([]string{"--help"}, io.Discard)
+	err := cmd.Run(context.Background(), c)
+	if c.Report(err) != 0 || !c.Flags.Parsed() {
+		return nil, fmt.Errorf("%s does not answer --help", cmd.Name)
+	}
+	return c.Flags, nil
+}
+
 // Main runs the command and returns its exit status: an Exit's own, TORQUE's for a refusal, else 1.
 func (cmd Command) Main(args []string) int {
-	c := &Call{cmd, args, pflag.NewFlagSet(cmd.Name, pflag.ContinueOnError), bufio.NewWriterSize(os.Stdout, 64<<10), os.Stderr}
-	c.Flags.SetOutput(io.Discard)
-	c.Flags.SortFlags = false
+	c := cmd.newCall(args, os.Stdout)
 	err := cmd.Run(context.Background(), c)
 	if flushErr := c.Stdout.Flush(); err == nil {
 		err = flushErr

@@ -1,0 +1,83 @@
+// Command manual writes man pages and shell completions from the commands' own help and flags.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/torsion"
+	"github.com/torsion-hpc/torsion/cmd/internal/torsionnode"
+)
+
+func main() {
+	if len(os.Args) != 3 {
+		fmt.Fprintln(os.Stderr, "usage: manual SHARE VERSION")
+		os.Exit(2)
+	}
+	m := manual{share: os.Args[1], version: os.Args[2]}
+	if err := errors.Join(m.writeTorsion(), m.writeTorsionNode()); err != nil {
+		fmt.Fprintln(os.Stderr, "manual:", err)
+		os.Exit(1)
+	}
+}
+
+type manual struct{ share, version string }
+
+func (m manual) write(name, text string) error {
+	path := filepath.Join(m.share, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(text), 0o644)
+}
+
+func (m manual) writePage(p page) error { return m.write("man/man1/"+p.name+".1", p.roff(m.version)) }
+
+func (m manual) writeCompletions(name, bash, zsh, fish string) error {
+	return errors.Join(
+		m.write("bash-completion/completions/"+name, bash),
+		m.write("zsh/site-functions/_"+name, zsh),
+		m.write("fish/vendor_completions.d/"+name+".fish", fish),
+	)
+}
+
+func (m manual) writeTorsion() error {
+	root := torsion.Root()
+	root.InitDefaultCompletionCmd()
+	for _, p := range torsionPages(root) {
+		if err := m.writePage(p); err != nil {
+			return err
+		}
+	}
+	var bash, zsh, fish strings.Builder
+	if err := errors.Join(root.GenBashCompletionV2(&bash, true), root.GenZshCompletion(&zsh), root.GenFishCompletion(&fish, true)); err != nil {
+		return err
+	}
+	return m.writeCompletions(root.Name(), bash.String(), zsh.String(), fish.String())
+}
+
+// writeTorsionNode covers the commands that have a link.
+func (m manual) writeTorsionNode() error {
+	index := page{
+		name:    "torsion-node",
+		summary: "the batch commands, the mom and the job supervisor",
+		usage:   []string{"torsion-node COMMAND [arguments]"},
+	}
+	for _, c := range torsionnode.Commands() {
+		if c.Internal {
+			continue
+		}
+		p, err := nodePage(c)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(m.writePage(p), m.writeCompletions(p.name, p.bash(), p.zsh(), p.fish())); err != nil {
+			return err
+		}
+		index.commands = append(index.commands, entry{p.name, p.summary})
+	}
+	return m.writePage(index)
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestPagesAndCompletionsHaveTheFlags(t *testing.T) {
+	m := manual{share: t.TempDir(), version: "1"}
+	if err := errors.Join(m.writeTorsion(), m.writeTorsionNode()); err != nil {
+		t.Fatal(err)
+	}
+	for name, wants := range map[string][]string{
+		"man/man1/qsub.1":                     {`\&qsub \- Submit a job and print its id` + "\n", `\&\-N, \-\-name NAME` + "\n", `\&\-h, \-\-hold` + "\n"},
+		"man/man1/qsig.1":                     {`(default "TERM")`},
+		"man/man1/torsion-node.1":             {"\\&qstat\n"},
+		"man/man1/torsion.1":                  {".SH COMMANDS", `torsion\-plan(1)`},
+		"man/man1/torsion-plan.1":             {`\&\-\-forget hosts`, ".SH EXAMPLES\n.nf\n"},
+		"bash-completion/completions/qsub":    {" -l --resources "},
+		"bash-completion/completions/torsion": {"__start_torsion"},
+		"zsh/site-functions/_qdel":            {"--array[only these INDICES of an array]:value:_files"},
+		"fish/vendor_completions.d/qdel.fish": {" -s t -r\n", " -s p\n"},
+	} {
+		text, err := os.ReadFile(filepath.Join(m.share, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, want := range wants {
+			if !strings.Contains(string(text), want) {
+				t.Errorf("%s lacks %q", name, want)
+			}
+		}
+		if strings.Contains(string(text), "x11") {
+			t.Errorf("%s has an option that is only there to be refused", name)
+		}
+	}
+}
+
+func TestTextIsNoRequestToRoff(t *testing.T) {
+	got := paragraphs(".profile is read.\n\n  qx -n 'a\\b'\n")
+	if want := "\\&.profile is read.\n.PP\n.nf\n\\&  qx \\-n \\(aqa\\eb\\(aq\n.fi\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
