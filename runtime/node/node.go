@@ -7,18 +7,24 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/mom"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/pool"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/supervisor"
 )
 
 // The node starts copies of its own program with these as the first argument.
 // The program must then call Supervise or ExecLimited.
 const (
-	SupervisorCommand = mom.SupervisorCommand
-	LimitCommand      = supervisor.LimitCommand
+	SupervisorCommand = pool.SupervisorCommand
+	LimitCommand      = process.LimitCommand
 )
 
 // MomOptions is how a mom is started.
 type MomOptions = mom.Options
+
+// JobOptions is the part of MomOptions that each job is started with.
+type JobOptions = runfolder.JobOptions
 
 // RunMom is the mom, until the context ends. Jobs carry on without it.
 func RunMom(ctx context.Context, o MomOptions) error { return mom.Run(ctx, o) }
@@ -38,4 +44,4 @@ func Purge(ctx context.Context, state string) error { return mom.Purge(ctx, stat
 func Supervise() error { return supervisor.Serve() }
 
 // ExecLimited sets resource limits and becomes a job's program. It returns only if that fails.
-func ExecLimited(args []string) error { return supervisor.ExecLimited(args) }
+func ExecLimited(args []string) error { return process.ExecLimited(args) }

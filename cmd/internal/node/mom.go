@@ -51,19 +51,30 @@ func runMom(ctx context.Context, c *cli.Call) (err error) {
 	c.Flags.StringVar(&o.Socket, "socket", "", "relay users' commands from this socket")
 	c.Flags.StringVar(&o.JobsUnit, "jobs-unit", "", "run jobs below this systemd unit")
 	c.Flags.StringVar(&o.Bin, "bin", "/usr/local/bin", "the folder of the commands")
-	c.Flags.BoolVar(&o.Local, "local", false, "be a node of torsion local")
-	c.Flags.StringVar(&o.JobSocket, "job-socket", "", "with --local, the socket that commands use inside jobs")
+	local := c.Flags.Bool("local", false, "be a node of torsion local")
+	jobSocket := c.Flags.String("job-socket", "", "with --local, the socket that commands use inside jobs")
 	if o.State, err = parseState(c); err != nil {
 		return err
 	}
 	if o.Name == "" || len(o.Servers) == 0 {
 		return c.Misuse("--name and --server are needed")
 	}
+	if *local {
+		setLocalOptions(&o, *jobSocket)
+	}
 	o.Log = zerolog.New(c.Stderr).With().Timestamp().Logger()
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // TORQUE's administrators send it to reload
 	return node.RunMom(ctx, o)
+}
+
+// setLocalOptions is all that sets a mom of torsion local apart. It shares a host where nothing is installed with
+// the other moms, perhaps under a site's configuration and as an account that cannot log in.
+func setLocalOptions(o *node.MomOptions, socket string) {
+	o.ShareCores = true
+	o.TmpDirInState = true
+	o.Jobs = node.JobOptions{AddBinToPath: true, Socket: socket, HomeOptional: true, ReplaceNologin: true, SkipMissingHooks: true}
 }
 
 func printKey(_ context.Context, c *cli.Call) error {

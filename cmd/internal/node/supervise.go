@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"unicode"
 
 	"github.com/torsion-hpc/torsion/runtime/node"
 )
@@ -17,8 +16,6 @@ func IsSupervisor() bool {
 
 // Supervise runs a supervisor, and returns its exit status.
 func Supervise() int {
-	// Only the regular expressions of other commands look at these.
-	unicode.Categories, unicode.CategoryAliases, unicode.Scripts = nil, nil, nil
 	if err := node.Supervise(); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", node.SupervisorCommand, err)
 		return 1

@@ -23,7 +23,7 @@ const (
 	StdinTaken
 	StdoutTaken
 	StderrTaken
-	// Again asks for the input that has not been taken. The hub drops what the process has no room for.
+	// Again asks for the input that has not been taken. Only a supervisor of the first release sends it.
 	Again
 	// Resize has the terminal's rows in the number's upper 16 bits of 32, and its columns in the lower.
 	Resize

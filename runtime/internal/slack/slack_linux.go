@@ -15,13 +15,16 @@ func Allow(slack time.Duration) {
 	_, _, _ = syscall.AllThreadsSyscall(syscall.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(slack), 0) // a build with cgo does without
 }
 
-// Punctually calls start so that the process it starts does not inherit the slack.
-func Punctually(start func()) {
+// Suspend gives the calling goroutine's thread the usual slack, so that a process which it starts does not inherit more.
+func Suspend() (resume func()) {
 	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	if own, err := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0); err == nil {
-		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(usualSlack), 0, 0, 0) // any value is accepted
-		defer func() { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(own), 0, 0, 0) }()
+	own, err := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
+	if err != nil {
+		return runtime.UnlockOSThread
 	}
-	start()
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(usualSlack), 0, 0, 0) // any value is accepted
+	return func() {
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(own), 0, 0, 0)
+		runtime.UnlockOSThread()
+	}
 }

@@ -115,7 +115,7 @@ func (g Group) Remove() error {
 	return failed
 }
 
-// write bypasses os.File, which would register each of these files with the poller.
+// write bypasses os.File, whose poller would wait for ever after the kernel has answered EAGAIN.
 func write(dir, name, text string) error {
 	if dir == "" {
 		return errors.New("no controller for " + name)
@@ -135,13 +135,11 @@ func write(dir, name, text string) error {
 }
 
 // read is empty for a file that this kernel or group does not have.
-func read(dir, name string) []byte { return readInto(nil, dir, name) }
-
-func readInto(buffer []byte, dir, name string) []byte {
+func read(dir, name string) []byte {
 	if dir == "" {
 		return nil
 	}
-	return proc.Append(buffer, dir+"/"+name)
+	return proc.ReadFile(filepath.Join(dir, name))
 }
 
 func number(dir, name string) int64 {

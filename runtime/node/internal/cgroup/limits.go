@@ -81,12 +81,11 @@ func (g Group) CPU() time.Duration {
 
 // Mem is the bytes in use now, not counting files that are merely cached.
 func (g Group) Mem() int64 {
-	buffer := make([]byte, 0, 2048)
 	if g.Unified != "" {
-		stat := readInto(buffer, g.Unified, "memory.stat")
+		stat := read(g.Unified, "memory.stat")
 		return proc.Field(stat, "anon") + max(proc.Field(stat, "shmem"), proc.Field(stat, "file_mapped"))
 	}
-	stat := readInto(buffer, g.Legacy["memory"], "memory.stat")
+	stat := read(g.Legacy["memory"], "memory.stat")
 	return proc.Field(stat, "rss") + max(proc.Field(stat, "shmem"), proc.Field(stat, "mapped_file"))
 }
 

@@ -5,6 +5,8 @@ import (
 	"net"
 	"os"
 	"slices"
+	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,94 +16,88 @@ import (
 
 // End joins one process to its caller.
 type End struct {
-	hub   *Hub
-	id    ID
-	place int32
-	line
-	input  input
-	output [2]output
+	hub *Hub
+	id  ID
+	// changed is signalled when output is taken, and when the end is forgotten.
+	changed sync.Cond
+	input   input
+	outputs []*output
 
-	exited, forgotten bool
-	status            byte
-}
+	// These are about the current connection, if there is one.
+	conn            *net.UnixConn
+	unansweredPings int
+	toldExit        bool
 
-// line is what an end knows of its current connection.
-type line struct {
-	conn descriptor
-	// head holds the first headLength bytes of a head. After a whole one, coming is what is still to come of its data.
-	head       [frame.HeadSize]byte
-	headLength uint8
-	coming     frame.Head
-	unanswered uint8 // pings
-	toldExit   bool
+	exited bool
+	status byte
+	// forgotten is set once the caller has had the status, and dropped once the end is closed as well.
+	forgotten, dropped bool
 }
 
 // Open makes an end with copies of the files, which cease to block. The process's input goes into stdin, a pipe
 // or a terminal, and its output comes out of the others, which are pipes. stderr may be nil.
 func (h *Hub) Open(id ID, stdin, stdout, stderr *os.File) (*End, error) {
+	var copies []*os.File
+	for _, original := range []*os.File{stdin, stdout, stderr} {
+		if original == nil {
+			break
+		}
+		f, err := duplicate(original)
+		if err != nil {
+			for _, f := range copies {
+				f.Close()
+			}
+			return nil, err
+		}
+		copies = append(copies, f)
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	e := &End{hub: h, id: id, line: line{conn: none}, output: [2]output{{kind: frame.Stdout}, {kind: frame.Stderr, pipe: none}}}
-	if !slices.Contains(h.ends, nil) {
-		h.ends = append(h.ends, nil)
-	}
-	e.place = int32(slices.Index(h.ends, nil))
-	h.ends[e.place] = e
-	var errs [3]error
-	e.input.file, errs[0] = h.adopt(e, stdin)
-	e.output[0].pipe, errs[1] = h.adopt(e, stdout)
-	if stderr != nil {
-		e.output[1].pipe, errs[2] = h.adopt(e, stderr)
-	}
-	if err := errors.Join(errs[:]...); err != nil {
-		e.drop()
-		return nil, err
+	e := &End{hub: h, id: id, input: input{file: copies[0]}}
+	e.changed.L = &h.mu
+	h.ends[e] = true
+	for i, pipe := range copies[1:] {
+		o := &output{pipe: pipe, kind: frame.Stdout + frame.Kind(i)}
+		e.outputs = append(e.outputs, o)
+		go e.pump(o)
 	}
 	return e, nil
 }
 
-// Carry takes conn over, in place of any earlier connection.
-func (e *End) Carry(conn *net.UnixConn) {
-	defer conn.Close()
-	e.hub.mu.Lock()
-	defer e.hub.mu.Unlock()
-	if e.hangUp(); e.forgotten {
-		return
+// duplicate gives a copy that Go's poller waits for, so that it takes deadlines.
+func duplicate(f *os.File) (*os.File, error) {
+	var copied int
+	var err error
+	closed := control(f, func(fd int) { copied, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) })
+	if closed != nil || err != nil {
+		return nil, errors.Join(closed, err)
 	}
-	fd, err := e.hub.adopt(e, conn)
-	if err != nil {
-		return // the caller tries again
+	if err := unix.SetNonblock(copied, true); err != nil {
+		unix.Close(copied)
+		return nil, err
 	}
-	e.line = line{conn: fd}
-	e.watch(fd, unix.EPOLLIN)
-	e.say(frame.Head{Kind: frame.StdinTaken, Number: e.input.taken})
-	for i := range e.output {
-		o := &e.output[i]
-		o.sent = o.taken
-		e.offer(o)
-	}
-	e.conclude()
+	return os.NewFile(uintptr(copied), f.Name()), nil
 }
 
-// Refuse tells a caller why its task did not start, and hangs up.
-func Refuse(conn net.Conn, status byte, reason string) {
-	defer conn.Close()
-	reason = reason[:min(len(reason), frame.MaxData)]
-	head := frame.Head{Kind: frame.Exit, Number: uint64(status), Size: uint32(len(reason))}
-	_ = conn.SetWriteDeadline(time.Now().Add(time.Second))   // the write reports a closed connection
-	_, _ = conn.Write(append(head.AppendTo(nil), reason...)) // a caller that does not hear it asks again
+// control lends out a descriptor. It fails if the file is closed.
+func control(f syscall.Conn, use func(fd int)) error {
+	raw, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	return raw.Control(func(fd uintptr) { use(int(fd)) })
 }
 
 // Exit marks the end of the process. What is in its pipes by now is still sent, but a daemon that holds them is not waited for.
 func (e *End) Exit(status byte) {
 	e.hub.mu.Lock()
 	defer e.hub.mu.Unlock()
-	e.exited, e.status = true, status
-	for i := range e.output {
-		e.output[i].markEnd()
-		e.offer(&e.output[i])
+	e.exited = true
+	e.status = status
+	for _, o := range e.outputs {
+		o.markEnd()
 	}
-	e.conclude()
+	e.tellExit()
 }
 
 // ExitAfterOutput is Exit once nobody has the process's pipes open, or else after the limit. It returns at once.
@@ -118,17 +114,7 @@ func (e *End) ExitAfterOutput(status byte, limit time.Duration) {
 func (e *End) hasWriter() bool {
 	e.hub.mu.Lock()
 	defer e.hub.mu.Unlock()
-	for _, o := range e.output {
-		if o.pipe == none {
-			continue
-		}
-		state := []unix.PollFd{{Fd: int32(o.pipe)}}
-		_, _ = unix.Poll(state, 0) // after a failure the caller looks again
-		if state[0].Revents&unix.POLLHUP == 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(e.outputs, (*output).hasWriter)
 }
 
 // Wait returns once the caller has had the exit status, or the end is closed.
@@ -136,7 +122,7 @@ func (e *End) Wait() {
 	e.hub.mu.Lock()
 	defer e.hub.mu.Unlock()
 	for !e.forgotten {
-		e.hub.forgot.Wait()
+		e.changed.Wait()
 	}
 }
 
@@ -148,115 +134,29 @@ func (e *End) Close() {
 }
 
 func (e *End) drop() {
-	e.hub.release(&e.output[0].pipe)
-	e.hub.release(&e.output[1].pipe)
+	e.dropped = true
+	for _, o := range e.outputs {
+		_ = o.pipe.SetReadDeadline(time.Unix(1, 0)) // its pump then closes it, unless it has already
+	}
 	e.forget()
 }
 
 // forget leaves open only the pipes that a daemon may still write to.
 func (e *End) forget() {
 	e.hangUp()
-	e.hub.release(&e.input.file)
+	e.input.file.Close()
 	e.forgotten = true
-	e.vacate()
-	e.hub.forgot.Broadcast()
+	e.leaveHubIfDone()
+	e.changed.Broadcast()
 }
 
-func (e *End) known() bool { return e != nil && !e.forgotten }
-
-// vacate gives up the end's place once it has no file left.
-func (e *End) vacate() {
-	if e.forgotten && e.output[0].pipe == none && e.output[1].pipe == none && e.hub.ends[e.place] == e {
-		e.hub.ends[e.place] = nil
+func (e *End) leaveHubIfDone() {
+	if e.forgotten && !slices.ContainsFunc(e.outputs, func(o *output) bool { return !o.closed }) {
+		delete(e.hub.ends, e)
 	}
 }
 
-func (e *End) hangUp() { e.hub.release(&e.conn) }
-
-// ready attends to one of the end's files. It may be called for one that is not ready after all.
-func (e *End) ready(fd descriptor) {
-	switch fd {
-	case e.conn:
-		e.hear()
-	case e.input.file:
-		e.say(frame.Head{Kind: frame.Again})
-	case e.output[0].pipe:
-		e.offer(&e.output[0])
-	case e.output[1].pipe:
-		e.offer(&e.output[1])
-	}
-	e.conclude()
-	e.vacate()
-}
-
-// say hangs up rather than wait. A socket holds several times what may be on its way, so a full one has no reader.
-func (e *End) say(h frame.Head) {
-	if e.conn == none {
-		return
-	}
-	// A caller that has gone may have left a goodbye, which hear must still reach.
-	if n, err := unix.Write(int(e.conn), h.AppendTo(e.hub.wire[:0])); n != frame.HeadSize && !errors.Is(err, unix.EPIPE) {
-		e.hangUp()
-	}
-}
-
-func (e *End) ping() {
-	if e.unanswered++; time.Duration(e.unanswered)*frame.PingEvery > frame.Silence {
-		e.hangUp()
-	}
-	e.say(frame.Head{Kind: frame.StdinTaken, Number: e.input.taken})
-}
-
-func (e *End) delivered() bool { return e.exited && e.output[0].over() && e.output[1].over() }
-
-func (e *End) conclude() {
-	if e.delivered() && !e.toldExit {
-		e.toldExit = true
-		e.say(frame.Head{Kind: frame.Exit, Number: uint64(e.status)})
-	}
-}
-
-// hear reads once, so that no caller can keep the others waiting.
-func (e *End) hear() {
-	n, err := unix.Read(int(e.conn), e.hub.buffer[:])
-	if n <= 0 {
-		if !errors.Is(err, unix.EAGAIN) {
-			e.hangUp()
-		}
-		return
-	}
-	e.unanswered = 0
-	taken := e.input.taken
-	for wire := e.hub.buffer[:n]; len(wire) > 0 && e.conn != none; wire = wire[n:] {
-		if c := &e.coming; c.Size > 0 {
-			if n = min(len(wire), int(c.Size)); c.Kind == frame.Stdin {
-				e.feed(c.Number, wire[:n])
-			}
-			c.Number, c.Size = c.Number+uint64(n), c.Size-uint32(n)
-			continue
-		}
-		n = copy(e.head[e.headLength:], wire)
-		if e.headLength += uint8(n); e.headLength == frame.HeadSize {
-			e.coming, e.headLength = frame.ParseHead(e.head), 0
-			e.obey(e.coming)
-		}
-	}
-	if e.input.taken != taken {
-		e.say(frame.Head{Kind: frame.StdinTaken, Number: e.input.taken})
-	}
-}
-
-func (e *End) obey(h frame.Head) {
-	switch {
-	case h.Size > frame.MaxData:
-		e.hangUp()
-	case h.Kind == frame.Stdin && h.Size == 0 && h.Number == e.input.taken:
-		e.hub.release(&e.input.file)
-	case h.Kind == frame.StdoutTaken || h.Kind == frame.StderrTaken:
-		e.confirm(&e.output[h.Kind-frame.StdoutTaken], h.Number)
-	case h.Kind == frame.Resize:
-		e.input.resize(uint16(h.Number>>16), uint16(h.Number))
-	case h.Kind == frame.Goodbye && e.delivered():
-		e.forget()
-	}
+// delivered reports whether the process has ended, and the caller has all its output.
+func (e *End) delivered() bool {
+	return e.exited && !slices.ContainsFunc(e.outputs, func(o *output) bool { return !o.delivered() })
 }

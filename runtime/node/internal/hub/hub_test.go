@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,7 +29,7 @@ func must[T any](value T, err error) T {
 }
 
 func newHub(t testing.TB) *Hub {
-	h := must(New())
+	h := New()
 	t.Cleanup(h.Close)
 	return h
 }
@@ -208,7 +207,7 @@ func TestDaemonIsNotWaitedForAndMayGoOnWriting(t *testing.T) {
 	files[2].Close()
 	for open := true; open; time.Sleep(time.Millisecond) {
 		h.mu.Lock()
-		open = slices.Contains(h.ends, e)
+		open = h.ends[e]
 		h.mu.Unlock()
 	}
 }
@@ -253,7 +252,7 @@ func TestRefusedCallerIsToldWhy(t *testing.T) {
 }
 
 func TestCloseLeavesNoFileOpen(t *testing.T) {
-	h := must(New())
+	h := New()
 	e, files := open(t, h, 1)
 	conn := connect(e)
 	defer conn.Close()
@@ -268,26 +267,5 @@ func TestCloseLeavesNoFileOpen(t *testing.T) {
 	}
 	if !errors.Is(err, unix.EPIPE) {
 		t.Errorf("writing gives %v", err)
-	}
-}
-
-type signal chan struct{}
-
-func (s signal) Write(p []byte) (int, error) {
-	s <- struct{}{}
-	return len(p), nil
-}
-
-func TestStreamMakesNoGarbage(t *testing.T) {
-	e, c, echoed := start(t, newHub(t), 1, "exec cat"), channel.New(), make(signal)
-	go func() {
-		_, _ = channel.Client{Stdout: echoed, Dial: func(context.Context) (net.Conn, error) { return connect(e), nil }}.Run(t.Context(), c)
-	}()
-	data := make([]byte, 1000)
-	if n := testing.AllocsPerRun(1000, func() {
-		must(c.Write(data))
-		<-echoed
-	}); n != 0 {
-		t.Errorf("%v allocations for each echo", n)
 	}
 }

@@ -2,6 +2,8 @@ package hub
 
 import (
 	"errors"
+	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -10,100 +12,155 @@ import (
 
 // input is a process's standard input.
 type input struct {
-	file  descriptor
+	file  *os.File
 	taken uint64
+	// pending follows the bytes that are taken. While there is any, a goroutine is writing it.
+	pending []byte
+	ended   bool
 }
 
-// feed passes on what is new of the data and fits. When there is room again, the caller is asked for the rest.
-func (e *End) feed(offset uint64, data []byte) {
+// acceptInput takes what is new of the data. No data at the right offset is the end of the input.
+func (e *End) acceptInput(offset uint64, data []byte) {
 	in := &e.input
-	if data = frame.From(in.taken, offset, data); len(data) == 0 {
+	received := in.taken + uint64(len(in.pending))
+	idle := len(in.pending) == 0
+	if len(data) == 0 && offset == received {
+		in.ended = true
+		if idle {
+			in.file.Close()
+		}
 		return
 	}
-	n, err := unix.Write(int(in.file), data)
-	if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
-		n = len(data) // a process need not read its input
+	data = frame.From(received, offset, data)
+	if len(in.pending)+len(data) > frame.MaxData {
+		e.hangUp() // no caller may be so far ahead
+		return
 	}
-	if in.taken += uint64(max(n, 0)); n < len(data) {
-		e.watch(in.file, unix.EPOLLOUT|unix.EPOLLONESHOT)
+	in.pending = append(in.pending, data...)
+	if idle && len(data) > 0 {
+		go e.writeInput()
+	}
+}
+
+func (e *End) writeInput() {
+	in := &e.input
+	e.hub.mu.Lock()
+	defer e.hub.mu.Unlock()
+	for len(in.pending) > 0 {
+		data := in.pending
+		e.hub.mu.Unlock()
+		_, _ = in.file.Write(data) // a process need not read its input
+		e.hub.mu.Lock()
+		in.taken += uint64(len(data))
+		in.pending = slices.Delete(in.pending, 0, len(data))
+		e.tellInputTaken()
+	}
+	if in.ended {
+		in.file.Close()
 	}
 }
 
 // Resize gives the end's terminal a size.
 func (e *End) Resize(rows, columns uint16) {
-	e.hub.mu.Lock()
-	defer e.hub.mu.Unlock()
-	e.input.resize(rows, columns)
+	_ = control(e.input.file, func(fd int) { // it may be closed
+		_ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: columns}) // it may be no terminal
+	})
 }
 
-func (in *input) resize(rows, columns uint16) {
-	_ = unix.IoctlSetWinsize(int(in.file), unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: columns}) // it may be no terminal
-}
-
-// output is a process's standard output or error. The first byte in its pipe is the first that the caller has not taken.
+// output is a process's standard output or error.
 type output struct {
-	pipe        descriptor
-	kind        frame.Kind
-	ended       bool
-	taken, sent uint64
-	end         uint64 // if ended
+	pipe  *os.File
+	kind  frame.Kind
+	taken uint64
+	// pending follows the bytes that the caller has taken. It has left the pipe, and is sent on each connection.
+	pending, buffer []byte
+	// Once ended is set, left is how much of what is in the pipe is still for the caller. The rest is discarded.
+	ended  bool
+	left   int
+	closed bool
+}
+
+func (o *output) inPipe() (n int) {
+	_ = control(o.pipe, func(fd int) { n, _ = unix.IoctlGetInt(fd, unix.TIOCINQ) }) // a pipe that is closed was empty
+	return n
 }
 
 func (o *output) markEnd() {
-	left, _ := unix.IoctlGetInt(int(o.pipe), unix.TIOCINQ) // a pipe that is closed was empty
-	o.ended, o.end = true, o.taken+uint64(left)
+	o.ended = true
+	o.left = o.inPipe()
 }
 
-func (o *output) over() bool { return o.pipe == none || o.ended && o.taken >= o.end }
+func (o *output) delivered() bool { return len(o.pending) == 0 && (o.closed || o.ended && o.left == 0) }
 
-// confirm takes out of the pipe what the caller has, which may have come by an earlier connection.
-func (e *End) confirm(o *output, taken uint64) {
-	if taken > o.taken && !o.over() {
-		n, _ := move(o.pipe, e.hub.null, int(min(taken-o.taken, frame.MaxData)))
-		o.taken += uint64(n)
-		e.offer(o)
-	}
+func (o *output) hasWriter() (has bool) {
+	_ = control(o.pipe, func(fd int) { // a pipe that is closed had none
+		state := []unix.PollFd{{Fd: int32(fd)}}
+		_, _ = unix.Poll(state, 0) // after a failure the caller looks again
+		has = state[0].Revents&unix.POLLHUP == 0
+	})
+	return has
 }
 
-// offer sends the start of what is in the pipe, unless some is on its way. An empty pipe is watched.
-func (e *End) offer(o *output) {
-	var n int
-	var err error
-	switch {
-	case o.pipe == none:
-		return
-	case o.over():
-		n, err = move(o.pipe, e.hub.null, frame.MaxData) // so that a daemon does not die of writing
-	case e.conn == none || o.sent > o.taken:
-		return
-	default:
-		if n, err = e.send(o); n > 0 {
-			return
-		}
+// pump passes on what comes out of the pipe, until it has no writer or the end is dropped.
+func (e *End) pump(o *output) {
+	raw, err := o.pipe.SyscallConn()
+	for more := true; more && err == nil; {
+		err = raw.Read(func(fd uintptr) bool {
+			n, err := e.forward(o, int(fd))
+			more = n > 0 || errors.Is(err, unix.EINTR)
+			return !errors.Is(err, unix.EAGAIN)
+		})
 	}
-	if n == 0 && err == nil {
-		e.hub.release(&o.pipe)
-	} else {
-		e.watch(o.pipe, unix.EPOLLIN|unix.EPOLLONESHOT)
-	}
+	o.pipe.Close()
+	e.hub.mu.Lock()
+	defer e.hub.mu.Unlock()
+	o.closed = true
+	e.tellExit()
+	e.leaveHubIfDone()
 }
 
-// send returns neither bytes nor an error once the pipe is empty and has no writer.
-func (e *End) send(o *output) (int, error) {
-	most, scratch := uint64(frame.MaxData), e.hub.scratch
-	if o.ended {
-		most = min(most, o.end-o.taken)
+// forward waits until the caller has the last piece, then reads and sends another. It reads
+// under the lock, so that markEnd finds each byte either in the pipe or counted.
+func (e *End) forward(o *output, fd int) (int, error) {
+	e.hub.mu.Lock()
+	defer e.hub.mu.Unlock()
+	for len(o.pending) > 0 && !e.dropped {
+		e.changed.Wait()
 	}
-	copied, err := unix.Tee(int(o.pipe), scratch[1], int(most), unix.SPLICE_F_NONBLOCK)
-	if copied <= 0 {
+	if e.dropped {
+		return 0, os.ErrClosed
+	}
+	// Most tasks write little, and never need a large buffer.
+	size := min(max(o.inPipe(), 1), frame.MaxData)
+	o.buffer = slices.Grow(o.buffer[:0], size)
+	n, err := unix.Read(fd, o.buffer[:size])
+	if n <= 0 {
 		return 0, err
 	}
-	n := int(copied)
-	o.sent = o.taken + uint64(n)
-	e.say(frame.Head{Kind: o.kind, Number: o.taken, Size: uint32(n)})
-	if moved, _ := move(descriptor(scratch[0]), e.conn, n); moved < n {
-		e.hangUp()
-		_, _ = move(descriptor(scratch[0]), e.hub.null, n) // the next stream must find it empty
+	wanted := n
+	if o.ended {
+		wanted = min(n, o.left) // a daemon must not die of writing, but nobody waits for it
+		o.left -= wanted
 	}
+	o.pending = o.buffer[:wanted]
+	e.sendPending(o)
 	return n, nil
+}
+
+func (e *End) sendPending(o *output) {
+	if len(o.pending) > 0 {
+		e.send(o.kind, o.taken, o.pending)
+	}
+}
+
+// confirm drops what the caller has, which may have come by an earlier connection.
+func (e *End) confirm(o *output, taken uint64) {
+	if taken <= o.taken {
+		return
+	}
+	n := min(taken-o.taken, uint64(len(o.pending)))
+	o.taken += n
+	o.pending = o.pending[n:]
+	e.changed.Broadcast()
+	e.tellExit()
 }

@@ -22,8 +22,7 @@ type containment struct {
 	// home is the cgroup of the supervisors; without one they stay in the mom's.
 	home cgroup.Group
 	// why there is no tree
-	why   error
-	local bool
+	why error
 }
 
 // probing lets one goroutine at a time use the probe's cgroup.
@@ -32,7 +31,6 @@ var probing sync.Mutex
 func (m *mom) contain() (c containment, err error) {
 	probing.Lock()
 	defer probing.Unlock()
-	c.local = m.Local
 	var base cgroup.Group
 	if m.JobsUnit == "" {
 		base, c.why = cgroup.Of(os.Getpid())
@@ -93,7 +91,7 @@ func (m *mom) confine(o *runfolder.Order, node *spec.Node) {
 	if node == nil {
 		return
 	}
-	if o.Cgroups.Cpuset && !m.Local && !o.Job.Exclusive {
+	if o.Cgroups.Cpuset && !m.ShareCores && !o.Job.Exclusive {
 		if cpus := o.Cgroups.CPUs(); int(node.NP) <= len(cpus) {
 			o.Cores = cpus
 		}
@@ -108,14 +106,14 @@ func (m *mom) confine(o *runfolder.Order, node *spec.Node) {
 }
 
 // unenforced is for torsion status.
-func (c containment) unenforced() (list []string) {
+func (c containment) unenforced(shareCores bool) (list []string) {
 	if c.tree.Base.IsZero() {
 		return []string{fmt.Sprintf("no cgroups (%v): memory is polled, cores are not pinned and GPUs are not fenced", c.why)}
 	}
 	if !c.tree.Memory {
 		list = append(list, "no memory controller: memory is polled")
 	}
-	if !c.tree.Cpuset && !c.local {
+	if !c.tree.Cpuset && !shareCores {
 		list = append(list, "no cpuset controller: cores are not pinned")
 	}
 	if !c.tree.Devices {

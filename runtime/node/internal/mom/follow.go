@@ -15,7 +15,7 @@ func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 	seenAlive := handed != nil
 	if handed != nil {
 		if end, ok := m.watch(r, handed, nil); ok {
-			go m.pool.reclaim(handed, seriesOf(r.order.Job))
+			go m.pool.Reclaim(handed, r.order.Job)
 			return end
 		}
 		handed.Close()
@@ -28,7 +28,8 @@ func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 		if c, err := r.folder.Dial(first); err == nil {
 			seenAlive = seenAlive || successors == 0
 			end, ok := m.watch(r, c, c)
-			if c.Close(); ok {
+			c.Close()
+			if ok {
 				return end
 			}
 		}
@@ -41,7 +42,7 @@ func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 				return m.lost(r)
 			}
 			successors++
-			if end, ok := m.succeed(r, seenAlive); ok {
+			if end, ok := m.finishLost(r, seenAlive); ok {
 				return end
 			}
 		}

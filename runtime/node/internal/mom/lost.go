@@ -13,9 +13,9 @@ import (
 // maxSuccessors bounds the supervisors that one mom starts for an attempt whose own has died.
 const maxSuccessors = 3
 
-// succeed has another supervisor end what a dead one left and run the epilogues, so that they too outlive the mom.
+// finishLost has another supervisor end what a dead one left and run the epilogues, so that they too outlive the mom.
 // justDied says that this mom has seen the dead one alive. ok is false if the successor reported no end.
-func (m *mom) succeed(r *run, justDied bool) (end link.Progress, ok bool) {
+func (m *mom) finishLost(r *run, justDied bool) (end link.Progress, ok bool) {
 	m.Log.Warn().Stringer("job", r.key.Job).Int("attempt", r.key.Attempt).Msg("the supervisor is gone and left no exit status")
 	c, err := m.startSuccessor(r, justDied)
 	if err != nil {
@@ -27,7 +27,7 @@ func (m *mom) succeed(r *run, justDied bool) (end link.Progress, ok bool) {
 }
 
 func (m *mom) startSuccessor(r *run, justDied bool) (*link.Conn, error) {
-	c, err := m.pool.spawn()
+	c, err := m.pool.Spawn()
 	if err != nil {
 		return nil, err
 	}

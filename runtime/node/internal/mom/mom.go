@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -25,8 +24,13 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 	"github.com/torsion-hpc/torsion/runtime/internal/socket"
-	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/delivery"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/health"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/pastjobs"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/pool"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/uplink"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // What is in the state folder, beside the credentials.
@@ -34,16 +38,12 @@ const (
 	runsDir   = "runs"
 	keptDir   = "kept" // run folders whose output was not delivered
 	checksDir = "checks"
-	ledgerDir = "ledger"
-	tmpDir    = "tmp" // of a local cluster's jobs
+	tmpDir    = "tmp" // with TmpDirInState
 	bashEnv   = "path.sh"
 )
 
-const (
-	quietSpell = 5 * time.Second
-	// timerSlack is inherited by the supervisors.
-	timerSlack = 3 * time.Millisecond
-)
+// timerSlack is inherited by the supervisors.
+const timerSlack = 3 * time.Millisecond
 
 // Options is how a mom is started.
 type Options struct {
@@ -56,27 +56,25 @@ type Options struct {
 	JobsUnit string
 	// Bin is the folder of the commands.
 	Bin string
-	// Local is a mom of torsion local, whose jobs reach the server at JobSocket.
-	Local     bool
-	JobSocket string
-	Log       zerolog.Logger
+	// ShareCores leaves jobs unpinned, for a host that has other moms or other work.
+	ShareCores bool
+	// TmpDirInState puts the jobs' TMPDIRs in the state folder, whatever the configuration says.
+	TmpDirInState bool
+	Jobs          runfolder.JobOptions
+	Log           zerolog.Logger
 }
 
 type mom struct {
 	Options
-	spool  string
-	users  account.Directory
-	dialer dialer
-	pool   pool
-	spares shelf[runfolder.Folder]
-	health health
-	ledger ledger
-	// couriers keep their connections from the start of a short job to its end.
-	couriers shelf[*courier]
+	spool    string
+	users    account.Directory
+	dialer   *uplink.Dialer
+	pool     pool.Pool
+	health   health.Monitor
+	files    delivery.Service
+	pastJobs *pastjobs.Record
 	// wake tells the session that there is something to report.
 	wake chan struct{}
-	// shrink gives the jobs back the memory that a busy spell took.
-	shrink *time.Timer
 
 	mu     sync.Mutex
 	host   containment
@@ -87,23 +85,41 @@ type mom struct {
 	dirty  map[*run]bool // those with progress to report
 }
 
+func newMom(o Options) *mom {
+	m := &mom{
+		Options: o,
+		dialer:  uplink.New(o.Servers, o.State),
+		wake:    make(chan struct{}, 1),
+		runs:    map[runfolder.Folder]*run{},
+		dirty:   map[*run]bool{},
+	}
+	m.pool.Place = m.placeSupervisor
+	m.health = health.Monitor{Node: o.Name, Dir: m.path(checksDir), SkipMissing: o.Jobs.SkipMissingHooks, Changed: m.wakeReporter, Log: o.Log}
+	m.files = delivery.Service{
+		Node:          o.Name,
+		Usecp:         func() []spec.Usecp { return m.settings().Usecp },
+		Connect:       m.connectForFiles,
+		ServerUpSince: m.inReachSince,
+		Log:           o.Log,
+	}
+	return m
+}
+
 // Run is the mom, until the context ends. Jobs carry on without it.
 func Run(ctx context.Context, o Options) (err error) {
 	if o.State, err = filepath.Abs(o.State); err != nil {
 		return err
 	}
-	m := &mom{Options: o, wake: make(chan struct{}, 1), runs: map[runfolder.Folder]*run{}, dirty: map[*run]bool{}}
 	slack.Allow(timerSlack)
-	proc.ShunHugePages()
-	m.ledger.dir = m.path(ledgerDir)
-	m.shrink = time.AfterFunc(quietSpell, debug.FreeOSMemory)
-	m.dialer = dialer{servers: o.Servers, state: o.State}
-	m.pool.join, m.health.changed = m.placeSupervisor, m.poke
+	m := newMom(o)
 	lock, err := m.openState()
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
+	if m.pastJobs, err = pastjobs.Open(o.State); err != nil {
+		return err
+	}
 	if m.host, err = m.contain(); err != nil {
 		return err
 	}
@@ -118,9 +134,9 @@ func Run(ctx context.Context, o Options) (err error) {
 		defer l.Close()
 		go m.relay(ctx, l)
 	}
-	go m.tend(ctx)
-	defer m.health.stop()
-	defer m.pool.close()
+	go m.housekeeping(ctx)
+	defer m.health.Stop()
+	defer m.pool.Close()
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // there may be no systemd
 	m.keepSession(ctx)
 	return nil
@@ -129,7 +145,7 @@ func Run(ctx context.Context, o Options) (err error) {
 // openState makes the state folder this mom's alone.
 func (m *mom) openState() (lock *os.File, err error) {
 	unix.Umask(0o022)
-	for dir, mode := range map[string]fs.FileMode{runsDir: 0o711, keptDir: 0o700, checksDir: 0o700, ledgerDir: 0o700, tmpDir: 0o755} {
+	for dir, mode := range map[string]fs.FileMode{runsDir: 0o711, keptDir: 0o700, checksDir: 0o700, tmpDir: 0o755} {
 		err = errors.Join(err, os.MkdirAll(m.State, 0o755), os.MkdirAll(m.path(dir), mode))
 	}
 	if err != nil {
@@ -148,7 +164,8 @@ func (m *mom) openState() (lock *os.File, err error) {
 		name = []byte(rand.Text())
 		err = durable.WriteFile(m.path("spool"), name, 0o600)
 	}
-	if m.spool = string(name); err == nil && m.Local {
+	m.spool = string(name)
+	if err == nil && m.Jobs.AddBinToPath {
 		line := fmt.Sprintf(`case ":$PATH:" in *:%s:*) ;; *) PATH=%[1]s:$PATH ;; esac`+"\n", shellquote.Join(m.Bin))
 		err = os.WriteFile(m.path(bashEnv), []byte(line), 0o644)
 	}
@@ -157,15 +174,15 @@ func (m *mom) openState() (lock *os.File, err error) {
 
 func (m *mom) path(name string) string { return filepath.Join(m.State, name) }
 
-func (m *mom) poke() {
+func (m *mom) wakeReporter() {
 	select {
 	case m.wake <- struct{}{}:
 	default:
 	}
 }
 
-// tend feeds systemd's watchdog, unless the mom is stuck, and removes what has expired.
-func (m *mom) tend(ctx context.Context) {
+// housekeeping feeds systemd's watchdog, unless the mom is stuck, and removes what has expired.
+func (m *mom) housekeeping(ctx context.Context) {
 	every, _ := daemon.SdWatchdogEnabled(false)
 	if every == 0 {
 		every = time.Hour

@@ -27,7 +27,7 @@ func (m *mom) obey(ctx context.Context, o link.Order, lease link.Lease) {
 		go m.open(ctx, *o.Open)
 	case o.Credentials != nil:
 		go func() {
-			if err := m.dialer.renew(*o.Credentials); err != nil {
+			if err := m.dialer.RenewCredentials(*o.Credentials); err != nil {
 				m.Log.Error().Err(err).Msg("cannot store the renewed certificate")
 			}
 		}()
@@ -40,17 +40,18 @@ func (m *mom) configure(ctx context.Context, c *link.Config) {
 	m.mu.Unlock()
 	m.keepMemo(c.Memo)
 	if c.Node != nil {
-		m.health.follow(ctx, c.Mom, m.Options)
-		go m.pool.warm()
+		m.health.Configure(ctx, c.Mom)
+		go m.pool.Warm()
 	} else {
-		m.health.stop()
+		m.health.Stop()
 	}
-	m.poke()
+	m.wakeReporter()
 }
 
 func (m *mom) amend(a link.Amend) {
 	m.with(a.Key, func(r *run) {
-		if r.amendment = &a; a.Stop != nil {
+		r.amendment = &a
+		if a.Stop != nil {
 			r.stop()
 		}
 		r.tell(runfolder.Request{Amend: &a})
@@ -67,6 +68,6 @@ func (m *mom) forget(key link.Key, keep *job.Job) {
 		r.forgotten, r.kept = true, keep
 		r.drop()
 	} else {
-		go m.keep(runfolder.StoreTag(m.store), keep)
+		go m.recordPastJob(runfolder.StoreTag(m.store), keep)
 	}
 }

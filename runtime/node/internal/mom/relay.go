@@ -49,12 +49,11 @@ func (m *mom) relay(ctx context.Context, l *net.UnixListener) {
 				refuse(conn, api.Errorf(api.Busy, "%s has %d calls open on %s", user.Name, maxCalls, m.Name))
 				return
 			}
-			server, err := m.dialer.dial(ctx, link.Greeting{Relay: &user})
+			server, err := m.dialer.Dial(ctx, link.Greeting{Relay: &user})
 			if err != nil {
 				return // to the command this is a server that is away, and it tries again
 			}
 			link.Splice(conn, server)
-			m.shrink.Reset(quietSpell)
 		}()
 	}
 }

@@ -36,7 +36,7 @@ type run struct {
 	progress  link.Progress
 	amendment *link.Amend
 	forgotten bool
-	kept      *job.Job // for the ledger, from the Forget
+	kept      *job.Job // for the record of past jobs, from the Forget
 	script    []byte   // until the folder is sure to have it
 }
 
@@ -75,22 +75,24 @@ func (m *mom) with(key link.Key, f func(*run)) {
 	}
 }
 
-// runningWaits is how long the news that a script runs, for which nothing waits, may wait for other news.
-const runningWaits = 100 * time.Millisecond
+// runningDelay is how long the report that a batch script runs is held back, so that a short job needs only one report.
+const runningDelay = 100 * time.Millisecond
 
 // update records progress, for the session to report.
 func (m *mom) update(r *run, p link.Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	was := r.progress.Stage
-	if r.progress = p; p.Stage <= job.Claimed {
+	r.progress = p
+	if p.Stage <= job.Claimed {
 		return
 	}
-	m.dirty[r], r.script = true, nil
+	m.dirty[r] = true
+	r.script = nil
 	if was < job.Running && p.Stage == job.Running && r.order != nil && r.order.Rank == 0 && !r.order.Job.Interactive {
-		time.AfterFunc(runningWaits, m.poke)
+		time.AfterFunc(runningDelay, m.wakeReporter)
 	} else {
-		m.poke()
+		m.wakeReporter()
 	}
 }
 
@@ -120,7 +122,7 @@ func (m *mom) conclude(r *run, p link.Progress) {
 			waiting = false
 		case d := <-r.deliver:
 			if p.Stage == job.Exited {
-				p = m.deliver(r, p, d)
+				p = m.files.Deliver(r.unwanted, r.order, p, d)
 			}
 			m.update(r, p)
 		}
@@ -130,9 +132,8 @@ func (m *mom) conclude(r *run, p link.Progress) {
 			c.Close()
 		}
 	}
-	m.keep(r.storeTag, r.kept) // first, so that a crash leaves the job in one place or the other
+	m.recordPastJob(r.storeTag, r.kept) // first, so that a crash leaves the job in one place or the other
 	m.dispose(r, p)
-	m.shrink.Reset(quietSpell)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.runs, r.folder)
@@ -142,11 +143,11 @@ func (m *mom) conclude(r *run, p link.Progress) {
 func (m *mom) dispose(r *run, p link.Progress) {
 	var err error
 	if r.order != nil { // also after a delivery, in case its mom died before this step
-		m.unstage(r.order)
+		m.files.Unstage(r.order)
 	}
 	undelivered := p.Undelivered != "" || p.Stage == job.Exited && p.HasFiles
 	if !undelivered {
-		m.removeTmpDir(r.order)
+		m.files.RemoveTmpDir(r.order)
 	}
 	if undelivered {
 		kept := filepath.Join(m.path(keptDir), r.folder.Name())
@@ -154,7 +155,7 @@ func (m *mom) dispose(r *run, p link.Progress) {
 			err = os.Chtimes(kept, time.Now(), time.Now())
 		}
 	} else if p.Result != nil && p.Result.Cause == job.ScriptEnded && p.Usage.Wall < runfolder.Short && r.order != nil && !r.folder.Live() {
-		m.shelve(r)
+		m.pool.RecycleFolder(r.folder, r.order.Job)
 	} else {
 		err = os.RemoveAll(string(r.folder))
 	}
@@ -163,31 +164,21 @@ func (m *mom) dispose(r *run, p link.Progress) {
 	}
 }
 
-func (m *mom) shelve(r *run) {
-	spare, err := r.folder.Retire()
-	discard := func() { _ = os.RemoveAll(string(spare)) } // or else the next mom does
-	if err != nil {
-		discard()
-		return
-	}
-	m.spares.put(seriesOf(r.order.Job), spare, discard)
-}
-
-// expire removes the kept output and the pages of the ledger that are too old.
+// expire removes the kept output and the past jobs that are too old.
 func (m *mom) expire(now time.Time) {
 	config := m.settings()
 	if config == nil {
 		return
 	}
-	if err := m.ledger.prune(now.Add(-config.KeepOutput)); err != nil {
-		m.Log.Error().Err(err).Msg("cannot prune the ledger")
+	if err := m.pastJobs.Prune(now.Add(-config.KeepOutput)); err != nil {
+		m.Log.Error().Err(err).Msg("cannot prune the record of past jobs")
 	}
 	entries, _ := os.ReadDir(m.path(keptDir))
 	for _, e := range entries {
 		if info, err := e.Info(); err == nil && now.Sub(info.ModTime()) > config.KeepOutput {
 			folder := runfolder.Folder(filepath.Join(m.path(keptDir), e.Name()))
 			order, _ := folder.Order() // a power cut may have taken it
-			m.removeTmpDir(order)
+			m.files.RemoveTmpDir(order)
 			err := os.RemoveAll(string(folder))
 			m.Log.Info().Err(err).Str("run", e.Name()).Msg("removing undelivered output that has expired")
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/durable"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/uplink"
 )
 
 const (
@@ -29,14 +30,14 @@ func (m *mom) keepSession(ctx context.Context) {
 	for ctx.Err() == nil {
 		began := time.Now()
 		err := m.session(ctx)
-		if time.Since(began) > greetTimeout {
+		if time.Since(began) > uplink.GreetTimeout {
 			pause, said = firstPause, ""
 		}
 		if ctx.Err() == nil && err.Error() != said {
 			said = err.Error()
 			m.Log.Warn().Err(err).Str("host", m.Name).Msg("no session with the server; trying again")
 		}
-		m.dialer.reload()
+		m.dialer.ReloadCredentials()
 		// At random, so that a large cluster does not come back all at once.
 		select {
 		case <-ctx.Done():
@@ -47,7 +48,7 @@ func (m *mom) keepSession(ctx context.Context) {
 }
 
 func (m *mom) session(ctx context.Context) error {
-	c, welcome, err := m.dialer.ask(ctx, link.Greeting{Session: true})
+	c, welcome, err := m.dialer.Ask(ctx, link.Greeting{Session: true})
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (m *mom) session(ctx context.Context) error {
 	}
 	m.Log.Info().Stringer("server", c.RemoteAddr()).Msg("connected")
 
-	config, greeted := &link.Config{Silence: greetTimeout}, false
+	config, greeted := &link.Config{Silence: uplink.GreetTimeout}, false
 	for {
 		order, err := m.nextOrder(life, c, config)
 		if err != nil {
@@ -91,7 +92,7 @@ func (m *mom) introduce(c *link.Conn, w link.Welcome, pulse *link.Pulse) error {
 		return fmt.Errorf("the server speaks protocol %d, and this mom %d to %d", w.Version, link.Oldest, link.Version)
 	}
 	if err := m.checkEpoch(w); err != nil {
-		m.dialer.shun()
+		m.dialer.PreferNext()
 		return err
 	}
 	if !w.RecallSince.IsZero() {
@@ -99,7 +100,7 @@ func (m *mom) introduce(c *link.Conn, w link.Welcome, pulse *link.Pulse) error {
 			return fmt.Errorf("tell a restored server what has run here: %w", err)
 		}
 	}
-	_ = c.SetWriteDeadline(time.Now().Add(greetTimeout)) // the write reports a closed connection
+	_ = c.SetWriteDeadline(time.Now().Add(uplink.GreetTimeout)) // the write reports a closed connection
 	pulse.Sending(link.Now())
 	return link.Send(c, link.Report{Hello: m.hello(w.Store)})
 }
@@ -109,7 +110,7 @@ func (m *mom) nextOrder(ctx context.Context, c *link.Conn, config *link.Config) 
 	if len(m.Servers) > 1 {
 		ctx, heard := context.WithCancel(ctx)
 		defer heard()
-		defer time.AfterFunc(config.BeatEvery+time.Second, func() { m.dialer.lookElsewhere(ctx) }).Stop()
+		defer time.AfterFunc(config.BeatEvery+time.Second, func() { m.dialer.TryOthers(ctx) }).Stop()
 	}
 	_ = c.SetReadDeadline(time.Now().Add(config.Silence)) // the read reports a closed connection
 	return link.Receive[link.Order](c, link.MaxOrder)
@@ -143,8 +144,8 @@ func (m *mom) hello(store string) *link.Hello {
 	defer m.mu.Unlock()
 	m.store = store
 	clear(m.dirty)
-	h := &link.Hello{Spool: m.spool, Facts: facts(m.host.unenforced())}
-	m.addMemory(h, runfolder.StoreTag(store))
+	h := &link.Hello{Spool: m.spool, Facts: facts(m.host.unenforced(m.ShareCores))}
+	m.addRecoveryFacts(h, runfolder.StoreTag(store))
 	for _, r := range m.runs {
 		if r.storeTag == runfolder.StoreTag(store) && !r.forgotten {
 			h.Attempts = append(h.Attempts, r.progress)
@@ -169,7 +170,7 @@ func (m *mom) report(ctx context.Context, c *link.Conn, pulse *link.Pulse) error
 		config := m.settings()
 		var reports []link.Report
 		progress := m.takeProgress()
-		if beat := (link.Beat{Revision: config.Revision, Unhealthy: m.health.verdict()}); beat != last || !time.Now().Before(due) {
+		if beat := (link.Beat{Revision: config.Revision, Unhealthy: m.health.Failures()}); beat != last || !time.Now().Before(due) {
 			last = beat
 			beat.Load, due = load(), time.Now().Add(config.BeatEvery)
 			reports = append(reports, link.Report{Beat: &beat})

@@ -14,6 +14,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/asuser"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/delivery"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -26,18 +27,22 @@ func (m *mom) start(s link.Start, lease link.Lease) {
 		return
 	}
 	o := &runfolder.Order{Version: runfolder.Version, Start: s, Server: m.config.Server, Site: m.config.Mom,
-		Bin: m.Bin, Local: m.Local, Socket: m.JobSocket}
-	if o.Folder = m.folder(runsDir, o.Key()); m.runs[o.Folder] != nil {
+		Bin: m.Bin, JobOptions: m.Jobs}
+	o.Folder = m.folder(runsDir, o.Key())
+	if m.runs[o.Folder] != nil {
 		m.dirty[m.runs[o.Folder]] = true
-		m.poke()
+		m.wakeReporter()
 		return
 	}
 	o.Site.HealthChecks = nil
-	o.Submitted = time.Now().Add(-waited(s.Job))
+	o.Submitted = time.Now().Add(-delivery.Waited(s.Job))
 	o.Cookie = fmt.Sprintf("%.16X", sha256.Sum256(fmt.Append(nil, m.store, o.Key(), s.Job.Attempt.Started.UnixNano())))
 	tmp := cmp.Or(o.Site.TmpDir, "/tmp")
-	if m.Local {
-		tmp, o.BashEnv = m.path(tmpDir), m.path(bashEnv)
+	if m.TmpDirInState {
+		tmp = m.path(tmpDir)
+	}
+	if m.Jobs.AddBinToPath {
+		o.BashEnv = m.path(bashEnv)
 	}
 	// In a folder that all may write in, a name that can be guessed could be taken first.
 	o.TmpDir = filepath.Join(tmp, fmt.Sprintf("%s.%.4x", runfolder.Plain(s.Job.ID), sha256.Sum256([]byte(o.Cookie))))
@@ -51,7 +56,7 @@ func (m *mom) start(s link.Start, lease link.Lease) {
 		close(r.begun)
 		if refusal == nil {
 			end := m.follow(r, supervisor)
-			m.health.recheck(r.unwanted, func(c spec.HealthCheck) bool { return c.AtJobEnd })
+			m.health.Recheck(r.unwanted, func(c spec.HealthCheck) bool { return c.AtJobEnd })
 			m.conclude(r, end)
 			return
 		}
@@ -65,12 +70,12 @@ func (m *mom) start(s link.Start, lease link.Lease) {
 func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	o := r.order
 	var err error
-	if o.User, err = m.identify(link.Owner{User: o.Job.Owner, Group: o.Job.Group}); errors.As(err, new(stranger)) {
+	if o.User, err = m.identify(link.Owner{User: o.Job.Owner, Group: o.Job.Group}); errors.As(err, new(ownerError)) {
 		return nil, &job.Result{Cause: job.Rejected, Exit: job.ExitStartFailed.Exit(), Message: err.Error()}
 	} else if err != nil {
 		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: err.Error()}
 	}
-	if unfit := m.health.recheck(r.stopping, func(c spec.HealthCheck) bool { return c.AtJobStart }); unfit != "" {
+	if unfit := m.health.Recheck(r.stopping, func(c spec.HealthCheck) bool { return c.AtJobStart }); unfit != "" {
 		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: unfit, Unhealthy: true}
 	}
 	// A start that has been given up must not touch the files of the run that took its place.
@@ -78,12 +83,12 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 		return nil, &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit()}
 	}
 	if o.Rank == 0 {
-		err = m.stageIn(r.stopping, o)
+		err = m.files.StageIn(r.stopping, o)
 	}
 	if o.Site.WriteInPlace {
-		m.placeOutput(r.stopping, o)
+		m.files.PlaceOutput(r.stopping, o)
 	}
-	m.lookAtOutput(r.stopping, o)
+	m.files.LookAtOutput(r.stopping, o)
 	lease, wanted := m.awaitLease(r)
 	o.Lease = &lease
 	switch {
@@ -92,33 +97,30 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	case err != nil:
 		return nil, &job.Result{Cause: job.Postponed, Exit: job.ExitNotStarted.Exit(), Message: err.Error()}
 	}
-	if o.Rank == 0 && !o.Job.Interactive { // others must not find a script there
-		o.Spare, _ = m.spares.take(seriesOf(o.Job))
-	}
-	supervisor, err := m.pool.hand(o, func() { m.confine(o, config.Node) })
+	supervisor, err := m.pool.Hand(o, func() { m.confine(o, config.Node) })
 	if err != nil {
 		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: fmt.Sprintf("cannot set the job up on %s: %v", m.Name, err)}
 	}
 	return supervisor, nil
 }
 
-// stranger is an owner whom this host cannot serve, though nothing is wrong with the host.
-type stranger string
+// ownerError is an owner whom this host cannot serve, though nothing is wrong with the host.
+type ownerError string
 
-func (s stranger) Error() string { return string(s) }
+func (s ownerError) Error() string { return string(s) }
 
 func (m *mom) identify(owner link.Owner) (id asuser.Identity, err error) {
 	if id.User, err = m.users.ByName(owner.User); errors.Is(err, account.ErrUnknown) {
-		return id, stranger(fmt.Sprintf("user %s is unknown on %s", owner.User, m.Name))
+		return id, ownerError(fmt.Sprintf("user %s is unknown on %s", owner.User, m.Name))
 	} else if err != nil {
 		return id, err
 	}
 	if own := os.Getuid(); own != 0 && own != int(id.UID) {
-		return id, stranger(fmt.Sprintf("the mom of %s is not root, and so cannot act as %s", m.Name, owner.User))
+		return id, ownerError(fmt.Sprintf("the mom of %s is not root, and so cannot act as %s", m.Name, owner.User))
 	}
 	i := slices.IndexFunc(id.Groups, func(g account.Group) bool { return owner.Group == "" || g.Name == owner.Group })
 	if i < 0 {
-		return id, stranger(fmt.Sprintf("user %s is not in group %s on %s", owner.User, owner.Group, m.Name))
+		return id, ownerError(fmt.Sprintf("user %s is not in group %s on %s", owner.User, owner.Group, m.Name))
 	}
 	id.GID = id.Groups[i].GID
 	return id, nil

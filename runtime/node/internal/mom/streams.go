@@ -2,18 +2,20 @@ package mom
 
 import (
 	"context"
+	"net"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/tail"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
 )
 
 // open dials back for a stream that the server has allowed.
 func (m *mom) open(ctx context.Context, o link.Open) {
 	serve, refusal := m.prepareStream(o)
-	c, err := m.dialer.dial(ctx, link.Greeting{Stream: &link.Stream{Token: o.Token}})
+	c, err := m.dialer.Dial(ctx, link.Greeting{Stream: &link.Stream{Token: o.Token}})
 	if err != nil {
 		m.Log.Warn().Err(err).Stringer("job", o.Job).Msg("cannot open a stream")
 		return
@@ -53,7 +55,8 @@ func (m *mom) prepareStream(o link.Open) (serve func(*link.Conn), refusal *api.E
 
 // begun is the run, if it has been claimed or is about to be.
 func (m *mom) begun(key link.Key) (found *run) {
-	if m.with(key, func(r *run) { found = r }); found == nil {
+	m.with(key, func(r *run) { found = r })
+	if found == nil {
 		return nil
 	}
 	select {
@@ -62,4 +65,52 @@ func (m *mom) begun(key link.Key) (found *run) {
 	case <-time.After(2 * time.Second): // it is staging files in
 		return nil
 	}
+}
+
+func (m *mom) outputStream(open link.Open) (func(*link.Conn), *api.Error) {
+	t := &tail.Reader{OutputQuery: *open.Output, Delivered: open.Delivered != nil}
+	var refusal *api.Error
+	if t.Delivered {
+		t.Order, refusal = m.pastOrder(*open.Delivered)
+		if open.Delivered.Job.Attempt.Parts[0].Node == m.Name {
+			t.Usecp = m.settings().Usecp
+		}
+	} else {
+		t.Order, refusal = m.orderOnDisk(open.Key)
+	}
+	return t.Serve, refusal
+}
+
+// orderOnDisk looks in the run folder, then where that is kept once the attempt is over.
+func (m *mom) orderOnDisk(key link.Key) (*runfolder.Order, *api.Error) {
+	m.mu.Lock()
+	folder, kept := m.folder(runsDir, key), m.folder(keptDir, key)
+	m.mu.Unlock()
+	m.begun(key)
+	for _, f := range []runfolder.Folder{folder, kept} {
+		if o, err := f.Order(); err == nil {
+			return o, nil
+		}
+	}
+	// If the output has just been delivered, the server knows by the next call.
+	return nil, api.Errorf(api.Busy, "%s does not have the job's output", m.Name)
+}
+
+// pastOrder is as much of an order as it takes to work out the job's paths.
+func (m *mom) pastOrder(s link.Start) (*runfolder.Order, *api.Error) {
+	user, err := m.identify(link.Owner{User: s.Job.Owner, Group: s.Job.Group})
+	if err != nil {
+		return nil, api.Errorf(api.BadUser, "%v", err)
+	}
+	config := m.settings()
+	return &runfolder.Order{Start: s, User: user, Server: config.Server, Site: config.Mom}, nil
+}
+
+// connectForFiles asks the server for a stream to the mom of another host.
+func (m *mom) connectForFiles(ctx context.Context, files link.Files) (net.Conn, error) {
+	conn, _, err := m.dialer.Ask(ctx, link.Greeting{Stream: &link.Stream{Files: &files}})
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
 }

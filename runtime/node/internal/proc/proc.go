@@ -1,14 +1,12 @@
-// Package proc reads the kernel's table of processes, and keeps huge pages from Torsion's own.
+// Package proc reads the kernel's table of processes.
 package proc
 
 import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -26,29 +24,17 @@ type Process struct {
 	VMem int64
 }
 
-// Append adds a kernel file's content to text; a file that is gone adds nothing. Supervisors
-// poll such files, and must stay small, so this leaves none of the garbage that os.ReadFile does.
-func Append(text []byte, path string) []byte {
-	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return text
-	}
-	defer syscall.Close(fd)
-	for {
-		text = slices.Grow(text, 64)
-		n, _ := syscall.Read(fd, text[len(text):cap(text)])
-		if n <= 0 {
-			return text
-		}
-		text = text[:len(text)+n]
-	}
+// ReadFile is the content of one of the kernel's files, or nothing if it is gone.
+func ReadFile(path string) []byte {
+	text, _ := os.ReadFile(path)
+	return text
 }
 
 func file(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // Read looks up one process; ok is false if it is gone.
 func Read(pid int) (p Process, ok bool) {
-	text := Append(make([]byte, 0, 512), file(pid, "stat"))
+	text := ReadFile(file(pid, "stat"))
 	// The name, in brackets, may hold anything. The third field, the state, follows it.
 	_, rest, ok := bytes.Cut(text[max(0, bytes.LastIndexByte(text, ')')):], []byte(" "))
 	if !ok || len(rest) == 0 {
@@ -74,12 +60,12 @@ func Read(pid int) (p Process, ok bool) {
 
 // Name is the name of a process's program, as ps shows it.
 func Name(pid int) string {
-	return strings.TrimSuffix(string(Append(nil, file(pid, "comm"))), "\n")
+	return strings.TrimSuffix(string(ReadFile(file(pid, "comm"))), "\n")
 }
 
 // Mem is a process's resident bytes, with each shared page divided among those that share it.
 func Mem(pid int) int64 {
-	return Field(Append(make([]byte, 0, 1024), file(pid, "smaps_rollup")), "Pss:") << 10
+	return Field(ReadFile(file(pid, "smaps_rollup")), "Pss:") << 10
 }
 
 // AddressSpace is a process's VMem, unless it is one of Torsion's programs. Go reserves a gigabyte of addresses

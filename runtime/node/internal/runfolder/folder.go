@@ -52,7 +52,7 @@ func StoreTag(store string) string {
 }
 
 // In is an attempt's folder. The name says which attempt, since it is all that is sure to
-// survive a power cut. It has no brackets, since scripts use $PBS_NODEFILE unquoted.
+// survive a power cut. It has no brackets, since scripts use the node file's path unquoted.
 func In(parent, storeTag string, key link.Key) Folder {
 	return Folder(filepath.Join(parent, fmt.Sprintf("%s.%d.%s", Plain(key.Job), key.Attempt, storeTag)))
 }
@@ -118,9 +118,9 @@ func (f Folder) Order() (*Order, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := new(Order)
 	line, _, _ := bytes.Cut(text, []byte("\n"))
-	if err := json.Unmarshal(line, o); err != nil {
+	o, err := parseOrder(line)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.File(recordFile), err)
 	}
 	if o.Folder.Name() != f.Name() { // a power cut can bring back a spare's content

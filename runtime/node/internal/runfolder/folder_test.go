@@ -64,7 +64,7 @@ func TestAnAttemptIsClaimedOnce(t *testing.T) {
 // The files of version 1, as a supervisor that outlives an upgrade leaves them.
 func TestVersion1StaysReadable(t *testing.T) {
 	f := Folder(filepath.Join(t.TempDir(), "7-2.1.0a1b2c3d"))
-	const record = `{"version":1,"folder":"/runs/7-2.1.0a1b2c3d","job":{"id":"7[2]","name":"a-2","stdout":{"host":"h","path":"/o"},"attempt":{"number":1}},"user":{"name":"u","gid":5},"later":1}
+	const record = `{"version":1,"folder":"/runs/7-2.1.0a1b2c3d","job":{"id":"7[2]","name":"a-2","stdout":{"host":"h","path":"/o"},"attempt":{"number":1}},"user":{"name":"u","gid":5},"local":true,"socket":"/s","later":1}
 {"job":"7[2]","attempt":1,"stage":3,"result":{"cause":"ended","status":7},"hasFiles":true}
 {"job":"7[2]","stage":4,"resu`
 	if err := errors.Join(os.Mkdir(string(f), 0o700), os.WriteFile(f.File("record.jsonl"), []byte(record), 0o600)); err != nil {
@@ -73,6 +73,9 @@ func TestVersion1StaysReadable(t *testing.T) {
 	o, err := f.Order()
 	if err != nil || o.User.GID != 5 || o.DefaultName(Stderr) != "a.e7-2" || !o.HasFiles() {
 		t.Errorf("order %+v, %v", o, err)
+	}
+	if want := (JobOptions{AddBinToPath: true, Socket: "/s", HomeOptional: true, ReplaceNologin: true, SkipMissingHooks: true}); o.JobOptions != want {
+		t.Errorf("a local order has the options %+v", o.JobOptions)
 	}
 	end, ok := f.End()
 	if !ok || end.Stage != job.Exited || end.Result.Exit.Code != 7 || !end.HasFiles {

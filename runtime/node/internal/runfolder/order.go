@@ -1,6 +1,7 @@
 package runfolder
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -48,11 +49,39 @@ type Order struct {
 
 	// Bin is the folder of the commands.
 	Bin string `json:"bin"`
-	// Local is set under torsion local, where Socket is how the commands reach the server.
-	Local  bool   `json:"local,omitempty"`
-	Socket string `json:"socket,omitempty"`
+	JobOptions
 	// BashEnv is a file that puts Bin back on PATH, for a script that starts a login shell of its own.
 	BashEnv string `json:"bashEnv,omitempty"`
+}
+
+// JobOptions fits jobs to a host on which Torsion is not installed. The zero value is for one on which it is.
+type JobOptions struct {
+	// AddBinToPath puts the folder of the commands first on a job's PATH.
+	AddBinToPath bool `json:"addBinToPath,omitempty"`
+	// Socket is where commands inside a job reach the server, if not at the usual place.
+	Socket string `json:"socket,omitempty"`
+	// HomeOptional starts a job in its TMPDIR if its owner has no home folder.
+	HomeOptional bool `json:"homeOptional,omitempty"`
+	// ReplaceNologin gives /bin/sh to an owner whose shell refuses logins.
+	ReplaceNologin bool `json:"replaceNologin,omitempty"`
+	// SkipMissingHooks skips a prologue, epilogue or health check whose file does not exist.
+	SkipMissingHooks bool `json:"skipMissingHooks,omitempty"`
+}
+
+// parseOrder also reads the first release's orders, in which one flag stands for all the JobOptions.
+func parseOrder(line []byte) (*Order, error) {
+	var stored struct {
+		Order
+		Local bool `json:"local"`
+	}
+	if err := json.Unmarshal(line, &stored); err != nil {
+		return nil, err
+	}
+	o := &stored.Order
+	if stored.Local {
+		o.JobOptions = JobOptions{AddBinToPath: true, Socket: o.Socket, HomeOptional: true, ReplaceNologin: true, SkipMissingHooks: true}
+	}
+	return o, nil
 }
 
 // Key names the attempt.

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/torsion-hpc/torsion/runtime/dialect"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/jobenv"
 )
 
 // Joined is the stream into which Stdout or Stderr goes.
@@ -80,7 +80,7 @@ func (o *Order) DefaultName(stream string) string {
 	if stream == Stderr {
 		which = job.StandardError
 	}
-	conventions := dialect.Of(o.Job)
+	conventions := jobenv.FileNames(o.Job)
 	return conventions.OutputName(o.Job, which) + conventions.OutputSuffix(o.Job)
 }
 
@@ -88,12 +88,12 @@ func (o *Order) DefaultName(stream string) string {
 // prove to be a folder, the file goes into it under its DefaultName, without the suffix.
 func (o *Order) Destination(p job.Path) (path job.Path, suffix string) {
 	p.Path = o.Expand(p.Path, o.Job.WorkDir)
-	return p, dialect.Of(o.Job).OutputSuffix(o.Job)
+	return p, jobenv.FileNames(o.Job).OutputSuffix(o.Job)
 }
 
 // Expand fills in the placeholders of a path, and takes a relative result as below dir.
 func (o *Order) Expand(path, dir string) string {
-	path = dialect.Of(o.Job).ExpandPath(o.Job, path, func() map[string]string { return o.Environment() })
+	path = jobenv.FileNames(o.Job).ExpandPath(o.Job, path, func() map[string]string { return o.Environment() })
 	if filepath.IsAbs(path) {
 		return path
 	}

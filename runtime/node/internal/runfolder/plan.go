@@ -1,10 +1,7 @@
 package runfolder
 
 import (
-	"bytes"
-	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"strings"
 
@@ -12,13 +9,14 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/asuser"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/jobenv"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // Plan is what a supervisor must know of an Order, worked out by the mom. A supervisor that decoded the
-// whole job would be a tenth larger, and grow with the job's other nodes. A plan is never stored, and
+// whole job would grow with the job's other nodes. A plan is never stored, and
 // passes only from a program to a copy of itself.
 type Plan struct {
 	link.Key
@@ -37,12 +35,12 @@ type Plan struct {
 	Umask                  int
 	Shell, InitDir, TmpDir string
 	StagesInTmpDir         bool
-	Local                  bool
-	Bin                    string
-	Arguments              []byte
+	JobOptions
+	Bin       string
+	Arguments []byte
 	// The supervisor drops these once it has used them.
 	Script, Nodes, GPUs []byte
-	Environment         Variables
+	Environment         jobenv.Variables
 
 	Stdout, Stderr Output
 	OutputMode     fs.FileMode
@@ -54,9 +52,8 @@ type Plan struct {
 	Deny                                   []cgroup.Device
 
 	Prologues, Epilogues []Hook
-	// The hooks' arguments: Names is the job's id, owner, group and name.
-	Names                     []string
-	Requested, Queue, Account string
+	HookArguments        jobenv.HookArguments
+	Wording              jobenv.Wording
 }
 
 // Output is where a stream goes: the file Direct, or else the stream of that Name in the folder.
@@ -71,7 +68,7 @@ type Hook struct {
 	spec.Hook
 	Name        string
 	AsUser      bool
-	Environment Variables
+	Environment jobenv.Variables
 }
 
 // Send gives the order to a supervisor: a line to record as it is, and the plan.
@@ -111,7 +108,7 @@ func (o *Order) plan() *Plan {
 	p := &Plan{
 		Key: o.Key(), Folder: o.Folder, Spare: o.Spare, Rank: o.Rank, Share: o.Share(),
 		Parallel: len(j.Attempt.Parts) > 1, Interactive: j.Interactive, Cookie: o.Cookie, HasFiles: o.HasFiles(),
-		User: o.User, Umask: o.umask(), Shell: o.Shell(), InitDir: j.InitDir, TmpDir: o.TmpDir, Local: o.Local, Bin: o.Bin,
+		User: o.User, Umask: o.umask(), Shell: o.Shell(), InitDir: j.InitDir, TmpDir: o.TmpDir, JobOptions: o.JobOptions, Bin: o.Bin,
 		Stdout: output(Stdout), Stderr: output(Stderr), OutputMode: o.OutputMode(),
 		Walltime: r.Walltime, CPUTime: r.CPUTime, PCPUTime: r.PCPUTime, VMem: r.VMem, PVMem: r.PVMem, FileSize: r.File,
 		Cgroups: o.Cgroups, Cores: o.Cores, Deny: o.Deny,
@@ -124,16 +121,11 @@ func (o *Order) plan() *Plan {
 	if o.Rank == 0 {
 		p.Script, p.Arguments, p.Environment = o.Payload.Script, o.Payload.Arguments, o.Environment().Variables()
 	}
-	for _, part := range j.Attempt.Parts {
-		p.Nodes = append(p.Nodes, bytes.Repeat([]byte(part.Node+"\n"), part.Slots.Len())...)
-		for index := range part.GPUs.All() {
-			p.GPUs = fmt.Appendf(p.GPUs, "%s-gpu%d\n", part.Node, index)
-		}
-	}
-	if p.Prologues, p.Epilogues = o.hooks(); len(p.Prologues)+len(p.Epilogues) > 0 {
-		p.Names = []string{j.ID.On(o.Server), j.Owner, j.Group, j.Name}
-		p.Requested, p.Queue, p.Account = requested(r), j.Queue, j.Account
-	}
+	run := o.run()
+	p.Nodes = run.NodeFileText()
+	p.GPUs = run.GPUFileText()
+	p.Prologues, p.Epilogues = o.hooks()
+	p.HookArguments = run.HookArguments(o.Folder.File(Script))
 	return p
 }
 
@@ -143,8 +135,9 @@ func (o *Order) hooks() (prologues, epilogues []Hook) {
 		if o.Rank > 0 {
 			name, first = name+"Parallel", other
 		}
-		if asUser := strings.Contains(name, "User"); first != nil {
-			*list = append(*list, Hook{*first, name, asUser, o.hookEnvironment(asUser).Variables()})
+		if first != nil {
+			asUser := strings.Contains(name, "User")
+			*list = append(*list, Hook{*first, name, asUser, o.run().HookEnvironment(asUser).Variables()})
 		}
 	}
 	s := o.Site
@@ -153,26 +146,4 @@ func (o *Order) hooks() (prologues, epilogues []Hook) {
 	add(&epilogues, "epilogueUser", s.EpilogueUser, s.EpilogueUserParallel)
 	add(&epilogues, "epilogue", s.Epilogue, s.EpilogueParallel)
 	return prologues, epilogues
-}
-
-func (o *Order) hookEnvironment(asUser bool) Environment {
-	e := Environment{"PATH": SystemPath, "LANG": "C"}
-	maps.Copy(e, o.Site.Environment)
-	maps.Copy(e, o.allocation())
-	e["PBS_MSHOST"], e["PBS_RESOURCE_NODES"], e["PBS_TMPDIR"] = o.Job.Attempt.Parts[0].Node, string(o.Job.Resources.Nodes), o.TmpDir
-	if asUser {
-		e["HOME"], e["USER"], e["LOGNAME"], e["TMPDIR"] = o.User.Home, o.User.Name, o.User.Name, o.TmpDir
-	}
-	return e
-}
-
-func requested(r resource.List) string {
-	var list []string
-	for name, text := range r.All() {
-		list = append(list, name+"="+text)
-	}
-	if r.Nodes != "" {
-		list = append(list, "neednodes="+string(r.Nodes))
-	}
-	return strings.Join(list, ",")
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/jobenv"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 )
 
@@ -17,12 +18,20 @@ func (f Folder) Sweep() {
 	if err != nil { // a power cut took the order, and the processes too
 		return
 	}
-	group := o.Cgroups.Group(f.Name())
-	for pause := time.Millisecond; f.killRemains(group); pause = min(2*pause, time.Second) {
-		time.Sleep(pause)
-	}
+	f.EndRemains(o.Cgroups)
 	if !o.StagesInTmpDir {
 		_ = RemoveTree(o.TmpDir) // nobody is left to tell
+	}
+}
+
+// Marked lists the processes whose environment shows them to be the attempt's, hooks included, and their descendants.
+func (f Folder) Marked() []int { return proc.Marked(jobenv.Marker(f.File(NodeFile))) }
+
+// EndRemains kills the job's processes that a dead supervisor left, and returns when they and their cgroup are gone.
+func (f Folder) EndRemains(cgroups cgroup.Tree) {
+	group := cgroups.Group(f.Name())
+	for pause := time.Millisecond; f.killRemains(group); pause = min(2*pause, time.Second) {
+		time.Sleep(pause)
 	}
 }
 
@@ -32,7 +41,7 @@ func (f Folder) killRemains(group cgroup.Group) bool {
 		group.Kill()
 		return group.Remove() != nil && len(group.PIDs()) > 0
 	}
-	pids := proc.Marked("PBS_NODEFILE=" + f.File(NodeFile))
+	pids := f.Marked()
 	for _, pid := range pids {
 		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have just ended
 	}

@@ -5,12 +5,8 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
-	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 )
 
 // TakeOver claims the folder of a supervisor that has died, in order to finish its attempt.
@@ -36,15 +32,4 @@ func (f Folder) TakeOver() (*Claim, error) {
 	}
 	c.Control.SetUnlinkOnClose(false)
 	return c, nil
-}
-
-// Marked lists the processes whose environment shows them to be the attempt's, hooks included, and their descendants.
-func (f Folder) Marked() []int { return proc.Marked("PBS_NODEFILE=" + f.File(NodeFile)) }
-
-// EndRemains kills the job's processes that a dead supervisor left, and returns when they and their cgroup are gone.
-func (f Folder) EndRemains(cgroups cgroup.Tree) {
-	group := cgroups.Group(f.Name())
-	for pause := time.Millisecond; f.killRemains(group); pause = min(2*pause, time.Second) {
-		time.Sleep(pause)
-	}
 }

@@ -1,45 +1,50 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"syscall"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/capture"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/eventloop"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/hook"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/hub"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
-// attempt is the state of one part. Only the goroutine in supervise touches it:
-// the others hand it functions, which it runs while it awaits something.
+// attempt takes one node's part of an attempt through its stages, and decides how it ends.
+// Only the goroutine in supervise touches it: the others go through its loop.
 type attempt struct {
 	*runfolder.Plan
-	*process
-	calls chan func()
-	over  chan struct{}
+	loop      *eventloop.Loop
+	processes processSet
+	output    capture.Capture
+	meter     meter
+	hooks     hookRunner
+	limits    limitState
 
 	progress link.Progress
 	watchers []*link.Conn
 
-	group          cgroup.Group
-	limits         cgroup.Limits
-	stdout, stderr *sink
-	pipes          []*pipe
-	guard          spoolGuard
-	flood          *floodError // set once the guard has stopped the script's output
-	dir            string      // where the script starts
-	madeTmp        bool
-	children       []*child // those whose end matters
-	childless      bool     // as of the last reaping
-	script         *child
-	scriptInput    proc.Pipe
-	sent           map[syscall.Signal]bool
-	inHook         bool
-	streams
+	cgroupLimits cgroup.Limits
+	// spareCgroup is what one attempt leaves to the supervisor's next.
+	spareCgroup *cgroup.Spare
+	madeTmp     bool
+	// sent is the signals that the job has been sent on request.
+	sent map[syscall.Signal]bool
+	// flood is set once the script's output has been stopped for filling the spool.
+	flood *capture.FloodError
 
-	meter
+	hub          *hub.Hub // nil until there is a task or a terminal
+	tasksStarted int
+	terminal     *terminal
+
 	// verdict, once set, ends the attempt; grace is then the time between TERM and KILL.
 	verdict *job.Result
 	grace   time.Duration
@@ -47,31 +52,35 @@ type attempt struct {
 	abandoned bool
 }
 
-// supervise runs the attempt to its end, and reports whether the process is fit for another.
-func supervise(plan *runfolder.Plan, claim *runfolder.Claim, mom *link.Conn, p *process) (clean bool) {
+func newAttempt(plan *runfolder.Plan, mom *link.Conn, s *supervisor) *attempt {
 	a := &attempt{
-		Plan: plan, process: p, calls: make(chan func()), over: make(chan struct{}),
-		progress: link.Progress{Key: plan.Key, Stage: job.Claimed}, watchers: []*link.Conn{mom},
-		sent:  map[syscall.Signal]bool{},
-		meter: meter{walltime: plan.Walltime.Std()},
+		Plan:        plan,
+		limits:      limitState{walltime: plan.Walltime.Std()},
+		progress:    link.Progress{Key: plan.Key, Stage: job.Claimed},
+		watchers:    []*link.Conn{mom},
+		spareCgroup: &s.spareCgroup,
+		sent:        map[syscall.Signal]bool{},
 	}
-	go a.listen(claim.Control)
+	children := &process.Children{Reaped: a.reaped, Warn: func(err error) { a.note("%v", err) }}
+	a.loop = eventloop.New(eventloop.Signal{C: s.childEnded, Handle: children.Reap}, eventloop.Signal{C: s.shutdown, Handle: a.shutDown})
+	a.processes = processSet{children: children}
+	a.output = capture.Capture{Loop: a.loop, Folder: plan.Folder, Owner: plan.User, WriteFailed: a.writeFailed}
+	a.meter = meter{usage: &a.progress.Usage, processes: &a.processes, cgroupMemory: plan.Cgroups.Memory, memLimit: plan.Share.Mem}
+	a.hooks = hookRunner{plan: plan, loop: a.loop, children: children, output: &a.output, note: a.note}
+	return a
+}
 
+// supervise runs the attempt to its end, and reports whether the supervisor is fit for another.
+func (a *attempt) supervise(claim *runfolder.Claim, mom *link.Conn) (reusable bool) {
+	go a.listen(claim.Control)
 	if a.Lost != nil {
-		a.succeed()
+		a.finishLost()
 	} else {
-		a.conduct()
+		a.runStages()
 	}
 	a.cleanUp()
-
-	a.verdict.Time = time.Now()
-	ran := a.verdict.Cause != job.NodeFault && a.verdict.Cause != job.Postponed
-	a.progress.Stage, a.progress.Result, a.progress.HasFiles = job.Exited, a.verdict, ran && a.stdout != nil && a.HasFiles
-	if err := a.Folder.Record(a.progress); err != nil {
-		a.keepWord(err)
-	}
-	a.publish()
-	close(a.over)
+	a.recordEnd()
+	a.loop.Close()
 	claim.Release()
 	for _, w := range a.watchers {
 		if w != mom {
@@ -79,11 +88,11 @@ func supervise(plan *runfolder.Plan, claim *runfolder.Claim, mom *link.Conn, p *
 		}
 	}
 	_ = mom.SetWriteDeadline(time.Time{}) // the next write reports a closed connection
-	return a.childless && a.noStreams() && a.short()
+	return a.processes.children.NoneLeft() && a.hub == nil && a.short()
 }
 
-// conduct takes the attempt from its preparation to its epilogues.
-func (a *attempt) conduct() {
+// runStages takes the attempt from its preparation to its epilogues.
+func (a *attempt) runStages() {
 	a.awaitLease()
 	a.prepare()
 	if a.verdict != nil {
@@ -95,31 +104,42 @@ func (a *attempt) conduct() {
 		a.run()
 	}
 	a.endProcesses()
-	a.settleOutput()
+	a.flushScriptOutput()
 	a.explain()
 	a.epilogues()
 }
 
-// short reports whether the script has ended by itself, and so soon that starting a supervisor would count.
-func (a *attempt) short() bool {
-	return a.verdict.Cause == job.ScriptEnded && a.progress.Usage.Wall < runfolder.Short
-}
-
-// keepWord holds on to an end that the disk would not take, until it does or the mom has no more need of it.
-func (a *attempt) keepWord(err error) {
-	a.note("cannot record the end: %v", err)
-	a.publish()
-	for !a.abandoned && a.Folder.Record(a.progress) != nil {
-		a.await(time.Second, func() bool { return a.abandoned })
+func (a *attempt) prologues() {
+	for _, h := range a.Prologues {
+		if a.verdict != nil {
+			return
+		}
+		err := a.hooks.run(hookCall{
+			Hook:        h,
+			args:        a.HookArguments.Prologue(),
+			confinement: a.confinement(),
+			holdOutput:  a.terminal != nil,
+			outputWait:  250 * time.Millisecond, // it may have left a daemon, which is still heard while the job runs
+			interrupted: a.decided,
+		})
+		switch {
+		case err == nil:
+		case errors.Is(err, hookFailure(1)):
+			a.decide(job.Rejected, job.ExitPrologueRefused, "%v", err)
+		case h.AsUser && !errors.Is(err, hook.ErrUnusable): // what fails with one user's rights says nothing of the node
+			a.decide(job.Postponed, job.ExitNotStarted, "%v", err)
+		default:
+			a.decide(job.NodeFault, job.ExitNotStarted, "%v", err)
+		}
 	}
 }
 
 func (a *attempt) run() {
 	if !a.Cgroups.Memory {
-		a.oomKills = proc.OOMKills()
+		a.limits.oomKills = proc.OOMKills()
 	}
 	a.watchDeaths()
-	defer a.deaths.Close()
+	defer a.limits.deaths.Close()
 	if a.Rank == 0 {
 		if a.Interactive {
 			a.awaitTerminal()
@@ -132,19 +152,70 @@ func (a *attempt) run() {
 		}
 	}
 	a.progress.Stage = job.Running
-	a.startMeter()
+	a.meter.start()
+	a.limits.start()
 	for early := range a.sent { // the job has shown as running since before its prologue
-		a.signal(early)
+		a.processes.signal(early)
 	}
 	a.publish()
+	script := a.processes.script
 	for a.verdict == nil {
-		a.await(a.untilCheck(), func() bool { return a.verdict != nil || a.amended || a.script.done() })
-		if a.script.done() {
+		a.loop.Await(a.untilCheck(), func() bool { return a.verdict != nil || a.limits.checkNow || script.Ended() })
+		if script.Ended() {
 			a.scriptEnded()
 		} else {
 			a.check()
 		}
 	}
+}
+
+// epilogues run after a failed prologue too, which may have left something to undo.
+func (a *attempt) epilogues() {
+	for _, h := range a.Epilogues {
+		if a.abandoned && h.AsUser || a.hooks.mayHaveStarted(h) {
+			continue
+		}
+		err := a.hooks.run(hookCall{
+			Hook:        h,
+			args:        a.HookArguments.Epilogue(a.progress.Session, a.progress.Usage, a.verdict),
+			confinement: a.confinement(),
+			holdOutput:  a.terminal != nil,
+			outputWait:  outputWait,
+			interrupted: func() bool { return false },
+		})
+		if err != nil {
+			a.note("%v", err)
+		}
+		a.killAll()
+	}
+}
+
+// recordEnd writes the end to the folder and tells the mom. If the disk will not
+// take it, it tries again until the disk does or the mom has no more need of it.
+func (a *attempt) recordEnd() {
+	a.verdict.Time = time.Now()
+	a.progress.Stage = job.Exited
+	a.progress.Result = a.verdict
+	a.progress.HasFiles = !a.willRetry() && a.output.Stdout != nil && a.HasFiles
+	err := a.Folder.Record(a.progress)
+	if err != nil {
+		a.note("cannot record the end: %v", err)
+		a.publish()
+		for !a.abandoned && a.Folder.Record(a.progress) != nil {
+			a.loop.Await(time.Second, func() bool { return a.abandoned })
+		}
+	}
+	a.publish()
+}
+
+// willRetry reports whether the attempt ends before its script, in a way that has the job tried again.
+func (a *attempt) willRetry() bool {
+	return a.verdict.Cause == job.NodeFault || a.verdict.Cause == job.Postponed
+}
+
+// short reports whether the script has ended by itself, and so soon that starting a supervisor would count.
+func (a *attempt) short() bool {
+	return a.verdict.Cause == job.ScriptEnded && a.progress.Usage.Wall < runfolder.Short
 }
 
 // decide ends the attempt, unless something already has.
@@ -159,27 +230,24 @@ func (a *attempt) conclude(r job.Result) {
 	}
 }
 
-// explain makes the cause of an end that the script did not choose the last line of its stderr.
-func (a *attempt) explain() {
-	if v := a.verdict; v.Message != "" && a.stderr != nil {
-		what := "job killed"
-		if a.script == nil {
-			what = "job not started"
-		} else if v.Exit.Kind == job.ExitOutputLost {
-			what = "job failed"
-		}
-		a.say("=>> PBS: %s: %s", what, v.Message)
-	}
+func (a *attempt) decided() bool { return a.verdict != nil }
+
+func (a *attempt) shutDown() {
+	a.decide(job.Lost, job.ExitLost, "node %s is shutting down", a.Share.Node)
 }
 
-// inBackground runs work that may hang, and reports whether it finished within the limit.
-func (a *attempt) inBackground(limit time.Duration, work func()) bool {
-	done := false
-	go func() {
-		work()
-		a.call(func() { done = true })
-	}()
-	return a.await(limit, func() bool { return done })
+// explain makes the cause of an end that the script did not choose the last line of its stderr.
+func (a *attempt) explain() {
+	reason := a.verdict.Message
+	switch {
+	case reason == "" || a.output.Stderr == nil:
+	case a.processes.script == nil:
+		a.output.AddLine(a.Wording.NotStarted(reason))
+	case a.verdict.Exit.Kind == job.ExitOutputLost:
+		a.output.AddLine(a.Wording.Failed(reason))
+	default:
+		a.output.AddLine(a.Wording.Killed(reason))
+	}
 }
 
 // note adds a line to tracejob's story.
@@ -187,40 +255,5 @@ func (a *attempt) note(format string, args ...any) {
 	const most = 32
 	if len(a.progress.Events) < most {
 		a.progress.Events = append(a.progress.Events, job.Event{Time: time.Now(), Source: job.FromMom, Text: fmt.Sprintf(format, args...)})
-	}
-}
-
-// forever is a wait without limit.
-const forever = time.Duration(1<<63 - 1)
-
-// await attends to children and requests until done holds, or else the time is up.
-func (a *attempt) await(limit time.Duration, done func() bool) bool {
-	if done() {
-		return true
-	}
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
-	for !done() {
-		select {
-		case <-a.childEnded:
-			a.reap()
-		case f := <-a.calls:
-			f()
-		case <-a.shutdown:
-			a.decide(job.Lost, job.ExitLost, "node %s is shutting down", a.Share.Node)
-		case <-timer.C:
-			return false
-		}
-	}
-	return true
-}
-
-// call runs f in the attempt's own goroutine, unless the attempt is over.
-func (a *attempt) call(f func()) bool {
-	select {
-	case a.calls <- f:
-		return true
-	case <-a.over:
-		return false
 	}
 }

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"errors"
 	"net"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -13,43 +12,32 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
-// listen takes one call at a time, unless that is slow to speak. A goroutine and a request for
-// each of a hundred tasks at once would leave the runtime's tables large for good.
+// listen takes the calls to the run folder's socket.
 func (a *attempt) listen(l *net.UnixListener) {
 	for {
 		conn, err := l.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			time.Sleep(100 * time.Millisecond) // out of descriptors, for now
 			continue
 		}
-		spoke, obeyed := make(chan struct{}), make(chan struct{})
-		go a.hear(conn, spoke, obeyed)
-		select {
-		case <-spoke:
-			<-obeyed // however long it takes on a busy node
-			debug.FreeOSMemory()
-		case <-time.After(time.Second):
-		}
+		go a.serve(conn)
 	}
 }
 
-// hear serves a call, and closes the channels when its first request has come and has been dealt with.
-func (a *attempt) hear(conn *net.UnixConn, spoke, obeyed chan<- struct{}) {
+func (a *attempt) serve(conn *net.UnixConn) {
 	c := link.NewConn(conn)
-	serve := func(r runfolder.Request, err error) (more bool) {
-		if err != nil || !a.call(func() { a.obey(r, c, conn) }) {
+	for {
+		r, err := link.Receive[runfolder.Request](c, link.MaxOrder)
+		if err != nil || !a.loop.Call(func() { a.obey(r, c, conn) }) {
 			c.Close()
-			return false
+			return
 		}
-		return r.Task == nil && r.Terminal == nil // else the connection is now the hub's, and its caller has sent nothing more
-	}
-	first, err := link.Receive[runfolder.Request](c, link.MaxOrder)
-	close(spoke)
-	more := serve(first, err)
-	for close(obeyed); more; {
-		more = serve(link.Receive[runfolder.Request](c, link.MaxOrder))
+		if r.Task != nil || r.Terminal != nil {
+			return // the connection is now the hub's, and its caller has sent nothing more
+		}
 	}
 }
 
@@ -61,14 +49,16 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 		a.attachTerminal(*r.Terminal, conn)
 	case r.Kill:
 		a.decide(job.Lost, job.ExitLost, "the run was purged from %s", a.Share.Node)
-		a.grace, a.abandoned = 0, true
+		a.grace = 0
+		a.abandoned = true
 	case r.Amend != nil:
 		a.amend(*r.Amend)
 	case r.Lease != nil:
 		a.renewLease(r.Lease)
 	case r.Signal != 0:
-		if a.sent[syscall.Signal(r.Signal)] = true; a.progress.Stage == job.Running {
-			a.signal(syscall.Signal(r.Signal))
+		a.sent[syscall.Signal(r.Signal)] = true
+		if a.progress.Stage == job.Running {
+			a.processes.signal(syscall.Signal(r.Signal))
 		}
 	}
 	if r.Watch {
@@ -88,16 +78,17 @@ func (a *attempt) amend(m link.Amend) {
 	if a.verdict != nil {
 		return
 	}
-	a.walltime, a.amended = m.Walltime, true
+	a.limits.walltime = m.Walltime
+	a.limits.checkNow = true
 	if m.Share.Slots.Len() > 0 && m.Share.Slots.String() != a.Share.Slots.String() {
 		a.Share.Slots = m.Share.Slots
-		if cpus := a.cpus(); cpus != nil && !a.group.IsZero() {
-			if err := a.group.Pin(cpus); err != nil {
+		if cpus := a.cpus(); cpus != nil && !a.processes.group.IsZero() {
+			if err := a.processes.group.Pin(cpus); err != nil {
 				a.note("cannot move to other cores: %v", err)
 			}
 		}
 	}
-	a.wantSuspended = m.Suspended
+	a.limits.wantSuspended = m.Suspended
 }
 
 // publish tells the mom. One that does not listen is hung up on, and asks again when it can.

@@ -3,99 +3,18 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"os"
-	"sync"
-	"syscall"
-	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/capture"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
-	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
 )
 
-// sink is the file or terminal that one of the job's streams goes to. A write may hang
-// with its file system, so the attempt's own goroutine never makes one.
-type sink struct {
-	name    string // runfolder.Stdout or runfolder.Stderr
-	file    *os.File
-	regular bool
-	spooled bool
-	guard   *spoolGuard // nil unless the file is on the spool's file system
+// mostLost is how much of a stream may be lost before the job is ended. A disk
+// that is full for a moment should not cost a long job more than some lines of its log.
+const mostLost = 1 << 20
 
-	mu      sync.Mutex
-	size    int64
-	midLine bool
-}
-
-var errFileLimit = errors.New("the job's limit on file size is reached")
-
-// write adds what it can of the data. A limit other than 0 is the size that a regular file may reach.
-func (s *sink) write(data []byte, limit int64) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var refusal error
-	if s.regular && limit > 0 && s.size+int64(len(data)) > limit {
-		data = data[:max(0, limit-s.size)]
-		refusal = errFileLimit
-	}
-	if err := s.guard.admit(s.file, len(data)); err != nil {
-		return 0, err
-	}
-	n, err := s.append(data)
-	s.guard.count(n)
-	if err != nil {
-		return n, err
-	}
-	return n, refusal
-}
-
-// writeLine adds a line of the supervisor's own, to which no limit applies.
-func (s *sink) writeLine(line string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.midLine {
-		line = "\n" + line
-	}
-	_, _ = s.append([]byte(line + "\n")) // the job's comment or its events say the same
-}
-
-func (s *sink) append(data []byte) (int, error) {
-	n, err := s.file.Write(data)
-	if n > 0 {
-		s.size += int64(n)
-		s.midLine = data[n-1] != '\n'
-	}
-	return n, err
-}
-
-// cut shortens a spooled file to the size, and reports whether it was longer.
-func (s *sink) cut(size int64) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.spooled || s.size <= size || s.file.Truncate(size) != nil {
-		return false
-	}
-	s.size = size
-	s.findLineEnd()
-	return true
-}
-
-// findLineEnd sets midLine from a spooled file's last byte.
-func (s *sink) findLineEnd() {
-	last := make([]byte, 1)
-	n, _ := s.file.ReadAt(last, s.size-1) // an empty file has none
-	s.midLine = n == 1 && last[0] != '\n'
-}
-
-// sinks lists the job's sinks: one if its streams are joined, and none before they are open.
-func (a *attempt) sinks() []*sink {
-	switch a.stdout {
-	case nil:
-		return nil
-	case a.stderr:
-		return []*sink{a.stdout}
-	}
-	return []*sink{a.stdout, a.stderr}
+func (a *attempt) scriptSource() capture.Source {
+	return capture.Source{Name: runfolder.Script, AsOwner: true, Limit: a.FileSize.Bytes()}
 }
 
 func (a *attempt) openOutput() error {
@@ -111,87 +30,104 @@ func (a *attempt) openOutput() error {
 		stderr, err = a.openSink(a.Stderr)
 	}
 	if stderr == nil {
-		stdout.file.Close()
+		_ = a.output.CloseSink(stdout) // nothing has been written
 		return err
 	}
-	a.stdout, a.stderr = stdout, stderr
+	a.output.Stdout = stdout
+	a.output.Stderr = stderr
 	return nil
 }
 
 // openSink returns neither sink nor error if it has reached a verdict.
-func (a *attempt) openSink(stream runfolder.Output) (*sink, error) {
+func (a *attempt) openSink(stream runfolder.Output) (*capture.Sink, error) {
 	if stream.Direct == "" {
-		return a.openSpooled(stream.Name)
+		return a.output.OpenSpooled(stream.Name)
 	}
-	s := &sink{name: stream.Name}
-	var file syscall.Stat_t
+	var sink *capture.Sink
 	err := a.asUser(func() (err error) {
-		s.file, err = transfer.OpenInPlace(stream.Direct, a.OutputMode, stream.Outdated)
-		if err != nil {
-			return err
-		}
-		fd := int(s.file.Fd())
-		return errors.Join(syscall.SetNonblock(fd, false), syscall.Fstat(fd, &file))
+		sink, err = capture.OpenDirect(stream, a.OutputMode)
+		return err
 	})
 	if err != nil {
-		a.blame(fmt.Errorf("cannot keep the output: %w", err))
+		a.failOnPath(fmt.Errorf("cannot keep the output: %w", err))
 		return nil, nil
 	}
-	s.regular = file.Mode&syscall.S_IFMT == syscall.S_IFREG
-	s.size = file.Size
-	var folder syscall.Stat_t
-	if s.regular && syscall.Stat(string(a.Folder), &folder) == nil && folder.Dev == file.Dev {
-		s.guard = &a.guard
-	}
-	return s, nil
+	a.output.GuardSpool(sink)
+	return sink, nil
 }
 
-func (a *attempt) openSpooled(name string) (*sink, error) {
-	f, err := os.OpenFile(a.Folder.File(name), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
+// writeFailed ends the job at once if the script's output has met a limit, or much of it is lost.
+func (a *attempt) writeFailed(p *capture.Pipe) {
+	if p.Name == runfolder.Script && (p.OverLimit() || p.Lost > mostLost) {
+		a.reportLoss(p)
 	}
-	info, err := f.Stat()
-	if err == nil {
-		err = a.User.Give(f)
-	}
-	if err != nil {
-		f.Close()
-		return nil, err
-	}
-	s := &sink{name: name, file: f, regular: true, spooled: true, guard: &a.guard, size: info.Size()}
-	s.findLineEnd()
-	return s, nil
 }
 
-// say adds a line to the job's stderr, without waiting long for a terminal or a file system.
-func (a *attempt) say(format string, args ...any) {
-	stderr := a.stderr
-	a.inBackground(5*time.Second, func() { stderr.writeLine(fmt.Sprintf(format, args...)) })
+func (a *attempt) reportLoss(p *capture.Pipe) {
+	if p.Failure == nil || p.Reported {
+		return
+	}
+	p.Reported = true
+	var flood *capture.FloodError
+	switch {
+	case errors.Is(p.Failure, capture.ErrFileLimit):
+		a.failOutput(job.ExitOverFileSize, a.Wording.OverFileSize(a.FileSize.Bytes()))
+	case !errors.As(p.Failure, &flood):
+		a.failOutput(job.ExitOutputLost, p.Loss())
+	case a.flood == nil: // the other stream may meet the guard too
+		a.flood = flood
+		a.failOutput(job.ExitOverFileSize, flood.Error())
+	}
 }
 
-// closeOutput ends the pipes and closes the files. A network file system may report a failed write only now.
+// failOutput makes the job fail for output that it has lost. If it has failed already, it adds to the reason.
+func (a *attempt) failOutput(kind job.ExitKind, text string) {
+	if a.verdict == nil || a.verdict.Cause == job.ScriptEnded {
+		a.overLimit(kind, "%s", text)
+		return
+	}
+	a.note("%s", text)
+	if a.verdict.Message != "" {
+		text = a.verdict.Message + "; " + text
+	}
+	a.verdict.Message = text
+}
+
+// flushScriptOutput writes the last of the script's output once its processes are gone, and accounts for any that is missing.
+func (a *attempt) flushScriptOutput() {
+	pipes := a.output.PipesOf(runfolder.Script)
+	a.output.Flush(pipes)
+	for _, p := range pipes {
+		a.reportLoss(p)
+	}
+	if a.flood == nil || a.flood.Keep == 0 {
+		return
+	}
+	keep := a.flood.Keep
+	for _, s := range a.output.Sinks() {
+		if a.output.Truncate(s, keep) {
+			a.verdict.Message += fmt.Sprintf("; only the first %d kb of %s are kept", keep>>10, s.Name)
+		}
+	}
+}
+
+// closeOutput ends the pipes and closes the files.
 func (a *attempt) closeOutput() {
-	for _, p := range a.pipes {
-		a.closePipe(p)
+	for _, p := range a.output.Pipes() {
+		err := p.Close(a.processes.children)
+		if err != nil {
+			a.note("cannot discard the output of what %s left running: %v", p.Name, err)
+		}
 	}
-	for _, s := range a.sinks() {
-		if s.spooled || !s.regular {
-			s.file.Close()
-			continue
-		}
-		closed := make(chan error, 1)
-		err := errNoAnswer
-		if a.inBackground(transfer.Stall, func() { closed <- s.file.Close() }) {
-			err = <-closed
-		}
+	for _, s := range a.output.Sinks() {
+		err := a.output.CloseSink(s)
 		if err == nil {
 			continue
 		}
-		text := fmt.Sprintf("the end of %s may be lost: %v", s.name, err)
+		text := fmt.Sprintf("the end of %s may be lost: %v", s.Name, err)
 		a.failOutput(job.ExitOutputLost, text)
-		if s != a.stderr {
-			a.say("=>> PBS: %s", text)
+		if s != a.output.Stderr {
+			a.output.AddLine(a.Wording.Notice(text))
 		}
 	}
 }

@@ -6,17 +6,18 @@ import (
 	"fmt"
 	"os"
 	"syscall"
-	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/capture"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
 )
 
 // prepare makes the job's files and cgroup, or else reaches a verdict.
 func (a *attempt) prepare() {
-	for _, step := range []func() error{a.writeFiles, a.makeTmpDir, a.confine, a.openOutput} {
+	for _, step := range []func() error{a.writeFiles, a.makeTmpDir, a.makeCgroup, a.openOutput} {
 		if err := step(); err != nil {
 			a.decide(job.NodeFault, job.ExitNotStarted, "%v", err)
 		}
@@ -32,7 +33,9 @@ func (a *attempt) writeFiles() error {
 	if len(a.GPUs) > 0 {
 		err = cmp.Or(err, a.Folder.Write(runfolder.GPUFile, a.GPUs, 0o644))
 	}
-	if a.Nodes, a.GPUs = nil, nil; err != nil || a.Rank > 0 || a.Interactive {
+	a.Nodes = nil
+	a.GPUs = nil
+	if err != nil || a.Rank > 0 || a.Interactive {
 		return err
 	}
 	err = a.Folder.Write(runfolder.Script, a.Script, 0o700)
@@ -59,19 +62,35 @@ func (a *attempt) makeTmpDir() error {
 	return a.give(a.TmpDir)
 }
 
-func (a *attempt) confine() (err error) {
+func (a *attempt) makeCgroup() error {
 	if a.Cgroups.Base.IsZero() {
 		return nil
 	}
-	a.limits = cgroup.Limits{CPUs: a.cpus(), Deny: a.Deny}
+	a.cgroupLimits = cgroup.Limits{CPUs: a.cpus(), Deny: a.Deny}
 	if a.Cgroups.Memory {
-		a.limits.Mem = a.Share.Mem
+		a.cgroupLimits.Mem = a.Share.Mem
 	}
-	a.group, err = a.Cgroups.Reuse(a.spare, a.Folder.Name(), a.limits)
-	if a.spare = (cgroup.Spare{}); err == nil && a.limits.Mem > 0 {
+	group, err := a.Cgroups.Reuse(*a.spareCgroup, a.Folder.Name(), a.cgroupLimits)
+	*a.spareCgroup = cgroup.Spare{}
+	if err != nil {
+		return err
+	}
+	a.processes.group = group
+	if a.cgroupLimits.Mem > 0 {
 		a.watchMemory()
 	}
-	return err
+	return nil
+}
+
+// confinement is that of the script, the terminal's shell, the tasks and the hooks that run as the owner.
+func (a *attempt) confinement() *process.Confinement {
+	return &process.Confinement{
+		User:        a.User,
+		Umask:       a.Umask,
+		Limits:      process.Limits{FileSize: a.FileSize.Bytes(), AddressSpace: a.PVMem.Bytes(), CPUTime: a.PCPUTime.Std()},
+		Cgroup:      a.processes.group,
+		FirstToKill: a.Share.Mem == 0, // it was promised no memory, and others were
+	}
 }
 
 // cpus is the processors of the part's slots, or nil if it may use any.
@@ -85,46 +104,21 @@ func (a *attempt) cpus() (cpus []int) {
 	return cpus
 }
 
-var errNoAnswer = errors.New("the file system does not answer")
-
 // asUser runs work that touches the user's files, which may hang, while the attempt stays in control.
 func (a *attempt) asUser(work func() error) error {
-	err, done := errNoAnswer, false
+	err, done := capture.ErrNoAnswer, false
 	go func() {
 		result := a.User.Do(work)
-		a.call(func() { err, done = result, true })
+		a.loop.Call(func() { err, done = result, true })
 	}()
-	a.await(transfer.Stall, func() bool { return done || a.verdict != nil })
+	a.loop.Await(transfer.Stall, func() bool { return done || a.verdict != nil })
 	return err
 }
 
-// blame ends an attempt that cannot use one of the user's paths.
-func (a *attempt) blame(err error) {
-	if errors.Is(err, errNoAnswer) || errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.EIO) {
+// failOnPath ends an attempt that cannot use one of the user's paths.
+func (a *attempt) failOnPath(err error) {
+	if errors.Is(err, capture.ErrNoAnswer) || errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.EIO) {
 		a.decide(job.NodeFault, job.ExitNotStarted, "%v", err)
 	}
 	a.decide(job.Rejected, job.ExitStartFailed, "%v", err)
-}
-
-// cleanUp removes all but the run folder, and a cgroup that is kept as a spare.
-func (a *attempt) cleanUp() {
-	a.closeStreams()
-	a.closeOutput()
-	a.alarm.Close()
-	if spare, ok := a.group.Keep(a.limits); ok && a.short() && a.childless {
-		a.spare, a.group = spare, cgroup.Group{}
-	}
-	// The kernel can take a moment to let go of a process that has ended.
-	err := a.group.Remove()
-	for pause := time.Millisecond; err != nil && pause < time.Second; pause *= 2 {
-		a.await(pause, func() bool { return false })
-		err = a.group.Remove()
-	}
-	if a.madeTmp {
-		err = errors.Join(err, runfolder.RemoveTree(a.TmpDir))
-	}
-	if err != nil {
-		a.note("cannot clean up: %v", err)
-	}
-	a.reap()
 }

@@ -14,31 +14,33 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/capture"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
 func (a *attempt) startScript() {
-	a.chooseDir()
+	dir := a.chooseDir()
 	a.awaitLease() // last, since all that comes before can take any time
 	if a.verdict != nil {
 		return
 	}
 	shell := a.Shell
-	cmd := command{path: shell, args: []string{"-" + filepath.Base(shell)}, env: a.Environment, dir: a.dir}
-	a.Environment = nil
-	var err error
+	login := process.Spec{Path: shell, Args: []string{"-" + filepath.Base(shell)}, Dir: dir, Confinement: a.confinement()}
+	start := a.startOnPipes
 	if a.Interactive {
-		a.script, err = a.spawnOnTerminal(cmd)
-	} else {
-		a.script, err = a.spawnScript(cmd)
+		start = a.startOnTerminal
 	}
+	script, err := start(login)
+	a.Environment = nil
 	switch {
 	case a.verdict != nil:
 	case err == nil:
-		a.progress.Session = a.script.pid
-		a.note("started as session %d", a.script.pid)
-	case a.Share.Mem > 0 && (a.group.OutOfMemory() || errors.Is(err, syscall.ENOMEM)):
+		a.processes.script = script
+		a.progress.Session = script.PID
+		a.note("started as session %d", script.PID)
+	case a.Share.Mem > 0 && (a.processes.group.OutOfMemory() || errors.Is(err, syscall.ENOMEM)):
 		a.overMemory(a.Share.Mem)
 	case errors.Is(err, syscall.E2BIG):
 		a.decide(job.Rejected, job.ExitStartFailed, "the job's environment is larger than the kernel allows")
@@ -63,7 +65,7 @@ func unusable(err error) bool {
 var errNoHomes = errors.New("there are no home folders at all, as if their file system were not mounted")
 
 // chooseDir tries the folder first, because a fork that hangs in it would stop the whole supervisor.
-func (a *attempt) chooseDir() {
+func (a *attempt) chooseDir() string {
 	dir, shell := cmp.Or(a.InitDir, a.User.Home), a.Shell
 	err := a.asUser(func() error {
 		_, _ = os.Stat(shell) // the start says what is wrong with it
@@ -75,23 +77,24 @@ func (a *attempt) chooseDir() {
 		}
 		return errors.Unwrap(err)
 	})
-	switch a.dir = dir; {
+	switch {
 	case err == nil:
-	case a.InitDir != "" || errors.Is(err, errNoAnswer):
-		a.blame(fmt.Errorf("cannot start in %s: %w", dir, err))
-	case a.Local:
-		a.dir = a.TmpDir // an account without a home may still try Torsion out
+	case a.InitDir != "" || errors.Is(err, capture.ErrNoAnswer):
+		a.failOnPath(fmt.Errorf("cannot start in %s: %w", dir, err))
+	case a.HomeOptional:
+		return a.TmpDir
 	case errors.Is(err, errNoHomes):
 		a.decide(job.NodeFault, job.ExitNotStarted, "cannot start in %s on %s: %v", dir, a.Share.Node, err)
 	default:
 		// One user's missing home must not take every node out.
 		a.decide(job.Postponed, job.ExitNotStarted, "cannot start in the home folder %s on %s: %v", dir, a.Share.Node, err)
 	}
+	return dir
 }
 
-// spawnScript pipes the login shell one line, as TORQUE does, since that works with every
+// startOnPipes gives the login shell one line, as TORQUE does, since that works with every
 // kind of shell. The line replaces the shell, so that signals reach the script's own traps.
-func (a *attempt) spawnScript(cmd command) (*child, error) {
+func (a *attempt) startOnPipes(login process.Spec) (*process.Child, error) {
 	arguments, err := shellquote.Split(string(a.Arguments))
 	if err != nil {
 		a.decide(job.Rejected, job.ExitStartFailed, "cannot split the arguments of -F: %v", err)
@@ -118,9 +121,15 @@ func (a *attempt) spawnScript(cmd command) (*child, error) {
 	if err := a.User.Give(r); err != nil { // or else /dev/stdin would not open
 		return nil, err
 	}
-	cmd.files[0] = r
-	a.scriptInput, _ = proc.PipeAt(os.Getpid(), int(r.Fd()))
-	return a.spawnPiped(cmd, source{name: runfolder.Script, limit: a.FileSize.Bytes()})
+	a.processes.scriptInput, _ = proc.PipeAt(os.Getpid(), int(r.Fd()))
+	login.Streams, err = a.output.Connect(a.scriptSource())
+	if err != nil {
+		return nil, err
+	}
+	defer login.Streams.Close()
+	login.Streams.Stdin = r
+	login.Env = a.Environment.List()
+	return a.processes.children.Start(login)
 }
 
 // quote makes one word for sh, csh and fish alike.
@@ -136,10 +145,10 @@ func quote(word string) string {
 	return "'" + b.String() + "'"
 }
 
-// restorePath is the shell's words for putting back the commands of a local cluster, which a profile drops from PATH.
+// restorePath is the shell's words for putting back the folder of the commands, which a profile drops from PATH.
 func (a *attempt) restorePath() string {
 	switch {
-	case !a.Local:
+	case !a.AddBinToPath:
 		return ""
 	case strings.HasSuffix(a.Shell, "csh"):
 		return "setenv PATH " + quote(a.Bin) + `:"$PATH"; `
@@ -148,18 +157,20 @@ func (a *attempt) restorePath() string {
 }
 
 func (a *attempt) scriptEnded() {
-	if a.deaths != nil { // the kernel's word of a death may be a moment behind the script
-		a.await(20*time.Millisecond, func() bool { return a.fatal != 0 })
+	if a.limits.deaths != nil { // the kernel's word of a death may be a moment behind the script
+		a.loop.Await(20*time.Millisecond, func() bool { return a.limits.fatal != 0 })
 	}
-	if a.checkKernelLimits(); a.verdict != nil {
+	a.checkKernelLimits()
+	if a.verdict != nil {
 		return
 	}
-	exit := a.script.exit()
-	if a.sent[a.script.status.Signal()] {
+	script := a.processes.script
+	exit := script.Exit()
+	if a.sent[syscall.Signal(exit.Signal)] {
 		exit.Kind = job.ExitSignalSent
-	} else if a.script.exitStatus() == 128+int(syscall.SIGTERM) {
+	} else if script.ExitStatus() == 128+int(syscall.SIGTERM) {
 		// A node that shuts down sends TERM to the job and its supervisor, in either order.
-		a.await(200*time.Millisecond, func() bool { return a.verdict != nil })
+		a.loop.Await(200*time.Millisecond, a.decided)
 	}
 	a.conclude(job.Result{Cause: job.ScriptEnded, Exit: exit})
 }

@@ -10,7 +10,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -19,7 +18,6 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
-	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
@@ -27,11 +25,10 @@ import (
 // committed the end by then, the folder is gone, and the job has been spared a sync.
 const syncAfter = time.Second
 
-// process is what lasts from one attempt to the next.
-type process struct {
+// supervisor is what lasts from one attempt to the next.
+type supervisor struct {
 	childEnded, shutdown chan os.Signal
-	spare                cgroup.Spare
-	family               proc.Family
+	spareCgroup          cgroup.Spare
 }
 
 type order struct {
@@ -79,7 +76,7 @@ func Serve() error {
 	var syncs sync.WaitGroup
 	defer syncs.Wait()
 	defer mom.Close()
-	defer func() { _ = s.spare.Remove() }() // it is empty
+	defer func() { _ = s.spareCgroup.Remove() }() // it is empty
 	for {
 		var o order
 		select {
@@ -96,22 +93,21 @@ func Serve() error {
 			return link.Send(mom, runfolder.Receipt{Failure: err.Error()})
 		}
 		_ = link.Send(mom, runfolder.Receipt{}) // the attempt runs with or without the mom
-		clean := supervise(o.Plan, claim, mom, s)
+		reusable := newAttempt(o.Plan, mom, s).supervise(claim, mom)
 		folder := o.Folder
 		syncs.Add(1)
 		time.AfterFunc(syncAfter, func() {
 			defer syncs.Done()
 			folder.Sync()
 		})
-		if !clean || link.Send(mom, runfolder.Receipt{Free: true}) != nil {
+		if !reusable || link.Send(mom, runfolder.Receipt{Free: true}) != nil {
 			return nil
 		}
-		debug.FreeOSMemory() // a heap that has once been large leaves the runtime's tables large
 	}
 }
 
-func becomeSupervisor() (*process, error) {
-	s := &process{childEnded: make(chan os.Signal, 1), shutdown: make(chan os.Signal, 1)}
+func becomeSupervisor() (*supervisor, error) {
+	s := &supervisor{childEnded: make(chan os.Signal, 1), shutdown: make(chan os.Signal, 1)}
 	signal.Notify(s.childEnded, syscall.SIGCHLD)
 	signal.Notify(s.shutdown, syscall.SIGTERM)
 	// Caught rather than ignored, which jobs would inherit.

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -9,31 +8,21 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"strconv"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/hub"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/jobenv"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
 )
 
 // maxTasks bounds the tasks that run at once in one part, each of which costs the supervisor four files.
 const maxTasks = 4096
 
-// streams is the tasks and the terminal of a part.
-type streams struct {
-	hub      *hub.Hub // nil until there is either
-	started  int
-	terminal *terminal
-}
-
-func (s *streams) noStreams() bool { return s.hub == nil }
-
-func (s *streams) needHub() (err error) {
-	if s.hub == nil {
-		s.hub, err = hub.New()
+func (a *attempt) needHub() {
+	if a.hub == nil {
+		a.hub = hub.New()
 	}
-	return err
 }
 
 // taskLine goes to the home folder, if there is one, and becomes the program. A shell does
@@ -45,7 +34,7 @@ func (a *attempt) attachTask(t api.Task, conn *net.UnixConn) {
 	end, err := a.findOrStartTask(hub.ID(sum[:]), t)
 	switch {
 	case err != nil:
-		hub.Refuse(conn, pbs.StatusNoShell, fmt.Sprintf("cannot start a task on %s: %v\n", a.Share.Node, err))
+		hub.Refuse(conn, byte(a.Wording.ExitStatus(job.ExitNoShell.Exit())), fmt.Sprintf("cannot start a task on %s: %v\n", a.Share.Node, err))
 	case end == nil:
 		conn.Close() // the caller tries again
 	default:
@@ -55,78 +44,79 @@ func (a *attempt) attachTask(t api.Task, conn *net.UnixConn) {
 
 // findOrStartTask returns neither end nor error if it is no time to start one.
 func (a *attempt) findOrStartTask(id hub.ID, t api.Task) (*hub.End, error) {
-	if err := a.needHub(); err != nil {
-		return nil, err
-	}
+	a.needHub()
 	// Forking into a frozen cgroup would freeze the supervisor.
-	if end := a.hub.Find(id); end != nil || a.suspended {
+	if end := a.hub.Find(id); end != nil || a.limits.suspended {
 		return end, nil
 	}
-	cmd, err := a.taskCommand(t)
+	task, err := a.describeTask(t)
 	if err != nil {
 		return nil, err
 	}
-	if err := a.Folder.ClaimTask(hex.EncodeToString(id[:])); errors.Is(err, fs.ErrExist) {
+	err = a.Folder.ClaimTask(hex.EncodeToString(id[:]))
+	if errors.Is(err, fs.ErrExist) {
 		return nil, errors.New("it has been tried before")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	if a.started++; a.worked == nil {
-		a.worked = new(a.elapsed())
+	a.tasksStarted++
+	if a.limits.firstTaskAt == nil {
+		a.limits.firstTaskAt = new(a.meter.elapsed())
 	}
-	return a.startTask(id, cmd)
+	return a.startTask(id, task)
 }
 
-func (a *attempt) taskCommand(t api.Task) (command, error) {
+func (a *attempt) describeTask(t api.Task) (process.Spec, error) {
 	switch {
 	case t.Cookie != a.Cookie:
-		return command{}, errors.New("the caller is not part of the job's current run")
+		return process.Spec{}, errors.New("the caller is not part of the job's current run")
 	case a.progress.Stage != job.Running || a.verdict != nil:
-		return command{}, errors.New("the job is not running")
+		return process.Spec{}, errors.New("the job is not running")
 	case a.hub.Len() >= maxTasks:
-		return command{}, fmt.Errorf("%d tasks are running there already", maxTasks)
+		return process.Spec{}, fmt.Errorf("%d tasks are running there already", maxTasks)
 	case len(t.Words) == 0:
-		return command{}, errors.New("no command")
+		return process.Spec{}, errors.New("no command")
 	}
-	cmd := command{path: "/bin/sh", args: []string{"sh", "-c", taskLine}, env: t.Variables, dir: a.TmpDir}
+	args := []string{"sh", "-c", taskLine}
 	if t.Shell {
-		cmd.args = append(cmd.args, a.Shell, "-c")
+		args = append(args, a.Shell, "-c")
 	}
 	for _, word := range t.Words {
-		cmd.args = append(cmd.args, string(word))
+		args = append(args, string(word))
 	}
-	cmd.env = cmd.env.With("PBS_TASKNUM", strconv.Itoa(cmp.Or(t.Number, a.started+2))) // the script is 1
-	if t.Slot != nil {
-		cmd.env = cmd.env.With("PBS_VNODENUM", strconv.Itoa(*t.Slot))
-	}
-	return cmd, nil
+	env := jobenv.Variables(t.Variables).ForTask(t, a.tasksStarted)
+	return process.Spec{Path: "/bin/sh", Args: args, Env: env.List(), Dir: a.TmpDir, Confinement: a.confinement()}, nil
 }
 
-func (a *attempt) startTask(id hub.ID, cmd command) (_ *hub.End, err error) {
-	var ours [3]*os.File
-	for i := range ours {
-		if ours[i], cmd.files[i], err = os.Pipe(); err != nil {
+func (a *attempt) startTask(id hub.ID, task process.Spec) (*hub.End, error) {
+	var readers, writers [3]*os.File
+	for fd := range readers {
+		r, w, err := os.Pipe()
+		if err != nil {
 			return nil, err
 		}
-		defer ours[i].Close()
-		defer cmd.files[i].Close()
-		if err := a.User.Give(ours[i]); err != nil { // or else /dev/stderr would not open
+		defer r.Close()
+		defer w.Close()
+		if err := a.User.Give(r); err != nil { // or else /dev/stderr would not open
 			return nil, err
 		}
+		readers[fd] = r
+		writers[fd] = w
 	}
-	ours[0], cmd.files[0] = cmd.files[0], ours[0]
-	end, err := a.hub.Open(id, ours[0], ours[1], ours[2])
+	end, err := a.hub.Open(id, writers[0], readers[1], readers[2])
 	if err != nil {
 		return nil, err
 	}
-	c, err := a.spawn(cmd)
+	task.Streams = process.Streams{Stdin: readers[0], Stdout: writers[1], Stderr: writers[2]}
+	child, err := a.processes.children.Start(task)
 	if err != nil {
 		end.Close()
 		return nil, err
 	}
-	c.then = func() {
+	child.OnEnd = func() {
 		a.checkKernelLimits()
-		end.ExitAfterOutput(byte(c.exitStatus()), outputWait)
+		end.ExitAfterOutput(byte(child.ExitStatus()), outputWait)
 	}
 	return end, nil
 }

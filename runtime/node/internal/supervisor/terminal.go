@@ -13,10 +13,10 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/hub"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
@@ -26,8 +26,8 @@ const terminalWait = 2 * time.Minute
 
 // terminal is an interactive job's. Its other side is the attempt's stdout and stderr.
 type terminal struct {
-	master *os.File
-	// screen is a pipe for what the terminal shows, because the hub cannot look into a terminal without emptying it.
+	master, slave *os.File
+	// screen is a pipe for what the terminal shows, because only of a pipe can the hub tell how much is left at the exit.
 	screen *os.File
 	end    *hub.End
 	user   *api.Terminal // nil until qsub has called
@@ -39,18 +39,16 @@ type terminal struct {
 }
 
 func (a *attempt) openTerminal() error {
-	if err := a.needHub(); err != nil {
-		return err
-	}
+	a.needHub()
 	master, slave, err := pty.Open()
 	if err != nil {
 		return fmt.Errorf("open a terminal: %w", err)
 	}
-	a.stdout = &sink{name: runfolder.Stdout, file: slave}
-	a.stderr = a.stdout
-	t := &terminal{master: master, drained: make(chan struct{})}
-	var output *os.File
-	if output, t.screen, err = os.Pipe(); err == nil {
+	a.output.UseDevice(runfolder.Stdout, slave)
+	t := &terminal{master: master, slave: slave, drained: make(chan struct{})}
+	output, screen, err := os.Pipe()
+	if err == nil {
+		t.screen = screen
 		defer output.Close()
 		t.end, err = a.hub.Open(hub.ID{}, master, output, nil)
 	}
@@ -68,8 +66,7 @@ func (t *terminal) show() {
 	}
 	t.shown = true
 	go func() {
-		// It ends once nobody has the other side open. Bare files would get a larger buffer than a terminal can fill.
-		_, _ = io.CopyBuffer(struct{ io.Writer }{t.screen}, struct{ io.Reader }{t.master}, make([]byte, 4<<10))
+		_, _ = io.Copy(t.screen, t.master) // it ends once nobody has the other side open
 		close(t.drained)
 	}()
 	t.connect()
@@ -84,7 +81,8 @@ func (t *terminal) connect() {
 
 func (t *terminal) close() {
 	t.master.Close()
-	if t.screen.Close(); t.caller != nil {
+	t.screen.Close()
+	if t.caller != nil {
 		t.caller.Close()
 	}
 }
@@ -106,23 +104,24 @@ func (a *attempt) attachTerminal(user api.Terminal, conn *net.UnixConn) {
 func (a *attempt) awaitTerminal() {
 	for a.terminal.user == nil && a.verdict == nil {
 		began := link.Now()
-		came := a.await(terminalWait, func() bool { return a.terminal.user != nil || a.verdict != nil })
+		came := a.loop.Await(terminalWait, func() bool { return a.terminal.user != nil || a.verdict != nil })
 		if !came && a.inReachSince(began) { // without the server, qsub cannot come
 			a.decide(job.Rejected, job.ExitStartFailed, "qsub did not come for the terminal in %s", terminalWait)
 		}
 	}
 }
 
-func (a *attempt) spawnOnTerminal(cmd command) (*child, error) {
+func (a *attempt) startOnTerminal(login process.Spec) (*process.Child, error) {
 	switch line := string(a.Script); {
 	case line != "":
-		cmd.args = append(cmd.args, "-c", a.restorePath()+line)
-	case a.Local:
-		cmd.args = append(cmd.args, "-c", a.restorePath()+"exec "+quote(cmd.path)+" -i")
+		login.Args = append(login.Args, "-c", a.restorePath()+line)
+	case a.AddBinToPath:
+		login.Args = append(login.Args, "-c", a.restorePath()+"exec "+quote(login.Path)+" -i")
 	}
-	cmd.env = cmd.env.With("TERM", cmp.Or(a.terminal.user.Type, "dumb"))
-	cmd.files, cmd.terminal = [3]*os.File{a.stdout.file, a.stdout.file, a.stdout.file}, true
-	shell, err := a.spawn(cmd)
+	login.Env = a.Environment.With("TERM", cmp.Or(a.terminal.user.Type, "dumb")).List()
+	slave := a.terminal.slave
+	login.Streams = process.Streams{Stdin: slave, Stdout: slave, Stderr: slave, Terminal: true}
+	shell, err := a.processes.children.Start(login)
 	if err == nil {
 		a.terminal.show()
 	}
@@ -131,26 +130,28 @@ func (a *attempt) spawnOnTerminal(cmd command) (*child, error) {
 
 // hangUp ends an interactive shell, which ignores TERM.
 func (a *attempt) hangUp() {
-	if a.terminal != nil && a.script != nil && !a.script.ended {
-		_ = syscall.Kill(a.script.pid, syscall.SIGHUP) // it may have just ended
+	if a.terminal != nil && a.processes.script.Running() {
+		_ = syscall.Kill(a.processes.script.PID, syscall.SIGHUP) // it may have just ended
 	}
 }
 
 func (a *attempt) closeTerminal() {
-	t, status, flushed := a.terminal, pbs.ExitStatus(a.verdict.Exit), false
+	t := a.terminal
+	status := a.Wording.ExitStatus(a.verdict.Exit)
 	if status < 0 || status > 255 {
 		status = 255
 	}
-	a.stdout.file.Close()
-	if v := a.verdict.Cause; v != job.NodeFault && v != job.Postponed { // or else qsub waits for the next attempt
+	t.slave.Close()
+	if !a.willRetry() { // or else qsub waits for the next attempt
 		t.show()
+		flushed := false
 		go func() {
 			<-t.drained
 			t.end.Exit(byte(status))
 			t.end.Wait()
-			a.call(func() { flushed = true })
+			a.loop.Call(func() { flushed = true })
 		}()
-		a.await(3*time.Second, func() bool { return flushed || a.abandoned })
+		a.loop.Await(3*time.Second, func() bool { return flushed || a.abandoned })
 	}
 	t.close()
 }

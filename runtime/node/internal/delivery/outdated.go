@@ -1,0 +1,89 @@
+package delivery
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
+)
+
+// A job's output replaces a file that has not changed since the job was submitted, and is added to any other.
+// Clocks and file times are too inexact to tell a file written just before a short job from one that the job wrote,
+// so the mom looks at the file before the start. It is replaced only if it is still the same at the end.
+
+// lookWait is the longest that the look delays a start.
+const lookWait = 3 * time.Second
+
+// Waited is how long the job had existed when its attempt started, by the server's clock.
+func Waited(j *job.Job) time.Duration { return max(0, j.Attempt.Started.Sub(j.Created)) }
+
+// LookAtOutput notes which of the job's output files are left from before it. It tries each once,
+// since delivery can do without.
+func (s *Service) LookAtOutput(ctx context.Context, o *runfolder.Order) {
+	if o.Rank > 0 || o.Job.Interactive || o.Job.Delivered {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookWait)
+	defer cancel()
+	h := s.hostsFor(ctx, o)
+	defer h.close()
+	o.Outdated = map[string]transfer.Mark{}
+	for _, stream := range []string{runfolder.Stdout, runfolder.Stderr} {
+		direct := o.Direct(stream)
+		if o.Joined(stream) != stream || direct == os.DevNull || direct != "" && o.Job.Attempt.Number > 1 {
+			continue
+		}
+		host, out := "", transfer.Output{Path: []byte(direct)}
+		if direct == "" {
+			host, out, _ = h.target(stream, o.Path(stream))
+		}
+		p, err := h.peer(host)
+		if err != nil {
+			continue
+		}
+		stop := context.AfterFunc(ctx, p.Close)
+		jobAge := time.Since(o.Submitted)
+		found, err := p.Look(out)
+		if !stop() || err != nil {
+			h.close()
+			continue
+		}
+		o.Outdated[stream] = transfer.Mark{}
+		if predates(found, jobAge) {
+			o.Outdated[stream] = found.Mark
+		}
+	}
+}
+
+// predates reports whether a file is older than a job that has not run yet. Where the file's times are too coarse
+// to tell, it is older unless another job has had time, since this one's submission, to put its output there.
+func predates(file transfer.Found, jobAge time.Duration) bool {
+	const instant = 250 * time.Millisecond
+	if (file.Age - jobAge).Abs() > file.Tick() {
+		return file.Age > jobAge
+	}
+	return min(jobAge, file.Tick()) < instant
+}
+
+// outdated decides at the end whether a stream's file is left from before the job.
+func outdated(o *runfolder.Order, end link.Progress, stream string, path job.Path) func(transfer.Found) bool {
+	if mark, looked := o.Outdated[stream]; looked && path == o.Path(stream) {
+		return func(found transfer.Found) bool { return found.Mark == mark }
+	}
+	// The host was away, or qalter has named another file. In doubt the file is kept: the
+	// job's age is taken after the file's, and a step of this node's clock cannot make it too short.
+	return func(found transfer.Found) bool {
+		jobAge := Waited(o.Job) + end.Usage.Wall
+		if end.Result != nil {
+			jobAge += max(0, time.Since(end.Result.Time))
+		}
+		if !o.Submitted.IsZero() {
+			jobAge = max(jobAge, time.Since(o.Submitted))
+		}
+		return found.Age-found.Tick() > jobAge
+	}
+}

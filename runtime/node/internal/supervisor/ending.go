@@ -1,0 +1,146 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
+)
+
+const (
+	// outputWait is how long what a script or a task leaves running has to finish its output.
+	outputWait = 5 * time.Second
+	// filterWait is how long a filter has to finish once those who feed it are gone.
+	filterWait = time.Second
+)
+
+// endProcesses sends TERM, to filters last, allows the grace, sends KILL, and returns only when nothing is left.
+func (a *attempt) endProcesses() {
+	a.meter.stop()
+	a.meter.measure()
+	if a.verdict.Cause == job.ScriptEnded {
+		a.awaitLeftovers()
+	}
+	if a.processes.empty() {
+		a.thaw()
+		return
+	}
+	filters := a.processes.filters()
+	if a.grace > 0 {
+		a.processes.signalExcept(syscall.SIGTERM, filters)
+		a.hangUp()
+	}
+	a.thaw()
+	began := time.Now()
+	grace := func() time.Duration { return a.grace } // a later order may shorten it
+	if len(filters) > 0 {
+		a.loop.Poll(grace, began, func() bool { return a.processes.onlyLeft(filters) })
+		a.loop.Await(min(filterWait, a.grace-time.Since(began)), a.processes.empty)
+		a.endFilters(filters)
+	}
+	a.loop.Poll(grace, began, a.processes.empty)
+	if a.verdict.Cause == job.Stopped && a.grace > 0 && a.processes.script.Running() {
+		a.verdict.Exit.Signal = job.SignalKill
+	}
+	a.killAll()
+	a.meter.measure()
+}
+
+func (a *attempt) thaw() {
+	if a.limits.suspended {
+		a.processes.freeze(false)
+	}
+}
+
+// awaitLeftovers lets what the script has left running finish its output, as the tee of `exec > >(tee log)` must.
+// A process that sleeps, and neither holds the job's output nor reads a pipe, is not waited for.
+func (a *attempt) awaitLeftovers() {
+	if a.processes.empty() {
+		return
+	}
+	verdict := a.verdict
+	finished := func() bool {
+		if a.processes.empty() || a.abandoned || a.verdict != verdict {
+			return true
+		}
+		// In this order: a filter that has just been forked is busy until it has made the pipe its input.
+		return a.output.Ended(runfolder.Script) && !a.processes.anyBusy() && len(a.processes.filters()) == 0
+	}
+	if !a.loop.Poll(func() time.Duration { return outputWait }, time.Now(), finished) {
+		a.note("processes that the script left running had not finished after %s", outputWait)
+	}
+	a.checkKernelLimits()
+}
+
+// endFilters sends TERM to those that have not finished. After a script that ended by itself, nothing else would tell the user.
+func (a *attempt) endFilters(filters map[int]bool) {
+	var names []string
+	for _, p := range a.processes.list() {
+		if filters[p.PID] && !p.Zombie {
+			names = append(names, proc.Name(p.PID))
+			_ = syscall.Kill(p.PID, syscall.SIGTERM) // it may have just ended
+		}
+	}
+	if len(names) == 0 || a.verdict.Cause != job.ScriptEnded {
+		return
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	text := fmt.Sprintf("ended %q, still reading a pipe %s after the script; its output may be incomplete",
+		strings.Join(names[:min(len(names), 8)], ", "), outputWait)
+	a.note("%s", text)
+	a.output.AddLine(a.Wording.Notice(text))
+}
+
+func (a *attempt) killAll() {
+	began := time.Now()
+	told := false
+	for pause := time.Millisecond; !a.processes.empty(); pause = min(2*pause, time.Second) {
+		a.processes.kill()
+		gone := a.loop.Await(pause, a.processes.empty)
+		if !gone && !told && time.Since(began) > 10*time.Second {
+			a.note("%d processes outlive KILL, most likely in a file system that hangs; their slots stay taken", len(a.processes.list()))
+			a.publish()
+			told = true
+		}
+	}
+}
+
+// cleanUp removes all but the run folder, and a cgroup that is kept as a spare.
+func (a *attempt) cleanUp() {
+	a.closeStreams()
+	a.closeOutput()
+	a.limits.alarm.Close()
+	err := a.releaseCgroup()
+	if a.madeTmp {
+		err = errors.Join(err, runfolder.RemoveTree(a.TmpDir))
+	}
+	if err != nil {
+		a.note("cannot clean up: %v", err)
+	}
+	a.processes.children.Reap()
+}
+
+func (a *attempt) releaseCgroup() error {
+	group := a.processes.group
+	spare, ok := group.Keep(a.cgroupLimits)
+	if ok && a.short() && a.processes.children.NoneLeft() {
+		*a.spareCgroup = spare
+		a.processes.group = cgroup.Group{}
+		return nil
+	}
+	// The kernel can take a moment to let go of a process that has ended.
+	err := group.Remove()
+	for pause := time.Millisecond; err != nil && pause < time.Second; pause *= 2 {
+		a.loop.Await(pause, func() bool { return false })
+		err = group.Remove()
+	}
+	return err
+}
