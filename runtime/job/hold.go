@@ -59,3 +59,13 @@ func (h *Holds) UnmarshalText(text []byte) (err error) {
 	*h, err = ParseHolds(string(text))
 	return err
 }
+
+// Names names each of the holds.
+func (h Holds) Names() (names []string) {
+	for i, name := range []string{"system", "other", "user", "batch", "defer"} {
+		if h&(SystemHold<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -116,20 +116,12 @@ func (s Site) checkRoom(j *job.Job, q *spec.Queue) error {
 	switch {
 	case !q.Enabled:
 		return refuseEntry(j, refusal.QueueDisabled, "is disabled", "queue is disabled")
-	case q.MaxQueuable > 0 && s.Queued(j.Queue, "")+size(j) > q.MaxQueuable:
+	case q.MaxQueuable > 0 && s.Queued(j.Queue, "")+j.Size() > q.MaxQueuable:
 		return refuseEntry(j, refusal.QueueFull, "is full (maxQueuable)", "total number of jobs in queue exceeds the queue limit")
-	case q.MaxUserQueuable > 0 && s.Queued(j.Queue, j.Owner)+size(j) > q.MaxUserQueuable:
+	case q.MaxUserQueuable > 0 && s.Queued(j.Queue, j.Owner)+j.Size() > q.MaxUserQueuable:
 		return refuseEntry(j, refusal.UserQueueFull, "is full for the user (maxUserQueuable)", "total number of current user's jobs exceeds the queue limit")
 	}
 	return nil
-}
-
-// size is how many jobs a record stands for in its queue.
-func size(j *job.Job) int {
-	if j.Array != nil {
-		return j.Array.Pending.Len()
-	}
-	return 1
 }
 
 // route moves j from a routing queue to the first destination that takes it.

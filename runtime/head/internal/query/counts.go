@@ -20,6 +20,7 @@ func Count(v *state.View, now time.Time) (all api.Counts, byQueue map[string]api
 	return all, byQueue
 }
 
+// count takes an array for its elements that have no record.
 func count(c *api.Counts, j *job.Job, now time.Time) {
 	n := 1
 	if a := j.Array; a != nil {
@@ -27,7 +28,8 @@ func count(c *api.Counts, j *job.Job, now time.Time) {
 		c.Held += a.Pending.Len() - n
 		c.Complete += a.Cancelled.Len()
 		pending := *j
-		pending.Array, j = nil, &pending
+		pending.Array = nil
+		j = &pending
 	}
 	switch j.State(now) {
 	case job.StateQueued:

@@ -67,7 +67,8 @@ func (r reporter) afterParents(j *job.Job, ancestors int) (last time.Time) {
 		case parent.Phase == job.Active:
 			met = describeRun(parent).End
 		case parent.Phase == job.Waiting:
-			if met = r.estimate(parent, ancestors/len(depends)-1).Start; !met.IsZero() && d.Type != job.After {
+			met = r.estimate(parent, ancestors/len(depends)-1).Start
+			if !met.IsZero() && d.Type != job.After {
 				met = met.Add(parent.Resources.Walltime.Std())
 			}
 		}

@@ -3,7 +3,6 @@ package query
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -28,22 +27,30 @@ func Impact(v *state.View, next *spec.Spec, now time.Time) (stranded, draining [
 		resources           resource.List
 	}
 	verdicts := map[kind]string{}
+	whyStranded := func(j *job.Job) string {
+		k := kind{j.Queue, j.Owner, j.Group, j.Resources}
+		why, known := verdicts[k]
+		if !known && before.whyNever(j) == "" {
+			why = after.whyNever(j)
+		}
+		verdicts[k] = why
+		return why
+	}
 	for j := range v.Glance() {
-		if _, isElement := j.ID.Index(); j.Phase == job.Complete || isElement && j.Phase == job.Waiting {
+		_, isElement := j.ID.Index()
+		if j.Phase == job.Complete || isElement && j.Phase == job.Waiting {
 			continue
 		}
 		affected := api.AffectedJob{ID: j.ID.On(v.Name()), User: j.Owner}
-		if k := (kind{j.Queue, j.Owner, j.Group, j.Resources}); j.Phase == job.Waiting {
-			if _, known := verdicts[k]; !known && before.whyNever(j) == "" {
-				verdicts[k] = after.whyNever(j)
-			}
-			if affected.Reason = verdicts[k]; affected.Reason != "" {
-				stranded = append(stranded, affected)
-				continue
-			}
-			verdicts[k] = ""
+		if j.Phase == job.Waiting {
+			affected.Reason = whyStranded(j)
 		}
-		if affected.Reason = whyDraining(v, j, next, after); affected.Reason != "" {
+		if affected.Reason != "" {
+			stranded = append(stranded, affected)
+			continue
+		}
+		affected.Reason = whyDraining(v, j, next, after)
+		if affected.Reason != "" {
 			draining = append(draining, affected)
 		}
 	}
@@ -78,11 +85,12 @@ func (t trial) whyNever(j *job.Job) string {
 
 func whyDraining(v *state.View, j *job.Job, next *spec.Spec, after trial) string {
 	if j.Phase == job.Active && j.Attempt != nil {
-		if i := slices.IndexFunc(j.Attempt.Parts, func(p job.Part) bool {
-			was, is := v.Host(p.Node), after.Host(p.Node)
-			return was != nil && was.Draining == nil && (is == nil || is.Node == nil)
-		}); i >= 0 {
-			return fmt.Sprintf("runs on %s, which is removed", j.Attempt.Parts[i].Node)
+		for _, p := range j.Attempt.Parts {
+			was := v.Host(p.Node)
+			is := after.Host(p.Node)
+			if was != nil && was.Draining == nil && (is == nil || is.Node == nil) {
+				return fmt.Sprintf("runs on %s, which is removed", p.Node)
+			}
 		}
 	}
 	if _, kept := next.Queues[j.Queue]; !kept && !v.Settings.Draining[j.Queue] {

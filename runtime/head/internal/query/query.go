@@ -3,19 +3,7 @@
 // the goroutine of whoever asks, so that the writer pays for no reader.
 package query
 
-import (
-	"time"
-
-	"github.com/torsion-hpc/torsion/runtime/job"
-)
-
-// size is how many jobs a record stands for.
-func size(j *job.Job) int {
-	if j.Array != nil {
-		return j.Array.Pending.Len()
-	}
-	return 1
-}
+import "time"
 
 // earlier takes the zero time for never.
 func earlier(a, b time.Time) time.Time {

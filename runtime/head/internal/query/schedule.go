@@ -32,20 +32,23 @@ func newReporter(v *state.View, now time.Time, factors bool) reporter {
 
 // Schedule lists the unfinished jobs that the caller may see.
 func Schedule(v *state.View, c access.Caller, now time.Time, factors bool) api.Schedule {
-	r, none := newReporter(v, now, factors), []api.ScheduledJob{}
+	r := newReporter(v, now, factors)
+	none := []api.ScheduledJob{}
 	s := api.Schedule{Now: r.now, Paused: r.snapshot.Paused, Active: none, Idle: none, Blocked: none}
 	var line []*sched.Job
 	for j := range v.Glance() {
-		if j.Phase == job.Complete || size(j) == 0 || !Sees(v, c, j) {
+		if j.Phase == job.Complete || j.Size() == 0 || !Sees(v, c, j) {
 			continue
 		}
-		switch described, entry := r.describe(j); {
+		described, entry := r.describe(j)
+		switch {
 		case j.Phase == job.Active:
 			s.Active = append(s.Active, described)
 		case described.Reason.Blocks():
 			s.Blocked = append(s.Blocked, described)
 		default:
-			line, s.Idle = append(line, entry), append(s.Idle, described)
+			s.Idle = append(s.Idle, described)
+			line = append(line, entry)
 		}
 	}
 	s.Idle = inOrder(s.Idle, r.ranking.Before(line))
@@ -57,10 +60,11 @@ func Schedule(v *state.View, c access.Caller, now time.Time, factors bool) api.S
 		if !h.TakesJobs() {
 			continue
 		}
-		free, _, _ := h.Free()
-		active := h.NP() - free.Len()
-		s.Nodes, s.ActiveNodes = s.Nodes+1, s.ActiveNodes+min(1, active)
-		s.Procs, s.ActiveProcs = s.Procs+h.NP(), s.ActiveProcs+active
+		active, _ := InUse(h)
+		s.Nodes++
+		s.ActiveNodes += min(1, active)
+		s.Procs += h.NP()
+		s.ActiveProcs += active
 	}
 	return s
 }
@@ -72,18 +76,22 @@ func credentialsOf(c sched.Credentials) api.JobCredentials {
 func (r reporter) describe(j *job.Job) (api.ScheduledJob, *sched.Job) {
 	entry := r.Entry(j)
 	d := api.ScheduledJob{
-		ID: j.ID, Name: j.Name, JobCredentials: credentialsOf(entry.Credentials), State: maui.JobState(j, r.now), Holds: state.HoldNames(j.AllHolds()),
+		ID: j.ID, Name: j.Name, JobCredentials: credentialsOf(entry.Credentials), State: maui.JobState(j, r.now), Holds: j.AllHolds().Names(),
 		Procs: entry.Procs, Mem: entry.Mem, Walltime: j.Resources.Walltime, Queued: j.Queued, SystemPriority: j.SystemPriority > 0,
 	}
 	if j.Array != nil {
-		d.Elements = size(j)
+		d.Elements = j.Size()
 	}
 	if a := j.Attempt; a != nil && j.Phase != job.Waiting {
-		d.QOS, d.Started, d.Elapsed, d.CPU = j.QOS, a.Started, resource.Seconds(a.Elapsed(r.now)), resource.Seconds(a.Usage().CPU)
-		d.Nodes, d.Partition = allotments(state.Shares(a)), r.LastPass.Policy.Partition(a.Parts[0].Node)
+		d.QOS = j.QOS
+		d.Started = a.Started
+		d.Elapsed = resource.Seconds(a.Elapsed(r.now))
+		d.CPU = resource.Seconds(a.Usage().CPU)
+		d.Nodes = allotments(state.Shares(a))
+		d.Partition = r.LastPass.Policy.Partition(a.Parts[0].Node)
 		d.XFactor = entry.XFactor(max(0, sched.At(a.Started)-entry.Since))
 	}
-	if j.Phase == job.Waiting && size(j) > 0 {
+	if j.Phase == job.Waiting && j.Size() > 0 {
 		r.describeWait(&d, j, entry)
 	}
 	return d, entry
@@ -91,14 +99,17 @@ func (r reporter) describe(j *job.Job) (api.ScheduledJob, *sched.Job) {
 
 func (r reporter) describeWait(d *api.ScheduledJob, j *job.Job, entry *sched.Job) {
 	why := whyWaiting(r.View, j, entry, r.now)
-	d.Reason, d.Why = &why, why.String()
+	d.Reason = &why
+	d.Why = why.String()
 	r.LastPass.Forecast(func(plan *sched.Plan) { _, d.Reserved = plan.Booking(entry.ID) })
 	d.Reserved = d.Reserved && !why.Blocks()
 	aged := *entry
 	if why.Rule == job.RuleEligibleLimit && !entry.Admitted {
 		aged.Since = sched.At(r.now)
 	}
-	d.Since, d.Priority, d.XFactor = r.LastPass.Policy.Date(aged.Since), r.ranking.Priority(&aged), aged.XFactor(max(0, sched.At(r.now)-aged.Since))
+	d.Since = r.LastPass.Policy.Date(aged.Since)
+	d.Priority = r.ranking.Priority(&aged)
+	d.XFactor = aged.XFactor(max(0, sched.At(r.now)-aged.Since))
 	d.OwnPriority = entry.OwnPriority()
 	if turn, taken := r.ranking.Turn(entry); taken {
 		d.Turn = &api.Turn{Held: turn.Held, Kept: turn.Kept}

@@ -17,7 +17,8 @@ import (
 
 // Scheduler is the scheduler's settings in force.
 func Scheduler(v *state.View, now time.Time) api.Scheduler {
-	p, snapshot := v.LastPass.Policy, v.LastPass.Snapshot()
+	p := v.LastPass.Policy
+	snapshot := v.LastPass.Snapshot()
 	s := api.Scheduler{Now: now.In(p.Zone), Paused: snapshot.Paused, Scheduler: p.Scheduler, Partitions: map[string][]string{}}
 	// Clients are told the weight in effect, whether or not the site has set it.
 	s.Weights.Job, _ = p.Scheduler.JobWeight()
@@ -45,7 +46,8 @@ func Gaps(v *state.View, c access.Caller, q *api.GapQuery, now time.Time) (api.G
 	if err := q.Resources.Check(); err != nil {
 		return api.Gaps{}, refusal.Errorf(refusal.BadValue, "%v", err)
 	}
-	j.Resources.QOS, j.Resources.Walltime = q.QOS, 1
+	j.Resources.QOS = q.QOS
+	j.Resources.Walltime = 1
 	request := p.Request(j)
 	if request.Flaw != nil {
 		return api.Gaps{}, refusal.Errorf(refusal.BadValue, "%v", request.Flaw)

@@ -73,35 +73,45 @@ func Summarize(v *state.View, now time.Time) *Summary {
 	}
 	s.chooseProperties()
 	s.countNodes()
+	s.countJobs(r, now)
+	return s
+}
 
+// countJobs fills the sub-queues, and adds their jobs to the tallies.
+func (s *Summary) countJobs(r reporter, now time.Time) {
 	entries := r.snapshot.Cluster.WaitingByID()
-	line, eligible := make([]*sched.Job, 0, len(entries)), make([]Counted, 0, len(entries))
-	asked, scratch := map[resource.List][]*Tally{}, new(job.Job)
-	var ends []time.Time
-	for p := range v.Records(BeforeAllJobs) {
-		switch j := p.Glance(scratch); {
+	line := make([]*sched.Job, 0, len(entries)) // the scheduler's entry for each of s.Eligible
+	s.Eligible = make([]Counted, 0, len(entries))
+	var ends []time.Time // of s.Finished
+	asked := map[resource.List][]*Tally{}
+	scratch := new(job.Job)
+	for p := range s.Records(BeforeAllJobs) {
+		j := p.Glance(scratch)
+		switch {
 		case j.Phase == job.Complete:
-			s.Finished, ends = append(s.Finished, Counted{Job: p, Count: 1}), append(ends, j.Ended)
+			s.Finished = append(s.Finished, Counted{Job: p, Count: 1})
+			ends = append(ends, j.Ended)
 		case j.Phase == job.Active:
 			s.Active = append(s.Active, Counted{Job: p, Count: 1})
 			s.countActive(j)
-		case size(j) > 0:
+		case j.Size() > 0:
 			entry := entries[j.ID]
-			if entry == nil && v.WhyNotInLine(j, now).Rule == "" {
-				entry = v.Entry(j)
+			if entry == nil && s.WhyNotInLine(j, now).Rule == "" {
+				entry = s.Entry(j)
 			}
-			why := whyWaiting(v, j, entry, now)
-			if counted := (Counted{p, size(j), why.Rule}); why.Blocks() {
+			why := whyWaiting(s.View, j, entry, now)
+			counted := Counted{p, j.Size(), why.Rule}
+			if why.Blocks() {
 				s.Blocked = append(s.Blocked, counted)
 			} else {
-				line, eligible = append(line, entry), append(eligible, counted)
+				s.Eligible = append(s.Eligible, counted)
+				line = append(line, entry)
 			}
 			s.countWaiting(j, why, s.askedFor(j.Resources, asked))
 		}
 	}
-	s.Eligible = inOrder(eligible, r.ranking.Before(line))
+	s.Eligible = inOrder(s.Eligible, r.ranking.Before(line))
 	s.Finished = inOrder(s.Finished, func(a, b int) bool { return ends[a].After(ends[b]) || ends[a].Equal(ends[b]) && a < b })
-	return s
 }
 
 // chooseProperties takes those that most nodes have.
@@ -168,6 +178,7 @@ func (s *Summary) countActive(j *job.Job) {
 	}
 }
 
+// askedFor is the tallies in which a waiting job counts, besides its queue's. known keeps the answers.
 func (s *Summary) askedFor(resources resource.List, known map[resource.List][]*Tally) []*Tally {
 	if tallies, ok := known[resources]; ok {
 		return tallies
@@ -182,12 +193,13 @@ func (s *Summary) askedFor(resources resource.List, known map[resource.List][]*T
 }
 
 func (s *Summary) countWaiting(j *job.Job, why job.Reason, tallies []*Tally) {
-	s.Waiting[why.Rule] += size(j)
+	s.Waiting[why.Rule] += j.Size()
 	for _, t := range append(tallies, s.queue(j.Queue)) {
 		if why.Blocks() {
-			t.Blocked += size(j)
+			t.Blocked += j.Size()
 		} else {
-			t.Eligible, t.Oldest = t.Eligible+size(j), earlier(t.Oldest, j.Eligible)
+			t.Eligible += j.Size()
+			t.Oldest = earlier(t.Oldest, j.Eligible)
 		}
 	}
 }

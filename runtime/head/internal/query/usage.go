@@ -17,15 +17,19 @@ import (
 
 // Usage reports on the credentials. A site that hides other users' jobs hides their usage too.
 func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
-	p, snapshot := v.LastPass.Policy, v.LastPass.Snapshot()
-	past, cluster, at := snapshot.Usage.Past, snapshot.Cluster, sched.At(now)
+	p := v.LastPass.Policy
+	snapshot := v.LastPass.Snapshot()
+	past := snapshot.Usage.Past
+	cluster := snapshot.Cluster
+	at := sched.At(now)
 	windows, total := past.Windows(at, cluster)
 	shares := past.Shares(at, cluster)
 	subjects := map[sched.Subject]*api.Subject{}
 	subject := func(s sched.Subject) *api.Subject {
 		if subjects[s] == nil {
 			subjects[s] = describeSubject(p, s)
-			subjects[s].Percent, subjects[s].Windows = shares.Percent(s), windows[s]
+			subjects[s].Percent = shares.Percent(s)
+			subjects[s].Windows = windows[s]
 			subjects[s].Balance = balance(p, snapshot, s, at)
 		}
 		return subjects[s]
@@ -39,11 +43,13 @@ func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
 	for run := range cluster.Runs() {
 		for kind, name := range run.Credentials {
 			s := subject(sched.Subject{Kind: sched.Kind(kind), Name: name})
-			s.RunningJobs, s.RunningProcs = s.RunningJobs+1, s.RunningProcs+run.Procs
+			s.RunningJobs++
+			s.RunningProcs += run.Procs
 		}
 	}
 	u := api.Usage{Now: now.In(p.Zone), Fairshare: p.Scheduler.Fairshare, Windows: total, Subjects: []api.Subject{}}
-	for _, s := range slices.SortedFunc(maps.Keys(subjects), func(a, b sched.Subject) int { return cmp.Or(int(a.Kind-b.Kind), cmp.Compare(a.Name, b.Name)) }) {
+	byKindAndName := func(a, b sched.Subject) int { return cmp.Or(int(a.Kind-b.Kind), cmp.Compare(a.Name, b.Name)) }
+	for _, s := range slices.SortedFunc(maps.Keys(subjects), byKindAndName) {
 		if s.Name != "" && (s.Kind != sched.User || s.Name == spec.Each || Sees(v, c, &job.Job{Owner: s.Name})) {
 			u.Subjects = append(u.Subjects, *subjects[s])
 		}
@@ -58,7 +64,8 @@ func describeSubject(p *sched.Policy, s sched.Subject) *api.Subject {
 	case sched.Queue:
 		q := p.Queues[s.Name]
 		d.UserLimits = q.UserLimits
-		d.Limits.Jobs, d.UserLimits.Jobs = sched.Tighter(d.Limits.Jobs, q.MaxRunning), sched.Tighter(d.UserLimits.Jobs, q.MaxUserRun)
+		d.Limits.Jobs = sched.Tighter(d.Limits.Jobs, q.MaxRunning)
+		d.UserLimits.Jobs = sched.Tighter(d.UserLimits.Jobs, q.MaxUserRun)
 	case sched.QOS:
 		q := p.QOS[s.Name]
 		d.UserLimits = q.UserLimits
@@ -72,6 +79,7 @@ func balance(p *sched.Policy, snapshot sched.Snapshot, s sched.Subject, now sche
 	if budget.Hours == 0 {
 		return nil
 	}
-	spent, reserved := snapshot.Usage.Past.Spent(p, s.Name, now)/3600, snapshot.Cluster.Committed(s.Name)/3600
+	spent := snapshot.Usage.Past.Spent(p, s.Name, now) / 3600
+	reserved := snapshot.Cluster.Committed(s.Name) / 3600
 	return &api.Balance{Budget: budget, Spent: spent, Reserved: reserved, Left: max(0, budget.Hours-spent-reserved), Renews: p.Date(p.Period(budget, now).To)}
 }

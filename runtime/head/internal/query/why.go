@@ -20,7 +20,7 @@ func whyWaiting(v *state.View, j *job.Job, entry *sched.Job, now time.Time) job.
 
 // comment is the job's own, or why it waits.
 func comment(v *state.View, j *job.Job, now time.Time) string {
-	if j.Phase != job.Waiting || size(j) == 0 {
+	if j.Phase != job.Waiting || j.Size() == 0 {
 		return j.Comment
 	}
 	why := pbs.WaitingComment(whyWaiting(v, j, v.Entry(j), now))

@@ -32,7 +32,8 @@ func Stale(r store.Reader, before time.Time, limit int) (groups []store.Group, e
 		if _, isElement := id.Index(); !isElement {
 			group = append(group, store.DeletePrefix(PayloadKey(id)))
 		}
-		if groups = append(groups, group); len(groups) == limit {
+		groups = append(groups, group)
+		if len(groups) == limit {
 			return enough
 		}
 		return nil

@@ -28,6 +28,7 @@ func Spans() []Span {
 }
 
 func (s Span) prefix() string { return records.ChartPrefix + s.Name + "/" }
+
 func (s Span) key(t time.Time) string {
 	return records.TimeKey(s.prefix(), t.Truncate(s.Step))
 }
@@ -53,27 +54,32 @@ type Sums struct {
 
 // With is the sums after one more sample.
 func (s Sums) With(t *query.Tally) Sums {
-	return Sums{
-		s.Samples + 1, s.ActiveProcs + t.Procs.Active, s.Procs + t.Procs.Usable(), s.ActiveNodes + t.Nodes.Active, s.Nodes + t.Nodes.Usable(),
-		s.Active + t.Active, s.Eligible + t.Eligible, s.Blocked + t.Blocked,
-	}
+	s.Samples++
+	s.ActiveProcs += t.Procs.Active
+	s.Procs += t.Procs.Usable()
+	s.ActiveNodes += t.Nodes.Active
+	s.Nodes += t.Nodes.Usable()
+	s.Active += t.Active
+	s.Eligible += t.Eligible
+	s.Blocked += t.Blocked
+	return s
 }
 
 // Add is the operations that add a summary to the history and drop what has grown too old.
-func Add(r store.Reader, c *query.Summary) (group store.Group, err error) {
+func Add(r store.Reader, summary *query.Summary) (group store.Group, err error) {
 	for _, span := range Spans() {
-		slot, err := store.Get[Slot](r, span.key(c.Time))
+		slot, err := store.Get[Slot](r, span.key(summary.Time))
 		if errors.Is(err, store.ErrNotFound) {
-			slot = Slot{c.Time.Truncate(span.Step), map[string]Sums{}}
-			group = append(group, store.Op{Key: span.prefix(), End: span.key(c.Time.Add(-span.Length))})
+			slot = Slot{summary.Time.Truncate(span.Step), map[string]Sums{}}
+			group = append(group, store.Op{Key: span.prefix(), End: span.key(summary.Time.Add(-span.Length))})
 		} else if err != nil {
 			return nil, err
 		}
-		slot.Sums[""] = slot.Sums[""].With(c.All)
-		for name, t := range c.Properties {
+		slot.Sums[""] = slot.Sums[""].With(summary.All)
+		for name, t := range summary.Properties {
 			slot.Sums[name] = slot.Sums[name].With(t)
 		}
-		group = append(group, store.Put(span.key(c.Time), slot))
+		group = append(group, store.Put(span.key(summary.Time), slot))
 	}
 	return group, nil
 }

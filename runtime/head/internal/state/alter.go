@@ -93,8 +93,8 @@ func (a *alteration) check(id job.ID) error {
 		return err
 	}
 	if j.Queue != a.Job(id).Queue {
-		a.moved[load{j.Queue, ""}] += size(j)
-		a.moved[load{j.Queue, j.Owner}] += size(j)
+		a.moved[load{j.Queue, ""}] += j.Size()
+		a.moved[load{j.Queue, j.Owner}] += j.Size()
 	}
 	return a.checkDependencyCount(j, a.change.Depends)
 }

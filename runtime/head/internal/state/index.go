@@ -23,20 +23,12 @@ func (s *State) publish(old, j *job.Job, p *packed.Job) {
 	s.policyJobChanged(old, j)
 }
 
-// size is how many jobs a record stands for.
-func size(j *job.Job) int {
-	if j.Array != nil {
-		return j.Array.Pending.Len()
-	}
-	return 1
-}
-
 func (s *State) addLoad(j *job.Job, sign int) {
 	if j == nil || j.Phase == job.Complete {
 		return
 	}
 	for _, l := range []load{{j.Queue, ""}, {j.Queue, j.Owner}} {
-		if s.loads[l] += sign * size(j); s.loads[l] == 0 {
+		if s.loads[l] += sign * j.Size(); s.loads[l] == 0 {
 			delete(s.loads, l)
 		}
 	}

@@ -35,8 +35,12 @@ type policyState struct {
 func (s *State) policyReconfigured() {
 	p := &s.policy
 	p.Policy = sched.NewPolicy(s.Settings.Spec)
-	p.Cluster, p.laidOut, p.Usage.Shares = sched.NewCluster(p.Policy), 0, sched.Shares{}
-	p.entries, p.runs, p.elements = map[job.ID]*sched.Job{}, map[job.ID]*sched.Run{}, map[job.ID]map[job.ID]bool{}
+	p.Cluster = sched.NewCluster(p.Policy)
+	p.laidOut = 0
+	p.Usage.Shares = sched.Shares{}
+	p.entries = map[job.ID]*sched.Job{}
+	p.runs = map[job.ID]*sched.Run{}
+	p.elements = map[job.ID]map[job.ID]bool{}
 	for h := range s.Hosts() {
 		s.policyHostChanged(nil, h)
 	}
@@ -77,7 +81,8 @@ func (s *State) policyJobChanged(old, j *job.Job) {
 		}
 		p.elements[array][j.ID] = true
 	case isElement:
-		if delete(p.elements[array], j.ID); len(p.elements[array]) == 0 {
+		delete(p.elements[array], j.ID)
+		if len(p.elements[array]) == 0 {
 			delete(p.elements, array)
 		}
 	case j.Array != nil && old != nil && (j.Array.Room() == 0) != (old.Array.Room() == 0):
@@ -94,12 +99,15 @@ func (s *State) trackEntry(j *job.Job) {
 		delete(p.entries, j.ID)
 		s.reschedule = true
 	}
-	copies, until := s.Startable(j), returning(j)
+	copies := s.Startable(j)
+	until := returning(j)
 	if copies == 0 && until == 0 {
 		return
 	}
 	entry := entryOf(p.Policy, j, max(1, copies))
-	entry.Returning, p.entries[j.ID], s.reschedule = until, entry, true
+	entry.Returning = until
+	p.entries[j.ID] = entry
+	s.reschedule = true
 	p.Cluster.Add(entry)
 }
 
@@ -137,7 +145,8 @@ func occupancyOf(j *job.Job) occupancy {
 // trackRun keeps a job among the runs until it is charged, so that no budget is free twice.
 // Its nodes are free sooner, as soon as its processes are gone.
 func (s *State) trackRun(old, j *job.Job) {
-	p, now := &s.policy, occupancyOf(j)
+	p := &s.policy
+	now := occupancyOf(j)
 	if now == occupancyOf(old) {
 		return
 	}

@@ -38,11 +38,13 @@ func reservationOf(b *records.Booking, p *sched.Policy) *sched.Reservation {
 
 // layOutReservations forgets the reservations that are over, and gives the scheduler the rest.
 func (s *State) layOutReservations() {
-	p, now := &s.policy, sched.At(s.now)
+	p := &s.policy
+	now := sched.At(s.now)
 	if p.laidOut != 0 && now < s.reservationsDue() {
 		return
 	}
-	p.Reservations, p.laidOut = p.Standing(now), now
+	p.Reservations = p.Standing(now)
+	p.laidOut = now
 	for _, b := range p.booked {
 		if spanOf(b).To <= now {
 			s.unbook(b)
@@ -113,7 +115,9 @@ func (s *State) Reserve(c access.Caller, ask *api.NewReservation) (NewReservatio
 		b.ID = stem + "." + strconv.Itoa(k)
 	}
 	s.write(store.Put(records.ReservationPrefix+b.ID, b))
-	p.booked, p.laidOut, s.reschedule = append(slices.Clip(p.booked), b), 0, true
+	p.booked = append(slices.Clip(p.booked), b)
+	p.laidOut = 0
+	s.reschedule = true
 	s.updateMemos(b.Hosts...)
 	return s.reserved(b), nil
 }
@@ -157,7 +161,8 @@ func (s *State) hostsToReserve(b *records.Booking, ask *api.NewReservation) ([]s
 	if ask.Hosts != nil {
 		named := map[string]bool{}
 		for _, name := range ask.Hosts {
-			if named[name] = true; p.Partition(name) == "" {
+			named[name] = true
+			if p.Partition(name) == "" {
 				return nil, refusal.Errorf(refusal.UnknownNode, "%.80s is not a compute node", name)
 			}
 		}
@@ -198,6 +203,7 @@ func (s *State) Unreserve(c access.Caller, id string) error {
 		return refusal.Errorf(refusal.BadValue, "cannot locate reservation '%.80s'; showres lists their ids", id)
 	}
 	s.unbook(b)
-	s.policy.laidOut, s.reschedule = 0, true
+	s.policy.laidOut = 0
+	s.reschedule = true
 	return nil
 }

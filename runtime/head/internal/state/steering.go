@@ -71,8 +71,10 @@ func (s *State) Prioritize(c access.Caller, id job.ID, change api.PriorityChange
 	}
 	for _, j := range slices.DeleteFunc(jobs, func(j *job.Job) bool { return j.Phase == job.Complete }) {
 		j = edit(j)
-		if j.SystemPriority, j.PriorityOffset = int(change.Priority), 0; change.Relative {
+		if change.Relative {
 			j.SystemPriority, j.PriorityOffset = 0, change.Priority
+		} else {
+			j.SystemPriority, j.PriorityOffset = int(change.Priority), 0
 		}
 		s.note(j, "system priority %d and offset %d set at request of %s", j.SystemPriority, j.PriorityOffset, c)
 		s.save(j)

@@ -21,7 +21,9 @@ type usage struct {
 // attemptEnded charges a run. Only the account's record, which holds its
 // budget, is written with the job; the others once for each batch.
 func (s *State) attemptEnded(j *job.Job) {
-	p, a, ran := &s.policy, j.Attempt, *j
+	p := &s.policy
+	a := j.Attempt
+	ran := *j
 	if a.Result.Cause == job.NodeFault || a.Result.Cause == job.Postponed || a.Result.Cause == job.Rejected {
 		return
 	}

@@ -35,7 +35,7 @@ func (v *View) WhyNotInLine(j *job.Job, now time.Time) job.Reason {
 }
 
 func describeHolds(holds job.Holds, deferred time.Time) string {
-	text := "it has a hold (" + strings.Join(HoldNames(holds), ", ") + ")"
+	text := "it has a hold (" + strings.Join(holds.Names(), ", ") + ")"
 	switch {
 	case holds == job.UserHold:
 		return text + ", which qrls lifts"
@@ -43,16 +43,6 @@ func describeHolds(holds job.Holds, deferred time.Time) string {
 		return text + " until " + deferred.Format(time.ANSIC)
 	}
 	return text + ", which an operator lifts with releasehold"
-}
-
-// HoldNames names each of the holds.
-func HoldNames(holds job.Holds) (names []string) {
-	for i, name := range []string{"system", "other", "user", "batch", "defer"} {
-		if holds&(job.SystemHold<<i) != 0 {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 // describeDependencies names the first few of a job's.

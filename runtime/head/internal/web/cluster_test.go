@@ -73,7 +73,7 @@ func (c *cluster) turn() {
 	batch, c.view = c.Finish()
 	must(c, c.db.Commit(batch.Groups))
 	if c.site != nil {
-		c.site.counter.last = nil
+		c.site.cache.last = nil
 	}
 }
 

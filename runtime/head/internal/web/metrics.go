@@ -33,7 +33,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	summary, out := c.site.summary(), scrape(metrics)
 	out.gauge("build_info", "The server's version and the cluster's name.", "version", "cluster")(1, release.Version, summary.Name())
-	out.gauge("healthy", "1 if /healthz is well.")(flag(c.site.ailment() == ""))
+	out.gauge("healthy", "1 if /healthz is well.")(flag(c.site.trouble() == ""))
 	out.gauge("scheduler_paused", "1 if no job is being started.")(flag(summary.Paused != ""))
 	out.gauge("config_revision", "The revision in force.")(float64(summary.Config.Revision))
 	out.gauge("config_refused", "1 if the last edit of the files was refused.")(flag(summary.Config.Refused != nil))

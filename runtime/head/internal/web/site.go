@@ -40,13 +40,14 @@ type Site struct {
 	log   zerolog.Logger
 	mux   *http.ServeMux
 
-	counter counter
+	cache  summaryCache
+	sample lastSample
 }
 
 // NewSite shows the views that view gives.
 func NewSite(view func() *state.View, r store.Reader, log zerolog.Logger) *Site {
 	s := &Site{view: view, store: r, log: log, mux: http.NewServeMux()}
-	s.counter.stored = time.Now()
+	s.sample.stored = time.Now()
 	// The front page never waits behind a search or an estimate.
 	front, rest := newLane(), newLane()
 	route(s, front, "/{$}", "overview", s.overview)

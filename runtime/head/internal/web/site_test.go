@@ -180,7 +180,7 @@ func TestHealthFollowsTheStore(t *testing.T) {
 	c.answers(http.StatusServiceUnavailable, "GET", "/healthz").says("cannot store")
 	must(t, c.site.Sample(c.store))
 	c.get("/healthz").says("ok")
-	c.site.counter.stored = time.Now().Add(-2 * stalledAfter)
+	c.site.sample.stored = time.Now().Add(-2 * stalledAfter)
 	c.answers(http.StatusServiceUnavailable, "GET", "/healthz").says("stored nothing for 2m")
 }
 
@@ -225,7 +225,7 @@ func BenchmarkHundredThousandJobs(b *testing.B) {
 	}
 	b.Run("summary", func(b *testing.B) {
 		for b.Loop() {
-			c.site.count()
+			c.site.summarize()
 		}
 	})
 	for name, path := range map[string]string{"front": "/", "jobs": "/jobs", "search": "/jobs?q=user7", "job": "/jobs/99999", "metrics": "/metrics"} {
