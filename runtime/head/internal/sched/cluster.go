@@ -210,7 +210,7 @@ func (c *Cluster) Committed(account string) float64 {
 	return c.running[scope{subject: Subject{Account, account}}].fixed[ofProcSeconds]
 }
 
-// GresInUse is how many units of a counted resource running jobs hold.
+// GresInUse is how many units of one of the cluster's own resources running jobs hold.
 func (c *Cluster) GresInUse(name string) int {
 	return int(c.nodes[c.policy.gresIndex[name]].held(0).named.Get(name))
 }

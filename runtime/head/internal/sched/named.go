@@ -86,6 +86,9 @@ func (p *Policy) addLicences(r *Request, licences resource.Amounts) {
 	}
 }
 
+// isLicence reports whether addLicences made the chunk. Its one need is then the licence's name.
+func (c *chunk) isLicence() bool { return c.Procs == 0 }
+
 // measuring is a reason whose numbers are of a's resource.
 func measuring(why job.Reason, a resource.Amount) job.Reason {
 	switch {

@@ -129,8 +129,8 @@ func (c *Cluster) portions(r *Run) []portion {
 		}
 	}
 	for i := range r.chunks {
-		for n := range r.chunks[i].nodes.among(c.policy.gres) {
-			portions = append(portions, portion{n, r.chunks[i].piece()})
+		if ch := &r.chunks[i]; ch.isLicence() {
+			portions = append(portions, portion{c.policy.gresIndex[ch.Needs[0]], ch.piece()})
 		}
 	}
 	return portions

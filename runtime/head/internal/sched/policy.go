@@ -63,7 +63,7 @@ type Policy struct {
 	equalShares              bool
 }
 
-// partition is nodes that one job may span. Its set includes the counted resources.
+// partition is nodes that one job may span. Its set includes the nodes that stand for licences.
 type partition struct {
 	name  string
 	nodes nodeSet

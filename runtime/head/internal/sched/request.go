@@ -107,7 +107,7 @@ func (r *Request) identify(asked resource.List, extension string) {
 	numbers(int64(r.system), int64(r.offset))
 	ranking := len(key)
 	for _, c := range r.chunks {
-		numbers(int64(len(c.Needs)), count(c.Packed), count(c.Procs == 0))
+		numbers(int64(len(c.Needs)), count(c.Packed), count(c.isLicence()))
 		words(c.Needs...)
 	}
 	for _, part := range r.partitions {
