@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +28,10 @@ type Attempt struct {
 	Stop *Stop `json:"stop,omitempty"`
 	// Result is set once the script has ended, or will never run.
 	Result *Result `json:"result,omitempty"`
-	// Undelivered says which output did not arrive and why. It is kept on the first node.
+	// GivenUp is why the server stopped waiting for the output of a script that had ended.
+	GivenUp *Event `json:"givenUp,omitempty"`
+	// Undelivered is the first node's account of the output that it could not deliver, and keeps.
+	// For readers it tells of GivenUp too.
 	Undelivered string `json:"undelivered,omitempty"`
 	// Stranded is set if the first node was given up as silent, with whatever the script had written.
 	Stranded bool `json:"stranded,omitempty"`
@@ -81,16 +85,20 @@ type Usage struct {
 // Stop is the server's decision to end an attempt.
 type Stop struct {
 	Requeue bool              `json:"requeue,omitempty"`
-	Reason  string            `json:"reason"`
+	Why     *Event            `json:"why,omitempty"`
+	Reason  string            `json:"reason"`          // for readers: Why in words
 	Grace   resource.Duration `json:"grace,omitempty"` // between TERM and KILL
 }
 
 // Result is how an attempt, or one part of it, ended.
 type Result struct {
-	Cause   Cause     `json:"cause"`
-	Exit    Exit      `json:"exit,omitzero"`
-	Status  int       `json:"status"`            // for readers: exit_status
-	Message string    `json:"message,omitempty"` // for the user, unless the script ended by itself
+	Cause  Cause `json:"cause"`
+	Exit   Exit  `json:"exit,omitzero"`
+	Status int   `json:"status"` // for readers: exit_status
+	// Why is set if it was the server that found the attempt to have ended.
+	Why *Event `json:"why,omitempty"`
+	// Message is the node's account, as the job's stderr has it. For readers it tells of Why too.
+	Message string    `json:"message,omitempty"`
 	Time    time.Time `json:"time"`
 	// Unhealthy marks a NodeFault for which a health check keeps the node out, and will let it back in.
 	Unhealthy bool `json:"unhealthy,omitempty"`
@@ -109,6 +117,12 @@ const (
 	NodeFault   Cause = "node"      // the script never ran: the job is requeued, and it counts against the node
 	Lost        Cause = "lost"      // may have run, with no exit record: requeued if rerunnable, else failed
 )
+
+// Reason is the server's or the node's account of the end, or nil if there is none.
+func (r *Result) Reason() *Event { return cmp.Or(r.Why, textEvent(r.Message)) }
+
+// WhyUndelivered is nil unless output is known not to have arrived.
+func (a *Attempt) WhyUndelivered() *Event { return cmp.Or(a.GivenUp, textEvent(a.Undelivered)) }
 
 // Usage sums the parts. Walltime is the first node's.
 func (a *Attempt) Usage() Usage {

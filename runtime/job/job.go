@@ -54,14 +54,18 @@ type Job struct {
 	Faults int `json:"faults,omitempty"`
 	// Losses is how many attempts were lost with a node since the job was last released.
 	Losses int `json:"losses,omitempty"`
-	// HeldForLosses is whether the server set the user hold because of them. The comment then says so.
+	// HeldForLosses is whether the server set the user hold because of them. The remarks then say so.
 	HeldForLosses bool `json:"heldForLosses,omitempty"`
 	// Exit is nil until the job is complete, and stays so if it was deleted before it ran.
 	Exit *Exit `json:"exit,omitempty"`
 	// ExitStatus is for readers: Exit as TORQUE's number.
-	ExitStatus *int    `json:"exitStatus,omitempty"`
-	Comment    string  `json:"comment,omitempty"`
-	Events     []Event `json:"events,omitempty"`
+	ExitStatus *int `json:"exitStatus,omitempty"`
+	// Remarks are the events that explain the job's present state. Most jobs have none, or one.
+	Remarks []Event `json:"remarks,omitempty"`
+	// Comment is for readers: the Remarks in words.
+	Comment string `json:"comment,omitempty"`
+	// Events are the job's story, oldest first.
+	Events []Event `json:"events,omitempty"`
 	// Seal is only on a node's copy, and shows that the server gave it out.
 	Seal []byte `json:"seal,omitempty"`
 }
@@ -126,20 +130,3 @@ func (j *Job) Succeeded() bool {
 	}
 	return j.Exit.Succeeded()
 }
-
-// Event is a line of the job's story, as tracejob tells it.
-type Event struct {
-	Time   time.Time `json:"time"`
-	Source Source    `json:"source"`
-	Text   string    `json:"text"`
-}
-
-// Source is who saw an event, by tracejob's letter.
-type Source string
-
-// The sources.
-const (
-	FromServer    Source = "S"
-	FromScheduler Source = "L"
-	FromMom       Source = "M"
-)

@@ -5,6 +5,7 @@ package legacy
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -17,6 +18,11 @@ func Job(j *job.Job) {
 	}
 	j.Exit = cmp.Or(j.Exit, exit(j.ExitStatus))
 	j.ExitStatus = nil
+	if j.Remarks == nil {
+		j.Remarks = Remarks(j.Comment)
+	}
+	j.Comment = ""
+	Events(j.Events)
 	Array(j.Array)
 	Attempt(j.Attempt)
 }
@@ -36,6 +42,13 @@ func Attempt(a *job.Attempt) {
 		return
 	}
 	Result(a.Result)
+	if a.GivenUp != nil {
+		a.Undelivered = ""
+	}
+	if stop := a.Stop; stop != nil {
+		stop.Why = cmp.Or(stop.Why, &job.Event{Kind: job.EventText, Detail: stop.Reason})
+		stop.Reason = ""
+	}
 }
 
 // Result converts the end of an attempt or a part.
@@ -47,6 +60,36 @@ func Result(r *job.Result) {
 		r.Exit = pbs.ParseExitStatus(r.Status, r.Cause)
 	}
 	r.Status = 0
+	if r.Why != nil {
+		r.Message = ""
+	}
+}
+
+// Remarks stand for a comment.
+func Remarks(comment string) []job.Event {
+	if comment == "" {
+		return nil
+	}
+	return []job.Event{{Kind: job.EventText, Detail: comment}}
+}
+
+// advicePrefix began the only events of the first release that may quote a script.
+const advicePrefix = "qsub: "
+
+// Events gives a kind to those that have only text.
+func Events(events []job.Event) {
+	for i := range events {
+		e := &events[i]
+		advice, isAdvice := strings.CutPrefix(e.Text, advicePrefix)
+		switch {
+		case e.Kind != "":
+		case isAdvice && e.Source == job.FromServer:
+			e.Kind, e.Detail = job.EventAdvice, advice
+		default:
+			e.Kind, e.Detail = job.EventText, e.Text
+		}
+		e.Text = ""
+	}
 }
 
 func exit(status *int) *job.Exit {

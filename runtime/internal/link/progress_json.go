@@ -16,6 +16,7 @@ type plainProgress Progress
 // MarshalJSON adds what the first release reads.
 func (p Progress) MarshalJSON() ([]byte, error) {
 	p.Result = wording.Result(p.Result)
+	p.Events = wording.Events(p.Events)
 	return json.Marshal(plainProgress(p))
 }
 
@@ -25,5 +26,6 @@ func (p *Progress) UnmarshalJSON(text []byte) error {
 		return err
 	}
 	legacy.Result(p.Result)
+	legacy.Events(p.Events)
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package wording says in words and in TORQUE's numbers what the server keeps as values.
-// It is for the edges: the API, the dashboard, mail, and peers of the first release.
+// It is for the edges: the API, the dashboard, mail, and the orders and reports between server and node.
 package wording
 
 import (
@@ -11,14 +11,18 @@ import (
 // j must be a copy, but may share what it points to with a record.
 func Fill(j *job.Job) {
 	j.ExitStatus = ExitStatus(j.Exit)
+	j.Comment = Comment(j.Remarks)
+	j.Events = Events(j.Events)
 	if j.Array != nil && j.Array.FirstFailedExit != nil {
 		array := *j.Array
 		array.FirstFailure = ExitStatus(array.FirstFailedExit)
 		j.Array = &array
 	}
-	if j.Attempt != nil && j.Attempt.Result != nil {
+	if j.Attempt != nil {
 		attempt := *j.Attempt
 		attempt.Result = Result(attempt.Result)
+		attempt.Stop = Stop(attempt.Stop)
+		attempt.Undelivered = sentence(attempt.WhyUndelivered())
 		j.Attempt = &attempt
 	}
 }
@@ -38,5 +42,16 @@ func Result(r *job.Result) *job.Result {
 	}
 	filled := *r
 	filled.Status = pbs.ExitStatus(r.Exit)
+	filled.Message = sentence(r.Reason())
+	return &filled
+}
+
+// Stop is a copy with the fields for readers set, or nil.
+func Stop(s *job.Stop) *job.Stop {
+	if s == nil {
+		return nil
+	}
+	filled := *s
+	filled.Reason = sentence(s.Why)
 	return &filled
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -78,8 +79,8 @@ func visibleJob(db store.Reader, r request, text string, history bool) (*job.Job
 
 func (h *Listings) describe(r request, q api.JobQuery, j *job.Job, now time.Time) api.Job {
 	d := query.Job(r.view, j, now)
-	if !q.Events {
-		d.Events = nil
+	if q.Events {
+		d.Events = wording.Events(j.Events)
 	}
 	if q.Payload && r.caller.Controls(j) {
 		if payload, err := records.Environment(h.Store, j.ID); err == nil { // it goes when the job leaves qstat

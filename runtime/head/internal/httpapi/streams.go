@@ -18,6 +18,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -104,7 +105,7 @@ func (h *Streams) streamOutput(w http.ResponseWriter, r request, q *api.OutputQu
 		q.Offset = 0
 	}
 	open, node := link.Open{Key: attemptKey(j), Output: q}, j.Attempt.Parts[0].Node
-	if j.Attempt.Parts[0].Stage < job.Finished || j.Attempt.Undelivered != "" {
+	if j.Attempt.Parts[0].Stage < job.Finished || j.Attempt.WhyUndelivered() != nil {
 		return h.connect(w, r, node, open)
 	}
 	// A job that was deleted or lost while its node was silent has left its output there. If the
@@ -188,7 +189,7 @@ func (h *Streams) streamTerminal(w http.ResponseWriter, r request, t *api.Termin
 		return err
 	}
 	if j.Phase == job.Complete {
-		return api.Errorf(api.BadState, "job %s has ended: %s", j.ID.On(r.view.Name()), j.Comment)
+		return api.Errorf(api.BadState, "job %s has ended: %s", j.ID.On(r.view.Name()), wording.Comment(j.Remarks))
 	}
 	return h.connect(w, r, j.Attempt.Parts[0].Node, link.Open{Key: attemptKey(j), Terminal: t})
 }

@@ -89,7 +89,7 @@ func TestMessageThroughRelay(t *testing.T) {
 	j := ended(job.NewID(7), "e", 3)
 	j.MailUsers = []string{"bob", "c@example.com", "bob"}
 	j.Attempt = &job.Attempt{Parts: []job.Part{{Share: job.Share{Node: "n1"}}}}
-	e := new(Outbox).Write("key", job.Notice{Job: j, Point: 'e', Reason: "why\r\n.\r\nBcc: x@example.org"}, "lab", time.Now())
+	e := new(Outbox).Write("key", job.Notice{Job: j, Kind: job.NoticeEnded, Reason: []job.Event{{Kind: job.EventText, Detail: "why\r\n.\r\nBcc: x@example.org"}}}, "lab", time.Now())
 	running(t, settings, time.Hour).Add([]Entry{e})
 
 	for _, to := range []string{"bob@example.org", "c@example.com"} {

@@ -2,9 +2,9 @@ package mail
 
 import (
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -34,13 +34,13 @@ type Outbox struct {
 // Wanted applies the job's mail points. An array is told of as a whole, and by its first few failures.
 func (o *Outbox) Wanted(n job.Notice) bool {
 	j := n.Job
-	asks := func(point byte) bool { return strings.IndexByte(j.MailPoints, point) >= 0 }
-	aborted := n.Point == 'a' && (asks('a') || j.MailPoints == "")
-	failed := n.Point == 'e' && asks('f') && !j.Succeeded()
+	points := pbs.MailPoints(j.MailPoints)
+	aborted := n.Kind == job.NoticeAborted && points.Asks(n.Kind)
+	failed := n.Kind == job.NoticeEnded && points.AsksOnFailure() && !j.Succeeded()
 	if _, isElement := j.ID.Index(); isElement {
 		return (aborted || failed) && o.told[j.ID.Array()] < elementsPerArray
 	}
-	return aborted || failed || asks(n.Point)
+	return failed || points.Asks(n.Kind)
 }
 
 // HasRoom reports whether another letter about the user's jobs may wait.

@@ -14,6 +14,8 @@ func ended(id job.ID, points string, status int) *job.Job {
 		Options: job.Options{Name: "sim", MailPoints: points}}
 }
 
+var occasions = map[byte]job.NoticeKind{'a': job.NoticeAborted, 'b': job.NoticeBegun, 'e': job.NoticeEnded}
+
 func TestMailPoints(t *testing.T) {
 	for _, c := range []struct {
 		points string
@@ -22,7 +24,7 @@ func TestMailPoints(t *testing.T) {
 	}{{"", 1, "a"}, {"n", 1, ""}, {"p", 1, ""}, {"bae", 0, "abe"}, {"b", 0, "b"}, {"f", 0, ""}, {"f", 1, "e"}} {
 		got := ""
 		for _, point := range []byte("abe") {
-			if new(Outbox).Wanted(job.Notice{Job: ended(job.NewID(1), c.points, c.status), Point: point}) {
+			if new(Outbox).Wanted(job.Notice{Job: ended(job.NewID(1), c.points, c.status), Kind: occasions[point]}) {
 				got += string(point)
 			}
 		}
@@ -35,7 +37,7 @@ func TestMailPoints(t *testing.T) {
 func TestAnArraySendsAHandful(t *testing.T) {
 	var o Outbox
 	notify := func(id job.ID, point byte) {
-		if n := (job.Notice{Job: ended(id, "abef", 1), Point: point}); o.Wanted(n) {
+		if n := (job.Notice{Job: ended(id, "abef", 1), Kind: occasions[point]}); o.Wanted(n) {
 			o.Write(fmt.Sprint(o.inAll), n, "lab", time.Now())
 		}
 	}
@@ -63,7 +65,7 @@ func TestFloodsAreBoundedAndLeaveRoomForOthers(t *testing.T) {
 	for user := range 8 {
 		j.Owner = fmt.Sprint("user", user)
 		for o.HasRoom(j.Owner) {
-			last = o.Write(fmt.Sprint(o.inAll), job.Notice{Job: j, Point: 'e'}, "lab", time.Now())
+			last = o.Write(fmt.Sprint(o.inAll), job.Notice{Job: j, Kind: job.NoticeEnded}, "lab", time.Now())
 		}
 		want := maxPerOwner
 		if user >= maxInAll/maxPerOwner {

@@ -29,12 +29,21 @@ func randomize(v reflect.Value, r *rand.Rand) {
 		*p = idset.Of(r.IntN(9), r.IntN(9))
 	case *resource.Size:
 		*p = resource.Bytes(r.Int64N(1 << 40))
+	case *resource.Amounts:
+		*p = resource.Of("fpga", resource.Count(1+r.Int64N(9)))
 	case *resource.NodeSpec:
 		*p = "2:ppn=4"
 	case *job.Phase:
 		*p = []job.Phase{job.Waiting, job.Active, job.Complete}[r.IntN(3)]
 	case *job.Holds:
 		*p = job.UserHold
+	case **job.Event:
+		if r.IntN(2) == 0 { // or a chain of causes would seldom end
+			randomizeByKind(v, r)
+		}
+	case *job.Event:
+		randomizeByKind(v, r)
+		p.Text = "" // only for readers
 	default:
 		randomizeByKind(v, r)
 	}
@@ -91,7 +100,7 @@ func TestNothingIsLost(t *testing.T) {
 				t.Fatalf("seed %d, %s:\n%s\nwant\n%s", seed, form, text(t, got), want)
 			}
 		}
-		glanced := *loaded.Glance(&job.Job{Comment: "of another job", Awaited: 1})
+		glanced := *loaded.Glance(&job.Job{Remarks: legacy.Remarks("of another job"), Awaited: 1})
 		if glanced.Events = j.Events; text(t, &glanced) != want {
 			t.Fatalf("seed %d, at a glance:\n%s\nwant\n%s", seed, text(t, &glanced), want)
 		}
@@ -102,7 +111,7 @@ func sample(n int64, owner string) *job.Job {
 	at := time.Unix(1_700_000_000+n, 5)
 	return &job.Job{
 		ID: job.NewID(n), Owner: owner, Options: job.Options{Name: fmt.Sprint("run", n)}, WorkDir: fmt.Sprint("/w/", n),
-		Phase: job.Waiting, Created: at, Events: []job.Event{{Time: at, Source: job.FromServer, Text: "submitted"}},
+		Phase: job.Waiting, Created: at, Events: []job.Event{{Time: at, Source: job.FromServer, Kind: job.EventSubmitted, By: owner + "@head", Queue: "batch"}},
 		DependLists: []job.DependList{job.DependList(n)},
 	}
 }

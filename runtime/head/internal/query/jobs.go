@@ -51,10 +51,11 @@ func Jobs(v *state.View, q api.JobQuery, only *job.Job, after job.ID, now time.T
 	}
 }
 
-// Job is a job as a listing has it, without its payload. Of a job that waits, the comment says why.
+// Job is a job as a listing has it, without its events and payload. Of a job that waits, the comment says why.
 func Job(v *state.View, j *job.Job, now time.Time) api.Job {
 	d := api.Job{Job: *j, State: j.State(now), Dependents: dependents(v, j.ID)}
 	d.Depends = v.Graph.Unmet(j)
+	d.Events, d.Remarks = nil, nil
 	wording.Fill(&d.Job)
 	d.Comment = comment(v, j, now)
 	return d

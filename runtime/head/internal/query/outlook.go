@@ -24,7 +24,7 @@ func Outlook(v *state.View, c access.Caller, id job.ID, now time.Time) (api.Outl
 	r := newReporter(v, now, true)
 	described, entry := r.describe(j)
 	o := api.Outlook{
-		Now: r.now, ScheduledJob: described, Resources: j.Resources, ExitStatus: wording.ExitStatus(j.Exit), Comment: j.Comment,
+		Now: r.now, ScheduledJob: described, Resources: j.Resources, ExitStatus: wording.ExitStatus(j.Exit), Comment: wording.Comment(j.Remarks),
 		Equivalents: r.snapshot.Cluster.Equivalents(entry.Request),
 		Flags:       maui.JobFlags(j, maui.JobPolicy{Preemptor: entry.Preemptor, Preemptee: entry.Preemptee, Reservation: entry.Reservation}),
 	}

@@ -3,9 +3,9 @@ package query
 import (
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -21,11 +21,7 @@ func whyWaiting(v *state.View, j *job.Job, entry *sched.Job, now time.Time) job.
 // comment is the job's own, or why it waits.
 func comment(v *state.View, j *job.Job, now time.Time) string {
 	if j.Phase != job.Waiting || j.Size() == 0 {
-		return j.Comment
+		return wording.Comment(j.Remarks)
 	}
-	why := pbs.WaitingComment(whyWaiting(v, j, v.Entry(j), now))
-	if (j.Attempt != nil || j.HeldForLosses) && j.Comment != "" {
-		why += " (" + j.Comment + ")"
-	}
-	return why
+	return wording.Waiting(j, whyWaiting(v, j, v.Entry(j), now))
 }

@@ -34,7 +34,7 @@ func HoldDeleted(r store.Reader, deleted map[job.ID]bool) (groups []store.Group,
 			return
 		}
 		j.Holds |= job.UserHold
-		j.Comment = "Held by torsion repair: a deletion of this job may have been lost. Use qdel or qrls"
+		j.Remarks = []job.Event{{Kind: job.EventHeldByRepair}}
 		groups = append(groups, store.Group{store.PutRaw(key, packed.Encode(j))})
 		held = append(held, j.ID.String())
 	})

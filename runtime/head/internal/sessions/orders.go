@@ -42,7 +42,11 @@ func (s *Sessions) complete(orders []link.Order) (complete []link.Order, err err
 			wording.Fill(o.Keep) // a mom of the first release keeps only the fields for readers
 			o.Keep.Seal = s.identity.Seal(o.Keep)
 		}
+		if o.Amend != nil {
+			o.Amend.Stop = wording.Stop(o.Amend.Stop) // for the job's stderr
+		}
 		if o.Start != nil {
+			wording.Fill(o.Start.Job)
 			o.Start.Job.Seal = s.identity.Seal(o.Start.Job)
 			_ = s.payloads.Acquire(context.Background(), 1) // fails only when its context ends
 			o.Start.Payload, err = records.Payload(s.store, o.Start.Job.ID)

@@ -153,7 +153,7 @@ func (s *State) alterJob(c access.Caller, j *job.Job, change *api.Alteration, gr
 	if _, isElement := j.ID.Index(); isElement && slices.ContainsFunc(change.Depends, func(d job.Dependency) bool { return d.Type == job.DependOn }) {
 		return refusal.Errorf(refusal.BadDependency, "depend=on: is for a job, or an array none of whose elements has been altered or requeued")
 	}
-	s.note(j, "modified at request of %s", c)
+	s.note(j, job.Event{Kind: job.EventModified, By: c.String()})
 	return nil
 }
 
@@ -175,7 +175,7 @@ func (s *State) alterOptions(c access.Caller, j *job.Job, change job.Options, gr
 		return nil
 	case j.Queue != old.Queue:
 		j.Groups = nil
-		s.note(j, "moved from queue %s at request of %s", old.Queue, c)
+		s.note(j, job.Event{Kind: job.EventMoved, Queue: old.Queue, By: c.String()})
 		return s.admission().Enter(j, groups)
 	case j.Asked != old.Asked || j.Account != old.Account || j.Group != old.Group || j.Extension != old.Extension:
 		return s.admission().Fit(j)
@@ -228,7 +228,7 @@ func (s *State) Swap(c access.Caller, ids [2]job.ID, groups [2][]string) error {
 				return err
 			}
 		}
-		s.note(j, "changed places with %s at request of %s", other.ID.On(s.Name()), c)
+		s.note(j, s.naming(other.ID, job.Event{Kind: job.EventSwapped, By: c.String()}))
 	}
 	s.atomically(func() {
 		s.save(swapped[0])

@@ -29,8 +29,8 @@ func (s *State) countElement(old, e *job.Job) {
 		return
 	}
 	if a.Started == 1 && before.Array.Started == 0 {
-		s.note(j, "first element started")
-		s.notify(j, 'b', "")
+		s.note(j, job.Event{Kind: job.EventFirstElementStarted})
+		s.notify(j, job.NoticeBegun)
 	}
 	s.save(j)
 }
@@ -91,9 +91,9 @@ func (s *State) completeIfSpent(j *job.Job) {
 		exit = &job.Exit{}
 	}
 	s.complete(j, exit)
-	s.note(j, "array ended: %d succeeded, %d failed, %d deleted while waiting", a.Succeeded, a.Failed, a.Cancelled.Len())
+	ended := s.note(j, job.Event{Kind: job.EventArrayEnded, Succeeded: a.Succeeded, Failed: a.Failed, Cancelled: a.Cancelled.Len()})
 	if a.Started > 0 {
-		s.notify(j, 'e', j.Events[len(j.Events)-1].Text)
+		s.notify(j, job.NoticeEnded, ended)
 	}
 }
 

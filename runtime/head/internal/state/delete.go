@@ -51,12 +51,8 @@ func checkDeletion(c access.Caller, d api.Deletion) error {
 	return nil
 }
 
-func deletionReason(c access.Caller, d api.Deletion) string {
-	reason := "Job deleted at request of " + c.String()
-	if d.Message != "" {
-		reason += ": " + oneLine(d.Message)
-	}
-	return reason
+func deletionReason(c access.Caller, d api.Deletion) job.Event {
+	return job.Event{Kind: job.EventDeleted, By: c.String(), Detail: oneLine(d.Message)}
 }
 
 // deleteEach deletes records. That of an array stands for its pending elements.
@@ -75,32 +71,32 @@ func (s *State) deleteEach(c access.Caller, ids []job.ID, d api.Deletion) error 
 }
 
 // deletePending deletes elements without a record from an edited array.
-func (s *State) deletePending(c access.Caller, j *job.Job, indices idset.Set, whole bool, reason string) {
+func (s *State) deletePending(c access.Caller, j *job.Job, indices idset.Set, whole bool, reason job.Event) {
 	j.Array.Cancelled = j.Array.Cancelled.Union(indices)
 	takePending(j.Array, indices)
 	if whole {
-		j.Comment = reason
-		s.note(j, "%s", reason)
+		s.noteAndRemark(j, reason)
 	} else {
-		s.note(j, "%s: elements %.200s", reason, indices)
+		some := reason
+		some.Elements = someElements(indices)
+		s.note(j, some)
 	}
 	s.save(j, s.account(s.book().Deleted(j, c.String())))
 	s.tellOwner(c, j, reason)
 }
 
-func (s *State) deleteRecord(c access.Caller, j *job.Job, d api.Deletion, reason string) {
+func (s *State) deleteRecord(c access.Caller, j *job.Job, d api.Deletion, reason job.Event) {
 	if j.Phase == job.Waiting || j.Attempt.Stop == nil || j.Attempt.Stop.Requeue {
 		s.write(s.account(s.book().Deleted(j, c.String())))
 		s.tellOwner(c, j, reason)
 	}
 	if j.Phase == job.Waiting {
-		j.Comment = reason
-		s.note(j, "%s", reason)
+		s.noteAndRemark(j, reason)
 		s.complete(j, nil)
 		s.save(j)
 		return
 	}
-	stop := job.Stop{Reason: reason, Grace: *cmp.Or(d.Grace, new(s.Settings.killDelay(j)))}
+	stop := job.Stop{Why: &reason, Grace: *cmp.Or(d.Grace, new(s.Settings.killDelay(j)))}
 	if d.Purge {
 		for rank := range j.Attempt.Parts {
 			s.writeOff(j, rank, reason)
@@ -109,8 +105,8 @@ func (s *State) deleteRecord(c access.Caller, j *job.Job, d api.Deletion, reason
 	s.stop(j, stop)
 }
 
-func (s *State) tellOwner(c access.Caller, j *job.Job, reason string) {
+func (s *State) tellOwner(c access.Caller, j *job.Job, reason job.Event) {
 	if c.Name != j.Owner {
-		s.notify(j, 'a', reason)
+		s.notify(j, job.NoticeAborted, reason)
 	}
 }

@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
@@ -131,7 +130,7 @@ func (s *State) settleEdge(e depend.Edge, outcome depend.Verdict) bool {
 	}
 	child.DependLists = slices.DeleteFunc(slices.Clone(child.DependLists), func(list job.DependList) bool { return list == e.List })
 	if len(child.DependLists) == 0 {
-		s.note(child, "dependencies met")
+		s.note(child, job.Event{Kind: job.EventDependenciesMet})
 	}
 	s.save(child)
 	return true
@@ -139,8 +138,7 @@ func (s *State) settleEdge(e depend.Edge, outcome depend.Verdict) bool {
 
 // cancelDependent ends an edited job whose dependency can never be met.
 func (s *State) cancelDependent(j *job.Job, d job.Dependency) {
-	j.Comment = fmt.Sprintf("Job deleted as result of dependency on job %s", d.On.On(s.Name()))
-	s.note(j, "%s (%s can never be met)", j.Comment, d.Type)
+	s.noteAndRemark(j, s.naming(d.On, job.Event{Kind: job.EventDependencyFailed, Dependency: d.Type}))
 	if a := j.Array; a != nil {
 		// Elements with a record hold the list too, and are cancelled in their turn.
 		a.Cancelled = a.Cancelled.Union(a.Pending)
@@ -151,5 +149,5 @@ func (s *State) cancelDependent(j *job.Job, d job.Dependency) {
 		s.complete(j, new(job.ExitDeleted.Exit()))
 	}
 	s.save(j, s.account(s.book().Aborted(j)))
-	s.notify(j, 'a', j.Comment)
+	s.notify(j, job.NoticeAborted, j.Remarks...)
 }

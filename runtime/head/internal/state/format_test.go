@@ -62,12 +62,21 @@ func contents(t *testing.T, disk store.Memory, now time.Time) []byte {
 
 // asReleased leaves of an edited job what a reader of the first release sees.
 func asReleased(j *job.Job) *job.Job {
-	j.Exit = nil
+	j.Exit, j.Remarks = nil, nil
+	for i, e := range j.Events {
+		j.Events[i] = job.Event{Time: e.Time, Source: e.Source, Text: e.Text}
+	}
 	if j.Array != nil {
 		j.Array.FirstFailedExit = nil
 	}
-	if j.Attempt != nil && j.Attempt.Result != nil {
-		j.Attempt.Result.Exit = job.Exit{}
+	if a := j.Attempt; a != nil {
+		a.GivenUp = nil
+		if a.Result != nil {
+			a.Result.Exit, a.Result.Why = job.Exit{}, nil
+		}
+		if a.Stop != nil {
+			a.Stop.Why = nil
+		}
 	}
 	return j
 }

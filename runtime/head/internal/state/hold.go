@@ -57,7 +57,7 @@ func (s *State) changeHolds(c access.Caller, id job.ID, indices idset.Set, set, 
 			if lift&job.UserHold != 0 {
 				forgetLosses(j)
 			}
-			s.note(j, "holds of elements %.200s changed at request of %s", sel.pending, c)
+			s.note(j, job.Event{Kind: job.EventElementHoldsChanged, Elements: someElements(sel.pending), By: c.String()})
 		}
 		s.save(j)
 	}
@@ -98,5 +98,5 @@ func (s *State) setHolds(c access.Caller, j *job.Job, holds job.Holds) {
 	if holds != 0 && j.Phase == job.Waiting {
 		j.Eligible = time.Time{}
 	}
-	s.note(j, "holds set to %s at request of %s", holds, c)
+	s.note(j, job.Event{Kind: job.EventHoldsSet, Holds: holds, By: c.String()})
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -18,14 +17,13 @@ const (
 )
 
 // countLoss takes an edited job that goes back to its queue after a lost attempt.
-func (s *State) countLoss(j *job.Job, why string) {
+func (s *State) countLoss(j *job.Job, why *job.Event) {
 	j.Losses++
 	if j.Losses >= maxLosses {
-		holdForLosses(j, fmt.Sprintf("Job held: it was lost with its node %d times, and may be the cause (last: %s). Release it with qrls %s",
-			j.Losses, why, s.shellWord(j.ID)))
-		s.notify(j, 'a', j.Comment)
+		holdForLosses(j, s.naming(j.ID, job.Event{Kind: job.EventHeldForLosses, Count: j.Losses, Cause: why}))
+		s.notify(j, job.NoticeAborted, j.Remarks...)
 	} else if array := s.arrayOf(j.ID); array != nil && array.HeldForLosses {
-		holdForLosses(j, array.Comment)
+		holdForLosses(j, array.Remarks...)
 	}
 }
 
@@ -37,18 +35,10 @@ func (s *State) arrayOf(id job.ID) *job.Job {
 	return s.record(id.Array())
 }
 
-// shellWord is an id as a user must type it.
-func (s *State) shellWord(id job.ID) string {
-	if id == job.NewID(id.Number()) {
-		return id.On(s.Name())
-	}
-	return "'" + id.On(s.Name()) + "'"
-}
-
-func holdForLosses(j *job.Job, comment string) {
+func holdForLosses(j *job.Job, remarks ...job.Event) {
 	j.Holds |= job.UserHold
 	j.HeldForLosses = true
-	j.Comment = comment
+	j.Remarks = remarks
 }
 
 // countArrayLosses follows the result of an attempt. Each element has a count of its own
@@ -76,24 +66,24 @@ func (s *State) countArrayLosses(e *job.Job) {
 	array = edit(array)
 	array.Array.Losses = losses
 	if losses.Count > maxLosses {
-		s.holdArray(array, e.Attempt.Result.Message)
+		s.holdArray(array, e.Attempt.Result.Reason())
 	} else {
 		s.save(array)
 	}
 }
 
 // holdArray holds an edited array's waiting elements. Those that run may finish.
-func (s *State) holdArray(array *job.Job, why string) {
-	holdForLosses(array, fmt.Sprintf("Array held: elements were lost with their nodes %d times in a row, and may be the cause (last: %s). Release it with qrls %s",
-		array.Array.Losses.Count, why, s.shellWord(array.ID)))
-	s.note(array, "%s", array.Comment)
-	s.notify(array, 'a', array.Comment)
+func (s *State) holdArray(array *job.Job, why *job.Event) {
+	held := s.naming(array.ID, job.Event{Kind: job.EventArrayHeldForLosses, Count: array.Array.Losses.Count, Cause: why})
+	holdForLosses(array, held)
+	s.note(array, held)
+	s.notify(array, job.NoticeAborted, held)
 	s.save(array)
 	for _, e := range slices.Collect(s.Elements(array.ID)) {
 		if e.Phase == job.Waiting && !e.HeldForLosses {
 			e = edit(e)
-			holdForLosses(e, array.Comment)
-			s.note(e, "%s", e.Comment)
+			holdForLosses(e, held)
+			s.note(e, held)
 			s.save(e)
 		}
 	}
@@ -102,7 +92,7 @@ func (s *State) holdArray(array *job.Job, why string) {
 // forgetLosses gives an edited job or array a fresh count, when its user hold is lifted.
 func forgetLosses(j *job.Job) {
 	if j.HeldForLosses {
-		j.Comment = ""
+		j.Remarks = nil
 	}
 	j.Losses, j.HeldForLosses = 0, false
 	if j.Array != nil {

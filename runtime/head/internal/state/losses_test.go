@@ -10,6 +10,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -66,8 +67,8 @@ func (r crashRig) wantHeld(id job.ID, bad func(*job.Job) bool, crashes int, advi
 	r.restart()
 	r.connect()
 	j := r.server.Job(id)
-	if n != crashes || j.State(r.now) != job.StateHeld || !strings.Contains(j.Comment, advice) || len(r.active()) > 0 {
-		r.t.Fatalf("after %d crashes %s is in state %s: %s", n, id, j.State(r.now), j.Comment)
+	if n != crashes || j.State(r.now) != job.StateHeld || !strings.Contains(wording.Comment(j.Remarks), advice) || len(r.active()) > 0 {
+		r.t.Fatalf("after %d crashes %s is in state %s: %s", n, id, j.State(r.now), wording.Comment(j.Remarks))
 	}
 }
 
@@ -76,7 +77,7 @@ func (r crashRig) release(id job.ID) {
 	if err := r.server.Release(user("alice", access.User), id, api.HoldChange{Holds: job.UserHold}); err != nil {
 		r.t.Fatal(err)
 	}
-	if comment := r.server.Job(id).Comment; comment != "" {
+	if comment := wording.Comment(r.server.Job(id).Remarks); comment != "" {
 		r.t.Errorf("a released job says %q", comment)
 	}
 	r.finish()
@@ -124,6 +125,6 @@ func TestHealthyArrayOutlastsPowerCuts(t *testing.T) {
 		}
 	}
 	if n := len(r.active()); n != 6 {
-		t.Errorf("%d elements run: %s", n, r.server.Job(r.id).Comment)
+		t.Errorf("%d elements run: %s", n, wording.Comment(r.server.Job(r.id).Remarks))
 	}
 }

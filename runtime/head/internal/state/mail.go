@@ -21,8 +21,8 @@ type MailBatch struct {
 }
 
 // notify writes a letter if the job asks for one.
-func (s *State) notify(j *job.Job, point byte, reason string) {
-	n := job.Notice{Job: j, Point: point, Reason: reason}
+func (s *State) notify(j *job.Job, kind job.NoticeKind, reason ...job.Event) {
+	n := job.Notice{Job: j, Kind: kind, Reason: reason}
 	if s.Site.NoMail || !s.Settings.Spec.Mail.Enabled || !s.outbox.Wanted(n) {
 		return
 	}

@@ -37,7 +37,7 @@ func (s *State) Rerun(c access.Caller, id job.ID) error {
 	if err := c.Require(access.Operator, "rerun a job"); err != nil {
 		return err
 	}
-	return s.eachRunning(c, id, func(j *job.Job) error { return s.requeue(j, "Job rerun at request of "+c.String()) })
+	return s.eachRunning(c, id, func(j *job.Job) error { return s.requeue(j, job.Event{Kind: job.EventRerun, By: c.String()}) })
 }
 
 // Signal signals a running job, or suspends or resumes it.
@@ -48,9 +48,9 @@ func (s *State) Signal(c access.Caller, id job.ID, name string) error {
 				return err
 			}
 			if name == "suspend" {
-				return s.suspend(j, "Job suspended at request of "+c.String())
+				return s.suspend(j, job.Event{Kind: job.EventSuspended, By: c.String()})
 			}
-			return s.resume(j, "Job resumed at request of "+c.String())
+			return s.resume(j, job.Event{Kind: job.EventResumed, By: c.String()})
 		})
 	}
 	number, ok := signalNumber(name)
@@ -69,7 +69,7 @@ func (s *State) signal(c access.Caller, j *job.Job, number int) error {
 		return refusal.Errorf(refusal.NoMom, "%s is down", first)
 	}
 	j = edit(j)
-	s.note(j, "signal %d sent at request of %s", number, c)
+	s.note(j, job.Event{Kind: job.EventSignalSent, Number: number, By: c.String()})
 	s.save(j)
 	for _, p := range j.Attempt.Parts {
 		s.order(p.Node, link.Order{Signal: &link.Signal{Key: keyOf(j), Number: number}})
@@ -111,7 +111,7 @@ func (s *State) Run(c access.Caller, id job.ID, hosts []string) error {
 	}
 	places, err := s.place(j, hosts)
 	if err == nil {
-		_, err = s.start(j, places, "at request of "+c.String())
+		_, err = s.start(j, places, starter{user: c.String()})
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -28,7 +29,7 @@ func TestSilenceCountsOnlyWhileTheServerListens(t *testing.T) {
 	if got, want := now.Sub(paused), downAfter+lostAfter-2*time.Second; got != want {
 		t.Errorf("the job was given up %s after the pauses, want %s", got, want)
 	}
-	if comment := r.server.Job(r.id).Comment; !strings.Contains(comment, "silent for 1m20s") || !strings.Contains(comment, "qcat 0.sim") {
+	if comment := wording.Comment(r.server.Job(r.id).Remarks); !strings.Contains(comment, "silent for 1m20s") || !strings.Contains(comment, "qcat 0.sim") {
 		t.Errorf("its comment is %q", comment)
 	}
 }

@@ -2,8 +2,6 @@ package state
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
@@ -44,10 +42,14 @@ func (s *State) Progress(host string, p link.Progress) {
 	if rank == 0 {
 		a.Session = cmp.Or(p.Session, a.Session)
 	}
-	s.addNodeEvents(j, host, p.Events)
+	addNodeEvents(j, host, p.Events)
 	if was < job.Exited && p.Stage >= job.Exited {
-		s.judgeNode(host, j, *p.Result)
-		s.partEnded(j, rank, *p.Result)
+		result := *p.Result
+		result.Why = nil // only the server gives one
+		result.Message = oneLine(result.Message)
+		result.Exit.Kind = job.ExitKind(oneLine(string(result.Exit.Kind)))
+		s.judgeNode(host, j, result)
+		s.partEnded(j, rank, result)
 	}
 	if len(a.Parts) > 1 && running(j) {
 		a.Result = s.overrun(j)
@@ -79,31 +81,25 @@ func (s *State) overrun(j *job.Job) *job.Result {
 	r := &job.Result{Cause: job.OverLimit, Time: s.now}
 	switch {
 	case limits.CPUTime > 0 && used.CPU > limits.CPUTime.Std():
-		r.Exit, r.Message = job.ExitOverCPUTime.Exit(), fmt.Sprintf("cput %.0f exceeded limit %d", math.Ceil(used.CPU.Seconds()), limits.CPUTime)
+		r.Exit = job.ExitOverCPUTime.Exit()
+		r.Why = &job.Event{Kind: job.EventOverCPUTime, Usage: used, Limit: int64(limits.CPUTime)}
 	case !limits.VMem.IsZero() && used.VMem > limits.VMem.Bytes():
-		r.Exit, r.Message = job.ExitOverMemory.Exit(), fmt.Sprintf("vmem job total %d kb exceeded limit %d kb", used.VMem>>10, limits.VMem.Bytes()>>10)
+		r.Exit = job.ExitOverMemory.Exit()
+		r.Why = &job.Event{Kind: job.EventOverVirtualMemory, Usage: used, Limit: limits.VMem.Bytes()}
 	default:
 		return nil
 	}
 	return r
 }
 
-func (s *State) addNodeEvents(j *job.Job, host string, events []job.Event) {
-	for _, e := range events[:min(len(events), maxEvents)] {
-		e.Source, e.Text = job.FromMom, oneLine(host+": "+e.Text)
-		if !slices.ContainsFunc(j.Events, func(had job.Event) bool { return had.Time.Equal(e.Time) && had.Text == e.Text }) {
-			addEvent(j, e)
-		}
-	}
-}
-
 // partEnded decides what the end of one part means for an edited job's attempt.
 func (s *State) partEnded(j *job.Job, rank int, r job.Result) {
 	a := j.Attempt
-	r.Message = oneLine(r.Message)
 	if rank > 0 && r.Cause != job.OverLimit && r.Cause != job.Rejected && a.Launched {
 		r.Cause, r.Exit = job.Lost, job.ExitLost.Exit() // the script is under way, whatever the node calls it
-		r.Message = cmp.Or(r.Message, "the job's part on "+a.Parts[rank].Node+" ended")
+		if r.Reason() == nil {
+			r.Why = &job.Event{Kind: job.EventPartEnded, Node: a.Parts[rank].Node}
+		}
 	}
 	if r.Cause == job.Lost && !a.Launched {
 		r.Cause, r.Exit = job.NodeFault, job.ExitNotStarted.Exit()
@@ -116,7 +112,7 @@ func (s *State) partEnded(j *job.Job, rank int, r job.Result) {
 	case rank > 0 && a.Stop != nil:
 	case rank > 0 && r.Cause == job.Lost && j.FaultTolerant:
 		if first {
-			s.note(j, "%s; the job is fault tolerant and carries on", r.Message)
+			s.note(j, job.Event{Kind: job.EventFaultTolerated, Cause: r.Reason()})
 		}
 	case first,
 		// An overrun on another node is often what made the script end.

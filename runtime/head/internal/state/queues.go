@@ -34,7 +34,7 @@ func (s *State) routeWaitingJobs() {
 	for _, id := range slices.SortedFunc(maps.Keys(s.unrouted), job.ID.Compare) {
 		j := edit(s.record(id))
 		if s.admission().Retry(j) {
-			s.note(j, "routed to queue %s", j.Queue)
+			s.note(j, job.Event{Kind: job.EventRouted, Queue: j.Queue})
 			s.save(j, s.account(s.book().Queued(j)))
 		}
 	}

@@ -156,7 +156,7 @@ func (s *State) adoptJob(j, known *job.Job, host string) {
 	if j.Phase == job.Complete {
 		j.Ended = s.now // so that qstat shows it
 	}
-	s.note(j, "recalled by %s after the server was restored from a backup", host)
+	s.note(j, job.Event{Kind: job.EventRecalled, Node: host})
 	s.save(j)
 	s.drainStrays()
 }
@@ -173,7 +173,7 @@ func (s *State) makeRoomFor(j, known *job.Job, finished Archived) {
 	if s.unarchive(array); array == nil {
 		array = edit(j)
 		array.ID, array.Name, array.Attempt, array.Array = j.ID.Array(), j.BaseName(), nil, &job.Array{}
-		array.Comment = "Submitted after the backup that the server was restored from: only the elements that had started are known"
+		array.Remarks = []job.Event{{Kind: job.EventArrayRecalled}}
 	}
 	array = edit(array)
 	array.Phase, array.Exit = job.Waiting, nil
@@ -193,7 +193,7 @@ func (s *State) unarchive(j *job.Job) {
 func (s *State) abandonSilentParts(id job.ID, reporter string) {
 	for rank, p := range s.record(id).Attempt.Parts {
 		if j := s.record(id); j.Phase == job.Active && p.Node != reporter && s.RecallSince(p.Node).IsZero() {
-			s.abandon(edit(j), rank, "node "+p.Node+" has no record of the job")
+			s.abandon(edit(j), rank, job.Event{Kind: job.EventUnknownToNode, Node: p.Node})
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -58,6 +59,6 @@ func TestRestoredServerCancelsNoDependentBeforeAllNodesHaveReported(t *testing.T
 	r.server.Connect("n3", link.Hello{Spool: "spool"})
 	r.finish()
 	if j := r.server.Job(child); !running(j) {
-		t.Errorf("the dependent is %s: %s", j.Phase, j.Comment)
+		t.Errorf("the dependent is %s: %s", j.Phase, wording.Comment(j.Remarks))
 	}
 }

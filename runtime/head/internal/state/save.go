@@ -1,19 +1,11 @@
 package state
 
 import (
-	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
-)
-
-const (
-	maxEvents = 100
-	maxLine   = 4096
 )
 
 // edit is a copy of the job that may be changed and saved. Its Attempt and Array
@@ -30,30 +22,6 @@ func edit(j *job.Job) *job.Job {
 		c.Array = &array
 	}
 	return &c
-}
-
-// note adds to the story of a job that is being edited.
-func (s *State) note(j *job.Job, format string, args ...any) {
-	addEvent(j, job.Event{Time: s.now, Source: job.FromServer, Text: fmt.Sprintf(format, args...)})
-}
-
-// addEvent keeps the beginning and the end of a story that grows too long.
-func addEvent(j *job.Job, e job.Event) {
-	if len(j.Events) >= maxEvents {
-		j.Events = slices.Concat(j.Events[:maxEvents/4], j.Events[maxEvents/4+1:])
-	}
-	e.Text = oneLine(e.Text)
-	j.Events = append(slices.Clip(j.Events), e)
-}
-
-// oneLine makes text from a user or a node safe to print among other lines.
-func oneLine(text string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) {
-			return ' '
-		}
-		return c
-	}, text[:min(len(text), maxLine)])
 }
 
 // save stores and publishes an edited job. The operations in also, and an

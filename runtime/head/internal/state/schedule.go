@@ -1,7 +1,6 @@
 package state
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -53,22 +52,19 @@ func (s *State) admitEligible(now sched.Time) {
 // whose array has just reached its slot limit. The next event plans afresh.
 func (s *State) carryOut(plan *sched.Plan) {
 	for _, run := range plan.Resumes {
-		_ = s.resume(s.record(run.ID), "Job resumed: its processors are free again")
+		_ = s.resume(s.record(run.ID), job.Event{Kind: job.EventResumed})
 	}
 	for _, start := range plan.Starts {
-		by := "by the scheduler"
-		if start.Backfill {
-			by += ", as backfill"
-		}
+		by := starter{backfill: start.Backfill}
 		_, _ = s.startNext(start.Job.ID, placements(start.Shares), by)
 	}
 	for _, preemption := range plan.Preemptions {
-		reason := fmt.Sprintf("preempted by job %s", preemption.For.ID.On(s.Name()))
+		reason := s.naming(preemption.For.ID, job.Event{Kind: job.EventPreempted})
 		for _, victim := range preemption.Victims {
 			j := edit(s.record(victim.ID))
 			if s.policy.Scheduler.Preemption == spec.PreemptBySuspend {
 				j.Preempted = s.now
-				_ = s.suspend(j, "Job suspended: "+reason)
+				_ = s.suspend(j, job.Event{Kind: job.EventSuspended, Cause: &reason})
 			} else {
 				_ = s.requeue(j, reason)
 			}
@@ -114,6 +110,6 @@ func (s *State) RunJob(c access.Caller, id job.ID, o api.Override) error {
 	if err != nil {
 		return refusal.Errorf(refusal.CannotRun, "%v", err)
 	}
-	_, err = s.start(j, placements(shares), "at request of "+c.String())
+	_, err = s.start(j, placements(shares), starter{user: c.String()})
 	return err
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -49,7 +48,7 @@ func (s *State) Connect(host string, hello link.Hello) {
 		case reported[keyOf(j)] || !restored || !j.Attempt.Launched:
 			s.catchUp(j, rank, reported[keyOf(j)], hello.Spool)
 		case rank == 0:
-			s.abandon(edit(j), rank, "the server was restored from a backup, and "+host+" has no record of the job")
+			s.abandon(edit(j), rank, job.Event{Kind: job.EventUnknownAfterRestore, Node: host})
 		default: // the first node knows how the job ended
 			j = edit(j)
 			s.neverRan(j, rank)
@@ -82,14 +81,15 @@ func (s *State) catchUp(j *job.Job, rank int, reported bool, spool string) {
 		s.carryOn(j, true)
 	case part.Stage == job.Finished:
 		if reported { // given up for lost while the attempt went on, or stopped by this very order
-			s.order(part.Node, link.Order{Amend: &link.Amend{Key: keyOf(j), Share: part.Share, Stop: &job.Stop{Reason: "this node has left the job"}}})
+			stop := &job.Stop{Why: &job.Event{Kind: job.EventNodeLeft}}
+			s.order(part.Node, link.Order{Amend: &link.Amend{Key: keyOf(j), Share: part.Share, Stop: stop}})
 		}
 	case reported && part.Stage == job.Exited:
 		s.orderDeliver(j)
 	case reported:
 		s.orderAmendPart(j, rank)
 	case part.Stage > job.Assigned || part.Spool != spool:
-		s.abandon(edit(j), rank, fmt.Sprintf("node %s has lost its record of the job", part.Node))
+		s.abandon(edit(j), rank, job.Event{Kind: job.EventNodeLostRecord, Node: part.Node})
 	case a.Stop != nil || a.Result != nil:
 		j = edit(j)
 		s.neverRan(j, rank)
@@ -182,22 +182,22 @@ func (s *State) giveUp(j *job.Job, h *Host) {
 	if rank == 0 && a.Launched && a.Parts[0].Stage < job.Exited && !j.Interactive {
 		a.Stranded = true
 	}
-	s.abandon(j, rank, fmt.Sprintf("node failure: %s has been silent for %s", h.Name, s.now.Sub(h.absent).Round(time.Second)))
+	s.abandon(j, rank, job.Event{Kind: job.EventNodeSilent, Node: h.Name, Duration: s.now.Sub(h.absent).Round(time.Second)})
 }
 
 // abandon finishes a part of an edited job without its node's word.
-func (s *State) abandon(j *job.Job, rank int, why string) {
+func (s *State) abandon(j *job.Job, rank int, why job.Event) {
 	s.writeOff(j, rank, why)
 	s.carryOn(j, true)
 }
 
-func (s *State) writeOff(j *job.Job, rank int, why string) {
+func (s *State) writeOff(j *job.Job, rank int, why job.Event) {
 	a, part := j.Attempt, &j.Attempt.Parts[rank]
 	if part.Stage < job.Exited {
 		part.Usage.Wall = max(part.Usage.Wall, a.Elapsed(s.now))
-		s.partEnded(j, rank, job.Result{Cause: job.Lost, Exit: job.ExitLost.Exit(), Message: why, Time: s.now})
+		s.partEnded(j, rank, job.Result{Cause: job.Lost, Exit: job.ExitLost.Exit(), Why: &why, Time: s.now})
 	} else if rank == 0 && part.Stage == job.Exited {
-		a.Undelivered = why
+		a.GivenUp = &why
 	}
 	part.Stage = job.Finished
 }

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/job"
-	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 const (
@@ -45,22 +43,18 @@ func yieldsToDeletion(e job.Exit) bool {
 // settle closes an edited job's attempt, all of whose parts are finished.
 func (s *State) settle(j *job.Job) {
 	a := j.Attempt
-	if !a.Suspended.IsZero() {
-		a.Paused, a.Suspended = a.Paused+max(0, s.now.Sub(a.Suspended)), time.Time{}
-	}
-	if a.Stop != nil && !a.Stop.Requeue && yieldsToDeletion(a.Result.Exit) {
-		a.Result = &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit(), Time: s.now} // deleted, whatever else befell it
-	}
-	why := a.Result.Message
-	if a.Result.Cause == job.Stopped && a.Stop != nil {
-		why = a.Stop.Reason
+	s.endSuspension(a)
+	why := a.Result.Reason()
+	if a.Stop != nil {
+		a.Result = s.resultAfterStop(a)
+		if a.Result.Cause == job.Stopped {
+			why = a.Stop.Why
+		}
 	}
 	if a.Result.Cause != job.NodeFault {
 		j.Faults = 0
 	}
-	used := a.Usage()
-	s.note(j, "Exit_status=%d resources_used.cput=%s resources_used.mem=%dkb resources_used.walltime=%s",
-		pbs.ExitStatus(a.Result.Exit), resource.Seconds(used.CPU), used.Mem>>10, resource.Seconds(used.Wall))
+	s.note(j, job.Event{Kind: job.EventEnded, Exit: a.Result.Exit, Usage: a.Usage()})
 	s.atomically(func() {
 		s.write(s.account(s.book().Ended(j)))
 		if runsAgain(j) {
@@ -75,50 +69,73 @@ func (s *State) settle(j *job.Job) {
 	}
 }
 
-func (s *State) backToQueue(j *job.Job, why string) {
-	j.Phase, j.Comment = job.Waiting, "Job requeued: "+why
-	switch j.Attempt.Result.Cause {
+// resultAfterStop adds to a node's result what only the server knows: why it stopped the attempt.
+func (s *State) resultAfterStop(a *job.Attempt) *job.Result {
+	r := *a.Result
+	deleted := !a.Stop.Requeue
+	switch {
+	case deleted && yieldsToDeletion(r.Exit):
+		r = job.Result{Cause: job.Stopped, Exit: job.ExitDeleted.Exit(), Time: s.now}
+	case r.Cause != job.Stopped:
+	case deleted:
+		r.Exit.Kind = job.ExitDeleted
+	case a.Stop.Why.Kind == job.EventPreempted:
+		r.Exit.Kind = job.ExitPreempted
+	}
+	return &r
+}
+
+func (s *State) backToQueue(j *job.Job, why *job.Event) {
+	a := j.Attempt
+	j.Phase = job.Waiting
+	j.Remarks = []job.Event{{Kind: job.EventRequeued, Cause: why}}
+	switch a.Result.Cause {
 	case job.NodeFault:
 		// Waiting a little lets another job show whether the fault is the node's or this job's.
-		j.Holds, j.Deferred = j.Holds|job.DeferHold, s.now.Add(min(time.Second<<min(j.Faults, 20), maxBackoff))
+		backoff := min(time.Second<<min(j.Faults, 20), maxBackoff)
+		j.Holds |= job.DeferHold
+		j.Deferred = s.now.Add(backoff)
 		j.Faults++
 	case job.Postponed:
 		j.After = s.now.Add(stageInRetry)
-		s.notify(j, 'a', why)
+		s.notify(j, job.NoticeAborted, listOf(why)...)
 	case job.Lost:
-		s.countLoss(j, why)
+		s.countLoss(j, why) // may replace the remark
 	}
-	s.note(j, "%s", j.Comment)
-	if a := j.Attempt; a.Undelivered != "" || a.Stranded {
-		s.note(j, "output of run %d not delivered from %s: %s", a.Number, a.Parts[0].Node, cmp.Or(a.Undelivered, why))
+	for _, remark := range j.Remarks {
+		s.note(j, remark)
+	}
+	if undelivered := a.WhyUndelivered(); undelivered != nil || a.Stranded {
+		s.note(j, job.Event{Kind: job.EventRunUndelivered, Number: a.Number, Node: a.Parts[0].Node, Cause: cmp.Or(undelivered, why)})
 	}
 	s.save(j, s.account(s.book().Requeued(j)))
 }
 
-func (s *State) finish(j *job.Job, why string) {
+func (s *State) finish(j *job.Job, why *job.Event) {
 	a := j.Attempt
+	cause, node, undelivered := a.Result.Cause, a.Parts[0].Node, a.WhyUndelivered()
 	s.complete(j, new(a.Result.Exit))
-	if a.Result.Cause != job.ScriptEnded && why != "" && a.Stop == nil {
-		s.note(j, "%s", why)
+	if cause != job.ScriptEnded && why != nil && a.Stop == nil {
+		s.note(j, *why)
 	}
-	j.Comment = cmp.Or(why, j.Comment)
-	if a.Undelivered != "" {
-		j.Comment = fmt.Sprintf("%s. Output not delivered: %s. It is kept on %s: read it with qcat %s",
-			j.Comment, a.Undelivered, a.Parts[0].Node, j.ID.On(s.Name()))
-		s.note(j, "output not delivered: %s", a.Undelivered)
+	if why != nil {
+		j.Remarks = listOf(why)
+	}
+	if undelivered != nil {
+		j.Remarks = withEvent(j.Remarks, s.naming(j.ID, job.Event{Kind: job.EventOutputKept, Node: node, Cause: undelivered}))
+		s.note(j, job.Event{Kind: job.EventUndelivered, Cause: undelivered})
 	}
 	if a.Stranded {
-		j.Comment = fmt.Sprintf("%s. Any output so far stays on %s: once that is back, read it with qcat %s",
-			j.Comment, a.Parts[0].Node, s.shellWord(j.ID))
+		j.Remarks = withEvent(j.Remarks, s.naming(j.ID, job.Event{Kind: job.EventOutputStranded, Node: node}))
 	}
-	if a.Result.Cause == job.Lost || a.Result.Cause == job.Rejected {
+	if cause == job.Lost || cause == job.Rejected {
 		s.write(s.account(s.book().Aborted(j)))
 	}
 	s.save(j)
-	if a.Result.Cause != job.ScriptEnded && a.Result.Cause != job.Stopped || a.Undelivered != "" {
-		s.notify(j, 'a', j.Comment)
+	if cause != job.ScriptEnded && cause != job.Stopped || undelivered != nil {
+		s.notify(j, job.NoticeAborted, j.Remarks...)
 	}
-	s.notify(j, 'e', why)
+	s.notify(j, job.NoticeEnded, listOf(why)...)
 }
 
 // judgeNode takes a node out of service once too many starts in a row have failed there.
@@ -132,7 +149,7 @@ func (s *State) judgeNode(host string, j *job.Job, r job.Result) {
 		s.changeHost(host, func(h *Host) {
 			if h.failures++; h.failures >= limit && !h.Offline {
 				h.Offline = true
-				h.Fault = fmt.Sprintf("%d jobs in a row failed to start: %s", h.failures, oneLine(r.Message))
+				h.Fault = fmt.Sprintf("%d jobs in a row failed to start: %s", h.failures, r.Message)
 			}
 		})
 	}

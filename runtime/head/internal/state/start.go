@@ -17,9 +17,15 @@ type placement struct {
 	named resource.Amounts
 }
 
+// starter is who starts a job: a user@host, or else the scheduler.
+type starter struct {
+	user     string
+	backfill bool
+}
+
 // startNext starts a waiting job, or an array's next element, if holds and the slot limit allow.
-// It returns the job as started. by completes "started on n1/0 ...".
-func (s *State) startNext(id job.ID, places []placement, by string) (*job.Job, error) {
+// It returns the job as started.
+func (s *State) startNext(id job.ID, places []placement, by starter) (*job.Job, error) {
 	j := s.record(id)
 	if j == nil || s.Startable(j) == 0 {
 		return nil, refusal.Errorf(refusal.BadState, "job %s may not start now", id.On(s.Name()))
@@ -34,7 +40,7 @@ func (s *State) startNext(id job.ID, places []placement, by string) (*job.Job, e
 
 // start gives a waiting job a new attempt. Whoever proposes the places, they are
 // checked here, so that no fault of policy can oversubscribe a node.
-func (s *State) start(j *job.Job, places []placement, by string) (*job.Job, error) {
+func (s *State) start(j *job.Job, places []placement, by starter) (*job.Job, error) {
 	if s.beingDeleted(j.ID) {
 		return nil, refusal.Errorf(refusal.BadState, "job %s is being deleted", j.ID.On(s.Name()))
 	}
@@ -63,11 +69,11 @@ func (s *State) start(j *job.Job, places []placement, by string) (*job.Job, erro
 	j = edit(j)
 	j.Phase, j.Attempt, j.Holds = job.Active, a, j.Holds&^job.DeferHold
 	j.DependLists, j.Awaited, j.Deferred = nil, 0, time.Time{}
-	j.Comment = s.now.Format("Job started on Mon Jan 02 at 15:04")
-	addEvent(j, job.Event{Time: s.now, Source: job.FromScheduler, Text: "Job Run on " + a.ExecHost() + " " + by})
+	j.Remarks = []job.Event{{Kind: job.EventStarted, Time: s.now}}
+	s.note(j, job.Event{Kind: job.EventStarted, Source: job.FromScheduler, Slots: oneLine(a.ExecHost()), By: by.user, Backfill: by.backfill})
 	s.markEligible(j)
 	s.save(j, s.account(s.book().Started(j)))
-	s.notify(j, 'b', "")
+	s.notify(j, job.NoticeBegun)
 	for rank := range a.Parts {
 		if told(a, rank) {
 			s.orderStart(j, rank)
@@ -102,7 +108,7 @@ func (s *State) orderAmendPart(j *job.Job, rank int) {
 	}
 	stop := a.Stop
 	if stop == nil && a.Result != nil {
-		stop = &job.Stop{Reason: a.Result.Message, Grace: s.Settings.killDelay(j)}
+		stop = &job.Stop{Why: a.Result.Reason(), Grace: s.Settings.killDelay(j)}
 	}
 	s.order(a.Parts[rank].Node, link.Order{Amend: &link.Amend{
 		Key: keyOf(j), Walltime: j.Resources.Walltime.Std(), Suspended: !a.Suspended.IsZero(),
@@ -116,39 +122,39 @@ func running(j *job.Job) bool {
 }
 
 // requeue ends a running job's attempt so that it runs again. It keeps its place in line.
-func (s *State) requeue(j *job.Job, reason string) error {
+func (s *State) requeue(j *job.Job, reason job.Event) error {
 	if !running(j) {
 		return s.wrongState(j)
 	}
 	if !j.Rerunnable() {
 		return refusal.Errorf(refusal.NotRerunnable, "it is interactive, or was submitted with -r n")
 	}
-	s.stop(edit(j), job.Stop{Requeue: true, Reason: reason, Grace: s.Settings.killDelay(j)})
+	s.stop(edit(j), job.Stop{Requeue: true, Why: &reason, Grace: s.Settings.killDelay(j)})
 	return nil
 }
 
 // stop begins to end an edited job's attempt.
 func (s *State) stop(j *job.Job, stop job.Stop) {
 	j.Attempt.Stop = &stop
-	s.note(j, "%s", stop.Reason)
+	s.note(j, *stop.Why)
 	s.carryOn(j, true)
 }
 
 // suspend stops a running job's processes and its walltime, and frees its slots.
-func (s *State) suspend(j *job.Job, reason string) error {
+func (s *State) suspend(j *job.Job, reason job.Event) error {
 	if !running(j) || !j.Attempt.Launched || !j.Attempt.Suspended.IsZero() {
 		return s.wrongState(j)
 	}
 	j = edit(j)
-	j.Attempt.Suspended, j.Comment = s.now, reason
-	s.note(j, "%s", reason)
+	j.Attempt.Suspended = s.now
+	s.noteAndRemark(j, reason)
 	s.save(j)
 	s.orderAmend(j)
 	return nil
 }
 
 // resume continues a suspended job, on its old slots if they are free and on others of the same nodes if not.
-func (s *State) resume(j *job.Job, reason string) error {
+func (s *State) resume(j *job.Job, reason job.Event) error {
 	if !running(j) || j.Attempt.Suspended.IsZero() {
 		return s.wrongState(j)
 	}
@@ -162,9 +168,17 @@ func (s *State) resume(j *job.Job, reason string) error {
 		kept := p.Slots.Intersect(free)
 		a.Parts[i].Slots = kept.Union(free.Minus(kept).Lowest(p.Slots.Len() - kept.Len()))
 	}
-	a.Paused, a.Suspended, j.Comment = a.Paused+max(0, s.now.Sub(a.Suspended)), time.Time{}, reason
-	s.note(j, "%s", reason)
+	s.endSuspension(a)
+	s.noteAndRemark(j, reason)
 	s.save(j)
 	s.orderAmend(j)
 	return nil
+}
+
+// endSuspension adds an edited attempt's present suspension, if any, to its earlier ones.
+func (s *State) endSuspension(a *job.Attempt) {
+	if !a.Suspended.IsZero() {
+		a.Paused += max(0, s.now.Sub(a.Suspended))
+		a.Suspended = time.Time{}
+	}
 }

@@ -76,7 +76,7 @@ func (s *State) Prioritize(c access.Caller, id job.ID, change api.PriorityChange
 		} else {
 			j.SystemPriority, j.PriorityOffset = int(change.Priority), 0
 		}
-		s.note(j, "system priority %d and offset %d set at request of %s", j.SystemPriority, j.PriorityOffset, c)
+		s.note(j, job.Event{Kind: job.EventPrioritySet, Priority: int64(j.SystemPriority), Offset: int64(j.PriorityOffset), By: c.String()})
 		s.save(j)
 	}
 	return nil

@@ -36,9 +36,9 @@ func (s *State) Submit(c access.Caller, owner account.User, sub *api.Submission,
 	if err != nil {
 		return job.ID{}, err
 	}
-	s.note(j, "submitted by %s to queue %s", c, j.Queue)
+	s.note(j, job.Event{Kind: job.EventSubmitted, Queue: j.Queue, By: c.String()})
 	for _, advice := range sub.Advice[:min(len(sub.Advice), maxAdvice)] {
-		s.note(j, "qsub: %s", advice)
+		s.note(j, job.Event{Kind: job.EventAdvice, Detail: oneLine(advice)})
 	}
 
 	s.NextNumber++

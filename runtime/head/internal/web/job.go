@@ -55,8 +55,7 @@ func (s *Site) job(v visit) (*jobPage, error) {
 		return nil, err
 	}
 	p := &jobPage{Job: j, FullID: j.ID.On(v.view.Name()), Facts: factsOf(j), Stages: stagesOf(j, v.now), Gauges: gaugesOf(j, v.now)}
-	// qsub's advice may quote the script.
-	p.Story = slices.DeleteFunc(slices.Clone(j.Events), func(e job.Event) bool { return strings.HasPrefix(e.Text, "qsub: ") })
+	p.Story = slices.DeleteFunc(wording.Events(j.Events), func(e job.Event) bool { return e.Private() })
 	switch {
 	case j.Phase == job.Complete:
 		p.Status, p.Class = ending(j), "finished"

@@ -53,14 +53,14 @@ func (s *Service) Deliver(ctx context.Context, o *runfolder.Order, p link.Progre
 	p.Undelivered = strings.Join(failures, "; ")
 	p.Events = slices.Clip(p.Events)
 	if done != nil {
-		p.Events = append(p.Events, event("delivered "+strings.Join(done, ", ")))
+		p.Events = append(p.Events, event(job.EventDelivered, strings.Join(done, ", ")))
 	}
 	var spare []transfer.File
 	var failed []error
 	if !d.Requeued {
 		spare, failed = h.stageOut()
 		for _, err := range failed {
-			p.Events = append(p.Events, event(err.Error()))
+			p.Events = append(p.Events, event(job.EventDeliveryFailed, err.Error()))
 			p.Undelivered = strings.TrimPrefix(p.Undelivered+"; "+err.Error(), "; ")
 		}
 	}
@@ -77,8 +77,8 @@ func (s *Service) Deliver(ctx context.Context, o *runfolder.Order, p link.Progre
 	return p
 }
 
-func event(text string) job.Event {
-	return job.Event{Time: time.Now(), Source: job.FromMom, Text: text}
+func event(kind job.EventKind, detail string) job.Event {
+	return job.Event{Time: time.Now(), Source: job.FromMom, Kind: kind, Detail: detail}
 }
 
 // target is where a stream goes, given the job's path for it, and how to say so.

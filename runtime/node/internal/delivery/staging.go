@@ -93,11 +93,10 @@ func (s *Service) Unstage(o *runfolder.Order, spare ...transfer.File) []job.Even
 	if err != nil {
 		s.Log.Warn().Err(err).Stringer("job", o.Job.ID).Msg("cannot remove the staged files")
 	}
-	switch len(changed) {
-	case 0:
+	if len(changed) == 0 {
 		return nil
-	case 1:
-		return []job.Event{event(fmt.Sprintf("kept %s, which has changed since it was staged", changed[0]))}
 	}
-	return []job.Event{event(fmt.Sprintf("kept %s and %d more, which have changed since they were staged", changed[0], len(changed)-1))}
+	kept := event(job.EventStagedFileKept, changed[0])
+	kept.Count = len(changed)
+	return []job.Event{kept}
 }

@@ -250,10 +250,15 @@ func (a *attempt) explain() {
 	}
 }
 
-// note adds a line to tracejob's story.
+// note tells of trouble that does not end the job.
 func (a *attempt) note(format string, args ...any) {
+	a.addEvent(job.Event{Kind: job.EventNodeWarning, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (a *attempt) addEvent(e job.Event) {
 	const most = 32
+	e.Time, e.Source = time.Now(), job.FromMom
 	if len(a.progress.Events) < most {
-		a.progress.Events = append(a.progress.Events, job.Event{Time: time.Now(), Source: job.FromMom, Text: fmt.Sprintf(format, args...)})
+		a.progress.Events = append(a.progress.Events, e)
 	}
 }

@@ -39,7 +39,7 @@ func (a *attempt) startScript() {
 	case err == nil:
 		a.processes.script = script
 		a.progress.Session = script.PID
-		a.note("started as session %d", script.PID)
+		a.addEvent(job.Event{Kind: job.EventScriptStarted, Number: script.PID})
 	case a.Share.Mem > 0 && (a.processes.group.OutOfMemory() || errors.Is(err, syscall.ENOMEM)):
 		a.overMemory(a.Share.Mem)
 	case errors.Is(err, syscall.E2BIG):
