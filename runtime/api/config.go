@@ -2,9 +2,7 @@ package api
 
 import (
 	"context"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -25,27 +23,6 @@ type Refusal struct {
 	Time time.Time `json:"time"`
 	// Findings are lines of the form file:line:column: message.
 	Findings []string `json:"findings"`
-}
-
-// publicBlocks are the parts of the configuration that hold no secrets.
-var publicBlocks = strings.Fields("server queues nodes scheduler qos users groups accounts gres reservations usecp web")
-
-// Public is the refusal as anyone may see it. A finding outside the public blocks, such as one
-// in a hook, keeps its place and setting but not the values that it quotes. It is nil for nil.
-func (r *Refusal) Public() *Refusal {
-	if r == nil {
-		return nil
-	}
-	public := &Refusal{Time: r.Time}
-	for _, finding := range r.Findings {
-		place, message, _ := strings.Cut(finding, ": ")
-		block := message[:strings.IndexAny(message+":", ".:[")]
-		if end := strings.IndexAny(message, ":\"'`"); end >= 0 && !slices.Contains(publicBlocks, block) {
-			message = strings.TrimSpace(message[:end]) + " (a manager sees the rest in torsion status)"
-		}
-		public.Findings = append(public.Findings, place+": "+message)
-	}
-	return public
 }
 
 // Revision is an entry in the history of the files.

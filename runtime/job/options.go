@@ -39,8 +39,10 @@ type Options struct {
 
 	MailPoints string   `json:"mailPoints,omitempty"`
 	MailUsers  []string `json:"mailUsers,omitempty"`
-	// Extension is the text of -W x=, which the scheduler reads.
+	// Extension is the text of -W x=, as it is sent, stored and shown. Nothing is decided by it.
 	Extension string `json:"extension,omitempty"`
+	// Scheduling is what Extension means. The server works it out wherever options reach it.
+	Scheduling Scheduling `json:"-"`
 }
 
 // Path is a file on a host. The server fills in an empty Host with the submit host.
@@ -89,7 +91,10 @@ func (o Options) Over(base Options) Options {
 	if o.MailUsers == nil {
 		o.MailUsers = base.MailUsers
 	}
-	o.Extension = cmp.Or(o.Extension, base.Extension)
+	if o.Extension == "" && o.Scheduling == (Scheduling{}) {
+		o.Extension = base.Extension
+		o.Scheduling = base.Scheduling
+	}
 	return o
 }
 

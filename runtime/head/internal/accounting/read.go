@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -208,6 +209,7 @@ func (r *Reader) request(k requestKey) *Request {
 		Queue: k.queue, Account: k.account, Extension: strings.ReplaceAll(k.extension, "|", ";"),
 		NoRerun: new(k.noRerun), Exclusive: k.exclusive, Resources: k.list(),
 	}}
+	request.Scheduling = pbs.ParseExtension(request.Extension)
 	if priority, err := strconv.Atoi(k.priority); err == nil {
 		request.Priority = &priority
 	}

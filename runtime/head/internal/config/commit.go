@@ -25,7 +25,7 @@ func (k *Keeper) Commit(caller access.Caller, c *api.Commit) (api.Outcome, error
 	now := view.Config
 	p, findings := k.propose(now, c.Files, c.Prune)
 	if p == nil {
-		return api.Outcome{}, refusal.Errorf(refusal.BadConfiguration, "%s", strings.Join(errorLines("", findings), "\n"))
+		return api.Outcome{}, refusal.Errorf(refusal.BadConfiguration, "%s", strings.Join(groundsOf("", findings).Full, "\n"))
 	}
 	// A commit that changes nothing cannot be stale: it may be a repeat of one whose answer was lost.
 	if c.Base != now.Base && p.changes() && (!c.DryRun || c.Base != api.Base{}) {

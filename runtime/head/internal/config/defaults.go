@@ -13,7 +13,7 @@ func (k *Keeper) recompile() error {
 	}
 	p, findings := k.propose(now, now.Source.Files, false)
 	if p == nil {
-		k.Log.Warn().Strs("findings", errorLines(k.Folder, findings)).Msg("this release refuses the stored files; their revision stays as it was compiled")
+		k.Log.Warn().Strs("findings", groundsOf(k.Folder, findings).Full).Msg("this release refuses the stored files; their revision stays as it was compiled")
 		return nil
 	}
 	if !p.outcome.NewRevision {

@@ -16,7 +16,7 @@ import (
 // succeeded its files are never taken for an edit, which would undo the revision.
 func (k *Keeper) rewriteFolder(files spec.Files) error {
 	if err := WriteFolder(k.Folder, files); err != nil {
-		return k.refuseFolder("", true, fmt.Sprintf("%s is out of date, and edits there are ignored until it can be rewritten: %v", k.Folder, err))
+		return k.refuseFolder("", true, plainGrounds(fmt.Sprintf("%s is out of date, and edits there are ignored until it can be rewritten: %v", k.Folder, err)))
 	}
 	return k.Loop.Do(func(m *state.State) error {
 		m.FolderIs(files.Digest(), false, nil, nil)

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"path/filepath"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -66,17 +65,4 @@ func (k *Keeper) accept(p *proposal, folder string, unwritten bool) error {
 		}
 	}
 	return err
-}
-
-// errorLines is the first errors. Whoever needs more than these can run torsion lint.
-func errorLines(dir string, findings []spec.Finding) []string {
-	const most = 50
-	var lines []string
-	for _, f := range findings {
-		if f.Severity == spec.Error && len(lines) < most {
-			f.File = filepath.Join(dir, f.File)
-			lines = append(lines, f.String())
-		}
-	}
-	return lines
 }

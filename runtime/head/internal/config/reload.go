@@ -17,7 +17,7 @@ func (k *Keeper) reload(starting bool) error {
 	}
 	files, err := k.Read(k.Folder)
 	if err != nil {
-		return k.refuseFolder("", false, err.Error())
+		return k.refuseFolder("", false, plainGrounds(err.Error()))
 	}
 	digest := files.Digest()
 	// An upgrade may mend what was refused, or change a default; a restart must not undo a commit or the guard on removals.
@@ -27,10 +27,10 @@ func (k *Keeper) reload(starting bool) error {
 	}
 	p, findings := k.propose(now, files, false)
 	if p == nil {
-		return k.refuseFolder(digest, false, errorLines(k.Folder, findings)...)
+		return k.refuseFolder(digest, false, groundsOf(k.Folder, findings))
 	}
 	if cause := k.needsApply(now, p, starting && !seen); cause != "" {
-		return k.refuseFolder(digest, false, fmt.Sprintf("%s:1:1: %s", filepath.Join(k.Folder, files.Names()[0]), cause))
+		return k.refuseFolder(digest, false, plainGrounds(fmt.Sprintf("%s:1:1: %s", filepath.Join(k.Folder, files.Names()[0]), cause)))
 	}
 	for _, f := range findings {
 		k.Log.Warn().Stringer("finding", f).Msg("warning in the configuration")
@@ -60,10 +60,10 @@ func (k *Keeper) needsApply(now state.ConfigView, p *proposal, whileStopped bool
 	return ""
 }
 
-func (k *Keeper) refuseFolder(digest string, unwritten bool, findings ...string) error {
-	k.Log.Error().Strs("findings", findings).Msg("edit of the configuration refused; the last good revision stays")
+func (k *Keeper) refuseFolder(digest string, unwritten bool, why state.Grounds) error {
+	k.Log.Error().Strs("findings", why.Full).Msg("edit of the configuration refused; the last good revision stays")
 	return k.Loop.Do(func(m *state.State) error {
-		m.FolderIs(digest, unwritten, findings, nil)
+		m.FolderIs(digest, unwritten, &why, nil)
 		return nil
 	})
 }

@@ -76,7 +76,7 @@ func (h *Config) source(r request, _ *api.None) (api.Source, error) {
 func configStatus(v *state.View, caller access.Caller) api.ConfigStatus {
 	c := v.Config
 	if caller.Role < access.Manager {
-		c.Refused = c.Refused.Public()
+		c.Refused = c.PublicRefused
 	}
 	return api.ConfigStatus{Revision: c.Revision, Refused: c.Refused, Overrides: c.Overrides, Dropped: c.Source.Dropped}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/interactive"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
@@ -51,6 +52,7 @@ func jobVerb[In any](mux *router, l *loop.Loop, verb string, apply func(*state.S
 }
 
 func (h *Jobs) submit(r request, sub *api.Submission) (receipt api.Receipt, err error) {
+	sub.Scheduling = pbs.ParseExtension(sub.Extension)
 	owner, err := h.ownerOf(r.caller, sub)
 	if err != nil {
 		return receipt, err
@@ -114,6 +116,7 @@ func (h *Jobs) alter(r request, change *api.Alteration) (api.None, error) {
 	if err != nil {
 		return api.None{}, err
 	}
+	change.Scheduling = pbs.ParseExtension(change.Extension)
 	groups := h.ownerGroups(r, id)
 	return api.None{}, h.Loop.Change(r.caller, func(m *state.State) error { return m.Alter(r.caller, id, change, groups, parents) })
 }

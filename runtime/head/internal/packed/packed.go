@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/internal/legacy"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -181,6 +182,7 @@ func (k *Kinds) find(text []byte) (*job.Job, error) {
 		return nil, err
 	}
 	legacy.Job(kind)
+	kind.Scheduling = pbs.ParseExtension(kind.Extension)
 	if k.byText == nil || len(k.byText) == maxKinds {
 		k.byText = map[string]*job.Job{}
 	}

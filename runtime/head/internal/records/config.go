@@ -13,6 +13,8 @@ type ConfigHead struct {
 	api.Base
 	Changed time.Time    `json:"changed"`
 	Refused *api.Refusal `json:"refused,omitempty"`
+	// PublicRefused is Refused as anyone may see it.
+	PublicRefused *api.Refusal `json:"publicRefused,omitempty"`
 	// Folder is the digest of the folder when it was last judged. While it is the same, the folder has no edit.
 	Folder string `json:"folder,omitempty"`
 	// Unwritten is a revision that has yet to be written to the folder, whose files are therefore no edit either.

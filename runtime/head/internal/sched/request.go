@@ -65,7 +65,7 @@ func (r *Request) Unreserved() *Request {
 }
 
 func (p *Policy) newRequest(a asking) *Request {
-	asked, extensionErr := withExtension(a.resources, a.extension)
+	asked := a.resources
 	r := &Request{
 		Credentials: a.credentials, Walltime: cmp.Or(Time(asked.Walltime), Unknown), Reservation: asked.Reservation,
 		rerunnable: a.rerunnable, system: a.system, offset: float64(a.offset), stopped: !p.Queues[a.credentials[Queue]].Started,
@@ -81,18 +81,18 @@ func (p *Policy) newRequest(a asking) *Request {
 	r.Credentials[QOS], settings[QOS] = qos, p.Settings(Subject{QOS, qos})
 	r.Preemptor, r.Preemptee = p.QOS[qos].Preemptor, p.QOS[qos].Preemptee
 	r.priorities[kinds] = float64(a.priority)
-	r.Flaw = cmp.Or(extensionErr, qosErr, p.readShape(r, asked),
+	r.Flaw = cmp.Or(a.err(), qosErr, p.readShape(r, asked),
 		p.readAccess(r, asked.NodeAccess, a.exclusive), p.readPartitions(r, asked.Partition, &settings))
 	p.readRules(r, &settings)
 	p.readPriority(r, &settings)
 	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits())
-	r.identify(asked, a.extension)
+	r.identify(asked, a.flaw)
 	r.point = pointOf(r, p.Scheduler.Policy != spec.Responsive)
 	r.noteNames()
 	return r
 }
 
-func (r *Request) identify(asked resource.List, extension string) {
+func (r *Request) identify(asked resource.List, flaw string) {
 	key := make([]byte, 0, 128)
 	numbers := func(values ...int64) {
 		for _, n := range values {
@@ -122,7 +122,7 @@ func (r *Request) identify(asked resource.List, extension string) {
 	}
 	fit := len(key)
 	words(r.Credentials[:]...)
-	words(asked.QOS, asked.Partition, extension)
+	words(asked.QOS, asked.Partition, flaw)
 	numbers(int64(r.Walltime), int64(r.priorities[kinds]), count(r.rerunnable))
 	if r.Flaw != nil {
 		words(r.Flaw.Error())

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -11,10 +12,17 @@ import (
 type asking struct {
 	credentials                    Credentials // with a QOS only if started
 	resources                      resource.List
-	extension                      string
+	flaw                           string // of the request as the job made it
 	started, rerunnable, exclusive bool
 	system, priority               int
 	offset                         int64
+}
+
+func (a asking) err() error {
+	if a.flaw == "" {
+		return nil
+	}
+	return errors.New(a.flaw)
 }
 
 // maxRequests is how many a policy remembers.
@@ -29,7 +37,7 @@ type requests struct {
 // Request reads a job's record. A job that has started keeps the QOS that it started with.
 func (p *Policy) Request(j *job.Job) *Request {
 	a := asking{
-		credentials: Credentials{j.Owner, j.Group, j.Account, j.Queue}, resources: j.Resources, extension: j.Extension,
+		credentials: Credentials{j.Owner, j.Group, j.Account, j.Queue}, resources: j.Scheduling.Over(j.Resources), flaw: j.Scheduling.Flaw,
 		started: j.Phase == job.Active, rerunnable: j.Rerunnable() && !j.Interactive, exclusive: j.Exclusive,
 		system: j.SystemPriority, offset: j.PriorityOffset,
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -69,10 +70,12 @@ func (r *rig) job(text string) *Job {
 	for word := range strings.FieldsSeq(text) {
 		name, value, _ := strings.Cut(word, "=")
 		n, _ := strconv.Atoi(value)
-		field := map[string]*string{"user": &j.Owner, "group": &j.Group, "account": &j.Account, "queue": &j.Queue, "x": &j.Extension}[name]
+		field := map[string]*string{"user": &j.Owner, "group": &j.Group, "account": &j.Account, "queue": &j.Queue}[name]
 		switch {
 		case field != nil:
 			*field = value
+		case name == "x":
+			j.Scheduling = pbs.ParseExtension(value)
 		case name == "waited":
 			entry.Since -= Time(n)
 		case name == "copies":

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/legacy"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -71,6 +72,7 @@ func (s *Sessions) recall(host string, r link.Recalled) error {
 		return nil
 	}
 	legacy.Job(r.Job)
+	r.Job.Scheduling = pbs.ParseExtension(r.Job.Extension)
 	finished, err := s.loop.View().Fetch(s.store, r.Job.ID, r.Job.ID.Array())
 	if err == nil {
 		s.loop.Post(func(m *state.State) { m.Recall(host, r, finished) })

@@ -177,7 +177,7 @@ func (s *State) alterOptions(c access.Caller, j *job.Job, change job.Options, gr
 		j.Groups = nil
 		s.note(j, job.Event{Kind: job.EventMoved, Queue: old.Queue, By: c.String()})
 		return s.admission().Enter(j, groups)
-	case j.Asked != old.Asked || j.Account != old.Account || j.Group != old.Group || j.Extension != old.Extension:
+	case j.Asked != old.Asked || j.Account != old.Account || j.Group != old.Group || j.Scheduling != old.Scheduling || j.Exclusive != old.Exclusive:
 		return s.admission().Fit(j)
 	}
 	return nil

@@ -109,13 +109,18 @@ func (s *State) enforce(overlay Overlay, also ...store.Op) {
 	s.write(append(also, store.Put(records.ConfigKey, c.ConfigHead), store.Op{Key: records.OverridesPrefix, End: records.OverlayKey(c.Base)})...)
 }
 
-// FolderIs records what the folder holds, and the findings if that was refused. Any revision
+// Grounds are why an edit of the folder was refused: in full for managers, and without secrets for everybody.
+type Grounds struct{ Full, Public []string }
+
+// FolderIs records what the folder holds, and the grounds if that was refused. Any revision
 // must be made in change, so that it and the folder's standing are stored in one step.
-func (s *State) FolderIs(digest string, unwritten bool, findings []string, change func()) {
+func (s *State) FolderIs(digest string, unwritten bool, refused *Grounds, change func()) {
 	c := &s.Config
-	c.Folder, c.Unwritten, c.Refused = digest, unwritten, nil
-	if findings != nil {
-		c.Refused = &api.Refusal{Time: s.now, Findings: findings}
+	c.Folder, c.Unwritten = digest, unwritten
+	c.Refused, c.PublicRefused = nil, nil
+	if refused != nil {
+		c.Refused = &api.Refusal{Time: s.now, Findings: refused.Full}
+		c.PublicRefused = &api.Refusal{Time: s.now, Findings: refused.Public}
 	}
 	if change != nil {
 		change()

@@ -36,7 +36,7 @@ type edit struct {
 
 func (s *Site) config(v visit) (*configPage, error) {
 	c := v.view.Config
-	page := &configPage{Revision: c.Revision, Refused: c.Refused.Public(), MoreOverrides: max(0, len(c.Overrides)-maxOverrides)}
+	page := &configPage{Revision: c.Revision, Refused: c.PublicRefused, MoreOverrides: max(0, len(c.Overrides)-maxOverrides)}
 	if v.private && c.Refused != nil {
 		page.Refused = &api.Refusal{Time: c.Refused.Time}
 	}

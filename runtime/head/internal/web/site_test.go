@@ -128,7 +128,7 @@ func (c *cluster) edit() {
 	}
 	overlay := state.Overlay{InForce: c.Config.InForce, Overrides: []spec.Override{{By: "carol@head", Change: spec.Change{Path: spec.Path{"server", "killDelay"}, New: []byte("9")}}}}
 	c.Revise(api.Source{Revision: api.Revision{Author: "alice@laptop", Changes: changes}}, overlay)
-	c.FolderIs("", false, []string{"users.cue:3:1: users.alice.prio: no such setting"}, nil)
+	c.FolderIs("", false, &state.Grounds{Full: []string{"hunter2"}, Public: []string{"users.cue:3:1: users.alice.prio: no such setting"}}, nil)
 	c.turn()
 }
 
