@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/torsion-hpc/torsion/provision/remote"
 	"github.com/torsion-hpc/torsion/runtime/api"
 )
@@ -28,17 +30,16 @@ const (
 
 // Client calls, as root, whichever of the hosts' servers leads. The others have no socket.
 func Client(servers ...*remote.Conn) *api.Client {
-	slots := make(chan struct{}, maxCalls)
+	slots := semaphore.NewWeighted(maxCalls)
 	var turn atomic.Int64
 	client := &api.Client{Patience: restartTime, Dial: func(ctx context.Context) (net.Conn, error) {
-		select {
-		case slots <- struct{}{}:
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := slots.Acquire(ctx, 1); err != nil {
+			return nil, err
 		}
 		c, mine := new(call), turn.Load()
 		c.release = sync.OnceFunc(func() {
-			if <-slots; !c.answered.Load() {
+			slots.Release(1)
+			if !c.answered.Load() {
 				turn.CompareAndSwap(mine, mine+1)
 			}
 		})

@@ -51,7 +51,7 @@ func TestOnlyABrokenDaemonStopsTheRollout(t *testing.T) {
 }
 
 func TestTriesOnAFailingHostThinOut(t *testing.T) {
-	b := backoff{interval: time.Minute}
+	b := restingHosts{interval: time.Minute}
 	start := time.Unix(0, 0)
 	var tries []int
 	for minute := range 40 {

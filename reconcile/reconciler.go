@@ -29,7 +29,7 @@ type Reconciler struct {
 
 	wanted, applied folder // applied is the last that the server took
 	refused         string // the last error in the files
-	rests           backoff
+	rests           restingHosts
 	dialers         map[spec.SSH]*remote.Dialer // kept, so that a passphrase is asked for once
 }
 
@@ -46,7 +46,7 @@ func (r *Reconciler) Run(ctx context.Context) (err error) {
 	if r.wanted.spec, r.wanted.files, err = r.Load(); err != nil {
 		return err
 	}
-	r.rests, r.dialers = backoff{interval: r.Interval}, map[spec.SSH]*remote.Dialer{}
+	r.rests, r.dialers = restingHosts{interval: r.Interval}, map[spec.SSH]*remote.Dialer{}
 	if _, err := r.open(); err != nil {
 		return err
 	}

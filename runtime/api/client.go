@@ -18,6 +18,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 const (
@@ -119,7 +121,8 @@ func (c *Client) retry(ctx context.Context, method, path string, in any, read fu
 	// Only once connected, so that the server finds out who calls meanwhile.
 	request := sync.OnceValues(func() ([]byte, error) { return encodeRequest(method, path, in) })
 	var giveUp time.Time
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, MaxInterval: 500 * time.Millisecond}
+	for {
 		stream, err := c.send(ctx, request)
 		if err == nil {
 			if err = read(stream); err == nil {
@@ -139,7 +142,7 @@ func (c *Client) retry(ctx context.Context, method, path string, in any, read fu
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(pause):
+		case <-time.After(pauses.NextBackOff()):
 		}
 	}
 }

@@ -1,13 +1,13 @@
 package hosts
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
@@ -47,12 +47,11 @@ func saveBackup(ctx context.Context, client *api.Client, path string) (info head
 	if existing, err := os.Stat(path); err == nil && !existing.Mode().IsRegular() {
 		return info, fmt.Errorf("%s is not a regular file", path)
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".")
+	draft, err := renameio.TempFile(filepath.Dir(path), path)
 	if err != nil {
 		return info, err
 	}
-	defer os.Remove(draft.Name())
-	defer draft.Close()
+	defer func() { _ = draft.Cleanup() }() // the error that counts is the one before it
 	stream, err := client.Backup(ctx)
 	if err != nil {
 		return info, err
@@ -63,8 +62,8 @@ func saveBackup(ctx context.Context, client *api.Client, path string) (info head
 	if err == nil {
 		info, err = head.CheckBackup(io.NewSectionReader(draft, 0, size))
 	}
-	if err = cmp.Or(err, draft.Sync()); err != nil {
+	if err != nil {
 		return info, err
 	}
-	return info, os.Rename(draft.Name(), path)
+	return info, draft.CloseAtomicallyReplace()
 }

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 const (
@@ -41,7 +43,8 @@ func (c *cluster) startDaemon(d *daemon) *daemon {
 		defer close(d.ended)
 		defer os.Remove(d.files + ".pid")
 		runtime.LockOSThread() // the daemon is told when the thread that started it ends
-		for delay := firstRestartDelay; ; delay = min(2*delay, maxRestartDelay) {
+		delays := backoff.ExponentialBackOff{InitialInterval: firstRestartDelay, Multiplier: 2, MaxInterval: maxRestartDelay}
+		for {
 			began := time.Now()
 			err := d.runOnce(ctx)
 			var exit *exec.ExitError
@@ -51,9 +54,9 @@ func (c *cluster) startDaemon(d *daemon) *daemon {
 			d.failure.Store(&err)
 			c.say("%s ended (%v); starting it again", d.name, err)
 			if time.Since(began) > maxRestartDelay {
-				delay = firstRestartDelay
+				delays.Reset()
 			}
-			time.Sleep(delay)
+			time.Sleep(delays.NextBackOff())
 		}
 	}()
 	return d

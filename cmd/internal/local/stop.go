@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -54,7 +56,8 @@ func (c *cluster) resume() {
 // endJobs reports whether every job that had started has ended and settled its output.
 func (c *cluster) endJobs(ctx context.Context) bool {
 	told := map[job.ID]bool{}
-	for pause := time.Millisecond; ; pause = min(2*pause, followEvery) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: followEvery}
+	for {
 		active, err := c.client.JobRows(ctx, api.JobQuery{States: "RSE", Elements: true})
 		if err != nil {
 			return false
@@ -68,7 +71,7 @@ func (c *cluster) endJobs(ctx context.Context) bool {
 				c.endJob(ctx, row.ID.String())
 			}
 		}
-		time.Sleep(pause)
+		time.Sleep(pauses.NextBackOff())
 	}
 }
 

@@ -2,27 +2,45 @@
 package durable
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
+
+// longestDraftedName leaves room within a name's 255 bytes for the 20 that renameio adds for its draft.
+const longestDraftedName = 235
 
 // WriteFile replaces the file, and returns once the change would survive a power cut.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
+	if err := replace(path, data, mode); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+func replace(path string, data []byte, mode fs.FileMode) error {
 	dir := filepath.Dir(path)
-	f, err := os.CreateTemp(dir, ".new-*")
+	if len(filepath.Base(path)) > longestDraftedName {
+		short := filepath.Join(dir, "."+rand.Text())
+		defer os.Remove(short)
+		if err := replace(short, data, mode); err != nil {
+			return err
+		}
+		return os.Rename(short, path)
+	}
+	// Not renameio.WriteFile, which would keep the mode of the file that is there.
+	draft, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode))
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+	if _, err := draft.Write(data); err != nil {
+		return errors.Join(err, draft.Cleanup())
 	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return SyncDir(dir)
+	return errors.Join(draft.CloseAtomicallyReplace(), draft.Cleanup())
 }
 
 // SyncDir makes the names in a folder survive a power cut.

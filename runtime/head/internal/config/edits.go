@@ -63,7 +63,8 @@ func warningsAbout(edits []spec.Edit, findings []spec.Finding) []string {
 	}
 	var warnings []string
 	for _, f := range findings {
-		if setting := f.Message[:strings.IndexAny(f.Message+":", ":[")]; f.Severity == spec.Warning && edited[setting] {
+		setting, _, _ := strings.Cut(f.Setting, "[") // an item of a list counts as the list
+		if f.Severity == spec.Warning && edited[setting] {
 			warnings = append(warnings, f.Message)
 		}
 	}

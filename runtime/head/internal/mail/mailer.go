@@ -8,7 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -37,7 +39,7 @@ type Mailer struct {
 	// record stores the recipients that letters still have.
 	record     func([]Entry) error
 	firstPause time.Duration
-	turns      chan struct{}
+	turns      *semaphore.Weighted
 	opened     chan struct{}
 
 	mu       sync.Mutex
@@ -51,9 +53,9 @@ type Mailer struct {
 
 // outage is a time during which the relay is not tried again for each message.
 type outage struct {
-	until time.Time
-	pause time.Duration
-	cause error
+	until  time.Time
+	pauses *backoff.ExponentialBackOff // nil until the first failure
+	cause  error
 }
 
 // New is a Mailer whose Run has yet to be called.
@@ -61,7 +63,7 @@ func New(log zerolog.Logger, settings func() Settings, record func([]Entry) erro
 	return &Mailer{
 		log:      log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Minute}),
 		settings: settings, record: record, firstPause: firstPause,
-		turns: make(chan struct{}, sendsAtOnce), opened: make(chan struct{}, 1),
+		turns: semaphore.NewWeighted(sendsAtOnce), opened: make(chan struct{}, 1),
 		known: map[string]bool{}, queues: map[string]*queue{},
 	}
 }
@@ -162,12 +164,10 @@ func (m *Mailer) takeDue(q *queue) (delivery, bool) {
 }
 
 func (m *Mailer) try(ctx context.Context, d delivery) (outcome, error) {
-	select {
-	case m.turns <- struct{}{}:
-		defer func() { <-m.turns }()
-	case <-ctx.Done():
-		return deferred, ctx.Err()
+	if err := m.turns.Acquire(ctx, 1); err != nil {
+		return deferred, err
 	}
+	defer m.turns.Release(1)
 	settings := m.settings()
 	if !settings.Enabled {
 		return noProgram, errDisabled
@@ -201,15 +201,18 @@ func (m *Mailer) settle(q *queue, d delivery, result outcome, err error) (over b
 		m.saidNoProgram = true
 		return true
 	case deferred:
-		if d.pause == 0 {
+		if d.pauses == nil {
+			d.pauses = &backoff.ExponentialBackOff{InitialInterval: m.firstPause, Multiplier: 4, MaxInterval: longestPause}
 			warn("mail deferred; trying again for five days")
 		}
-		d.pause = min(max(m.firstPause, 4*d.pause), longestPause)
-		d.due = now.Add(d.pause)
+		d.due = now.Add(d.pauses.NextBackOff())
 	case unreachable:
 		if !now.Before(m.outage.until) {
-			pause := min(max(m.firstPause, 2*m.outage.pause), longestOutagePause)
-			m.outage = outage{until: now.Add(pause), pause: pause, cause: err}
+			if m.outage.pauses == nil {
+				m.outage.pauses = &backoff.ExponentialBackOff{InitialInterval: m.firstPause, Multiplier: 2, MaxInterval: longestOutagePause}
+			}
+			m.outage.until = now.Add(m.outage.pauses.NextBackOff())
+			m.outage.cause = err
 			m.log.Warn().Err(err).Msg("cannot send mail; it is kept for five days")
 		}
 		d.due = m.outage.until

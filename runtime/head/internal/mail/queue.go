@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/google/btree"
 )
 
@@ -12,7 +13,7 @@ type delivery struct {
 	letter    *Entry // shared by its recipients, and changed only by the goroutine of its queue
 	recipient string
 	due       time.Time
-	pause     time.Duration // the last between two tries
+	pauses    *backoff.ExponentialBackOff // between its tries; nil until it has been deferred
 }
 
 // queue holds the deliveries about one user's jobs, in the order in which they are due.

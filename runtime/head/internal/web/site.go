@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
@@ -143,23 +144,19 @@ func framed[T any](v visit, section string, page T) frame[T] {
 }
 
 // lane makes one page at a time, so that viewers cannot take the processors from scheduling.
-type lane struct{ queued, turn chan struct{} }
+type lane struct{ queued, turn *semaphore.Weighted }
 
-func newLane() lane { return lane{make(chan struct{}, maxQueued), make(chan struct{}, 1)} }
+func newLane() lane { return lane{semaphore.NewWeighted(maxQueued), semaphore.NewWeighted(1)} }
 
 func (l lane) inTurn(r *http.Request, work func() error) error {
 	busy := problem{http.StatusServiceUnavailable, "Too many pages are being asked for at once. Try again in a moment."}
-	select {
-	case l.queued <- struct{}{}:
-		defer func() { <-l.queued }()
-	default:
+	if !l.queued.TryAcquire(1) {
 		return busy
 	}
-	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
-		return work()
-	case <-r.Context().Done():
+	defer l.queued.Release(1)
+	if err := l.turn.Acquire(r.Context(), 1); err != nil {
 		return busy
 	}
+	defer l.turn.Release(1)
+	return work()
 }

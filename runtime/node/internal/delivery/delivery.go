@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/rs/zerolog"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -110,7 +111,8 @@ func (h *hosts) peer(host string) (*transfer.Peer, error) {
 // without a server does not count: nobody could hear of the failure anyway.
 func (h *hosts) at(host string, work func(*transfer.Peer) error) error {
 	giveUp := time.Now().Add(hostWait)
-	for pause := firstPause; h.failed[host] == nil; pause = min(2*pause, longPause) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: longPause}
+	for h.failed[host] == nil {
 		began := link.Now()
 		p, err := h.peer(host)
 		var refusal *api.Error
@@ -138,7 +140,7 @@ func (h *hosts) at(host string, work func(*transfer.Peer) error) error {
 			h.failed[host] = err
 			break
 		}
-		time.Sleep(pause)
+		time.Sleep(pauses.NextBackOff())
 	}
 	return h.failed[host]
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -44,14 +45,15 @@ func Purge(ctx context.Context, state string) error {
 }
 
 func purge(ctx context.Context, folder runfolder.Folder) error {
-	for pause := time.Millisecond; folder.Live(); pause = min(2*pause, 100*time.Millisecond) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: 100 * time.Millisecond}
+	for folder.Live() {
 		if c, err := folder.Dial(runfolder.Request{Kill: true}); err == nil {
 			c.Close()
 		}
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("the job in %s has not ended: %w", folder, ctx.Err())
-		case <-time.After(pause):
+		case <-time.After(pauses.NextBackOff()):
 		}
 	}
 	if _, ended := folder.End(); !ended {

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
@@ -21,7 +23,8 @@ func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 		handed.Close()
 	}
 	successors := 0
-	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
+	for {
 		m.mu.Lock()
 		first := runfolder.Request{Watch: true, Amend: r.amendment}
 		m.mu.Unlock()
@@ -46,7 +49,7 @@ func (m *mom) follow(r *run, handed *link.Conn) link.Progress {
 				return end
 			}
 		}
-		time.Sleep(pause)
+		time.Sleep(pauses.NextBackOff())
 	}
 }
 

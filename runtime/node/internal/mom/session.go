@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/durable"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -19,31 +20,32 @@ import (
 )
 
 const (
-	firstPause = 20 * time.Millisecond
-	longPause  = 2 * time.Second
+	firstPause = 15 * time.Millisecond
+	longPause  = 1500 * time.Millisecond
 	// reportBatch keeps a report well below link.MaxReport.
 	reportBatch = 256
 )
 
 func (m *mom) keepSession(ctx context.Context) {
-	pause, said := firstPause, ""
+	// Each is a third longer or shorter at random, so that a large cluster does not come back all at once.
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 1.5, MaxInterval: longPause, RandomizationFactor: 1.0 / 3}
+	said := ""
 	for ctx.Err() == nil {
 		began := time.Now()
 		err := m.session(ctx)
 		if time.Since(began) > uplink.GreetTimeout {
-			pause, said = firstPause, ""
+			pauses.Reset()
+			said = ""
 		}
 		if ctx.Err() == nil && err.Error() != said {
 			said = err.Error()
 			m.Log.Warn().Err(err).Str("host", m.Name).Msg("no session with the server; trying again")
 		}
 		m.dialer.ReloadCredentials()
-		// At random, so that a large cluster does not come back all at once.
 		select {
 		case <-ctx.Done():
-		case <-time.After(pause/2 + rand.N(pause/2)):
+		case <-time.After(pauses.NextBackOff()):
 		}
-		pause = min(pause*3/2, longPause)
 	}
 }
 

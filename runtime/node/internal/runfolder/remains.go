@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/jobenv"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
@@ -30,8 +32,9 @@ func (f Folder) Marked() []int { return proc.Marked(jobenv.Marker(f.File(NodeFil
 // EndRemains kills the job's processes that a dead supervisor left, and returns when they and their cgroup are gone.
 func (f Folder) EndRemains(cgroups cgroup.Tree) {
 	group := cgroups.Group(f.Name())
-	for pause := time.Millisecond; f.killRemains(group); pause = min(2*pause, time.Second) {
-		time.Sleep(pause)
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
+	for f.killRemains(group) {
+		time.Sleep(pauses.NextBackOff())
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
@@ -102,9 +104,10 @@ func (a *attempt) endFilters(filters map[int]bool) {
 func (a *attempt) killAll() {
 	began := time.Now()
 	told := false
-	for pause := time.Millisecond; !a.processes.empty(); pause = min(2*pause, time.Second) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
+	for !a.processes.empty() {
 		a.processes.kill()
-		gone := a.loop.Await(pause, a.processes.empty)
+		gone := a.loop.Await(pauses.NextBackOff(), a.processes.empty)
 		if !gone && !told && time.Since(began) > 10*time.Second {
 			a.note("%d processes outlive KILL, most likely in a file system that hangs; their slots stay taken", len(a.processes.list()))
 			a.publish()
@@ -138,7 +141,8 @@ func (a *attempt) releaseCgroup() error {
 	}
 	// The kernel can take a moment to let go of a process that has ended.
 	err := group.Remove()
-	for pause := time.Millisecond; err != nil && pause < time.Second; pause *= 2 {
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
+	for pause := pauses.NextBackOff(); err != nil && pause < time.Second; pause = pauses.NextBackOff() {
 		a.loop.Await(pause, func() bool { return false })
 		err = group.Remove()
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sys/unix"
 )
 
@@ -38,7 +39,8 @@ func fcntlLock(f *os.File, command int, l *unix.Flock_t) (err error) {
 // output is never refused for want of one.
 func lock(f *os.File, waiting func() bool) {
 	size, grew := int64(0), time.Now()
-	for pause := time.Millisecond; time.Since(grew) < lockPatience; pause = min(2*pause, longestPause) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: longestPause}
+	for time.Since(grew) < lockPatience {
 		err := fcntlLock(f, unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Start: writerByte, Len: 1})
 		taken := errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES)
 		if !taken || waiting != nil && !waiting() {
@@ -47,7 +49,7 @@ func lock(f *os.File, waiting func() bool) {
 		if info, err := f.Stat(); err == nil && info.Size() != size {
 			size, grew = info.Size(), time.Now()
 		}
-		time.Sleep(pause)
+		time.Sleep(pauses.NextBackOff())
 	}
 }
 

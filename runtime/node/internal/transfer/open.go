@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sys/unix"
 )
 
@@ -64,12 +65,13 @@ func OpenRegular(path string) (*os.File, fs.FileInfo, error) {
 // The first try is what asks its holder to do so.
 func open(path string, flags int, mode fs.FileMode) (*os.File, error) {
 	giveUp := time.Now().Add(leasePatience)
-	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: longestPause}
+	for {
 		f, err := openAtOnce(path, flags, mode)
 		if !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(giveUp) {
 			return f, err
 		}
-		time.Sleep(pause)
+		time.Sleep(pauses.NextBackOff())
 	}
 }
 
