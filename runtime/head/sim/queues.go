@@ -127,6 +127,10 @@ func (r *replay) submit(i int) {
 	if r.queues.ownDefaults {
 		j.Asked = withoutDefaults(asked)
 	}
+	if !r.policy.NodesDeclare(asked.Foreign) {
+		j.Asked.Nodes, j.Asked.Select, j.Asked.PMem = "", "", resource.Size{}
+		j.Asked.Procs = logged.Procs
+	}
 	if _, standing := r.policy.Reservations[j.Asked.Reservation]; !standing {
 		j.Asked.Reservation = ""
 	}

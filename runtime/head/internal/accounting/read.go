@@ -45,6 +45,8 @@ type Request struct {
 	Defaulted []string
 	// Procs and GPUs are in all.
 	Procs, GPUs int
+	// Foreign is what the chunks of another system's record name besides GPUs, such as TORQUE's mics.
+	Foreign resource.Amounts
 }
 
 // Reader reads end records, Torsion's or TORQUE's. Its zero value is ready.
@@ -56,7 +58,7 @@ type Reader struct {
 type requestKey struct {
 	queue, account, submitHost, extension, priority string
 	defaulted                                       string
-	noRerun, exclusive                              bool
+	noRerun, exclusive, heldResources               bool
 	resources                                       [len(requestResources)]string
 	slots                                           int
 }
@@ -176,6 +178,8 @@ func (k *requestKey) take(name, value string) {
 		k.extension = value
 	case "defaulted":
 		k.defaulted = value
+	case "exec_resources":
+		k.heldResources = true
 	case "Priority":
 		k.priority = value
 	case "Rerunable":
@@ -218,6 +222,9 @@ func (r *Reader) request(k requestKey) *Request {
 	}
 	shape, _ := request.Resources.Shape() // list has seen to it
 	request.Procs, request.GPUs = shape.Procs(), shape.GPUs()
+	if !k.heldResources {
+		request.Foreign = shape.Named().Without(resource.GPUs)
+	}
 	r.requests[k] = request
 	return request
 }

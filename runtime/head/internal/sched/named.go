@@ -49,6 +49,16 @@ func (p *Policy) readNamed(shape resource.Shape, asked resource.List) (generic, 
 	return g, cmp.Or(err, append(slices.Clip(shape), onEveryPiece).CheckNamed())
 }
 
+// NodesDeclare reports whether each of the amounts is of a resource that nodes have, and of its kind.
+func (p *Policy) NodesDeclare(amounts resource.Amounts) bool {
+	for a := range amounts.All() {
+		if p.checkOnNodes(a) != nil {
+			return false
+		}
+	}
+	return true
+}
+
 // checkOnNodes says why a job cannot ask its nodes for an amount.
 func (p *Policy) checkOnNodes(a resource.Amount) error {
 	if declared, exists := p.onNodes[a.Name]; exists {
