@@ -38,7 +38,7 @@ type callers struct {
 // NewWatch begins with the interactive jobs of the view. post gives the loop an input.
 func NewWatch(v *state.View, post func(func(*state.State))) *Watch {
 	w := &Watch{post: post, jobs: map[job.ID]*callers{}}
-	for j := range v.Glance() {
+	for j := range v.ScanJobs() {
 		if j.Interactive && j.Phase != job.Complete {
 			w.count(j.ID, 0, abandonAfterStart)
 		}

@@ -58,8 +58,8 @@ func (p *Job) Unpack() *job.Job {
 	return j
 }
 
-// Glance is Unpack for a reader of many jobs: the result may lack the events, and may be scratch.
-func (p *Job) Glance(scratch *job.Job) *job.Job {
+// UnpackInto is Unpack for a reader of many jobs: the result may lack the events, and may be scratch.
+func (p *Job) UnpackInto(scratch *job.Job) *job.Job {
 	if p.particulars == "" {
 		return p.kind
 	}

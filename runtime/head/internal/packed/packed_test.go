@@ -100,9 +100,9 @@ func TestNothingIsLost(t *testing.T) {
 				t.Fatalf("seed %d, %s:\n%s\nwant\n%s", seed, form, text(t, got), want)
 			}
 		}
-		glanced := *loaded.Glance(&job.Job{Remarks: legacy.Remarks("of another job"), Awaited: 1})
-		if glanced.Events = j.Events; text(t, &glanced) != want {
-			t.Fatalf("seed %d, at a glance:\n%s\nwant\n%s", seed, text(t, &glanced), want)
+		unpacked := *loaded.UnpackInto(&job.Job{Remarks: legacy.Remarks("of another job"), Awaited: 1})
+		if unpacked.Events = j.Events; text(t, &unpacked) != want {
+			t.Fatalf("seed %d, without its events:\n%s\nwant\n%s", seed, text(t, &unpacked), want)
 		}
 	}
 }

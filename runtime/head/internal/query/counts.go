@@ -11,7 +11,7 @@ import (
 // Count counts the listed jobs by state, in all and by queue.
 func Count(v *state.View, now time.Time) (all api.Counts, byQueue map[string]api.Counts) {
 	byQueue = map[string]api.Counts{}
-	for j := range v.Glance() {
+	for j := range v.ScanJobs() {
 		c := byQueue[j.Queue]
 		count(&c, j, now)
 		count(&all, j, now)

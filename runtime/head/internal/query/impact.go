@@ -36,7 +36,7 @@ func Impact(v *state.View, next *spec.Spec, now time.Time) (stranded, draining [
 		verdicts[k] = why
 		return why
 	}
-	for j := range v.Glance() {
+	for j := range v.ScanJobs() {
 		_, isElement := j.ID.Index()
 		if j.Phase == job.Complete || isElement && j.Phase == job.Waiting {
 			continue

@@ -38,7 +38,7 @@ func Jobs(v *state.View, q api.JobQuery, only *job.Job, after job.ID, now time.T
 			return
 		}
 		scratch := new(job.Job)
-		read := func(p *packed.Job) *job.Job { return p.Glance(scratch) }
+		read := func(p *packed.Job) *job.Job { return p.UnpackInto(scratch) }
 		if q.Events {
 			read = (*packed.Job).Unpack
 		}

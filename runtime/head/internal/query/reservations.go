@@ -20,7 +20,7 @@ const shownPeriods = 2
 func Reservations(v *state.View, c access.Caller, now time.Time) api.Reservations {
 	p := v.LastPass.Policy
 	list := []api.Reservation{}
-	for j := range v.Glance() {
+	for j := range v.ScanJobs() {
 		if j.Phase == job.Active && j.Attempt.Suspended.IsZero() && Sees(v, c, j) {
 			list = append(list, describeRun(j))
 		}

@@ -36,7 +36,7 @@ func Schedule(v *state.View, c access.Caller, now time.Time, factors bool) api.S
 	none := []api.ScheduledJob{}
 	s := api.Schedule{Now: r.now, Paused: r.snapshot.Paused, Active: none, Idle: none, Blocked: none}
 	var line []*sched.Job
-	for j := range v.Glance() {
+	for j := range v.ScanJobs() {
 		if j.Phase == job.Complete || j.Size() == 0 || !Sees(v, c, j) {
 			continue
 		}

@@ -86,7 +86,7 @@ func (s *Summary) countJobs(r reporter, now time.Time) {
 	asked := map[resource.List][]*Tally{}
 	scratch := new(job.Job)
 	for p := range s.Records(BeforeAllJobs) {
-		j := p.Glance(scratch)
+		j := p.UnpackInto(scratch)
 		switch {
 		case j.Phase == job.Complete:
 			s.Finished = append(s.Finished, Counted{Job: p, Count: 1})

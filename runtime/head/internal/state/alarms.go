@@ -78,7 +78,7 @@ func (s *State) expire(j *job.Job) {
 
 // expireAnew applies a changed keepCompleted to the jobs that have already finished.
 func (s *State) expireAnew() {
-	for j := range s.Glance() {
+	for j := range s.ScanJobs() {
 		if j.Phase == job.Complete {
 			s.setAlarms(j, j)
 		}

@@ -36,7 +36,7 @@ var workflows = []struct {
 	{"Listing", func(r *workflowRig, n int) job.ID {
 		gatherer := r.submit(0, dependOn(job.AfterOK, r.submitMany(n)...)...)
 		shown := 0
-		for j := range r.Glance() {
+		for j := range r.ScanJobs() {
 			shown += len(r.Graph.Unmet(j)) + len(slices.Collect(r.Graph.EdgesOf(j.ID)))
 		}
 		if shown != 2*n {

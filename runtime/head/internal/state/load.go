@@ -108,7 +108,7 @@ func (s *State) loadJobs(r store.Reader) (err error) {
 	scratch := new(job.Job)
 	for jobs := range read {
 		for _, p := range jobs {
-			s.publish(nil, p.Glance(scratch), p)
+			s.publish(nil, p.UnpackInto(scratch), p)
 		}
 	}
 	return err
@@ -146,7 +146,7 @@ func (s *State) loadFinished(r store.Reader, ids []job.ID) error {
 		if err != nil {
 			return err
 		}
-		s.publish(nil, p.Glance(scratch), p)
+		s.publish(nil, p.UnpackInto(scratch), p)
 		if ids = ids[1:]; len(ids) > 0 {
 			next = records.DoneKey(ids[0])
 		}

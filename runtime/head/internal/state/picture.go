@@ -44,7 +44,7 @@ func (s *State) policyReconfigured() {
 	for h := range s.Hosts() {
 		s.policyHostChanged(nil, h)
 	}
-	for j := range s.snapshot().Glance() {
+	for j := range s.snapshot().ScanJobs() {
 		s.policyJobChanged(nil, j)
 		if j.Phase != job.Waiting || j.Groups != nil {
 			continue

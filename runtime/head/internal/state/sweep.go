@@ -65,7 +65,7 @@ func (s *State) begin(w *Sweep) error {
 	for _, id := range append(slices.Clip(w.ids), w.subject) {
 		if s.policy.entries[id] != nil {
 			p, _ := s.jobs.Get(&packed.Job{ID: id})
-			s.trackEntry(p.Glance(scratch))
+			s.trackEntry(p.UnpackInto(scratch))
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 // count counts the records, other than arrays', of which something holds.
 func (r *workflowRig) count(holds func(*job.Job) bool) func() int {
 	return func() (n int) {
-		for j := range r.Glance() {
+		for j := range r.ScanJobs() {
 			if j.Array == nil && holds(j) {
 				n++
 			}

@@ -122,11 +122,11 @@ func (v *View) Records(from job.ID) iter.Seq[*packed.Job] {
 	return func(yield func(*packed.Job) bool) { v.jobs.AscendGreaterOrEqual(&packed.Job{ID: from}, yield) }
 }
 
-// Glance is Jobs for a reader that wants no events, and keeps no job beyond its turn. It is several times quicker.
-func (v *View) Glance() iter.Seq[*job.Job] {
+// ScanJobs is Jobs for a reader that wants no events, and keeps no job beyond its turn. It is several times quicker.
+func (v *View) ScanJobs() iter.Seq[*job.Job] {
 	return func(yield func(*job.Job) bool) {
 		scratch := new(job.Job)
-		v.jobs.Ascend(func(p *packed.Job) bool { return yield(p.Glance(scratch)) })
+		v.jobs.Ascend(func(p *packed.Job) bool { return yield(p.UnpackInto(scratch)) })
 	}
 }
 

@@ -105,7 +105,7 @@ func (l *jobLists) matching(jobs []query.Counted) (found []query.Counted, count 
 		return (l.Queue == "" || l.Queue == j.Queue) && !slices.ContainsFunc(terms, func(term string) bool { return !l.mentions(j, term) })
 	}
 	for _, j := range jobs {
-		if (l.Rule == "" || l.Rule == j.Rule) && (l.Queue == "" && len(terms) == 0 || wanted(j.Glance(scratch))) {
+		if (l.Rule == "" || l.Rule == j.Rule) && (l.Queue == "" && len(terms) == 0 || wanted(j.UnpackInto(scratch))) {
 			found, count = append(found, j), count+j.Count
 		}
 	}

@@ -81,7 +81,7 @@ func (w *world) reserve() {
 func (w *world) checkPolicy(before, v *state.View) {
 	w.reservations = slices.DeleteFunc(w.reservations, func(r api.Reservation) bool { return !r.End.After(w.latest) })
 	shares, low, lowStarted := map[string][]job.Share{}, 0, false
-	for j := range v.Glance() {
+	for j := range v.ScanJobs() {
 		if j.Phase != job.Active || !j.Attempt.Alive() {
 			continue
 		}

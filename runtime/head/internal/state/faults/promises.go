@@ -21,7 +21,7 @@ func revise(s *state.State, config *spec.Spec) {
 // checkView holds after every commit.
 func (w *world) checkView(v *state.View) {
 	held := map[string]idset.Set{}
-	for j := range v.Glance() {
+	for j := range v.ScanJobs() {
 		if j.Array != nil && j.Array.SlotLimit != nil && !w.restores && j.Array.Running > *j.Array.SlotLimit {
 			w.fail("%s runs %d elements", j.ID, j.Array.Running)
 		}
@@ -44,7 +44,7 @@ func (w *world) checkView(v *state.View) {
 }
 
 func (w *world) unfinished() (list string) {
-	for j := range w.server.Glance() {
+	for j := range w.server.ScanJobs() {
 		if j.Phase != job.Complete {
 			list += fmt.Sprintf("\n%s %s holds %s depends %v attempt %+v array %+v", j.ID, j.State(w.now), j.Holds, j.Depends, j.Attempt, j.Array)
 		}
