@@ -54,7 +54,8 @@ func runPbsnodes(ctx context.Context, c *cli.Call) (err error) {
 	if p.quiet {
 		c.Stderr = io.Discard
 	}
-	if err = p.run(ctx); errors.Is(err, errNoNodes) {
+	err = p.run(ctx)
+	if errors.Is(err, errNoNodes) {
 		return exitWith(2, c, err)
 	}
 	return exitWith(1, c, err)
@@ -159,7 +160,8 @@ func (p *pbsnodesCall) mark(ctx context.Context, nodes []api.Node) error {
 			marks.Offline = &p.offline
 		}
 		if p.Flags.Changed("note") {
-			if n.Note = p.note; p.note == "n" {
+			n.Note = p.note
+			if p.note == "n" {
 				n.Note = ""
 			}
 			marks.Note = &n.Note

@@ -8,6 +8,7 @@ import (
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 func qalter() cli.Command {
@@ -35,7 +36,16 @@ func runQalter(ctx context.Context, c *cli.Call) error {
 	} else if err != nil {
 		return s.misuse(err)
 	}
-	return s.eachJob(ctx, s.operands, func(id string) error { return s.client.Alter(ctx, id, a) })
+	fixed := a.Resources // what a running job cannot change
+	fixed.Walltime = 0
+	return s.eachJob(ctx, s.operands, func(id string) error {
+		err := s.client.Alter(ctx, id, a)
+		// The cause is then the resource, which TORQUE names without "MSG=".
+		if r, ok := errors.AsType[*api.Error](err); ok && r.Code == api.JobRunning && fixed != (resource.List{}) {
+			return c.Failf(r.ExitStatus(), "%v  %s %s", r.Code, r.Cause, s.fullID(ctx, id))
+		}
+		return err
+	})
 }
 
 func (s *session) alteration(ctx context.Context, settings []request.Setting) (a api.Alteration, err error) {

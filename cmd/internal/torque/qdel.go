@@ -54,7 +54,8 @@ func runQdel(ctx context.Context, c *cli.Call) error {
 func declareIndices(c *cli.Call, indices *idset.Set) {
 	c.Flags.FuncP("array", "t", "only these `INDICES` of an array", func(text string) (err error) {
 		// An unset shell variable must not widen the request to the whole array.
-		if *indices, err = idset.Parse(text); err == nil && indices.IsZero() {
+		*indices, err = idset.Parse(text)
+		if err == nil && indices.IsZero() {
 			return errors.New("it names no index")
 		}
 		return err

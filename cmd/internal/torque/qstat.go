@@ -99,7 +99,8 @@ const xmlHeader = "<?xml version=\"1.0\"?>\n<Data>"
 
 // begin counts a job, and writes the header if it is the first.
 func (q *qstatCall) begin(header string) {
-	if q.shown++; q.shown == 1 {
+	q.shown++
+	if q.shown == 1 {
 		fmt.Fprint(q.Stdout, header)
 	}
 }
@@ -129,7 +130,8 @@ func (q *qstatCall) list(ctx context.Context, query api.JobQuery) error {
 func (q *qstatCall) show(l api.Listed[api.Job]) error {
 	switch id := l.Job.ID.On(l.Server); {
 	case q.json:
-		if q.begin("{\n  \"jobs\": ["); q.shown > 1 {
+		q.begin("{\n  \"jobs\": [")
+		if q.shown > 1 {
 			fmt.Fprint(q.Stdout, ",")
 		}
 		text, err := json.MarshalIndent(view.JobJSON(l.Job, l.Server, l.Now), "    ", "  ")

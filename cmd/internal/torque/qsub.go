@@ -23,11 +23,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-const (
-	stdinName = "STDIN"
-	// rootRefused is the server's decision, but TORQUE's qsub says it in its own way.
-	rootRefused = "qsub can not be run as root"
-)
+const stdinName = "STDIN"
 
 func qsub() cli.Command {
 	return cli.Command{Name: "qsub", Usage: "[options] [SCRIPT]", Run: runQsub,
@@ -49,7 +45,7 @@ func runQsub(ctx context.Context, c *cli.Call) error {
 	}
 	r, receipt, err := s.submit(ctx, *settings)
 	if err != nil {
-		return s.submitError(err)
+		return s.submitError(r, err)
 	}
 	// Workflow tools take whatever comes on either stream for the id.
 	if term.IsTerminal(int(os.Stderr.Fd())) {
@@ -81,9 +77,11 @@ func (s *session) submit(ctx context.Context, settings []request.Setting) (r *re
 		}
 	}
 	// A mistake is not reported yet, since the filter may mend it.
-	if r, err = s.compose(ctx, api.Identity{}, name, script, settings); err == nil && !r.UsesIdentity && r.As == "" {
+	r, err = s.compose(ctx, api.Identity{}, name, script, settings)
+	if err == nil && !r.UsesIdentity && r.As == "" {
 		r.Unfiltered = true
-		if receipt, err = s.client.Submit(ctx, &r.Submission); !refused(err, api.FilterFirst) {
+		receipt, err = s.client.Submit(ctx, &r.Submission)
+		if !refused(err, api.FilterFirst) {
 			return r, receipt, err
 		}
 	}
@@ -246,14 +244,20 @@ type refusal interface {
 	ExitStatus() int
 }
 
-func (s *session) submitError(err error) error {
-	if r, ok := errors.AsType[*api.Error](err); ok && r.Cause == rootRefused {
-		return &cli.Exit{Status: 1, Message: rootRefused}
+func (s *session) submitError(asked *request.Request, err error) error {
+	// The server decides whether root may submit, but TORQUE's qsub says it without a number.
+	if r, ok := errors.AsType[*api.Error](err); ok && r.Code == api.BadUser && asked != nil && isRootsOwn(asked) {
+		return &cli.Exit{Status: 1, Message: r.Cause}
 	}
 	if r, ok := errors.AsType[refusal](err); ok && !refused(err, api.Unreachable) {
 		return s.Failf(r.ExitStatus(), "submit error (%v)", r)
 	}
 	return s.misuse(err)
+}
+
+// isRootsOwn reports whether root submits for itself. With -P it does unless the name is a user's, who is not refused.
+func isRootsOwn(r *request.Request) bool {
+	return os.Geteuid() == 0 && (r.As == "" || r.As == "root" || r.OrAccount)
 }
 
 // block waits for the job and ends with its status, modulo 256.

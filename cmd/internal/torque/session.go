@@ -38,7 +38,8 @@ func open(c *cli.Call, least int) (*session, error) {
 // declareOwners is -u. An empty name, from an unset shell variable, must not select everyone's jobs.
 func declareOwners(c *cli.Call, owners *[]string) {
 	c.Flags.FuncP("user", "u", "only the jobs of these `USERS`", func(list string) error {
-		if *owners = append(*owners, strings.Split(list, ",")...); slices.Contains(*owners, "") {
+		*owners = append(*owners, strings.Split(list, ",")...)
+		if slices.Contains(*owners, "") {
 			return errors.New("a name is empty")
 		}
 		return nil
@@ -86,9 +87,8 @@ func (s *session) aboutJob(ctx context.Context, id string, err error) error {
 	if !ok || refusal.Code == api.Unreachable {
 		return err
 	}
-	text := strings.Replace(refusal.Error(), " MSG=Resource_List.", "  Resource_List.", 1)
 	id = " " + s.fullID(ctx, id)
-	return s.Failf(refusal.ExitStatus(), "%s%s", strings.TrimSuffix(text, id), id)
+	return s.Failf(refusal.ExitStatus(), "%s%s", strings.TrimSuffix(refusal.Error(), id), id)
 }
 
 // fullID is an id as typed, with the server's name if that is missing and can be had.

@@ -29,7 +29,8 @@ func (r *Request) addAttributes(list string) error {
 		if !assigned {
 			return fmt.Errorf("%.40q is not NAME=VALUE", name)
 		}
-		if name = strings.TrimSpace(name); !slices.Contains(known, name) {
+		name = strings.TrimSpace(name)
+		if !slices.Contains(known, name) {
 			return &Refusal{Code: api.UnknownAttribute, Cause: fmt.Sprintf("-W takes %s, not %.40q", strings.Join(known, ", "), name)}
 		}
 		if err := r.setAttribute(name, unquote(text)); err != nil {
@@ -113,7 +114,8 @@ func (r *Request) addDependencies(list string) error {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 			d.Type = kind
-			if r.Depends = append(r.Depends, d); len(r.Depends) > job.MaxDependencies {
+			r.Depends = append(r.Depends, d)
+			if len(r.Depends) > job.MaxDependencies {
 				return fmt.Errorf("more than %d dependencies", job.MaxDependencies)
 			}
 		}
@@ -140,7 +142,8 @@ func (r *Request) parseParent(text string, array bool) (d job.Dependency, err er
 	if number, rest, whole := strings.Cut(text, "[]"); whole && strings.Contains(rest, "[") {
 		before, rest, _ := strings.Cut(rest, "[")
 		count, after, closed := strings.Cut(rest, "]")
-		if d.Count, err = parseNumber(count); err != nil || !closed || d.Count < 1 {
+		d.Count, err = parseNumber(count)
+		if err != nil || !closed || d.Count < 1 {
 			return d, fmt.Errorf("%.80q does not end in a number of elements, as 7[][2] does", text)
 		}
 		text = number + "[]" + before + after

@@ -104,7 +104,8 @@ func (l *lineReader) continued(text, prefix string) string {
 			text = rest
 		}
 		// A list that ends in a comma goes on; anything else is followed by a new word.
-		if text = strings.TrimSpace(text); !strings.HasSuffix(part, ",") && strings.HasPrefix(text, "-") {
+		text = strings.TrimSpace(text)
+		if !strings.HasSuffix(part, ",") && strings.HasPrefix(text, "-") {
 			whole.WriteByte(' ')
 		}
 	}

@@ -149,7 +149,8 @@ func Last(settings []Setting, letter string) (text string, given bool) {
 }
 
 func need(field *string, text string) error {
-	if *field = text; text == "" {
+	*field = text
+	if text == "" {
 		return errors.New("it is empty")
 	}
 	return nil
@@ -192,7 +193,8 @@ func (r *Request) setMailUsers(text string) error {
 		text = strings.NewReplacer("$USER", r.caller().User, "${USER}", r.caller().User).Replace(text)
 	}
 	for address := range strings.SplitSeq(strings.ReplaceAll(text, ";", ","), ",") {
-		if address = strings.Trim(address, " <>"); address != "" {
+		address = strings.Trim(address, " <>")
+		if address != "" {
 			r.given.MailUsers = append(r.given.MailUsers, address)
 		}
 	}

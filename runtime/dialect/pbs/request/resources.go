@@ -96,7 +96,8 @@ func (r *Request) setElements(text string) error {
 	if r.Indices, err = idset.Parse(indices); err != nil {
 		return &Refusal{Code: api.BadArray, Cause: err.Error()}
 	}
-	if r.SlotLimit = nil; limited {
+	r.SlotLimit = nil
+	if limited {
 		n, err := parseNumber(limit)
 		if err != nil || n < 0 {
 			return &Refusal{Code: api.BadArray, Cause: fmt.Sprintf("the slot limit %.40q is not a whole number", limit)}

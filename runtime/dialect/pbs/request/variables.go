@@ -20,7 +20,8 @@ func (r *Request) addVariables(list string) error {
 	for list != "" {
 		end := strings.IndexAny(list+",", "=,")
 		v := variable{name: strings.TrimSpace(list[:end]), assigned: strings.HasPrefix(list[end:], "=")}
-		if list = list[min(end+1, len(list)):]; v.assigned {
+		list = list[min(end+1, len(list)):]
+		if v.assigned {
 			v.value, list = cutValue(list)
 		} else if v.name == "" {
 			continue

@@ -14,7 +14,8 @@ import (
 // also takes the blanks and quotes of a word processor.
 func splitWords(text string) (words []string, err error) {
 	for {
-		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text == "" || text[0] == '#' {
+		text = strings.TrimLeftFunc(text, unicode.IsSpace)
+		if text == "" || text[0] == '#' {
 			return words, nil
 		}
 		variables := strings.HasPrefix(text, "-v") || len(words) > 0 && words[len(words)-1] == "-v"
