@@ -194,7 +194,7 @@ func (c *bigCluster) fill(nodes int) {
 		if headtest.Must(c, err); n%2000 == 1999 || n == c.jobs-1 {
 			batch, _ := machine.Finish()
 			last := batch.Accounting[len(batch.Accounting)-1].Key
-			closed, err := records.CloseBooks(db, "head", last, nil)
+			closed, err := records.DropAccounted(db, "head", last, nil)
 			headtest.Must(c, err)
 			headtest.Must(c, db.Commit(append(batch.Groups, closed)))
 		}

@@ -33,8 +33,8 @@ func UnwrittenAccounting(r store.Reader, host string) (entries []accounting.Entr
 	return entries, err
 }
 
-// CloseBooks notes how far the leader's files have come, and drops what the standbys have too.
-func CloseBooks(r store.Reader, leader, lastKey string, standbys []string) (store.Group, error) {
+// DropAccounted notes how far the leader's files have come, and drops what the standbys have too.
+func DropAccounted(r store.Reader, leader, lastKey string, standbys []string) (store.Group, error) {
 	end := lastKey + "\x00"
 	for _, host := range standbys {
 		from, err := unaccounted(r, host)

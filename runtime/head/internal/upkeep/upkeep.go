@@ -81,7 +81,7 @@ func (u *Upkeep) syncAccounting() error {
 	if u.Standbys && !u.Store.Crowded() {
 		standbys = slices.DeleteFunc(slices.Clone(u.Loop.View().Settings.Spec.Server.Hosts), func(host string) bool { return host == u.Host })
 	}
-	group, err := records.CloseBooks(u.Store, u.Host, lastKey, standbys)
+	group, err := records.DropAccounted(u.Store, u.Host, lastKey, standbys)
 	if err != nil {
 		return err
 	}
