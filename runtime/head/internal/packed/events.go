@@ -11,12 +11,13 @@ import (
 // A list of events is their number, and then each event: its time, the fields that are
 // not zero, each after its tag, and a 0. A field's tag is its place in eventCodec.fields.
 
-// eventCodec writes an event to out or, if there is a reader, reads one.
+// eventCodec writes an event to out or, if it is reading, reads one from r.
 type eventCodec struct {
-	out  []byte
-	r    *reader
-	tag  int64 // of the field in hand
-	next int64 // the tag that the reader has come to
+	out     []byte
+	reading bool
+	r       reader // not a pointer, which would move every job's reader to the heap
+	tag     int64  // of the field in hand
+	next    int64  // the tag that the reader has come to
 }
 
 // fields is part of the stored format: add new ones at the end.
@@ -56,7 +57,7 @@ func (c *eventCodec) fields(e *job.Event) {
 // writes moves to the next field, and writes its tag if it is being written and is set.
 func (c *eventCodec) writes(set bool) bool {
 	c.tag++
-	if c.r != nil || !set {
+	if c.reading || !set {
 		return false
 	}
 	c.out = binary.AppendVarint(c.out, c.tag)
@@ -141,8 +142,10 @@ func (r *reader) events(spare []job.Event) []job.Event {
 
 func (r *reader) event(e *job.Event) {
 	e.Time = r.time()
-	c := eventCodec{r: r, next: r.number()}
+	c := eventCodec{reading: true, r: *r}
+	c.next = c.r.number()
 	c.fields(e)
+	*r = c.r
 	if c.next != 0 {
 		r.fail()
 	}
