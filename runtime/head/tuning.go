@@ -2,20 +2,15 @@ package head
 
 import (
 	"os"
-	"runtime"
 	"runtime/debug"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 )
 
-const (
-	// gcPercent is half of Go's, since most of a large server's heap is jobs that stay.
-	gcPercent = 50
-	// ballast counts as live but is never touched, so it takes no memory. It spares
-	// a small server a collection every few jobs.
-	ballast = 32 << 20
-)
+// gcPercent is half of Go's, since most of a large server's heap is jobs that stay.
+// With Go's own, the heap would reach a third more before each collection.
+const gcPercent = 50
 
 // tuneRuntime fits Go's runtime to a server, until undone.
 func tuneRuntime() (undo func()) {
@@ -23,9 +18,6 @@ func tuneRuntime() (undo func()) {
 	if os.Getenv("GOGC") != "" {
 		return func() {}
 	}
-	before, weight := debug.SetGCPercent(gcPercent), make([]byte, ballast)
-	return func() {
-		debug.SetGCPercent(before)
-		runtime.KeepAlive(weight)
-	}
+	before := debug.SetGCPercent(gcPercent)
+	return func() { debug.SetGCPercent(before) }
 }

@@ -25,7 +25,7 @@ const (
 	rewarm = 100 * time.Millisecond
 )
 
-// supervisorEnv keeps a supervisor under 5 MB, since a node may have hundreds: Go's heap would otherwise grow to 4 MB
+// supervisorEnv keeps a supervisor at a few MB, since a node may have hundreds: Go's heap would otherwise grow to 4 MB
 // before its first collection, and take huge pages of 2 MB. Without GOMAXPROCS=1, an array task of
 // test/bench/workload takes two fifths more processor time.
 var supervisorEnv = []string{"GOMAXPROCS=1", "GOGC=25", "GODEBUG=disablethp=1"}

@@ -9,7 +9,6 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/capture"
-	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/eventloop"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/hook"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/hub"
@@ -32,10 +31,7 @@ type attempt struct {
 	progress link.Progress
 	watchers []*link.Conn
 
-	cgroupLimits cgroup.Limits
-	// spareCgroup is what one attempt leaves to the supervisor's next.
-	spareCgroup *cgroup.Spare
-	madeTmp     bool
+	madeTmp bool
 	// sent is the signals that the job has been sent on request.
 	sent map[syscall.Signal]bool
 	// flood is set once the script's output has been stopped for filling the spool.
@@ -54,12 +50,11 @@ type attempt struct {
 
 func newAttempt(plan *runfolder.Plan, mom *link.Conn, s *supervisor) *attempt {
 	a := &attempt{
-		Plan:        plan,
-		limits:      limitState{walltime: plan.Walltime.Std()},
-		progress:    link.Progress{Key: plan.Key, Stage: job.Claimed},
-		watchers:    []*link.Conn{mom},
-		spareCgroup: &s.spareCgroup,
-		sent:        map[syscall.Signal]bool{},
+		Plan:     plan,
+		limits:   limitState{walltime: plan.Walltime.Std()},
+		progress: link.Progress{Key: plan.Key, Stage: job.Claimed},
+		watchers: []*link.Conn{mom},
+		sent:     map[syscall.Signal]bool{},
 	}
 	children := &process.Children{Reaped: a.reaped, Warn: func(err error) { a.note("%v", err) }}
 	a.loop = eventloop.New(eventloop.Signal{C: s.childEnded, Handle: children.Reap}, eventloop.Signal{C: s.shutdown, Handle: a.shutDown})

@@ -11,7 +11,6 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
-	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
@@ -116,12 +115,12 @@ func (a *attempt) killAll() {
 	}
 }
 
-// cleanUp removes all but the run folder, and a cgroup that is kept as a spare.
+// cleanUp removes all but the run folder.
 func (a *attempt) cleanUp() {
 	a.closeStreams()
 	a.closeOutput()
 	a.limits.alarm.Close()
-	err := a.releaseCgroup()
+	err := a.removeCgroup()
 	if a.madeTmp {
 		err = errors.Join(err, runfolder.RemoveTree(a.TmpDir))
 	}
@@ -131,14 +130,8 @@ func (a *attempt) cleanUp() {
 	a.processes.children.Reap()
 }
 
-func (a *attempt) releaseCgroup() error {
+func (a *attempt) removeCgroup() error {
 	group := a.processes.group
-	spare, ok := group.Keep(a.cgroupLimits)
-	if ok && a.short() && a.processes.children.NoneLeft() {
-		*a.spareCgroup = spare
-		a.processes.group = cgroup.Group{}
-		return nil
-	}
 	// The kernel can take a moment to let go of a process that has ended.
 	err := group.Remove()
 	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: time.Second}

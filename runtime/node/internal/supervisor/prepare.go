@@ -66,17 +66,16 @@ func (a *attempt) makeCgroup() error {
 	if a.Cgroups.Base.IsZero() {
 		return nil
 	}
-	a.cgroupLimits = cgroup.Limits{CPUs: a.cpus(), Deny: a.Deny}
+	limits := cgroup.Limits{CPUs: a.cpus(), Deny: a.Deny}
 	if a.Cgroups.Memory {
-		a.cgroupLimits.Mem = a.Share.Mem
+		limits.Mem = a.Share.Mem
 	}
-	group, err := a.Cgroups.Reuse(*a.spareCgroup, a.Folder.Name(), a.cgroupLimits)
-	*a.spareCgroup = cgroup.Spare{}
+	group, err := a.Cgroups.Create(a.Folder.Name(), limits)
 	if err != nil {
 		return err
 	}
 	a.processes.group = group
-	if a.cgroupLimits.Mem > 0 {
+	if limits.Mem > 0 {
 		a.watchMemory()
 	}
 	return nil

@@ -17,7 +17,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
-	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
@@ -28,7 +27,6 @@ const syncAfter = time.Second
 // supervisor is what lasts from one attempt to the next.
 type supervisor struct {
 	childEnded, shutdown chan os.Signal
-	spareCgroup          cgroup.Spare
 }
 
 type order struct {
@@ -76,7 +74,6 @@ func Serve() error {
 	var syncs sync.WaitGroup
 	defer syncs.Wait()
 	defer mom.Close()
-	defer func() { _ = s.spareCgroup.Remove() }() // it is empty
 	for {
 		var o order
 		select {
