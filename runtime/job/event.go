@@ -124,11 +124,18 @@ const (
 
 // On a node. The server adds Node.
 const (
-	EventScriptStarted  EventKind = "scriptStarted"  // the session's Number
-	EventDelivered      EventKind = "delivered"      // the files, in Detail
-	EventDeliveryFailed EventKind = "deliveryFailed" // Detail
-	EventStagedFileKept EventKind = "stagedFileKept" // the first in Detail, and the Count of them
-	EventNodeWarning    EventKind = "nodeWarning"    // Detail: trouble that does not end the job
+	EventScriptStarted       EventKind = "scriptStarted"       // the session's Number
+	EventDelivered           EventKind = "delivered"           // the files, in Detail
+	EventDeliveryFailed      EventKind = "deliveryFailed"      // Detail
+	EventStagedFileKept      EventKind = "stagedFileKept"      // the first in Detail, and the Count of them
+	EventUnlimitedEpilogues  EventKind = "unlimitedEpilogues"  // Detail
+	EventAppendFailed        EventKind = "appendFailed"        // Detail
+	EventRepinFailed         EventKind = "repinFailed"         // Detail
+	EventCleanUpFailed       EventKind = "cleanUpFailed"       // Detail
+	EventRecordFailed        EventKind = "recordFailed"        // Detail
+	EventLeftoversUnfinished EventKind = "leftoversUnfinished" // Duration
+	EventProcessesUnkillable EventKind = "processesUnkillable" // Count
+	EventNodeWarning         EventKind = "nodeWarning"         // Detail: any other error that does not end the job
 )
 
 // textEvent is nil if there is no text.

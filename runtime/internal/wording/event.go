@@ -164,6 +164,20 @@ func sentence(e *job.Event) string {
 		return fmt.Sprint("started as session ", e.Number)
 	case job.EventDelivered:
 		return "delivered " + e.Detail
+	case job.EventUnlimitedEpilogues:
+		return "the epilogues run without the job's limits: " + e.Detail
+	case job.EventAppendFailed:
+		return "cannot add to the output: " + e.Detail
+	case job.EventRepinFailed:
+		return "cannot move to other cores: " + e.Detail
+	case job.EventCleanUpFailed:
+		return "cannot clean up: " + e.Detail
+	case job.EventRecordFailed:
+		return "cannot record the end: " + e.Detail
+	case job.EventLeftoversUnfinished:
+		return fmt.Sprint("processes that the script left running had not finished after ", e.Duration)
+	case job.EventProcessesUnkillable:
+		return fmt.Sprintf("%d processes outlive KILL, most likely in a file system that hangs; their slots stay taken", e.Count)
 	case job.EventStagedFileKept:
 		if e.Count == 1 {
 			return "kept " + e.Detail + ", which has changed since it was staged"

@@ -10,7 +10,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// alarm is a time at which a job needs looking at. One that rings needlessly does no harm.
+// alarm is a time at which a job needs looking at. A needless one does no harm.
 type alarm struct {
 	at time.Time
 	id job.ID
@@ -33,9 +33,9 @@ func (s *State) setAlarms(old, j *job.Job) {
 	}
 }
 
-// ringAlarms leaves to later batches those for which this one has no room.
-func (s *State) ringAlarms() {
-	for ; s.rung < changesPerBatch; s.rung++ {
+// handleDueAlarms leaves to later batches those for which this one has no room.
+func (s *State) handleDueAlarms() {
+	for ; s.alarmsHandled < changesPerBatch; s.alarmsHandled++ {
 		a, ok := s.alarms.Min()
 		if !ok || a.at.After(s.now) {
 			return
@@ -54,7 +54,8 @@ func (s *State) ringAlarms() {
 func (s *State) wake(j *job.Job) {
 	j = edit(j)
 	if j.Holds&job.DeferHold != 0 && !j.Deferred.IsZero() && !j.Deferred.After(s.now) {
-		j.Holds, j.Deferred = j.Holds&^job.DeferHold, time.Time{}
+		j.Holds &^= job.DeferHold
+		j.Deferred = time.Time{}
 	}
 	s.save(j)
 }
@@ -76,8 +77,8 @@ func (s *State) expire(j *job.Job) {
 	}
 }
 
-// expireAnew applies a changed keepCompleted to the jobs that have already finished.
-func (s *State) expireAnew() {
+// resetExpiry applies a changed keepCompleted to the jobs that have already finished.
+func (s *State) resetExpiry() {
 	for j := range s.ScanJobs() {
 		if j.Phase == job.Complete {
 			s.setAlarms(j, j)

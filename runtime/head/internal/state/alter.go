@@ -38,7 +38,7 @@ func (s *State) Alter(c access.Caller, id job.ID, change *api.Alteration, groups
 	}
 	a := &alteration{State: s, caller: c, change: change, groups: groups, finished: finished, whole: sel.whole, moved: map[load]int{}}
 	a.sweep = &Sweep{subject: id, ids: targets, withholdsSubject: true, check: a.check, prepare: a.link, change: a.apply}
-	return s.begin(a.sweep)
+	return s.beginSweep(a.sweep)
 }
 
 // alterationTargets lists them in order. An array comes before its elements, whose saving changes it.
@@ -143,7 +143,8 @@ func (s *State) alterJob(c access.Caller, j *job.Job, change *api.Alteration, gr
 		s.setHolds(c, j, *change.Holds)
 	}
 	if change.SlotLimit != nil && j.Array != nil {
-		if j.Array.SlotLimit, err = s.slotLimit(change.SlotLimit); err != nil {
+		j.Array.SlotLimit, err = s.slotLimit(change.SlotLimit)
+		if err != nil {
 			return err
 		}
 	}
@@ -222,7 +223,8 @@ func (s *State) Swap(c access.Caller, ids [2]job.ID, groups [2][]string) error {
 	}
 	for i, j := range swapped {
 		other := old[1-i]
-		if j.Queued, j.Eligible = other.Queued, other.Eligible; j.Queue != other.Queue {
+		j.Queued, j.Eligible = other.Queued, other.Eligible
+		if j.Queue != other.Queue {
 			j.Queue = other.Queue
 			if err := s.admission().Exchange(j, groups[i]); err != nil {
 				return err

@@ -80,8 +80,8 @@ func changeHeld(a *job.Array, kinds job.Holds, change func(idset.Set) idset.Set)
 	a.Held = held
 }
 
-// completeIfSpent completes an array that has no element left. It succeeds only if they all did.
-func (s *State) completeIfSpent(j *job.Job) {
+// completeIfNoElementLeft completes an array that has no element left. It succeeds only if they all did.
+func (s *State) completeIfNoElementLeft(j *job.Job) {
 	a := j.Array
 	if j.Phase == job.Complete || !a.Pending.IsZero() || a.Unfinished > 0 {
 		return
@@ -100,7 +100,7 @@ func (s *State) completeIfSpent(j *job.Job) {
 // Startable is how many jobs the scheduler may start from a record now: none or
 // one for a job or an element, and any number for an array.
 func (s *State) Startable(j *job.Job) int {
-	if !s.free(j) || s.unrouted[j.ID] || s.withheld(j.ID) {
+	if !s.readyToStart(j) || s.unrouted[j.ID] || s.withheld(j.ID) {
 		return 0
 	}
 	if j.Array != nil {
@@ -128,7 +128,8 @@ func (s *State) selectJobs(c access.Caller, id job.ID, indices idset.Set) (selec
 	case !indices.IsZero() && !id.IsArray():
 		return selection{}, refusal.Errorf(refusal.BadArray, "-t needs a whole array, and %s is not one", id.On(s.Name()))
 	case isElement && s.record(id) == nil:
-		j, indices = s.record(id.Array()), idset.Of(index)
+		j = s.record(id.Array())
+		indices = idset.Of(index)
 	case !id.IsArray():
 		return selection{records: []job.ID{id}}, nil
 	}
@@ -139,7 +140,8 @@ func (s *State) selectJobs(c access.Caller, id job.ID, indices idset.Set) (selec
 	} else if ranges(j.Array)+3*indices.Ranges() > maxRanges {
 		return sel, refusal.Errorf(refusal.BadArray, "the array would fall into more than %d ranges", maxRanges)
 	}
-	if sel.pending = j.Array.Pending.Intersect(indices); sel.whole || !sel.pending.IsZero() {
+	sel.pending = j.Array.Pending.Intersect(indices)
+	if sel.whole || !sel.pending.IsZero() {
 		sel.array = j
 	}
 	sel.records = s.recordsAmong(j.ID, indices)

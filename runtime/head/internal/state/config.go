@@ -48,19 +48,23 @@ func (s *State) loadConfig(r store.Reader) (err error) {
 		return err
 	}
 	c := &s.Config
-	if c.ConfigHead, err = store.Get[records.ConfigHead](r, records.ConfigKey); errors.Is(err, store.ErrNotFound) {
+	c.ConfigHead, err = store.Get[records.ConfigHead](r, records.ConfigKey)
+	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err != nil || c.Revision == 0 {
 		return err
 	}
-	if c.Source, err = records.Source(r, c.Revision); err != nil {
+	c.Source, err = records.Source(r, c.Revision)
+	if err != nil {
 		return fmt.Errorf("revision %d: %w", c.Revision, err)
 	}
-	if c.Overlay, err = store.GetBlob[Overlay](r, records.OverlayKey(c.Base)); err != nil {
+	c.Overlay, err = store.GetBlob[Overlay](r, records.OverlayKey(c.Base))
+	if err != nil {
 		return fmt.Errorf("the overrides of revision %d: %w", c.Revision, err)
 	}
 	if c.Names == nil {
-		if c.Names, err = namesInHistory(r); err != nil {
+		c.Names, err = namesInHistory(r)
+		if err != nil {
 			return err
 		}
 	}
@@ -73,7 +77,8 @@ func (s *State) Revise(source api.Source, overlay Overlay) {
 	c := &s.Config
 	source.Number, source.Time = c.Revision+1, s.now
 	all := len(source.Changes)
-	source.Changes, source.Dropped = firstOf(source.Changes), firstOf(source.Dropped)
+	source.Changes = firstOf(source.Changes)
+	source.Dropped = firstOf(source.Dropped)
 	source.More = all - len(source.Changes)
 	s.out.Groups = append(s.out.Groups, store.PutBlob(records.Numbered(records.RevisionPrefix, source.Number), source)...)
 	c.Revision, c.Source = source.Number, source
@@ -87,7 +92,8 @@ func (s *State) Revise(source api.Source, overlay Overlay) {
 func firstOf[T fmt.Stringer](items []T) []T {
 	size := 0
 	for i, item := range items {
-		if size += len(item.String()); size > maxListed {
+		size += len(item.String())
+		if size > maxListed {
 			return items[:i]
 		}
 	}

@@ -58,7 +58,7 @@ func deletionReason(c access.Caller, d api.Deletion) job.Event {
 // deleteEach deletes records. That of an array stands for its pending elements.
 func (s *State) deleteEach(c access.Caller, ids []job.ID, d api.Deletion) error {
 	reason := deletionReason(c, d)
-	return s.begin(&Sweep{ids: ids, deletes: true, change: func(id job.ID) error {
+	return s.beginSweep(&Sweep{ids: ids, deletes: true, change: func(id job.ID) error {
 		switch j := s.unfinished(id); {
 		case j == nil:
 		case j.Array != nil:
@@ -82,13 +82,13 @@ func (s *State) deletePending(c access.Caller, j *job.Job, indices idset.Set, wh
 		s.note(j, some)
 	}
 	s.save(j, s.account(s.book().Deleted(j, c.String())))
-	s.tellOwner(c, j, reason)
+	s.notifyOwnerOfDeletion(c, j, reason)
 }
 
 func (s *State) deleteRecord(c access.Caller, j *job.Job, d api.Deletion, reason job.Event) {
 	if j.Phase == job.Waiting || j.Attempt.Stop == nil || j.Attempt.Stop.Requeue {
 		s.write(s.account(s.book().Deleted(j, c.String())))
-		s.tellOwner(c, j, reason)
+		s.notifyOwnerOfDeletion(c, j, reason)
 	}
 	if j.Phase == job.Waiting {
 		s.noteAndRemark(j, reason)
@@ -99,13 +99,13 @@ func (s *State) deleteRecord(c access.Caller, j *job.Job, d api.Deletion, reason
 	stop := job.Stop{Why: &reason, Grace: *cmp.Or(d.Grace, new(s.Settings.killDelay(j)))}
 	if d.Purge {
 		for rank := range j.Attempt.Parts {
-			s.writeOff(j, rank, reason)
+			s.finishSilentPart(j, rank, reason)
 		}
 	}
 	s.stop(j, stop)
 }
 
-func (s *State) tellOwner(c access.Caller, j *job.Job, reason job.Event) {
+func (s *State) notifyOwnerOfDeletion(c access.Caller, j *job.Job, reason job.Event) {
 	if c.Name != j.Owner {
 		s.notify(j, job.NoticeAborted, reason)
 	}

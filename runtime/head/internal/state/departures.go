@@ -29,7 +29,9 @@ func (s *State) loadDepartures(r store.Reader) error {
 func (s *State) rememberMarks(h *Host) {
 	d := departure{h.Marks, s.now}
 	if earlier, ok := s.departed[h.Name]; ok && h.Node == nil { // it stopped being a node before
-		d.Offline, d.Note, d.Fault = earlier.Offline, earlier.Note, earlier.Fault
+		d.Offline = earlier.Offline
+		d.Note = earlier.Note
+		d.Fault = earlier.Fault
 	}
 	d.Draining = nil
 	d.Awaited, d.Carried = false, false
@@ -62,7 +64,9 @@ func (s *State) returnMarks(name string, wasKnown bool) {
 				h.Key, h.Recalled = d.Key, d.Recalled
 			}
 			if h.Node != nil {
-				h.Offline, h.Note, h.Fault = d.Offline, d.Note, d.Fault
+				h.Offline = d.Offline
+				h.Note = d.Note
+				h.Fault = d.Fault
 				h.CPUs, h.Memory = d.CPUs, d.Memory
 			}
 		})

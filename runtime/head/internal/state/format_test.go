@@ -28,8 +28,8 @@ var formatSeed = flag.Uint64("seed", 0, "the seed of the simulation that makes i
 
 func init() { time.Local = time.UTC }
 
-// contents is what a store is found to hold.
-func contents(t *testing.T, disk store.Memory, now time.Time) []byte {
+// contents is what a store is found to hold. That of format 1 was written when a job had only its fields for readers.
+func contents(t *testing.T, disk store.Memory, now time.Time, format1 bool) []byte {
 	t.Helper()
 	s, err := state.Load(disk, state.Site{Host: "head"}, now)
 	if err != nil {
@@ -53,7 +53,10 @@ func contents(t *testing.T, disk store.Memory, now time.Time) []byte {
 				j = state.Edit(j)
 				j.Depends = s.Graph.Unmet(j)
 				wording.Fill(j)
-				line(asReleased(j), s.Job(id) != nil, payload)
+				if format1 {
+					j = asReleased(j)
+				}
+				line(j, s.Job(id) != nil, payload)
 			}
 		}
 	}
@@ -107,7 +110,7 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 			}
 			disk[key] = []byte(value)
 		}
-		if diff := cmp.Diff(string(archive.Files[1].Data), string(contents(t, disk, now))); diff != "" {
+		if diff := cmp.Diff(string(archive.Files[1].Data), string(contents(t, disk, now, filepath.Base(file) == "format1.txtar"))); diff != "" {
 			t.Errorf("%s is read differently:\n%s", file, diff)
 		}
 	}
@@ -122,7 +125,7 @@ func writeFormat(t *testing.T, path string) {
 	}
 	archive := &txtar.Archive{
 		Comment: []byte(now.Format(time.RFC3339Nano)),
-		Files:   []txtar.File{{Name: "records", Data: lines}, {Name: "contents", Data: contents(t, disk, now)}},
+		Files:   []txtar.File{{Name: "records", Data: lines}, {Name: "contents", Data: contents(t, disk, now, false)}},
 	}
 	if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
 		t.Fatal(err)

@@ -61,7 +61,7 @@ func (s *State) changeHolds(c access.Caller, id job.ID, indices idset.Set, set, 
 		}
 		s.save(j)
 	}
-	return s.begin(&Sweep{subject: id, ids: sel.records, change: func(id job.ID) error {
+	return s.beginSweep(&Sweep{subject: id, ids: sel.records, change: func(id job.ID) error {
 		old := s.unfinished(id)
 		if old != nil && old.Holds&^lift|set != old.Holds {
 			j := edit(old)

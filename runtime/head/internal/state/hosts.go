@@ -63,7 +63,9 @@ func (h *Host) TakesJobs() bool {
 
 // Free is what no job holds.
 func (h *Host) Free() (slots, gpus idset.Set, mem int64) {
-	slots, gpus, mem = idset.Range(0, h.NP()-1), idset.Range(0, h.Node.GPUs-1), h.Mem()
+	slots = idset.Range(0, h.NP()-1)
+	gpus = idset.Range(0, h.Node.GPUs-1)
+	mem = h.Mem()
 	for _, t := range h.Tenants {
 		if t.Exited {
 			continue
@@ -195,7 +197,9 @@ func (s *State) MarkNode(c access.Caller, name string, m api.NodeMarks) error {
 	}
 	s.changeHost(name, func(h *Host) {
 		if m.Offline != nil {
-			h.Offline, h.Fault, h.failures = *m.Offline, "", 0
+			h.Offline = *m.Offline
+			h.Fault = ""
+			h.failures = 0
 			h.Carried = false
 		}
 		if m.Note != nil {

@@ -28,7 +28,8 @@ func (s *State) addLoad(j *job.Job, sign int) {
 		return
 	}
 	for _, l := range []load{{j.Queue, ""}, {j.Queue, j.Owner}} {
-		if s.loads[l] += sign * j.Size(); s.loads[l] == 0 {
+		s.loads[l] += sign * j.Size()
+		if s.loads[l] == 0 {
 			delete(s.loads, l)
 		}
 	}

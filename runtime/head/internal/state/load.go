@@ -55,14 +55,16 @@ func (s *State) drainStrays() {
 	for l := range s.loads {
 		if _, declared := s.Settings.Spec.Queues[l.queue]; !declared {
 			s.changeQueues(func(queues map[string]spec.Queue, draining map[string]bool) {
-				queues[l.queue], draining[l.queue] = spec.Queue{Started: true}, true
+				queues[l.queue] = spec.Queue{Started: true}
+				draining[l.queue] = true
 			})
 		}
 	}
 }
 
 func (s *State) loadCounters(r store.Reader) (err error) {
-	if s.NextNumber, err = store.Get[int64](r, records.NextKey); errors.Is(err, store.ErrNotFound) {
+	s.NextNumber, err = store.Get[int64](r, records.NextKey)
+	if errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}
 	// A state that is loaded again within an epoch must not reuse its accounting keys.
@@ -73,7 +75,8 @@ func (s *State) loadCounters(r store.Reader) (err error) {
 func (s *State) loadDrainingQueues(r store.Reader) error {
 	return store.Each(r, records.DrainingPrefix, func(key string, q spec.Queue) error {
 		name := strings.TrimPrefix(key, records.DrainingPrefix)
-		s.Settings.Spec.Queues[name], s.Settings.Draining[name] = q, true
+		s.Settings.Spec.Queues[name] = q
+		s.Settings.Draining[name] = true
 		return nil
 	})
 }
@@ -97,7 +100,8 @@ func (s *State) loadJobs(r store.Reader) (err error) {
 			if err != nil {
 				return err
 			}
-			if jobs = append(jobs, p); len(jobs) == handful {
+			jobs = append(jobs, p)
+			if len(jobs) == handful {
 				read <- jobs
 				jobs = nil
 			}
@@ -147,7 +151,8 @@ func (s *State) loadFinished(r store.Reader, ids []job.ID) error {
 			return err
 		}
 		s.publish(nil, p.UnpackInto(scratch), p)
-		if ids = ids[1:]; len(ids) > 0 {
+		ids = ids[1:]
+		if len(ids) > 0 {
 			next = records.DoneKey(ids[0])
 		}
 		return nil

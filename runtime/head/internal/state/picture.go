@@ -185,7 +185,8 @@ func (s *State) loadPolicy(r store.Reader) (err error) {
 	if p.Policy == nil {
 		s.policyReconfigured()
 	}
-	if p.paused, err = store.Get[*pause](r, records.PauseKey); err != nil && !errors.Is(err, store.ErrNotFound) {
+	p.paused, err = store.Get[*pause](r, records.PauseKey)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	p.Usage.Past = sched.PastUsage{}

@@ -15,7 +15,8 @@ func (v *View) Current(host string, key link.Key) (j *job.Job, rank int) {
 	if j == nil || j.Phase != job.Active || j.Attempt.Number != key.Attempt {
 		return nil, 0
 	}
-	if rank = rankOn(j, host); rank < 0 {
+	rank = rankOn(j, host)
+	if rank < 0 {
 		return nil, 0
 	}
 	return j, rank
@@ -25,7 +26,7 @@ func rankOn(j *job.Job, host string) int {
 	return slices.IndexFunc(j.Attempt.Parts, func(p job.Part) bool { return p.Node == host })
 }
 
-// Progress takes a node's word about one of its own parts. Repeats and late words change nothing.
+// Progress takes a node's report on one of its own parts. Repeated and late reports change nothing.
 func (s *State) Progress(host string, p link.Progress) {
 	old, rank := s.Current(host, p.Key)
 	if old == nil {
@@ -38,7 +39,8 @@ func (s *State) Progress(host string, p link.Progress) {
 	}
 	j := edit(old)
 	a, part := j.Attempt, &j.Attempt.Parts[rank]
-	part.Stage, part.Usage = min(p.Stage, job.Finished), p.Usage
+	part.Stage = min(p.Stage, job.Finished)
+	part.Usage = p.Usage
 	if rank == 0 {
 		a.Session = cmp.Or(p.Session, a.Session)
 	}
@@ -48,7 +50,7 @@ func (s *State) Progress(host string, p link.Progress) {
 		result.Why = nil // only the server gives one
 		result.Message = oneLine(result.Message)
 		result.Exit.Kind = job.ExitKind(oneLine(string(result.Exit.Kind)))
-		s.judgeNode(host, j, result)
+		s.countStartFailures(host, j, result)
 		s.partEnded(j, rank, result)
 	}
 	if len(a.Parts) > 1 && running(j) {
@@ -61,10 +63,10 @@ func (s *State) Progress(host string, p link.Progress) {
 	case part.Stage == job.Exited && (rank > 0 || !p.HasFiles):
 		part.Stage = job.Finished
 	}
-	s.carryOn(j, false)
+	s.advanceAttempt(j, false)
 }
 
-// orderForget ends a node's business with an attempt that is over. The first node gets the
+// orderForget tells a node to drop an attempt that is over. The first node gets the
 // outcome to keep, from the job's record if there is one.
 func (s *State) orderForget(host string, key link.Key, j *job.Job) {
 	o := link.Order{Forget: &key}
@@ -102,7 +104,8 @@ func (s *State) partEnded(j *job.Job, rank int, r job.Result) {
 		}
 	}
 	if r.Cause == job.Lost && !a.Launched {
-		r.Cause, r.Exit = job.NodeFault, job.ExitNotStarted.Exit()
+		r.Cause = job.NodeFault
+		r.Exit = job.ExitNotStarted.Exit()
 	}
 	if r.Cause == job.Stopped && r.Exit != (job.Exit{Kind: job.ExitStopped, Signal: job.SignalKill}) {
 		r.Exit = job.ExitStopped.Exit() // a script that traps TERM and exits 0 has not succeeded
@@ -123,9 +126,9 @@ func (s *State) partEnded(j *job.Job, rank int, r job.Result) {
 	}
 }
 
-// carryOn takes an edited job's attempt as far as it can go, and sends the orders that this makes due.
-// With durable the edit must be stored even if nothing else has changed.
-func (s *State) carryOn(j *job.Job, durable bool) {
+// advanceAttempt launches or closes an edited job's attempt if it can, and sends the orders that are then due.
+// With mustStore the edit must be stored even if nothing else has changed.
+func (s *State) advanceAttempt(j *job.Job, mustStore bool) {
 	before := s.record(j.ID)
 	a, old := j.Attempt, before.Attempt
 	if old.Result == nil && a.Result != nil {
@@ -133,20 +136,20 @@ func (s *State) carryOn(j *job.Job, durable bool) {
 	}
 	ending := a.Stop != nil || a.Result != nil
 	if !a.Launched && ending {
-		s.neverRan(j, 0)
+		s.finishUnstartedPart(j, 0)
 	}
 	if !a.Launched && !ending && !slices.ContainsFunc(a.Parts[1:], func(p job.Part) bool { return p.Stage != job.Running }) {
 		a.Launched = true
 	}
 	if !slices.ContainsFunc(a.Parts, func(p job.Part) bool { return p.Stage != job.Finished }) {
-		s.settle(j)
+		s.closeAttempt(j)
 		return
 	}
 
 	amend := a.Stop != old.Stop || a.Result != old.Result
 	launch := a.Launched && !old.Launched
 	deliver := a.Parts[0].Stage == job.Exited && old.Parts[0].Stage < job.Exited
-	if durable || amend || launch || deliver || a.Alive() != old.Alive() {
+	if mustStore || amend || launch || deliver || a.Alive() != old.Alive() {
 		s.save(j)
 	} else {
 		s.publish(before, j, packed.Whole(j))
@@ -162,10 +165,11 @@ func (s *State) carryOn(j *job.Job, durable bool) {
 	}
 }
 
-// neverRan finishes a part that its node never took up, of an attempt that is ending.
-func (s *State) neverRan(j *job.Job, rank int) {
+// finishUnstartedPart finishes a part that its node never took up, of an attempt that is ending.
+func (s *State) finishUnstartedPart(j *job.Job, rank int) {
 	a := j.Attempt
-	if a.Parts[rank].Stage = job.Finished; rank == 0 && a.Result == nil {
+	a.Parts[rank].Stage = job.Finished
+	if rank == 0 && a.Result == nil {
 		a.Result = &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit(), Time: s.now}
 	}
 }

@@ -45,7 +45,8 @@ func (s *State) numberAbove(used int64) {
 }
 
 func (s *State) loadRestoration(r store.Reader) (err error) {
-	if s.Restoration, err = store.Get[records.Restoration](r, records.RestoredKey); errors.Is(err, store.ErrNotFound) {
+	s.Restoration, err = store.Get[records.Restoration](r, records.RestoredKey)
+	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
 	return err
@@ -73,7 +74,9 @@ func (v *View) whyAwaiting() string {
 func (s *State) indexAwaited(h *Host) {
 	if awaited := h.Awaited && h.Node != nil && (!h.Offline || h.Carried); awaited != s.awaited[h.Name] {
 		s.awaited = maps.Clone(s.awaited) // readers share it
-		if s.awaited[h.Name] = true; !awaited {
+		if awaited {
+			s.awaited[h.Name] = true
+		} else {
 			delete(s.awaited, h.Name)
 		}
 		s.reschedule = true
@@ -91,7 +94,7 @@ func (s *State) Recall(host string, r link.Recalled, finished Archived) {
 	}
 	known := s.lookUp(j.ID, finished)
 	switch {
-	case known == nil && !s.unheardOf(j, r.Payload != nil):
+	case known == nil && !s.adoptable(j, r.Payload != nil):
 		return
 	case known != nil && !supersedes(j, known):
 		return
@@ -100,7 +103,7 @@ func (s *State) Recall(host string, r link.Recalled, finished Archived) {
 	}
 	s.atomically(func() {
 		if known == nil || known.Phase == job.Complete {
-			s.makeRoomFor(j, known, finished)
+			s.prepareAdoption(j, known, finished)
 		}
 		s.adoptJob(edit(j), known, host)
 	})
@@ -109,9 +112,9 @@ func (s *State) Recall(host string, r link.Recalled, finished Archived) {
 	}
 }
 
-// unheardOf reports whether a job that the server does not list is to be taken up.
+// adoptable reports whether a job that the server does not list is to be taken up.
 // One that is to run again cannot be without its script.
-func (s *State) unheardOf(j *job.Job, hasPayload bool) bool {
+func (s *State) adoptable(j *job.Job, hasPayload bool) bool {
 	return j.Modified.After(s.Restoration.Backup) && (j.Phase == job.Complete || j.Phase == job.Active && hasPayload)
 }
 
@@ -161,23 +164,28 @@ func (s *State) adoptJob(j, known *job.Job, host string) {
 	s.drainStrays()
 }
 
-// makeRoomFor prepares for a job that the server does not have among its unfinished ones: known is
+// prepareAdoption prepares for a job that the server does not have among its unfinished ones: known is
 // nil or complete. An element that was submitted after the backup needs an array to belong to.
-func (s *State) makeRoomFor(j, known *job.Job, finished Archived) {
+func (s *State) prepareAdoption(j, known *job.Job, finished Archived) {
 	s.unarchive(known)
 	index, isElement := j.ID.Index()
 	if !isElement {
 		return
 	}
 	array := s.lookUp(j.ID.Array(), finished)
-	if s.unarchive(array); array == nil {
+	s.unarchive(array)
+	if array == nil {
 		array = edit(j)
-		array.ID, array.Name, array.Attempt, array.Array = j.ID.Array(), j.BaseName(), nil, &job.Array{}
+		array.ID = j.ID.Array()
+		array.Name = j.BaseName()
+		array.Attempt = nil
+		array.Array = &job.Array{}
 		array.Remarks = []job.Event{{Kind: job.EventArrayRecalled}}
 	}
 	array = edit(array)
 	array.Phase, array.Exit = job.Waiting, nil
-	array.Array.Indices, array.Array.Pending = array.Array.Indices.Union(idset.Of(index)), array.Array.Pending.Union(idset.Of(index))
+	array.Array.Indices = array.Array.Indices.Union(idset.Of(index))
+	array.Array.Pending = array.Array.Pending.Union(idset.Of(index))
 	addElement(array.Array, known, -1)
 	s.save(array)
 }

@@ -27,7 +27,7 @@ type request struct {
 // Once makes a change unless the caller's request has made it already.
 // If the change goes on in later batches, it returns the sweep to wait for.
 func (s *State) Once(c access.Caller, change func() error) (*Sweep, error) {
-	if _, done := s.recall(c); done {
+	if _, done := s.receipt(c); done {
 		return nil, nil
 	}
 	before := len(s.sweeps.active)
@@ -43,7 +43,8 @@ func (s *State) Once(c access.Caller, change func() error) (*Sweep, error) {
 	return nil, nil
 }
 
-func (s *State) recall(c access.Caller) (job.ID, bool) {
+// receipt reports whether the request has been carried out, and which job it made, if any.
+func (s *State) receipt(c access.Caller) (job.ID, bool) {
 	id, ok := s.requests.receipts[c.RequestKey()]
 	return id, ok
 }

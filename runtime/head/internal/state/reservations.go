@@ -107,7 +107,8 @@ func (s *State) Reserve(c access.Caller, ask *api.NewReservation) (NewReservatio
 	}
 	s.layOutReservations()
 	var err error
-	if b.Hosts, err = s.hostsToReserve(b, ask); err != nil {
+	b.Hosts, err = s.hostsToReserve(b, ask)
+	if err != nil {
 		return NewReservation{}, err
 	}
 	stem := cmp.Or(ask.Name, cmp.Or(ask.Users...), "SYSTEM")

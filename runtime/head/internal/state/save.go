@@ -30,7 +30,7 @@ func (s *State) save(j *job.Job, also ...store.Op) {
 	old := s.record(j.ID)
 	j.Modified = s.now
 	if j.Array != nil {
-		s.completeIfSpent(j)
+		s.completeIfNoElementLeft(j)
 	}
 	s.markEligible(j)
 	j.OrderTimes()
@@ -51,20 +51,23 @@ func (s *State) save(j *job.Job, also ...store.Op) {
 		s.retireQueue(old.Queue)
 	}
 	// Held jobs come and go by the thousand, and cannot change what starts.
-	if s.matters(old) || s.matters(j) {
+	if s.affectsScheduling(old) || s.affectsScheduling(j) {
 		s.reschedule = true
 	}
 }
 
-func (s *State) matters(j *job.Job) bool { return j != nil && (j.Phase == job.Active || s.free(j)) }
+// affectsScheduling reports whether a job, which may be nil, holds processors or wants some.
+func (s *State) affectsScheduling(j *job.Job) bool {
+	return j != nil && (j.Phase == job.Active || s.readyToStart(j))
+}
 
-// free reports whether a job waits only for the scheduler.
-func (s *State) free(j *job.Job) bool {
+// readyToStart reports whether a job waits only for the scheduler.
+func (s *State) readyToStart(j *job.Job) bool {
 	return j.Phase == job.Waiting && j.AllHolds() == 0 && !j.After.After(s.now)
 }
 
 func (s *State) markEligible(j *job.Job) {
-	if j.Eligible.IsZero() && (s.free(j) || j.Phase == job.Active) {
+	if j.Eligible.IsZero() && (s.readyToStart(j) || j.Phase == job.Active) {
 		j.Eligible = s.now
 	}
 }
@@ -82,6 +85,10 @@ func recordOps(j *job.Job, stored []byte) []store.Op {
 
 // complete marks an edited job as finished. exit is nil if it never ran.
 func (s *State) complete(j *job.Job, exit *job.Exit) {
-	j.Phase, j.Exit, j.Ended = job.Complete, exit, s.now
-	j.DependLists, j.Awaited, j.Groups = nil, 0, nil
+	j.Phase = job.Complete
+	j.Exit = exit
+	j.Ended = s.now
+	j.DependLists = nil
+	j.Awaited = 0
+	j.Groups = nil
 }

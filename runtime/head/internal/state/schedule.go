@@ -30,7 +30,8 @@ func (s *State) schedule() {
 	p.Paused = s.pausedBecause()
 
 	plan := sched.Schedule(now, p.Snapshot, p.Policy)
-	p.Promises, p.due = plan.Promises, min(plan.Wake, s.reservationsDue())
+	p.Promises = plan.Promises
+	p.due = min(plan.Wake, s.reservationsDue())
 	s.carryOut(plan)
 	if !s.reschedule {
 		s.publishPass()
@@ -99,7 +100,8 @@ func (s *State) RunJob(c access.Caller, id job.ID, o api.Override) error {
 	s.layOutReservations()
 	snapshot, now, request := s.policy.Snapshot, sched.At(s.now), s.policy.Request(j)
 	if o.Reservations {
-		snapshot.Reservations, request = nil, request.Unreserved()
+		snapshot.Reservations = nil
+		request = request.Unreserved()
 	}
 	for _, why := range []job.Reason{s.WhyNotInLine(j, s.now), snapshot.Bar(now, request)} {
 		if why.Rule != "" && !o.Policies {

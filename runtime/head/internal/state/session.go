@@ -21,7 +21,7 @@ func (v *View) Admits(host, key string) error {
 	return nil
 }
 
-// Connect begins an admitted host's session, and settles what the mom knows against what the server does.
+// Connect begins an admitted host's session, and reconciles the attempts that the mom reports with the server's.
 func (s *State) Connect(host string, hello link.Hello) {
 	s.dropOrders(host)
 	s.learnFromHello(host, hello)
@@ -30,7 +30,8 @@ func (s *State) Connect(host string, hello link.Hello) {
 	h := s.changeHost(host, func(h *Host) {
 		h.Mom = api.Mom{Connected: true, Heard: s.now, Facts: hello.Facts}
 		h.spool, h.ready = hello.Spool, false
-		h.CPUs, h.Memory = min(max(0, hello.Facts.CPUs), maxCPUs), max(0, hello.Facts.Mem)
+		h.CPUs = min(max(0, hello.Facts.CPUs), maxCPUs)
+		h.Memory = max(0, hello.Facts.Mem)
 	})
 	s.order(host, link.Order{Config: s.momConfig(h)})
 
@@ -46,13 +47,13 @@ func (s *State) Connect(host string, hello link.Hello) {
 		}
 		switch rank := rankOn(j, host); {
 		case reported[keyOf(j)] || !restored || !j.Attempt.Launched:
-			s.catchUp(j, rank, reported[keyOf(j)], hello.Spool)
+			s.resendOrders(j, rank, reported[keyOf(j)], hello.Spool)
 		case rank == 0:
 			s.abandon(edit(j), rank, job.Event{Kind: job.EventUnknownAfterRestore, Node: host})
 		default: // the first node knows how the job ended
 			j = edit(j)
-			s.neverRan(j, rank)
-			s.carryOn(j, true)
+			s.finishUnstartedPart(j, rank)
+			s.advanceAttempt(j, true)
 		}
 	}
 	// Stored last. If a crash kept this and lost the above, a part that has run would be sent again.
@@ -71,14 +72,14 @@ func (s *State) dropOrders(host string) {
 	}
 }
 
-// catchUp sends a part whatever it may have missed.
-func (s *State) catchUp(j *job.Job, rank int, reported bool, spool string) {
+// resendOrders sends a part whatever it may have missed.
+func (s *State) resendOrders(j *job.Job, rank int, reported bool, spool string) {
 	a := j.Attempt
 	switch part := a.Parts[rank]; {
-	case !told(a, rank):
+	case !startSent(a, rank):
 		j = edit(j)
 		j.Attempt.Parts[rank].Spool = spool
-		s.carryOn(j, true)
+		s.advanceAttempt(j, true)
 	case part.Stage == job.Finished:
 		if reported { // given up for lost while the attempt went on, or stopped by this very order
 			stop := &job.Stop{Why: &job.Event{Kind: job.EventNodeLeft}}
@@ -92,21 +93,23 @@ func (s *State) catchUp(j *job.Job, rank int, reported bool, spool string) {
 		s.abandon(edit(j), rank, job.Event{Kind: job.EventNodeLostRecord, Node: part.Node})
 	case a.Stop != nil || a.Result != nil:
 		j = edit(j)
-		s.neverRan(j, rank)
-		s.carryOn(j, true)
+		s.finishUnstartedPart(j, rank)
+		s.advanceAttempt(j, true)
 	default: // the Start never arrived: the disk that would hold its claim has none
 		s.orderStart(j, rank)
 		s.orderAmendPart(j, rank)
 	}
 }
 
-// Beat takes a sign of life.
+// Beat takes a heartbeat.
 func (s *State) Beat(host string, b link.Beat) {
 	if h := s.Host(host); h == nil || !h.Connected { // dismissed earlier in this batch
 		return
 	}
 	s.changeHost(host, func(h *Host) {
-		h.Heard, h.Revision, h.Load = s.now, b.Revision, b.Load
+		h.Heard = s.now
+		h.Revision = b.Revision
+		h.Load = b.Load
 		h.ready, h.Unhealthy = true, oneLine(b.Unhealthy)
 	})
 }
@@ -185,13 +188,14 @@ func (s *State) giveUp(j *job.Job, h *Host) {
 	s.abandon(j, rank, job.Event{Kind: job.EventNodeSilent, Node: h.Name, Duration: s.now.Sub(h.absent).Round(time.Second)})
 }
 
-// abandon finishes a part of an edited job without its node's word.
+// abandon finishes a part of an edited job without a report from its node.
 func (s *State) abandon(j *job.Job, rank int, why job.Event) {
-	s.writeOff(j, rank, why)
-	s.carryOn(j, true)
+	s.finishSilentPart(j, rank, why)
+	s.advanceAttempt(j, true)
 }
 
-func (s *State) writeOff(j *job.Job, rank int, why job.Event) {
+// finishSilentPart takes a part that has not exited for lost, and the output of one that has for undelivered.
+func (s *State) finishSilentPart(j *job.Job, rank int, why job.Event) {
 	a, part := j.Attempt, &j.Attempt.Parts[rank]
 	if part.Stage < job.Exited {
 		part.Usage.Wall = max(part.Usage.Wall, a.Elapsed(s.now))

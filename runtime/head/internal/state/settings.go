@@ -110,7 +110,7 @@ func (s *State) adopt(config *spec.Spec, revision int64, changed time.Time) {
 	for h := range s.Hosts() {
 		s.order(h.Name, link.Order{Config: s.momConfig(h)})
 	}
-	s.expireAnew()
+	s.resetExpiry()
 	s.policyReconfigured()
 	s.reroute, s.reschedule = true, true
 }
@@ -154,7 +154,9 @@ func (s *State) retireQueue(name string) {
 
 func (s *State) changeQueues(change func(queues map[string]spec.Queue, draining map[string]bool)) {
 	t, config := *s.Settings, *s.Settings.Spec
-	t.Spec, t.Draining, config.Queues = &config, maps.Clone(t.Draining), maps.Clone(config.Queues)
+	t.Spec = &config
+	t.Draining = maps.Clone(t.Draining)
+	config.Queues = maps.Clone(config.Queues)
 	change(config.Queues, t.Draining)
 	s.Settings = &t
 }

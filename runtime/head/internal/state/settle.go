@@ -40,8 +40,8 @@ func yieldsToDeletion(e job.Exit) bool {
 	return false
 }
 
-// settle closes an edited job's attempt, all of whose parts are finished.
-func (s *State) settle(j *job.Job) {
+// closeAttempt closes an edited job's attempt, all of whose parts are finished.
+func (s *State) closeAttempt(j *job.Job) {
 	a := j.Attempt
 	s.endSuspension(a)
 	why := a.Result.Reason()
@@ -138,8 +138,8 @@ func (s *State) finish(j *job.Job, why *job.Event) {
 	s.notify(j, job.NoticeEnded, listOf(why)...)
 }
 
-// judgeNode takes a node out of service once too many starts in a row have failed there.
-func (s *State) judgeNode(host string, j *job.Job, r job.Result) {
+// countStartFailures takes a node out of service once too many starts in a row have failed there.
+func (s *State) countStartFailures(host string, j *job.Job, r job.Result) {
 	limit := s.Settings.Spec.Server.MaxStartFailures
 	switch h := s.Host(host); {
 	case r.Cause == job.ScriptEnded && h.failures > 0:
@@ -147,7 +147,8 @@ func (s *State) judgeNode(host string, j *job.Job, r job.Result) {
 	// A job that has failed this often fails everywhere, and must not take the cluster down with it.
 	case r.Cause == job.NodeFault && !r.Unhealthy && limit > 0 && j.Faults < limit:
 		s.changeHost(host, func(h *Host) {
-			if h.failures++; h.failures >= limit && !h.Offline {
+			h.failures++
+			if h.failures >= limit && !h.Offline {
 				h.Offline = true
 				h.Fault = fmt.Sprintf("%d jobs in a row failed to start: %s", h.failures, r.Message)
 			}

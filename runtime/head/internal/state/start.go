@@ -67,28 +67,33 @@ func (s *State) start(j *job.Job, places []placement, by starter) (*job.Job, err
 	}
 
 	j = edit(j)
-	j.Phase, j.Attempt, j.Holds = job.Active, a, j.Holds&^job.DeferHold
-	j.DependLists, j.Awaited, j.Deferred = nil, 0, time.Time{}
+	j.Phase = job.Active
+	j.Attempt = a
+	j.Holds &^= job.DeferHold
+	j.DependLists = nil
+	j.Awaited = 0
+	j.Deferred = time.Time{}
 	j.Remarks = []job.Event{{Kind: job.EventStarted, Time: s.now}}
 	s.note(j, job.Event{Kind: job.EventStarted, Source: job.FromScheduler, Slots: oneLine(a.ExecHost()), By: by.user, Backfill: by.backfill})
 	s.markEligible(j)
 	s.save(j, s.account(s.book().Started(j)))
 	s.notify(j, job.NoticeBegun)
 	for rank := range a.Parts {
-		if told(a, rank) {
+		if startSent(a, rank) {
 			s.orderStart(j, rank)
 		}
 	}
 	return j, nil
 }
 
-// told reports whether a part's Start is due or sent. The first node's waits for
+// startSent reports whether a part's Start is due or sent. The first node's waits for
 // the others to be ready, so that a job starts everywhere or nowhere.
-func told(a *job.Attempt, rank int) bool { return rank > 0 || a.Launched }
+func startSent(a *job.Attempt, rank int) bool { return rank > 0 || a.Launched }
 
 func (s *State) orderStart(j *job.Job, rank int) {
 	sent := *j
-	sent.Events, sent.KillDelay = nil, new(s.Settings.killDelay(j))
+	sent.Events = nil
+	sent.KillDelay = new(s.Settings.killDelay(j))
 	s.order(j.Attempt.Parts[rank].Node, link.Order{Start: &link.Start{Job: &sent, Rank: rank}})
 }
 
@@ -103,7 +108,7 @@ func (s *State) orderAmend(j *job.Job) {
 
 func (s *State) orderAmendPart(j *job.Job, rank int) {
 	a := j.Attempt
-	if !told(a, rank) || a.Parts[rank].Stage >= job.Exited {
+	if !startSent(a, rank) || a.Parts[rank].Stage >= job.Exited {
 		return
 	}
 	stop := a.Stop
@@ -137,7 +142,7 @@ func (s *State) requeue(j *job.Job, reason job.Event) error {
 func (s *State) stop(j *job.Job, stop job.Stop) {
 	j.Attempt.Stop = &stop
 	s.note(j, *stop.Why)
-	s.carryOn(j, true)
+	s.advanceAttempt(j, true)
 }
 
 // suspend stops a running job's processes and its walltime, and frees its slots.

@@ -52,11 +52,11 @@ type State struct {
 	booked   map[*records.Booking]map[string]bool // each reservation's hosts, as a set
 
 	// Work left for Finish.
-	depends    dependState
-	sweeps     sweeps
-	rung       int // alarms, in this batch
-	reroute    bool
-	reschedule bool
+	depends       dependState
+	sweeps        sweeps
+	alarmsHandled int // in this batch
+	reroute       bool
+	reschedule    bool
 
 	loaded  bool  // until then no host or queue can be known to have drained
 	entries int64 // numbers the accounting entries and letters
@@ -86,15 +86,15 @@ type Order struct {
 // Advance sets the time of the inputs that follow, and does what has come due.
 func (s *State) Advance(now time.Time) {
 	s.setTime(now)
-	s.ringAlarms()
+	s.handleDueAlarms()
 	s.giveUpOnAbsentHosts()
 	s.forgetOldRequests()
 }
 
-// Finish draws the consequences of the inputs, and hands over the batch.
+// Finish does the work that the inputs have made due, scheduling included, and returns the batch.
 // The view is for readers, once the batch is committed.
 func (s *State) Finish() (Batch, *View) {
-	s.drawConsequences()
+	s.followUp()
 	batch := s.out
 	s.out = Batch{}
 	clear(s.ordered)
@@ -104,11 +104,12 @@ func (s *State) Finish() (Batch, *View) {
 
 // OnlyEnds reports whether the batch so far has records to commit, and for the nodes nothing but attempts to forget.
 func (s *State) OnlyEnds() bool {
-	s.drawConsequences()
+	s.followUp()
 	return len(s.out.Groups) > 0 && !slices.ContainsFunc(s.out.Orders, func(o Order) bool { return o.Forget == nil })
 }
 
-func (s *State) drawConsequences() {
+// followUp continues sweeps, releases dependents, routes and schedules, until none of them has more to do in this batch.
+func (s *State) followUp() {
 	if due := s.policyDue(); !due.IsZero() && !due.After(s.now) {
 		s.reschedule = true
 	}
@@ -159,6 +160,7 @@ func (s *State) atomically(change func()) {
 func (s *State) order(host string, o link.Order) {
 	// A node that has just been retired still hears the end of its last job.
 	if h := s.Host(host); h == nil || h.Connected {
-		s.out.Orders, s.ordered[host] = append(s.out.Orders, Order{host, o}), true
+		s.out.Orders = append(s.out.Orders, Order{host, o})
+		s.ordered[host] = true
 	}
 }

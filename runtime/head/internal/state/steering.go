@@ -72,9 +72,11 @@ func (s *State) Prioritize(c access.Caller, id job.ID, change api.PriorityChange
 	for _, j := range slices.DeleteFunc(jobs, func(j *job.Job) bool { return j.Phase == job.Complete }) {
 		j = edit(j)
 		if change.Relative {
-			j.SystemPriority, j.PriorityOffset = 0, change.Priority
+			j.SystemPriority = 0
+			j.PriorityOffset = change.Priority
 		} else {
-			j.SystemPriority, j.PriorityOffset = int(change.Priority), 0
+			j.SystemPriority = int(change.Priority)
+			j.PriorityOffset = 0
 		}
 		s.note(j, job.Event{Kind: job.EventPrioritySet, Priority: int64(j.SystemPriority), Offset: int64(j.PriorityOffset), By: c.String()})
 		s.save(j)

@@ -22,7 +22,7 @@ const maxAdvice = 10
 // Submit queues a job for owner, who is the caller unless a manager submits for another.
 // A refused job uses up no number.
 func (s *State) Submit(c access.Caller, owner account.User, sub *api.Submission, finished Archived) (job.ID, error) {
-	if id, done := s.recall(c); done {
+	if id, done := s.receipt(c); done {
 		return id, nil
 	}
 	j, err := s.newJob(c, owner, sub)
@@ -62,7 +62,8 @@ func (s *State) newJob(c access.Caller, owner account.User, sub *api.Submission)
 	}
 	j.Group = cmp.Or(j.Group, owner.Groups[0].Name)
 	j.Queue = cmp.Or(j.Queue, s.Settings.Spec.Server.DefaultQueue)
-	if j.SubmitQueue = j.Queue; j.Queue == "" {
+	j.SubmitQueue = j.Queue
+	if j.Queue == "" {
 		return nil, refusal.Errorf(refusal.NoDefaultQueue, "name a queue with -q: %s", admit.QueueNames(s.Settings.Spec))
 	}
 	if sub.Hold {
@@ -76,7 +77,8 @@ func (s *State) newJob(c access.Caller, owner account.User, sub *api.Submission)
 		if err != nil {
 			return nil, err
 		}
-		j.ID, j.Array = j.ID.Array(), &job.Array{Indices: sub.Indices, Pending: sub.Indices, SlotLimit: limit}
+		j.ID = j.ID.Array()
+		j.Array = &job.Array{Indices: sub.Indices, Pending: sub.Indices, SlotLimit: limit}
 	}
 	resolvePaths(j)
 	return j, nil
@@ -136,7 +138,8 @@ func resolvePaths(j *job.Job) {
 			p.Path = folder + "/" + dialect.Of(j).OutputName(j, job.Stream(stream))
 		}
 	}
-	j.StageIn, j.StageOut = slices.Clone(j.StageIn), slices.Clone(j.StageOut)
+	j.StageIn = slices.Clone(j.StageIn)
+	j.StageOut = slices.Clone(j.StageOut)
 	for _, files := range [][]job.Staging{j.StageIn, j.StageOut} {
 		for i := range files {
 			host(&files[i].Remote)

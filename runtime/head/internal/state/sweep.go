@@ -47,8 +47,8 @@ type sweeps struct {
 	steps  int // taken in this batch
 }
 
-// begin takes a sweep as far as one request may. If that is to its end, it returns the outcome.
-func (s *State) begin(w *Sweep) error {
+// beginSweep takes a sweep as far as one request may. If that is to its end, it returns the outcome.
+func (s *State) beginSweep(w *Sweep) error {
 	for range stepsAtOnce {
 		if len(w.ids) == 0 || w.cancelled {
 			break
@@ -104,12 +104,12 @@ func (s *State) advanceSweeps() {
 		if len(w.ids) > 0 {
 			all.active = append(all.active, w)
 		} else {
-			s.end(w)
+			s.endSweep(w)
 		}
 	}
 }
 
-func (s *State) end(w *Sweep) {
+func (s *State) endSweep(w *Sweep) {
 	s.offerToScheduler(w.subject)
 	if w.err == nil {
 		s.remember(w.caller, job.ID{})
@@ -170,5 +170,7 @@ func (s *State) hasBacklog() bool { return len(s.sweeps.active) > 0 || s.depende
 
 // renewBudgets begins the next batch.
 func (s *State) renewBudgets() {
-	s.sweeps.steps, s.depends.looks, s.rung = 0, 0, 0
+	s.sweeps.steps = 0
+	s.depends.looks = 0
+	s.alarmsHandled = 0
 }

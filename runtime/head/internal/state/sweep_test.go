@@ -124,7 +124,7 @@ func TestDeleteAllIsAnsweredWhenAllIsStored(t *testing.T) {
 	if r.Run(operator, last, nil) == nil || r.RunJob(operator, array.Element(2), api.Override{Policies: true}) == nil {
 		t.Error("an operator has started a job that is being deleted")
 	}
-	if _, done := r.recall(r.alice); done {
+	if _, done := r.receipt(r.alice); done {
 		t.Error("a repeat of the request would be answered early")
 	}
 	for done := false; !done; r.batch() {

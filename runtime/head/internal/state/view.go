@@ -50,7 +50,9 @@ func emptyView(site Site) View {
 
 func (s *State) snapshot() *View {
 	v := s.View
-	v.jobs, v.hosts, v.Graph = v.jobs.Clone(), v.hosts.Clone(), v.Graph.Clone()
+	v.jobs = v.jobs.Clone()
+	v.hosts = v.hosts.Clone()
+	v.Graph = v.Graph.Clone()
 	return &v
 }
 

@@ -194,7 +194,7 @@ func (a *attempt) recordEnd() {
 	a.progress.HasFiles = !a.willRetry() && a.output.Stdout != nil && a.HasFiles
 	err := a.Folder.Record(a.progress)
 	if err != nil {
-		a.note("cannot record the end: %v", err)
+		a.addEvent(job.Event{Kind: job.EventRecordFailed, Detail: err.Error()})
 		a.publish()
 		for !a.abandoned && a.Folder.Record(a.progress) != nil {
 			a.loop.Await(time.Second, func() bool { return a.abandoned })

@@ -84,7 +84,7 @@ func (a *attempt) amend(m link.Amend) {
 		a.Share.Slots = m.Share.Slots
 		if cpus := a.cpus(); cpus != nil && !a.processes.group.IsZero() {
 			if err := a.processes.group.Pin(cpus); err != nil {
-				a.note("cannot move to other cores: %v", err)
+				a.addEvent(job.Event{Kind: job.EventRepinFailed, Detail: err.Error()})
 			}
 		}
 	}

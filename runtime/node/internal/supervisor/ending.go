@@ -75,7 +75,7 @@ func (a *attempt) awaitLeftovers() {
 		return a.output.Ended(runfolder.Script) && !a.processes.anyBusy() && len(a.processes.filters()) == 0
 	}
 	if !a.loop.Poll(func() time.Duration { return outputWait }, time.Now(), finished) {
-		a.note("processes that the script left running had not finished after %s", outputWait)
+		a.addEvent(job.Event{Kind: job.EventLeftoversUnfinished, Duration: outputWait})
 	}
 	a.checkKernelLimits()
 }
@@ -108,7 +108,7 @@ func (a *attempt) killAll() {
 		a.processes.kill()
 		gone := a.loop.Await(pauses.NextBackOff(), a.processes.empty)
 		if !gone && !told && time.Since(began) > 10*time.Second {
-			a.note("%d processes outlive KILL, most likely in a file system that hangs; their slots stay taken", len(a.processes.list()))
+			a.addEvent(job.Event{Kind: job.EventProcessesUnkillable, Count: len(a.processes.list())})
 			a.publish()
 			told = true
 		}
@@ -125,7 +125,7 @@ func (a *attempt) cleanUp() {
 		err = errors.Join(err, runfolder.RemoveTree(a.TmpDir))
 	}
 	if err != nil {
-		a.note("cannot clean up: %v", err)
+		a.addEvent(job.Event{Kind: job.EventCleanUpFailed, Detail: err.Error()})
 	}
 	a.processes.children.Reap()
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/capture"
 )
 
@@ -27,7 +28,7 @@ func (a *attempt) finishLost() {
 
 	if len(a.Epilogues) > 0 {
 		if err := a.makeCgroup(); err != nil {
-			a.note("the epilogues run without the job's limits: %v", err)
+			a.addEvent(job.Event{Kind: job.EventUnlimitedEpilogues, Detail: err.Error()})
 		}
 	}
 	a.madeTmp = !a.StagesInTmpDir
@@ -41,7 +42,7 @@ func (a *attempt) reopenOutput() {
 		return
 	}
 	if err != nil {
-		a.note("cannot add to the output: %v", err)
+		a.addEvent(job.Event{Kind: job.EventAppendFailed, Detail: err.Error()})
 	} else {
 		a.note("%s", a.verdict.Message)
 	}
