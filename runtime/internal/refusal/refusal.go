@@ -5,6 +5,8 @@ package refusal
 import (
 	"errors"
 	"fmt"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // Kind is what was wrong with a request.
@@ -24,6 +26,7 @@ const (
 	Unauthorized
 	BadUser
 	BadGroup
+	RootSubmits
 
 	NoDefaultQueue
 	NoRoute       // no destination of a routing queue takes the job
@@ -55,11 +58,18 @@ const (
 type Error struct {
 	Kind  Kind
 	Cause string
+	// State is the job's, where that is the whole cause.
+	State job.State
 }
 
 // Errorf is a refusal with a formatted cause.
 func Errorf(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Cause: fmt.Sprintf(format, args...)}
+}
+
+// WrongState refuses what cannot be done to a job in that state.
+func WrongState(state job.State) *Error {
+	return &Error{Kind: BadState, Cause: "the job is in state " + string(state), State: state}
 }
 
 func (e *Error) Error() string { return e.Cause }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
+	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 var codes = [refusal.EndOfKinds]api.Code{
@@ -19,6 +20,7 @@ var codes = [refusal.EndOfKinds]api.Code{
 	refusal.UnknownSignal:  api.UnknownSignal,
 	refusal.Unauthorized:   api.Unauthorized,
 	refusal.BadUser:        api.BadUser,
+	refusal.RootSubmits:    api.BadUser,
 	refusal.BadGroup:       api.BadGroup,
 	refusal.NoDefaultQueue: api.NoDefaultQueue,
 	refusal.NoRoute:        api.NoRoute,
@@ -48,10 +50,26 @@ func Answer(err error) *api.Error {
 		return nil
 	}
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
-		return &api.Error{Code: codes[refused.Kind], Cause: refused.Cause}
+		return &api.Error{Code: codes[refused.Kind], Cause: cause(refused)}
 	}
 	if answer, ok := errors.AsType[*api.Error](err); ok {
 		return answer
 	}
 	return api.Errorf(api.SystemError, "%v", err)
+}
+
+var stateNames = map[job.State]string{
+	job.StateQueued: "QUEUED", job.StateHeld: "HELD", job.StateWaiting: "WAITING", job.StateRunning: "RUNNING",
+	job.StateSuspended: "SUSPENDED", job.StateExiting: "EXITING", job.StateComplete: "COMPLETE",
+}
+
+// cause is in TORQUE's words where clients match them.
+func cause(refused *refusal.Error) string {
+	switch {
+	case refused.Kind == refusal.RootSubmits:
+		return "qsub can not be run as root"
+	case refused.State != "":
+		return "invalid state for job - " + stateNames[refused.State]
+	}
+	return refused.Cause
 }

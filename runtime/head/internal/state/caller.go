@@ -24,9 +24,4 @@ func (s *State) controlled(c access.Caller, id job.ID) (*job.Job, error) {
 	return j, nil
 }
 
-func (s *State) wrongState(j *job.Job) error {
-	return refusal.Errorf(refusal.BadState, "invalid state for job - %s", map[job.State]string{
-		job.StateQueued: "QUEUED", job.StateHeld: "HELD", job.StateWaiting: "WAITING", job.StateRunning: "RUNNING",
-		job.StateSuspended: "SUSPENDED", job.StateExiting: "EXITING", job.StateComplete: "COMPLETE",
-	}[j.State(s.now)])
-}
+func (s *State) wrongState(j *job.Job) error { return refusal.WrongState(j.State(s.now)) }

@@ -97,7 +97,7 @@ func (s *State) checkSubmission(owner account.User, sub *api.Submission) error {
 	case !s.Settings.AnswersTo(sub.Server):
 		return refusal.Errorf(refusal.UnknownQueue, "this server is %s, not %.80s", s.Name(), sub.Server)
 	case owner.UID == 0 && !s.Site.RootIsOrdinary:
-		return refusal.Errorf(refusal.BadUser, "qsub can not be run as root")
+		return refusal.Errorf(refusal.RootSubmits, "root may not own a job")
 	case len(owner.Groups) == 0 || sub.Group != "" && !slices.Contains(owner.GroupNames(), sub.Group):
 		return refusal.Errorf(refusal.BadGroup, "user %s is not a member of group %s", owner.Name, sub.Group)
 	case sub.Indices.Len() > limit:
