@@ -102,15 +102,24 @@ func (c *Conn) Start(words ...string) (*Stream, error) {
 	if err != nil {
 		return nil, fmt.Errorf("SSH connection lost: %w", err)
 	}
-	var stderr bytes.Buffer
-	session.Stderr = &stderr
 	in, _ := session.StdinPipe() // these fail only after the start
 	out, _ := session.StdoutPipe()
-	if err := session.Start(shellquote.Join(slices.Concat(c.sudo, words)...)); err != nil {
+	errs, _ := session.StderrPipe()
+	command := slices.Concat(c.sudo, words)
+	if c.typed != "" {
+		command = slices.Concat(c.sudo, announceStart, words)
+	}
+	if err := session.Start(shellquote.Join(command...)); err != nil {
 		session.Close()
 		return nil, fmt.Errorf("run %s: %w", words[0], err)
 	}
-	_, _ = io.WriteString(in, c.typed) // a failure shows on reading
+	started := make(chan struct{})
+	if c.typed != "" {
+		_, _ = io.WriteString(in, c.typed) // a failure shows on reading
+		in = heldInput{in, started}
+	}
+	stderr := make(chan string, 1)
+	go func() { stderr <- readStderr(errs, started) }()
 	return &Stream{in: in, out: out, stop: session.Close, wait: sync.OnceValue(func() error {
 		err := session.Wait()
 		var exit *ssh.ExitError
@@ -118,7 +127,7 @@ func (c *Conn) Start(words ...string) (*Stream, error) {
 		case err == nil:
 			return nil
 		case errors.As(err, &exit):
-			return &ExitError{exit.ExitStatus(), strings.TrimSpace(stderr.String())}
+			return &ExitError{exit.ExitStatus(), strings.TrimSpace(<-stderr)}
 		}
 		return errors.New("SSH connection lost")
 	})}, nil

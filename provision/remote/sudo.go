@@ -1,9 +1,13 @@
 package remote
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"strings"
+	"sync"
 )
 
 // becomeRoot finds how to run commands through sudo. Each sudo words its refusals
@@ -39,4 +43,41 @@ func (d *Dialer) usePassword(ctx context.Context, c *Conn, user string, refusal 
 		return nil
 	}
 	return err
+}
+
+const startedLine = "torsion-command-started"
+
+// announceStart goes between sudo and a command, and says on stderr that sudo is done with the input.
+var announceStart = []string{"sh", "-c", "echo " + startedLine + ` >&2; exec "$@"`, "sh"}
+
+// heldInput keeps a command's input back until it has started. Some versions
+// of sudo-rs read beyond the password, and the command would never get the rest.
+type heldInput struct {
+	io.WriteCloser
+	started <-chan struct{}
+}
+
+func (h heldInput) Write(p []byte) (int, error) {
+	<-h.started
+	return h.WriteCloser.Write(p)
+}
+
+// readStderr returns what a command wrote, or what sudo did if that never started it.
+// It closes started at the command's announcement, or else at the end.
+func readStderr(stderr io.Reader, started chan<- struct{}) string {
+	announce := sync.OnceFunc(func() { close(started) })
+	defer announce()
+	var text strings.Builder
+	lines := bufio.NewReader(stderr)
+	for {
+		line, err := lines.ReadString('\n')
+		text.WriteString(line)
+		if err != nil {
+			return text.String()
+		}
+		if strings.HasSuffix(line, startedLine+"\n") {
+			text.Reset()
+			announce()
+		}
+	}
 }

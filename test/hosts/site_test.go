@@ -71,7 +71,7 @@ func TestNamesFromADirectory(t *testing.T) {
 	b.Until("node1", "etcdctl endpoint health")
 	b.Apply(lab(`nodes: node2: np: 1
 		server: address: "head.directory"
-		store: etcd: endpoints: ["http://head.directory:2379"]`))
+		store: etcd: {endpoints: ["http://head.directory:2379"], insecure: true}`))
 	b.runsJobOn("node2")
 	b.Torsion("doctor").Exits(0)
 }
@@ -91,8 +91,12 @@ func TestSudoInOtherWords(t *testing.T) {
 	b.onLaptop("SSH_ASKPASS=~/askpass torsion apply --yes").Exits(0)
 	b.runsJobOn("node1")
 
-	// A sudo that refuses -n and then reads no password must not pass it to the commands.
+	// Like sudo-rs 0.2.5, this one takes all the input that has come for the password.
 	b.Root("node1", "rm /usr/local/bin/sudo; echo 'admin ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/admin").Exits(0)
+	b.Put("root", "node1", "/usr/local/bin/sudo", "#!/bin/sh\n[ \"$1\" != -n ] && sleep 0.2 && dd bs=8k count=1 of=/dev/null && exec /usr/bin/sudo \"$@\"\n")
+	b.onLaptop("SSH_ASKPASS=~/askpass torsion plan").Exits(0)
+
+	// A sudo that refuses -n and then reads no password must not pass it to the commands.
 	b.Put("root", "node1", "/usr/local/bin/sudo", "#!/bin/sh\n[ \"$1\" != -n ] && exec /usr/bin/sudo \"$@\"\n")
 	b.onLaptop("SSH_ASKPASS=~/askpass torsion plan").Exits(0)
 }
