@@ -24,6 +24,8 @@ type bed struct {
 	dir string
 	// Home is the laptop's, and Config the configuration folder there.
 	Home, Config string
+	// image is the testbed's variables that choose a root other than the usual one.
+	image []string
 }
 
 var bedCount atomic.Int32
@@ -31,16 +33,31 @@ var bedCount atomic.Int32
 func emptyBed(t testing.TB) *bed {
 	n := strconv.Itoa(int(bedCount.Add(1)))
 	home := filepath.Join(scratch, "laptop-"+n)
-	return &bed{t, filepath.Join(scratch, "bed-"+n), home, filepath.Join(home, "cluster")}
+	return &bed{t: t, dir: filepath.Join(scratch, "bed-"+n), Home: home, Config: filepath.Join(home, "cluster")}
 }
 
 // boot starts bare hosts node1 to nodeN for this test alone. The first sharing of them share /home.
 func boot(t testing.TB, n, sharing int) *bed {
 	t.Helper()
+	b := ownBed(t)
+	b.up(n, sharing)
+	return b
+}
+
+// bootRelease is boot with another Debian release, and without the packages of host-packages.txt.
+func bootRelease(t testing.TB, release string, n int) *bed {
+	t.Helper()
+	b := ownBed(t)
+	b.image = []string{"TESTBED_RELEASE=" + release, "TESTBED_PACKAGES="}
+	b.up(n, n)
+	return b
+}
+
+// ownBed is an empty bed that ends with the test.
+func ownBed(t testing.TB) *bed {
 	b := emptyBed(t)
 	t.Cleanup(b.down)
 	t.Cleanup(b.logIfFailed)
-	b.up(n, sharing)
 	return b
 }
 
@@ -127,6 +144,7 @@ func (s *sharedBed) down() {
 func (b *bed) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(testbed, args...)
 	cmd.Env = append(os.Environ(), "TESTBED_DIR="+b.dir)
+	cmd.Env = append(cmd.Env, b.image...)
 	return cmd
 }
 

@@ -67,6 +67,16 @@ func prepare() (err error) {
 	return cmp.Or(os.Chmod(scratch, 0o755), os.Setenv("TESTBED_PACKAGES", string(packages)))
 }
 
+// condaFolder holds the programs of conda-packages.txt, here and in the containers. Without it the test is skipped.
+func condaFolder(t testing.TB) string {
+	t.Helper()
+	folder := os.Getenv("TESTBED_SHARE")
+	if folder == "" {
+		t.Skip("needs the programs of conda-packages.txt, which test/hosts/run installs if micromamba is on PATH")
+	}
+	return folder
+}
+
 // eventually waits until the condition holds.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()

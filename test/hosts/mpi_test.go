@@ -4,10 +4,20 @@ package hosts
 
 import "testing"
 
-const allreduce = `#include <mpi.h>
+// allreduce has its ranks meet outside MPI before they finalize. MPICH 4.0 over UCX's TCP hangs, under any launcher,
+// if a rank is still in another MPI call when a peer finalizes: the peer has its goodbye answered, stops listening,
+// and never answers that rank's. MPI_Barrier is such a call, so it would not help.
+const allreduce = `#include <fcntl.h>
+#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+static void meet(int size) {
+	int file = open(getenv("PBS_JOBID"), O_WRONLY | O_APPEND | O_CREAT, 0600);
+	if (write(file, "x", 1) != 1) abort();
+	while (lseek(file, 0, SEEK_END) < size) usleep(10000);
+}
 
 int main(int argc, char **argv) {
 	int rank, size, sum;
@@ -18,6 +28,7 @@ int main(int argc, char **argv) {
 	MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 	gethostname(host, sizeof host);
 	printf("%s of %d ranks has sum %d in %s\n", host, size, sum, getenv("PBS_JOBNAME"));
+	meet(size);
 	return MPI_Finalize();
 }
 `

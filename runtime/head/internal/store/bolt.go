@@ -47,6 +47,8 @@ func Open(path string) (*Bolt, error) {
 		NoFreelistSync:  true,
 		FreelistType:    bbolt.FreelistMapType,
 		InitialMmapSize: mappingSize(path),
+		// Without this, qemu-user counts the whole mapping as memory, and refuses it.
+		MmapFlags: syscall.MAP_NORESERVE,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
