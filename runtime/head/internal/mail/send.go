@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"strings"
 	"time"
 
 	gomail "github.com/wneessen/go-mail"
+
+	"github.com/torsion-hpc/torsion/runtime/nss"
 )
 
 // sendTimeout is what RFC 5321 allows a relay for its last answer. Giving up sooner risks sending a message twice.
@@ -56,6 +59,11 @@ func relayClient(ctx context.Context, s Settings) (*gomail.Client, error) {
 		options = append(options, gomail.WithTLSPolicy(gomail.NoTLS))
 	case "implicit":
 		options = append(options, gomail.WithSSL())
+	}
+	if r.TLS != "implicit" { // the library does that handshake only with its own dialer
+		options = append(options, gomail.WithDialContextFunc(func(ctx context.Context, _, address string) (net.Conn, error) {
+			return nss.Dial(ctx, address)
+		}))
 	}
 	if r.User != "" {
 		password, err := os.ReadFile(r.PasswordFile)
