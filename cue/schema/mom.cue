@@ -26,6 +26,11 @@ package schema
 	environment?: [string]: string
 	// Writes a job's output straight to its file while it runs, where a `usecp` rule lets the node reach it.
 	writeInPlace?: bool
+	// Limits on each process of a job. Without them a job gets at least 32,768 open files, a 12 MiB stack
+	// and unlimited locked memory, or the hard limit where that is lower.
+	ulimits?: #Ulimits
+	// Gives each job its own `/tmp` and `/dev/shm`, removed when it ends.
+	privateTmp?: bool
 
 	// Runs as root on a job's first node before the script. Exit status 1 ends the job;
 	// any other failure requeues it and counts against the node.
@@ -47,6 +52,35 @@ package schema
 
 	// Checks that each node runs as root, by name. While one fails, the node is down and gets no new jobs.
 	healthChecks?: [string]: #HealthCheck
+}
+
+#Ulimits: {
+	// The size of the address space (`ulimit -v`).
+	as?: #Ulimit
+	// The size of a core dump (`ulimit -c`).
+	core?: #Ulimit
+	// Seconds of processor time (`ulimit -t`).
+	cpu?: #Ulimit
+	// The size of the data segment (`ulimit -d`).
+	data?: #Ulimit
+	// The size of a file (`ulimit -f`).
+	fsize?: #Ulimit
+	// The number of file locks (`ulimit -x`).
+	locks?: #Ulimit
+	// The size of locked memory (`ulimit -l`).
+	memlock?: #Ulimit
+	// The size of the user's POSIX message queues (`ulimit -q`).
+	msgqueue?: #Ulimit
+	// The number of open files (`ulimit -n`).
+	nofile?: #Ulimit
+	// The number of the user's processes and threads on the node, in all their jobs (`ulimit -u`).
+	nproc?: #Ulimit
+	// The highest real-time priority (`ulimit -r`).
+	rtprio?: #Ulimit
+	// The number of the user's pending signals (`ulimit -i`).
+	sigpending?: #Ulimit
+	// The size of the stack (`ulimit -s`).
+	stack?: #Ulimit
 }
 
 // A program of the site's, given by one of `script` and `path`.

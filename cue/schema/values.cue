@@ -11,6 +11,9 @@ package schema
 // A whole number from 0 to 1000000000, or a size with its unit such as "800gb".
 #Quantity: string | int & >=0 & <=1000000000
 
+// A number, a size such as "64mb" (bytes without a unit) or "unlimited", for both the soft and the hard limit; or two of them as "SOFT:HARD".
+#Ulimit: string | int & >=0
+
 // A whole number from 0 to 1000000000.
 #Count: int & >=0 & <=1000000000
 

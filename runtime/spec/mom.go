@@ -12,6 +12,8 @@ type Mom struct {
 	GPUDevice    string            `json:"gpuDevice,omitempty"`
 	Environment  map[string]string `json:"environment,omitempty"`
 	WriteInPlace bool              `json:"writeInPlace,omitempty"`
+	Ulimits      Ulimits           `json:"ulimits,omitzero"`
+	PrivateTmp   bool              `json:"privateTmp,omitempty"`
 
 	Prologue             *Hook `json:"prologue,omitempty"`
 	PrologueUser         *Hook `json:"prologueUser,omitempty"`
@@ -60,6 +62,7 @@ func (c *checker) checkMom() {
 			at.at("environment", name).errorf("a variable needs a name without \"=\", and may hold no NUL")
 		}
 	}
+	m.Ulimits.check(at.at("ulimits"))
 	hooks := map[string]*Hook{
 		"prologue": m.Prologue, "prologueUser": m.PrologueUser, "prologueParallel": m.PrologueParallel, "prologueUserParallel": m.PrologueUserParallel,
 		"epilogue": m.Epilogue, "epilogueUser": m.EpilogueUser, "epilogueParallel": m.EpilogueParallel, "epilogueUserParallel": m.EpilogueUserParallel,

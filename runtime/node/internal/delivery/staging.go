@@ -15,9 +15,15 @@ func stageOf(o *runfolder.Order) *transfer.Stage {
 	return &transfer.Stage{User: o.User, Job: o.Folder.Name()}
 }
 
-// nodePath takes a relative path as below the folder that the job starts in.
-func nodePath(o *runfolder.Order, s job.Staging) string {
+// jobPath takes a relative path as below the folder that the job starts in.
+func jobPath(o *runfolder.Order, s job.Staging) string {
 	return o.Expand(s.Local, cmp.Or(o.Job.InitDir, o.User.Home))
+}
+
+// nodePath is where the mom finds the job's path, which may be in the job's own /tmp.
+func nodePath(o *runfolder.Order, s job.Staging) string {
+	path, _ := o.PrivateTmp.Locate(jobPath(o, s))
+	return path
 }
 
 // stage copies one pair's files: in, if there is a stage to put them on, or else out.
@@ -47,6 +53,9 @@ func (h *hosts) stage(s job.Staging, in *transfer.Stage) (copied transfer.Copied
 func (s *Service) StageIn(ctx context.Context, o *runfolder.Order) error {
 	if err := makeTmpDir(o); err != nil {
 		return fmt.Errorf("make the job's TMPDIR: %w", err)
+	}
+	if err := makePrivateTmp(o); err != nil {
+		return fmt.Errorf("make the job's own /tmp: %w", err)
 	}
 	h, stage := s.hostsFor(ctx, o), stageOf(o)
 	defer h.close()

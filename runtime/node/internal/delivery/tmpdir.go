@@ -32,9 +32,30 @@ func makeTmpDir(o *runfolder.Order) error {
 	return os.Lchown(o.TmpDir, int(o.User.UID), int(o.User.GID))
 }
 
-// RemoveTmpDir removes what makeTmpDir made. The order may be nil.
+// makePrivateTmp does the same for the job's own /tmp and /dev/shm.
+func makePrivateTmp(o *runfolder.Order) error {
+	for _, s := range slices.Concat(o.Job.StageIn, o.Job.StageOut) {
+		_, folder := o.PrivateTmp.Locate(jobPath(o, s))
+		if folder == nil || folder.Staged {
+			continue
+		}
+		folder.Staged = true
+		if err := folder.Make(o.User); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RemoveTmpDir removes what makeTmpDir and makePrivateTmp made. The order may be nil.
 func (s *Service) RemoveTmpDir(o *runfolder.Order) {
-	if o == nil || !o.StagesInTmpDir {
+	if o == nil {
+		return
+	}
+	if err := o.PrivateTmp.Remove(true); err != nil {
+		s.Log.Warn().Err(err).Stringer("job", o.Job.ID).Msg("cannot remove the job's own /tmp")
+	}
+	if !o.StagesInTmpDir {
 		return
 	}
 	if err := runfolder.RemoveTree(o.TmpDir); err != nil {

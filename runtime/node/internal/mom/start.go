@@ -82,6 +82,7 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	if _, wanted := m.awaitLease(r); !wanted {
 		return nil, &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit()}
 	}
+	o.LayOutPrivateTmp()
 	if o.Rank == 0 {
 		err = m.files.StageIn(r.stopping, o)
 	}

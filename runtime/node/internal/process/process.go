@@ -12,6 +12,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/asuser"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/privatetmp"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 )
 
@@ -47,13 +48,26 @@ type Confinement struct {
 	Umask  int
 	Limits Limits
 	Cgroup cgroup.Group
+	// Mounts is nil for the host's own /tmp and /dev/shm.
+	Mounts *privatetmp.Namespace
 	// FirstToKill has the kernel choose the process, and its descendants, first when the node runs out of memory.
 	FirstToKill bool
 }
 
 // start returns a pid of 0 if there is no process. It can return a pid and an error, if a step after the fork has failed.
-// It does not use os/exec, because Children.Reap collects every child.
 func (s Spec) start() (pid int, err error) {
+	if s.Confinement == nil || s.Confinement.Mounts == nil {
+		return s.fork()
+	}
+	err = s.Confinement.Mounts.Do(func() (err error) {
+		pid, err = s.fork()
+		return err
+	})
+	return pid, err
+}
+
+// fork does not use os/exec, because Children.Reap collects every child.
+func (s Spec) fork() (pid int, err error) {
 	attr := &syscall.ProcAttr{
 		Dir:   s.Dir,
 		Env:   s.Env,

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"strconv"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -15,23 +15,40 @@ import (
 // LimitCommand is the name by which the program runs ExecLimited.
 const LimitCommand = "exec-limited"
 
-// Limits is what the kernel applies to each process. A zero field is no limit.
+// Limits is what the kernel applies to each process. A zero field leaves the supervisor's own limit.
 type Limits struct {
 	FileSize, AddressSpace int64 // bytes
 	CPUTime                time.Duration
+	// Site also binds where the job has asked for more.
+	Site Allowance
+}
+
+func (l Limits) list() []rlimit {
+	limits := slices.Clone(l.Site.limits)
+	lower := func(resource int, soft, hard int64) {
+		if soft <= 0 {
+			return
+		}
+		i := slices.IndexFunc(limits, func(r rlimit) bool { return r.resource == resource })
+		if i < 0 {
+			limits = append(limits, rlimit{resource, syscall.Rlimit{Cur: uint64(soft), Max: uint64(hard)}})
+			return
+		}
+		limits[i].Max = min(limits[i].Max, uint64(hard))
+		limits[i].Cur = min(limits[i].Max, uint64(soft))
+	}
+	lower(syscall.RLIMIT_FSIZE, l.FileSize, l.FileSize)
+	lower(syscall.RLIMIT_AS, l.AddressSpace, l.AddressSpace)
+	seconds := int64(l.CPUTime / time.Second)
+	lower(syscall.RLIMIT_CPU, seconds, seconds+1) // so that XCPU, which names the cause, comes before KILL
+	return limits
 }
 
 // wrap gives the command line that runs a program under the limits.
 func (l Limits) wrap(path string, args []string) (string, []string) {
 	var list []string
-	for resource, value := range map[int]int64{
-		syscall.RLIMIT_FSIZE: l.FileSize,
-		syscall.RLIMIT_AS:    l.AddressSpace,
-		syscall.RLIMIT_CPU:   int64(l.CPUTime / time.Second),
-	} {
-		if value > 0 {
-			list = append(list, fmt.Sprintf("%d=%d", resource, value))
-		}
+	for _, limit := range l.list() {
+		list = append(list, fmt.Sprintf(rlimitFormat, limit.resource, limit.Cur, limit.Max))
 	}
 	if list == nil {
 		return path, args
@@ -53,7 +70,7 @@ func ExecLimited(args []string) error {
 	if err := errors.Join(err, pathErr, argvErr, envErr); err != nil {
 		return err
 	}
-	_ = syscall.Exec("", nil, nil) // fails, but first puts back the limit on open files that the runtime has raised
+	restoreOpenFiles()
 
 	// The runtime's address space is larger than many a pvmem, so nothing may be allocated from here on.
 	for i := range limits {
@@ -71,20 +88,23 @@ type rlimit struct {
 	syscall.Rlimit
 }
 
+// rlimitFormat is the resource, and its soft and hard limit.
+const rlimitFormat = "%d=%d:%d"
+
+// parseRlimits gives none that is above this process's hard limit.
 func parseRlimits(list string) (limits []rlimit, err error) {
-	for limit := range strings.SplitSeq(list, ",") {
-		name, text, _ := strings.Cut(limit, "=")
-		resource, nameErr := strconv.Atoi(name)
-		value, valueErr := strconv.ParseUint(text, 10, 63)
-		var old syscall.Rlimit
-		if err := errors.Join(nameErr, valueErr, syscall.Getrlimit(resource, &old)); err != nil {
+	for text := range strings.SplitSeq(list, ",") {
+		var l rlimit
+		if _, err := fmt.Sscanf(text, rlimitFormat, &l.resource, &l.Cur, &l.Max); err != nil {
 			return nil, err
 		}
-		hard := value
-		if resource == syscall.RLIMIT_CPU {
-			hard++ // so that XCPU, which names the cause, comes before KILL
+		var own syscall.Rlimit
+		if err := syscall.Getrlimit(l.resource, &own); err != nil {
+			return nil, err
 		}
-		limits = append(limits, rlimit{resource, syscall.Rlimit{Cur: min(value, old.Max), Max: min(hard, old.Max)}})
+		l.Cur = min(l.Cur, own.Max)
+		l.Max = min(l.Max, own.Max)
+		limits = append(limits, l)
 	}
 	return limits, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/asuser"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/privatetmp"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -31,6 +32,10 @@ type Order struct {
 	TmpDir string `json:"tmpDir"`
 	// StagesInTmpDir says that the mom makes and removes TmpDir, because files are staged in or out there.
 	StagesInTmpDir bool `json:"stagesInTmpDir,omitempty"`
+	// PrivateTmp is the job's own /tmp and /dev/shm, if it has them.
+	PrivateTmp privatetmp.Layout `json:"privateTmp,omitzero"`
+	// Shortfalls tells of the site's settings that this host cannot honour.
+	Shortfalls []string `json:"-"`
 	// InPlace is the file of each stream that is written straight to its destination.
 	InPlace map[string]string `json:"inPlace,omitempty"`
 	// Submitted is when the job was, by this node's clock.

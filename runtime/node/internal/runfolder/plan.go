@@ -10,6 +10,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/node/internal/asuser"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/jobenv"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/privatetmp"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -35,6 +36,9 @@ type Plan struct {
 	Umask                  int
 	Shell, InitDir, TmpDir string
 	StagesInTmpDir         bool
+	PrivateTmp             privatetmp.Layout
+	Ulimits                []spec.ProcessLimit
+	Shortfalls             []string
 	JobOptions
 	Bin       string
 	Arguments []byte
@@ -114,6 +118,9 @@ func (o *Order) plan() *Plan {
 		Cgroups: o.Cgroups, Cores: o.Cores, Deny: o.Deny,
 	}
 	p.Lease = o.Lease
+	p.PrivateTmp = o.PrivateTmp
+	p.Ulimits = o.Site.Ulimits.List()
+	p.Shortfalls = o.Shortfalls
 	p.StagesInTmpDir = o.StagesInTmpDir
 	if j.KillDelay != nil {
 		p.KillDelay = *j.KillDelay

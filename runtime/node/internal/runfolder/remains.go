@@ -21,6 +21,7 @@ func (f Folder) Sweep() {
 		return
 	}
 	f.EndRemains(o.Cgroups)
+	_ = o.PrivateTmp.Remove(false) // nobody is left to tell
 	if !o.StagesInTmpDir {
 		_ = RemoveTree(o.TmpDir) // nobody is left to tell
 	}

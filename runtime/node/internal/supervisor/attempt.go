@@ -31,7 +31,8 @@ type attempt struct {
 	progress link.Progress
 	watchers []*link.Conn
 
-	madeTmp bool
+	surroundings surroundings
+	madeTmp      bool
 	// sent is the signals that the job has been sent on request.
 	sent map[syscall.Signal]bool
 	// flood is set once the script's output has been stopped for filling the spool.

@@ -120,7 +120,7 @@ func (a *attempt) cleanUp() {
 	a.closeStreams()
 	a.closeOutput()
 	a.limits.alarm.Close()
-	err := a.removeCgroup()
+	err := errors.Join(a.removeCgroup(), a.removeSurroundings())
 	if a.madeTmp {
 		err = errors.Join(err, runfolder.RemoveTree(a.TmpDir))
 	}

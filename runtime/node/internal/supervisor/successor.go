@@ -30,6 +30,9 @@ func (a *attempt) finishLost() {
 		if err := a.makeCgroup(); err != nil {
 			a.addEvent(job.Event{Kind: job.EventUnlimitedEpilogues, Detail: err.Error()})
 		}
+		if err := a.makeSurroundings(); err != nil {
+			a.note("%v", err)
+		}
 	}
 	a.madeTmp = !a.StagesInTmpDir
 	a.epilogues()

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
@@ -112,5 +113,8 @@ func becomeSupervisor() (*supervisor, error) {
 	syscall.Umask(0o022)
 	_ = os.WriteFile("/proc/self/comm", []byte("torsion-node"), 0) // only for ps
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0)   // jobs must not share any protection that the mom has
+	if err := process.RaiseToDefaults(); err != nil {
+		return nil, fmt.Errorf("raise the limits that jobs inherit: %w", err)
+	}
 	return s, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
