@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/provision/remote"
@@ -37,6 +38,7 @@ type State struct {
 	unlinked []string          // commands that lack their link
 	// configOpen is a configuration folder that others than root may enter or list.
 	configOpen bool
+	login      loginState
 }
 
 type programState struct{ target, digest string }
@@ -61,7 +63,7 @@ func (s *State) Seeks(role Role) bool {
 
 // Observe reads a host with one command.
 func Observe(ctx context.Context, c *remote.Conn) (*State, error) {
-	output, err := c.Script(ctx, observeScript, binDir, releasesDir, unitDir, stateDir, pendingDir, configDir, earlierReleasesDir)
+	output, err := c.Script(ctx, observeScript, binDir, releasesDir, unitDir, stateDir, pendingDir, configDir, earlierReleasesDir, pamFile)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +95,8 @@ func parseState(output string) (*State, error) {
 	s.Embedded, s.Installed = fact("embedded", "-") != "", fact("traces", "-") != ""
 	s.AccountingDue = fact("accounting-due", "-") != ""
 	s.configOpen = fact("open", "-") != ""
+	s.login = loginState{pam: string(file("pam", "-")), unproven: fact("pam-unproven", "-") != ""}
+	s.login.sshUID, _ = strconv.Atoi(fact("ssh-uid", "-")) // root has none
 	s.HasStore = s.Embedded || fact("served", "-") != ""
 	if block, _ := pem.Decode(file("key", "-")); block != nil {
 		s.Key = digest(block.Bytes)

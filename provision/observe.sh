@@ -1,6 +1,6 @@
 # Prints what is installed, a fact a line, and changes nothing.
-# Arguments: the folders for commands, releases, units, state, pending restarts the configuration and earlier releases.
-bin=$1 releases=$2 units=$3 state=$4 pending=$5 config=$6 earlier=$7
+# Arguments: the folders for commands, releases, units, state, pending restarts, the configuration and earlier releases, and sshd's PAM file.
+bin=$1 releases=$2 units=$3 state=$4 pending=$5 config=$6 earlier=$7 pam=$8
 
 [ "$(uname -s)" = Linux ] && [ -d /run/systemd/system ] || {
 	echo "this is not a Linux host that runs systemd" >&2
@@ -12,6 +12,9 @@ echo "machine - $(uname -m)"
 echo "identity - $(cat /etc/machine-id /proc/sys/kernel/random/boot_id /proc/sys/kernel/hostname 2>/dev/null | tr -d '\n')"
 echo "member - $(content "$state/member.json")"
 echo "inventory - $(content "$state/hosts.json")"
+echo "pam - $(content "$pam")"
+[ ! -e "$(readlink -f "$pam").torsion-old" ] || echo "pam-unproven - yes"
+echo "ssh-uid - $SUDO_UID"
 [ ! -e "$state/server/store.id" ] || echo "served - yes"
 [ ! -e "$state/server/torsion.db" ] || echo "embedded - yes"
 [ ! -e "$state/accounting-due" ] || echo "accounting-due - yes"

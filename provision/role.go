@@ -51,6 +51,7 @@ type Role struct {
 	Member
 	Server bool
 	Submit bool
+	Logins Logins
 	// ServerAddresses and Port are where this host's mom looks for the server that leads.
 	ServerAddresses []string
 	Port            int

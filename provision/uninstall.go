@@ -14,6 +14,10 @@ var uninstallScript string
 // Remove stops the daemons, kills the jobs, and takes all of Torsion off a host.
 // undelivered says that jobs' output stays there, in UndeliveredDir.
 func Remove(ctx context.Context, c *remote.Conn, server bool) (undelivered bool, err error) {
+	// First, since without the program the rules would refuse every user.
+	if err := removeLoginRules(ctx, c); err != nil {
+		return false, err
+	}
 	systemd, err := dialSystemd(c)
 	if err != nil {
 		return false, err

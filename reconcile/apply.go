@@ -149,6 +149,7 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 		return nil, err
 	}
 	r.converge(ctx, before)
+	r.convergeLogins(ctx)
 	if r.result.Committed {
 		r.fail(r.behind(ctx)...)
 	}

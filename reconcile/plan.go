@@ -143,7 +143,7 @@ func (s *Session) obstacle(h *host) error {
 }
 
 func (s *Session) planDeclared(h *host) HostPlan {
-	if err := s.obstacle(h); err != nil {
+	if err := s.problem(h); err != nil {
 		return HostPlan{Name: h.Name, Problem: err.Error()}
 	}
 	steps := s.momChange(h).Steps
@@ -153,6 +153,7 @@ func (s *Session) planDeclared(h *host) HostPlan {
 	if h.Server && s.needsAccounting(h) {
 		steps = append(steps, provision.CopyStep)
 	}
+	steps = append(steps, provision.ChangeOfLogins(h.state, h.Role).Steps...)
 	return HostPlan{Name: h.Name, Steps: steps}
 }
 

@@ -40,6 +40,9 @@ func (s *Session) observe(ctx context.Context, hosts []*host) {
 			if h.err = s.connect(ctx, h); h.err == nil {
 				h.state, h.err = provision.Observe(ctx, h.conn)
 			}
+			if h.err == nil {
+				h.state.ObserveSSHD(ctx, h.conn, h.Role)
+			}
 		}
 		return nil
 	})

@@ -31,6 +31,11 @@ package schema
 	ulimits?: #Ulimits
 	// Gives each job its own `/tmp` and `/dev/shm`, removed when it ends.
 	privateTmp?: bool
+	// With "jobsOnly", a user may ssh to a node only while they have a job there, and the session is part of that job.
+	// Server and submit hosts stay open, and root and the SSH user may always log in.
+	login?: "jobsOnly"
+	// Groups whose members may log in without a job, and under no job's limits.
+	loginGroups?: [...string]
 
 	// Runs as root on a job's first node before the script. Exit status 1 ends the job;
 	// any other failure requeues it and counts against the node.

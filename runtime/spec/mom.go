@@ -15,6 +15,9 @@ type Mom struct {
 	Ulimits      Ulimits           `json:"ulimits,omitzero"`
 	PrivateTmp   bool              `json:"privateTmp,omitempty"`
 
+	Login       Login    `json:"login,omitempty"`
+	LoginGroups []string `json:"loginGroups,omitempty"`
+
 	Prologue             *Hook `json:"prologue,omitempty"`
 	PrologueUser         *Hook `json:"prologueUser,omitempty"`
 	PrologueParallel     *Hook `json:"prologueParallel,omitempty"`
@@ -53,6 +56,7 @@ type Usecp struct {
 const maxScript = 256 << 10
 
 func (c *checker) checkMom() {
+	c.checkLogin()
 	m, at := c.Mom, c.at("mom")
 	if m.GPUDevice != "" && strings.Count(m.GPUDevice, "%d") != 1 {
 		at.at("gpuDevice").errorf("gpuDevice needs one %%d, where the GPU's index goes")

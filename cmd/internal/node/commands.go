@@ -5,5 +5,5 @@ import "github.com/torsion-hpc/torsion/cmd/internal/cli"
 
 // Commands lists them.
 func Commands() []cli.Command {
-	return append(daemonCommands(), qcat(), pbsdsh(), launcher())
+	return append(daemonCommands(), login(), qcat(), qattach(), pbsdsh(), launcher())
 }

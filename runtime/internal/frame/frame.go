@@ -27,7 +27,7 @@ const (
 	Again
 	// Resize has the terminal's rows in the number's upper 16 bits of 32, and its columns in the lower.
 	Resize
-	// Exit has the status, and follows once all output is taken. Its data says why a task did not start.
+	// Exit has the status, and follows once all output is taken. Its data says why a task did not start, or was ended.
 	Exit
 	// Goodbye answers Exit.
 	Goodbye

@@ -16,6 +16,8 @@ type Client struct {
 	Stdout, Stderr io.Writer
 	// Started, if set, is called when the far process is there.
 	Started func()
+	// Ended, if set, is called after the last output, before any reason for the end is printed.
+	Ended func()
 }
 
 // Run carries the channel until the far process exits, and returns its status. It dials
@@ -41,6 +43,9 @@ func (cl Client) Run(ctx context.Context, c *Channel) (status int, err error) {
 		if err != nil {
 			return 0, err
 		}
+	}
+	if cl.Ended != nil {
+		cl.Ended()
 	}
 	exit := c.leave()
 	if exit == nil {

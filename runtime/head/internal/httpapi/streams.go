@@ -34,6 +34,7 @@ func (h *Streams) addTo(mux *router) {
 	rawRoute(mux, "POST /v1/jobs/{id}/output", h.streamOutput)
 	rawRoute(mux, "POST /v1/jobs/{id}/task", h.streamTask)
 	rawRoute(mux, "POST /v1/jobs/{id}/terminal", h.streamTerminal)
+	rawRoute(mux, "POST /v1/jobs/{id}/attach", h.streamAttachment)
 }
 
 func attemptKey(j *job.Job) link.Key { return link.Key{Job: j.ID, Attempt: j.Attempt.Number} }

@@ -68,14 +68,18 @@ func (e *End) tellInputTaken() { e.send(frame.StdinTaken, e.input.taken, nil) }
 func (e *End) tellExit() {
 	if e.delivered() && !e.toldExit {
 		e.toldExit = true
-		e.send(frame.Exit, uint64(e.status), nil)
+		e.send(frame.Exit, uint64(e.status), []byte(e.reason))
 	}
 }
 
 func (e *End) ping() {
 	e.unansweredPings++
-	if time.Duration(e.unansweredPings)*frame.PingEvery > frame.Silence {
+	silence := time.Duration(e.unansweredPings) * frame.PingEvery
+	if silence > frame.Silence {
 		e.hangUp()
+	}
+	if e.patience > 0 && silence > e.patience && !e.forgotten {
+		e.drop()
 	}
 	e.tellInputTaken()
 }

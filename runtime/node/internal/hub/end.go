@@ -30,6 +30,10 @@ type End struct {
 
 	exited bool
 	status byte
+	// reason goes to the caller with the status.
+	reason string
+	// patience, if set, is how long the end lasts without word from its caller.
+	patience time.Duration
 	// forgotten is set once the caller has had the status, and dropped once the end is closed as well.
 	forgotten, dropped bool
 }
@@ -115,6 +119,20 @@ func (e *End) hasWriter() bool {
 	e.hub.mu.Lock()
 	defer e.hub.mu.Unlock()
 	return slices.ContainsFunc(e.outputs, (*output).hasWriter)
+}
+
+// Explain gives the caller a line to print after the exit.
+func (e *End) Explain(reason string) {
+	e.hub.mu.Lock()
+	defer e.hub.mu.Unlock()
+	e.reason = reason
+}
+
+// CloseAfterSilence has the end closed once its caller has not been heard for so long.
+func (e *End) CloseAfterSilence(limit time.Duration) {
+	e.hub.mu.Lock()
+	defer e.hub.mu.Unlock()
+	e.patience = limit
 }
 
 // Wait returns once the caller has had the exit status, or the end is closed.

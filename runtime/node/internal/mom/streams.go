@@ -36,6 +36,8 @@ func (m *mom) prepareStream(o link.Open) (serve func(*link.Conn), refusal *api.E
 		return func(c *link.Conn) { transfer.Serve(c, user) }, nil
 	case o.Output != nil:
 		return m.outputStream(o)
+	case o.Attachment != nil:
+		return m.attachStream(o.Key, *o.Attachment)
 	case o.Task == nil && o.Terminal == nil:
 		return nil, api.Errorf(api.InvalidRequest, "the mom of %s is too old for this", m.Name)
 	}

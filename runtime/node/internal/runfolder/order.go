@@ -52,6 +52,9 @@ type Order struct {
 	NodeGPUs int             `json:"nodeGPUs,omitempty"`
 	Deny     []cgroup.Device `json:"deny,omitempty"`
 
+	// Joinable says that the supervisor knows the requests Attach and Login.
+	Joinable bool `json:"joinable,omitempty"`
+
 	// Bin is the folder of the commands.
 	Bin string `json:"bin"`
 	JobOptions
@@ -117,4 +120,7 @@ type Request struct {
 	// After Task or Terminal the connection carries frames. A task's Variables are its whole environment.
 	Task     *api.Task     `json:"task,omitempty"`
 	Terminal *api.Terminal `json:"terminal,omitempty"`
+	// After Attach it carries frames too. Login is answered with a LoginAnswer.
+	Attach *Attach `json:"attach,omitempty"`
+	Login  *Login  `json:"login,omitempty"`
 }

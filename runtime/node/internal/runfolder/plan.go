@@ -79,6 +79,7 @@ type Hook struct {
 func (o *Order) Send(c *link.Conn) error {
 	recorded := *o
 	recorded.Payload.Script = nil
+	recorded.Joinable = true
 	return link.Send[any](c, &recorded, o.plan())
 }
 

@@ -41,6 +41,9 @@ type attempt struct {
 	hub          *hub.Hub // nil until there is a task or a terminal
 	tasksStarted int
 	terminal     *terminal
+	attachments  map[hub.ID]*attachment
+	// logins is sshd's process for each connection that has joined the job.
+	logins []int
 
 	// verdict, once set, ends the attempt; grace is then the time between TERM and KILL.
 	verdict *job.Result

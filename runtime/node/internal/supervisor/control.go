@@ -35,7 +35,7 @@ func (a *attempt) serve(conn *net.UnixConn) {
 			c.Close()
 			return
 		}
-		if r.Task != nil || r.Terminal != nil {
+		if r.Task != nil || r.Terminal != nil || r.Attach != nil {
 			return // the connection is now the hub's, and its caller has sent nothing more
 		}
 	}
@@ -47,6 +47,10 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 		a.attachTask(*r.Task, conn)
 	case r.Terminal != nil:
 		a.attachTerminal(*r.Terminal, conn)
+	case r.Attach != nil:
+		a.attach(*r.Attach, conn)
+	case r.Login != nil:
+		a.answerLogin(*r.Login, c)
 	case r.Kill:
 		a.decide(job.Lost, job.ExitLost, "the run was purged from %s", a.Share.Node)
 		a.grace = 0

@@ -26,7 +26,9 @@ const (
 func (a *attempt) endProcesses() {
 	a.meter.stop()
 	a.meter.measure()
+	a.hangUpAttachments()
 	if a.verdict.Cause == job.ScriptEnded {
+		a.hangUpLogins()
 		a.awaitLeftovers()
 	}
 	if a.processes.empty() {

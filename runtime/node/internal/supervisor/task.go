@@ -64,7 +64,8 @@ func (a *attempt) findOrStartTask(id hub.ID, t api.Task) (*hub.End, error) {
 	if a.limits.firstTaskAt == nil {
 		a.limits.firstTaskAt = new(a.meter.elapsed())
 	}
-	return a.startTask(id, task)
+	end, _, err := a.startTask(id, task)
+	return end, err
 }
 
 func (a *attempt) describeTask(t api.Task) (process.Spec, error) {
@@ -89,36 +90,36 @@ func (a *attempt) describeTask(t api.Task) (process.Spec, error) {
 	return process.Spec{Path: "/bin/sh", Args: args, Env: env.List(), Dir: a.TmpDir, Confinement: a.confinement()}, nil
 }
 
-func (a *attempt) startTask(id hub.ID, task process.Spec) (*hub.End, error) {
+func (a *attempt) startTask(id hub.ID, task process.Spec) (*hub.End, *process.Child, error) {
 	var readers, writers [3]*os.File
 	for fd := range readers {
 		r, w, err := os.Pipe()
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		defer r.Close()
 		defer w.Close()
 		if err := a.User.Give(r); err != nil { // or else /dev/stderr would not open
-			return nil, err
+			return nil, nil, err
 		}
 		readers[fd] = r
 		writers[fd] = w
 	}
 	end, err := a.hub.Open(id, writers[0], readers[1], readers[2])
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	task.Streams = process.Streams{Stdin: readers[0], Stdout: writers[1], Stderr: writers[2]}
 	child, err := a.processes.children.Start(task)
 	if err != nil {
 		end.Close()
-		return nil, err
+		return nil, nil, err
 	}
 	child.OnEnd = func() {
 		a.checkKernelLimits()
 		end.ExitAfterOutput(byte(child.ExitStatus()), outputWait)
 	}
-	return end, nil
+	return end, child, nil
 }
 
 // closeStreams lets the user see the end of an interactive job, and drops the tasks, whose callers are ending too.
@@ -127,6 +128,7 @@ func (a *attempt) closeStreams() {
 		a.closeTerminal()
 	}
 	if a.hub != nil {
+		a.flushAttachments()
 		a.hub.Close()
 	}
 }
