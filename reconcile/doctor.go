@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -141,8 +140,7 @@ func (d doctor) owners(ctx context.Context) (names []string) {
 	if d.status != nil {
 		listing, _ := d.client.JobRows(ctx, api.JobQuery{}) // the check of ports reports a server that is away
 		for _, row := range listing.Jobs {
-			name, _, _ := strings.Cut(row.Owner, "@")
-			names = append(names, name)
+			names = append(names, row.Owner)
 		}
 	}
 	return names

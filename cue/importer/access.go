@@ -170,7 +170,7 @@ func both(a, b []string) []string {
 	common := []string{}
 	for _, pair := range [][2][]string{{a, b}, {b, a}} {
 		for _, entry := range pair[0] {
-			user, host, _ := strings.Cut(entry, "@")
+			user, host, _ := spec.CutHost(entry)
 			if spec.ListsUser(pair[1], user, host) && !slices.Contains(common, entry) {
 				common = append(common, entry)
 			}
@@ -181,7 +181,7 @@ func both(a, b []string) []string {
 
 // spelt is user@host with the host as it is declared.
 func (im *importer) spelt(who string) string {
-	if user, host, hasHost := strings.Cut(who, "@"); hasHost {
+	if user, host, hasHost := spec.CutHost(who); hasHost {
 		return user + "@" + im.declared(host)
 	}
 	return who
@@ -193,7 +193,7 @@ func (im *importer) importRights() {
 	for _, role := range []string{"managers", "operators"} {
 		for _, g := range im.qmgr.access.rights[role] {
 			who := im.spelt(g.who)
-			_, from, hasHost := strings.Cut(who, "@")
+			_, from, hasHost := spec.CutHost(who)
 			elsewhere := func(host string) bool { return !hasHost || !spec.MatchHost(from, host) }
 			trusted := slices.DeleteFunc(spec.ExpandHosts(server.SubmitHosts...), func(host string) bool { return elsewhere(host) || slices.Contains(server.Hosts, host) })
 			if hasHost && len(trusted) == 0 && len(server.Hosts) > 0 && elsewhere(server.Hosts[0]) {

@@ -70,6 +70,8 @@ package schema
 	nodeLostAfter: *"00:05:00" | #Duration
 	// How many jobs in a row may fail to start on a node before it is marked offline.
 	maxStartFailures: *3 | int & >=1 & <=1000000
+	// A group on the server hosts whose members may read the accounting files, as XDMoD must. Without it, only root may.
+	accountingGroup?: #Group
 }
 
 #Node: {

@@ -24,8 +24,8 @@ package schema
 #QueueName: string & =~"^[A-Za-z][A-Za-z0-9._-]{0,63}$"
 
 // A user such as "alice" or "alice@login1".
-// Either part may have * as a wildcard.
-#User: string & =~"^[^-+\\s@,\\[\\]\\\\][^\\s@,\\[\\]\\\\]*(@[A-Za-z0-9*._-]+)?$"
+// Either part may have * as a wildcard. The name may have a domain, as in "alice@ad.example.org" and "AD\\alice".
+#User: string & =~"^[^-+\\s@,\\[\\]\\\\][^\\s@,\\[\\]]*(@[A-Za-z0-9._-]+)?(@[A-Za-z0-9*._-]+)?$"
 
 // A group's name.
 #Group: string & =~"^[^-+\\s,:*][^,:*\\n]*$"

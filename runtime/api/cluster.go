@@ -80,6 +80,8 @@ type Status struct {
 	Started time.Time `json:"started"`
 	// Web is nil while the dashboard is off.
 	Web *WebStatus `json:"web,omitempty"`
+	// AccountingError is why server.accountingGroup cannot read the leader's accounting files.
+	AccountingError string `json:"accountingError,omitempty"`
 	// Leader is the server host that answers.
 	Leader string `json:"leader"`
 	// Awaited is the nodes that have not reported since a restore. No job starts until they have, or are set offline.

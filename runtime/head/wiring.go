@@ -145,6 +145,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 	view := p.loop.View
 	dir := statedir.Dir(o.StateDir)
 	users := new(account.Directory)
+	readers := &statedir.Readers{Dir: dir, Log: o.Log}
 	streams := &relay.Relay{Sessions: p.sessions, View: view, Log: o.Log}
 	terminals := interactive.NewWatch(view(), p.loop.Post)
 	backups := backup.Source{Loop: p.loop, Store: p.store, StateDir: dir, Host: o.Host}
@@ -157,7 +158,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		&httpapi.Jobs{Loop: p.loop, Store: p.store, Users: users, Interactive: terminals, OnlyOwnUser: o.OnlyOwnUser},
 		&httpapi.Listings{View: view, Store: p.store, Endings: p.endings},
 		&httpapi.Streams{View: view, Store: p.store, Relay: streams, Interactive: terminals},
-		&httpapi.Cluster{Loop: p.loop, Host: o.Host, Started: p.started, ReportLocal: o.ReportLocal, Dashboard: dashboard.Update},
+		&httpapi.Cluster{Loop: p.loop, Host: o.Host, Started: p.started, ReportLocal: o.ReportLocal, Dashboard: dashboard.Update, AccountingError: readers.Trouble},
 		&httpapi.Config{Loop: p.loop, Store: p.store, Keeper: p.config},
 		&httpapi.Policy{Loop: p.loop},
 		&httpapi.Reports{Accounting: os.DirFS(dir.Accounting())},
@@ -184,6 +185,9 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 
 	chores := &upkeep.Upkeep{Loop: p.loop, Store: p.store, Accounting: p.accounting, Host: o.Host, Standbys: o.Etcd.Used(), Alive: o.Alive, Log: o.Log}
 	start(chores.Run)
+	start(func(ctx context.Context) {
+		upkeep.Repeat(ctx, func() { readers.Admit(ctx, view().Settings.Spec.Server.AccountingGroup) })
+	})
 	start(dashboard.Run)
 	if p.mail != nil {
 		start(p.mail.Run)

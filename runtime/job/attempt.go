@@ -102,6 +102,8 @@ type Result struct {
 	Time    time.Time `json:"time"`
 	// Unhealthy marks a NodeFault for which a health check keeps the node out, and will let it back in.
 	Unhealthy bool `json:"unhealthy,omitempty"`
+	// Lacks marks a Rejected or Postponed that holds only once other nodes have said the same.
+	Lacks Lack `json:"lacks,omitempty"`
 }
 
 // Cause decides what becomes of the job.

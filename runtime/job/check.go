@@ -27,7 +27,7 @@ const (
 // would quietly replace bytes that are not UTF-8.
 func (o Options) Check() error {
 	problems := []error{
-		checkWord("job name", o.Name), checkWord("queue", o.Queue), checkWord("group", o.Group),
+		checkWord("job name", o.Name), checkWord("queue", o.Queue), checkText("group", o.Group, MaxName),
 		checkText("account", o.Account, MaxName), checkText("-W x", o.Extension, MaxPath),
 		o.Stdout.check("output path"), o.Stderr.check("error path"),
 		CheckPath("shell", o.Shell), CheckPath("working directory", o.InitDir),

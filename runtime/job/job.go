@@ -52,6 +52,8 @@ type Job struct {
 	Attempt *Attempt `json:"attempt,omitempty"`
 	// Faults is how many attempts in a row a node failed to start.
 	Faults int `json:"faults,omitempty"`
+	// Avoidance is the nodes that have turned it away since it last ran.
+	Avoidance Avoidance `json:"avoidance,omitzero"`
 	// Losses is how many attempts were lost with a node since the job was last released.
 	Losses int `json:"losses,omitempty"`
 	// HeldForLosses is whether the server set the user hold because of them. The remarks then say so.

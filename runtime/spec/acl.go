@@ -18,9 +18,9 @@ type ACL struct {
 	IgnoreHosts  bool `json:"ignoreHosts,omitempty"`
 }
 
-// AdmitsUser reports whether user, submitting from host, passes the list of users.
-func (a ACL) AdmitsUser(user, host string) bool {
-	return a.Users == nil || a.IgnoreUsers || ListsUser(a.Users, user, host)
+// AdmitsUser reports whether user, submitting from host, passes the list of users in the cluster s.
+func (a ACL) AdmitsUser(s *Spec, user, host string) bool {
+	return a.Users == nil || a.IgnoreUsers || s.ListsUser(a.Users, user, host)
 }
 
 // AdmitsGroup reports whether any of the groups passes the list of groups.
@@ -31,15 +31,6 @@ func (a ACL) AdmitsGroup(groups ...string) bool {
 // AdmitsHost reports whether host passes the list of hosts.
 func (a ACL) AdmitsHost(host string) bool {
 	return a.Hosts == nil || a.IgnoreHosts || slices.ContainsFunc(a.Hosts, func(p string) bool { return MatchHost(p, host) })
-}
-
-// ListsUser reports whether an entry, "user" or "user@host" with * wildcards, matches.
-func ListsUser(entries []string, user, host string) bool {
-	return slices.ContainsFunc(entries, func(entry string) bool {
-		name, from, hasHost := strings.Cut(entry, "@")
-		matched, _ := path.Match(name, user) // a malformed pattern matches nobody
-		return matched && (!hasHost || MatchHost(from, host))
-	})
 }
 
 // MatchHost reports whether host matches a pattern with * wildcards, in any letter case.

@@ -44,8 +44,8 @@ func (c *checker) checkHosts() {
 		trusted = append(trusted, host)
 	}
 	if len(s.Hosts) > 0 {
-		here.at("managers").checkRightsCount(s.Managers, trusted)
-		here.at("operators").checkRightsCount(s.Operators, trusted)
+		here.at("managers").checkRightsCount(c.Spec, s.Managers, trusted)
+		here.at("operators").checkRightsCount(c.Spec, s.Operators, trusted)
 	}
 
 	// A host has one mom and one certificate, so it needs one spelling.
@@ -73,9 +73,12 @@ func (p place) expandAll(patterns []string) []string {
 	return hosts
 }
 
-func (p place) checkRightsCount(entries, trusted []string) {
+func (p place) checkRightsCount(s *Spec, entries, trusted []string) {
 	for i, entry := range entries {
-		_, from, hasHost := strings.Cut(entry, "@")
+		name, from, hasHost := CutHost(entry)
+		if !strings.Contains(name, "@") && s.IsDomain(from) {
+			continue
+		}
 		if hasHost && !slices.ContainsFunc(trusted, func(host string) bool { return MatchHost(from, host) }) {
 			p.index(i).warnf("%s has no effect: rights count only from the server's host and from server.managerHosts", entry)
 		}

@@ -57,4 +57,6 @@ type Server struct {
 	NodeLostAfter resource.Duration `json:"nodeLostAfter"`
 	// MaxStartFailures in a row take a node out of service.
 	MaxStartFailures int `json:"maxStartFailures"`
+	// AccountingGroup may read the accounting files.
+	AccountingGroup string `json:"accountingGroup,omitempty"`
 }

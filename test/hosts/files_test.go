@@ -65,6 +65,9 @@ func TestNodeWithoutHomesIsTakenOut(t *testing.T) {
 	b := cluster(t, filesSite)
 	b.Root("node5", "mount -t tmpfs none /home").Exits(0)
 	id := b.As("alice", "node1", "echo : | qsub -t 1-4 -o /dev/null -e /dev/null").OK()
+	b.Until("node1", "/usr/local/bin/qstat -f -t '"+id+"' | grep -c 'job_state = W' | grep -x 4")
+	b.As("alice", "node1", "pbsnodes node5").Says("state = free") // it might be only her home that is missing
+	b.As("bob", "node1", "echo : | qsub -o /dev/null -e /dev/null").Exits(0)
 	b.Until("node1", "/usr/local/bin/pbsnodes node5 | grep offline")
 	b.As("alice", "node1", "pbsnodes node5").Says("no home folders at all")
 	b.Root("node5", "umount /home").Exits(0)

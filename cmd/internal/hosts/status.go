@@ -68,6 +68,9 @@ func printStatus(out screen, r statusReport) {
 	} else if r.Web != nil {
 		out.line(plain, "Dashboard: %s", r.Web.URL)
 	}
+	if r.AccountingError != "" {
+		out.line(red, "Accounting: %s", r.AccountingError)
+	}
 	printHosts(out, r.Status)
 	printAwaited(out, r.Awaited)
 	if r.Refused != nil {

@@ -59,9 +59,13 @@ A duration is [[[DD:]HH:]MM:]SS, as in qsub. Lists are separated by colons or co
 	})
 }
 
+// listFlag splits at blanks too, except for groups, which have names like "domain users".
 func (s *session) listFlag(list *[]string, letter, name, help string) {
 	s.Flags.FuncP(name, letter, help, func(text string) error {
-		*list = append(*list, strings.FieldsFunc(text, func(c rune) bool { return c == ':' || c == ',' || c == ' ' })...)
+		separates := func(c rune) bool { return c == ':' || c == ',' || c == ' ' && name != "groups" }
+		for item := range strings.FieldsFuncSeq(text, separates) {
+			*list = append(*list, strings.TrimSpace(item))
+		}
 		return nil
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -51,8 +50,11 @@ func withoutHostLists(queues map[string]spec.Queue) map[string]spec.Queue {
 	for name, q := range queues {
 		q.ACL.IgnoreHosts = true
 		q.ACL.Users = slices.Clone(q.ACL.Users)
-		for i, entry := range q.ACL.Users {
-			q.ACL.Users[i], _, _ = strings.Cut(entry, "@")
+		for _, entry := range q.ACL.Users {
+			// It may be user@host or name@domain, and such a log has either spelling.
+			if name, _, qualified := spec.CutHost(entry); qualified {
+				q.ACL.Users = append(q.ACL.Users, name)
+			}
 		}
 		open[name] = q
 	}

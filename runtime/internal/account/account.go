@@ -97,7 +97,7 @@ func (d *Directory) find(key string) (User, error) {
 
 // lookUp asks getent and id, because a static program sees only the files in /etc.
 func lookUp(key string) (User, error) {
-	line, err := output("getent", "passwd", "--", key)
+	line, err := output(context.Background(), "getent", "passwd", "--", key)
 	if notFound(err) {
 		return User{}, fmt.Errorf("%w %s", ErrUnknown, key)
 	} else if err != nil {
@@ -125,13 +125,13 @@ func lookUp(key string) (User, error) {
 }
 
 func groupsOf(user string) ([]Group, error) {
-	line, err := output("id", "-G", "--", user)
+	line, err := output(context.Background(), "id", "-G", "--", user)
 	if err != nil {
 		return nil, err
 	}
 	gids := strings.Fields(line)
 	// Not id -Gn: its output is ambiguous when names have blanks, as Active Directory's do.
-	entries, err := output("getent", append([]string{"group"}, gids...)...)
+	entries, err := output(context.Background(), "getent", append([]string{"group"}, gids...)...)
 	if err != nil && !notFound(err) {
 		return nil, err
 	}
@@ -155,10 +155,34 @@ func groupsOf(user string) ([]Group, error) {
 	return groups, nil
 }
 
-func output(program string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
+// LookUpGroup finds a group by its name or number.
+func LookUpGroup(ctx context.Context, name string) (Group, error) {
+	line, err := output(ctx, "getent", "group", "--", name)
+	if notFound(err) {
+		return Group{}, fmt.Errorf("group %q is unknown", name)
+	} else if err != nil {
+		return Group{}, fmt.Errorf("look up group %q: %w", name, err)
+	}
+	fields := strings.SplitN(line, ":", 4)
+	if len(fields) != 4 {
+		return Group{}, fmt.Errorf("look up group %q: getent printed %.200q", name, line)
+	}
+	gid, err := strconv.ParseUint(fields[2], 10, 32)
+	if err != nil {
+		return Group{}, fmt.Errorf("look up group %q: %w", name, err)
+	}
+	return Group{fields[0], uint32(gid)}, nil
+}
+
+func output(ctx context.Context, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	out, err := exec.CommandContext(ctx, program, args...).Output()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.WaitDelay = time.Second // a helper of the lookup may keep the pipe open
+	out, err := cmd.Output()
+	if err != nil && ctx.Err() != nil {
+		return "", fmt.Errorf("%s gave no answer in %s", program, lookupTimeout)
+	}
 	return strings.TrimSuffix(string(out), "\n"), err
 }
 

@@ -25,6 +25,7 @@ func (p *Progress) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, (*plainProgress)(p)); err != nil {
 		return err
 	}
+	legacy.Lack(p.Result)
 	legacy.Result(p.Result)
 	legacy.Events(p.Events)
 	return nil

@@ -52,8 +52,7 @@ func (r *Request) setAttribute(name, text string) (err error) {
 		if strings.Contains(text, ",") {
 			return errors.New("a group for each host is not supported: give one")
 		}
-		group, _, _ := strings.Cut(text, "@")
-		return need(&r.given.Group, group)
+		return need(&r.given.Group, text) // only the server can tell group@host from group@domain
 	case "umask":
 		r.given.Umask, err = parseUmask(text)
 	case "x":

@@ -69,7 +69,10 @@ func submitOptions() []option {
 		{"z", "quiet", "do not print the job's id", func(r *Request, _ string) error { r.Quiet = true; return nil }},
 		{"C", "prefix", "directives begin with `PREFIX` instead of #PBS; '' ignores them", func(*Request, string) error { return nil }}, // read with Last
 		{"u", "user", "submit as `USER` (managers only)", func(r *Request, s string) error {
-			user, _, _ := strings.Cut(s, "@")
+			user := s // only the server can tell user@host from user@domain
+			if first, _, _ := strings.Cut(s, ","); strings.Contains(first, "@") {
+				user = first
+			}
 			r.OrAccount = false
 			return need(&r.As, user)
 		}},
@@ -190,7 +193,9 @@ func (r *Request) setRerun(text string) error {
 // setMailUsers takes $USER, which scripts that are handed round often have, for what its author meant.
 func (r *Request) setMailUsers(text string) error {
 	if strings.Contains(text, "$") {
-		text = strings.NewReplacer("$USER", r.caller().User, "${USER}", r.caller().User).Replace(text)
+		user := job.Mailbox(r.caller().User)
+		local, _, _ := strings.Cut(user, "@")
+		text = strings.NewReplacer("$USER@", local+"@", "${USER}@", local+"@", "$USER", user, "${USER}", user).Replace(text)
 	}
 	for address := range strings.SplitSeq(strings.ReplaceAll(text, ";", ","), ",") {
 		address = strings.Trim(address, " <>")

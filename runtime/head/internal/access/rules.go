@@ -10,16 +10,16 @@ import (
 
 // Rules give out roles under one configuration.
 type Rules struct {
-	server         spec.Server
+	config         *spec.Spec
 	host           string
 	rootIsOrdinary bool
 	managerHosts   map[string]bool
 }
 
 // NewRules is for the server that runs on host. With rootIsOrdinary, root has no role of its own.
-func NewRules(server spec.Server, host string, rootIsOrdinary bool) *Rules {
-	r := &Rules{server: server, host: host, rootIsOrdinary: rootIsOrdinary, managerHosts: map[string]bool{}}
-	for _, name := range spec.ExpandHosts(server.ManagerHosts...) {
+func NewRules(config *spec.Spec, host string, rootIsOrdinary bool) *Rules {
+	r := &Rules{config: config, host: host, rootIsOrdinary: rootIsOrdinary, managerHosts: map[string]bool{}}
+	for _, name := range spec.ExpandHosts(config.Server.ManagerHosts...) {
 		r.managerHosts[name] = true
 	}
 	return r
@@ -29,20 +29,22 @@ func NewRules(server spec.Server, host string, rootIsOrdinary bool) *Rules {
 // so rights count only from the hosts that the site trusts with them.
 func (r *Rules) Identify(u account.User, host string) (c Caller, trusted bool) {
 	c = Caller{User: u, Host: host}
-	onServer := host == r.host || slices.Contains(r.server.Hosts, host)
+	onServer := host == r.host || slices.Contains(r.config.Server.Hosts, host)
 	if !onServer && !r.managerHosts[host] {
 		return c, false
 	}
 	switch {
 	case onServer && u.UID == 0 && !r.rootIsOrdinary:
 		c.Role = Root
-	case spec.ListsUser(r.server.Managers, u.Name, host):
+	case r.config.ListsUser(r.config.Server.Managers, u.Name, host):
 		c.Role = Manager
-	case spec.ListsUser(r.server.Operators, u.Name, host):
+	case r.config.ListsUser(r.config.Server.Operators, u.Name, host):
 		c.Role = Operator
 	}
 	return c, true
 }
 
 // Sees reports whether the job is shown to the caller.
-func (r *Rules) Sees(c Caller, j *job.Job) bool { return r.server.QueryOtherJobs || c.Controls(j) }
+func (r *Rules) Sees(c Caller, j *job.Job) bool {
+	return r.config.Server.QueryOtherJobs || c.Controls(j)
+}

@@ -27,7 +27,7 @@ func TestRightsCountOnlyFromTrustedHosts(t *testing.T) {
 		if c.user != "root" {
 			u.UID = 1000
 		}
-		caller, trusted := NewRules(server, "head", c.local).Identify(u, c.host)
+		caller, trusted := NewRules(&spec.Spec{Server: server}, "head", c.local).Identify(u, c.host)
 		if caller.Role != c.want || trusted != (c.host != "n1") {
 			t.Errorf("%+v: role %d, trusted %t", c, caller.Role, trusted)
 		}

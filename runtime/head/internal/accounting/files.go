@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/statedir"
 	"github.com/torsion-hpc/torsion/runtime/internal/durable"
 )
 
@@ -155,6 +156,7 @@ func appendTo(path string, text []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	statedir.ShareIfNew(file)
 	had, err := mendLastLine(file, text)
 	n := 0
 	if err == nil {

@@ -3,6 +3,7 @@ package accounting
 import (
 	"errors"
 	"iter"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 const (
@@ -91,6 +93,10 @@ func (r *Reader) Parse(line string) (*End, error) {
 			e.User = value
 		case "group":
 			e.Group = value
+		case "exact_user": // these follow the two above
+			e.User, err = url.PathUnescape(value)
+		case "exact_group":
+			e.Group, err = url.PathUnescape(value)
 		case "ctime":
 			e.Created, err = parseTime(value)
 		case "qtime":
@@ -173,7 +179,7 @@ func (k *requestKey) take(name, value string) {
 	case "account":
 		k.account = value
 	case "owner":
-		_, k.submitHost, _ = strings.Cut(value, "@")
+		_, k.submitHost, _ = spec.CutHost(value)
 	case "x":
 		k.extension = value
 	case "defaulted":

@@ -2,6 +2,7 @@
 package accounting
 
 import (
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -79,7 +80,21 @@ func describe(original *job.Job) []string {
 	if list.Nodes != "" {
 		fields = append(fields, field("Resource_List.neednodes", string(list.Nodes)))
 	}
+	fields = append(fields, exact("user", j.Owner)...)
+	fields = append(fields, exact("group", j.Group)...)
 	return append(fields, schedulingOptions(&j)...)
+}
+
+// exact is a second field for a name that its own field had to change, such as "domain users".
+func exact(name, value string) []string {
+	if !strings.ContainsFunc(value, isSeparator) {
+		return nil
+	}
+	return []string{"exact_" + name + "=" + url.PathEscape(value)}
+}
+
+func isSeparator(c rune) bool {
+	return c == ';' || c <= ' ' || c > '~' && (unicode.IsSpace(c) || unicode.IsControl(c))
 }
 
 // schedulingOptions are what a replay needs besides the resources. TORQUE has no such fields, so each appears only when set.
@@ -105,7 +120,7 @@ func schedulingOptions(j *job.Job) (fields []string) {
 // field replaces the separators in a value, since the format has no quoting.
 func field(name, value string) string {
 	return name + "=" + strings.Map(func(c rune) rune {
-		if c == ';' || c <= ' ' || c > '~' && (unicode.IsSpace(c) || unicode.IsControl(c)) {
+		if isSeparator(c) {
 			return '_'
 		}
 		return c

@@ -40,7 +40,7 @@ func (s Site) enter(j *job.Job, groups, via []string) error {
 		return refuse(refusal.UnknownQueue, "there is no queue "+j.Queue,
 			"requested queue not found: unknown queue %s; %s", j.Queue, QueueNames(s.Config))
 	}
-	if err := checkAccess(j, &q, groups, via); err != nil {
+	if err := s.checkAccess(j, &q, groups, via); err != nil {
 		return err
 	}
 	entered := *j
@@ -67,7 +67,7 @@ func (s Site) Exchange(j *job.Job, groups []string) error {
 	if q.Routes() {
 		j.Groups = groups
 	}
-	if err := checkAccess(j, &q, groups, nil); err != nil {
+	if err := s.checkAccess(j, &q, groups, nil); err != nil {
 		return err
 	}
 	return s.Fit(j)
@@ -98,11 +98,11 @@ func QueueNames(config *spec.Spec) string {
 	return fmt.Sprintf("the queues are %.400s", strings.Join(names, ", "))
 }
 
-func checkAccess(j *job.Job, q *spec.Queue, groups, via []string) error {
+func (s Site) checkAccess(j *job.Job, q *spec.Queue, groups, via []string) error {
 	switch {
 	case q.FromRouteOnly && via == nil:
 		return refuseEntry(j, refusal.QueueDenied, "takes only routed jobs", "queue accepts only routed jobs, no direct submission")
-	case !q.ACL.AdmitsUser(j.Owner, j.SubmitHost):
+	case !q.ACL.AdmitsUser(s.Config, j.Owner, j.SubmitHost):
 		return refuseEntry(j, refusal.Unauthorized, "does not admit user "+j.Owner, "user ACL rejected the submitting user")
 	case !q.ACL.AdmitsGroup(groups...):
 		return refuseEntry(j, refusal.Unauthorized, "admits no group of user "+j.Owner, "group ACL is not satisfied")
@@ -163,6 +163,7 @@ func (s Site) CheckPolicy(j *job.Job) error {
 	if err := s.Policy.CheckAccount(j.Account, j.Owner, j.Group); err != nil {
 		return refuse(refusal.Unauthorized, err.Error(), "%v", err)
 	}
+	j.Avoidance = job.Avoidance{} // what it now asks for may leave it no other nodes
 	request := s.Policy.Request(j)
 	if request.Flaw != nil {
 		return refuse(refusal.ExceedsLimits, request.Flaw.Error(), "the job can never run: %v", request.Flaw)

@@ -21,6 +21,8 @@ type Cluster struct {
 	ReportLocal bool
 	// Dashboard says how the dashboard stands, or is nil while it is off.
 	Dashboard func() *api.WebStatus
+	// AccountingError, if set, gives the status's field of that name.
+	AccountingError func() string
 }
 
 func (h *Cluster) addTo(mux *router) {
@@ -48,6 +50,9 @@ func (h *Cluster) status(r request, _ *api.None) (api.Status, error) {
 	status := api.Status{
 		Name: r.view.Name(), Version: release.Version, Local: h.ReportLocal, Started: h.Started, Leader: h.Host, Web: h.Dashboard(), Awaited: r.view.Awaited(),
 		Hosts: query.Hosts(r.view), ConfigStatus: configStatus(r.view, r.caller),
+	}
+	if h.AccountingError != nil {
+		status.AccountingError = h.AccountingError()
 	}
 	if r.URL.Query().Get("jobs") != "false" {
 		status.Jobs, _ = query.Count(r.view, time.Now())

@@ -53,10 +53,15 @@ func jobVerb[In any](mux *router, l *loop.Loop, verb string, apply func(*state.S
 
 func (h *Jobs) submit(r request, sub *api.Submission) (receipt api.Receipt, err error) {
 	sub.Scheduling = pbs.ParseExtension(sub.Extension)
+	config := r.view.Settings.Spec
+	if !sub.OrAccount {
+		sub.As = r.caller.UserIn(sub.As, config)
+	}
 	owner, err := h.ownerOf(r.caller, sub)
 	if err != nil {
 		return receipt, err
 	}
+	sub.Group = config.GroupAmong(sub.Group, owner.GroupNames())
 	parents, err := h.parents(r.view, sub.Depends)
 	if err != nil {
 		return receipt, err
@@ -118,6 +123,7 @@ func (h *Jobs) alter(r request, change *api.Alteration) (api.None, error) {
 	}
 	change.Scheduling = pbs.ParseExtension(change.Extension)
 	groups := h.ownerGroups(r, id)
+	change.Group = r.view.Settings.Spec.GroupAmong(change.Group, groups)
 	return api.None{}, h.Loop.Change(r.caller, func(m *state.State) error { return m.Alter(r.caller, id, change, groups, parents) })
 }
 

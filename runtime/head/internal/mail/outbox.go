@@ -61,7 +61,7 @@ func (o *Outbox) Write(key string, n job.Notice, server string, now time.Time) E
 		}
 	}
 	if len(l.To) == 0 {
-		l.To = []string{j.Owner}
+		l.To = []string{job.Mailbox(j.Owner)}
 	}
 	if _, isElement := j.ID.Index(); isElement && o.countElement(j.ID.Array()) == elementsPerArray {
 		l.Body += "No more mail will be sent about single elements of this array.\r\n"

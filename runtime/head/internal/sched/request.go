@@ -34,6 +34,7 @@ type Request struct {
 	eachNode   resource.Amounts // as in its chunks
 	partitions []partition
 	access     access
+	avoided    string // as in asking
 	rerunnable bool
 	stopped    bool // its queue is
 	system     int
@@ -69,6 +70,7 @@ func (p *Policy) newRequest(a asking) *Request {
 	r := &Request{
 		Credentials: a.credentials, Walltime: cmp.Or(Time(asked.Walltime), Unknown), Reservation: asked.Reservation,
 		rerunnable: a.rerunnable, system: a.system, offset: float64(a.offset), stopped: !p.Queues[a.credentials[Queue]].Started,
+		avoided: a.avoided,
 	}
 	var settings [kinds]Settings
 	for kind := range QOS {
@@ -114,7 +116,7 @@ func (r *Request) identify(asked resource.List, flaw string) {
 		words(part.name)
 	}
 	numbers(int64(r.access), count(r.Walltime == Unknown))
-	words(r.Credentials[Queue], r.Reservation)
+	words(r.Credentials[Queue], r.Reservation, r.avoided)
 	likeness := len(key)
 	for _, c := range r.chunks {
 		numbers(int64(c.Count), int64(c.Procs), c.Mem, int64(c.order))
@@ -159,6 +161,14 @@ func (p *Policy) readShape(r *Request, asked resource.List) error {
 	nodes := p.queueNodes[r.Credentials[Queue]]
 	if nodes == nil {
 		nodes = p.compute
+	}
+	if r.avoided != "" {
+		nodes = slices.Clone(nodes)
+	}
+	for name := range strings.FieldsSeq(r.avoided) {
+		if n, declared := p.index[name]; declared {
+			nodes.put(n, false)
+		}
 	}
 	for i := range shape {
 		c := &shape[i]

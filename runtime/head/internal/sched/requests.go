@@ -2,6 +2,7 @@ package sched
 
 import (
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -13,6 +14,7 @@ type asking struct {
 	credentials                    Credentials // with a QOS only if started
 	resources                      resource.List
 	flaw                           string // of the request as the job made it
+	avoided                        string // the nodes that it must stay off, between blanks
 	started, rerunnable, exclusive bool
 	system, priority               int
 	offset                         int64
@@ -43,6 +45,8 @@ func (p *Policy) Request(j *job.Job) *Request {
 	}
 	if a.started {
 		a.credentials[QOS] = j.QOS
+	} else {
+		a.avoided = strings.Join(j.Avoidance.InForce(), " ")
 	}
 	if j.Priority != nil {
 		a.priority = *j.Priority

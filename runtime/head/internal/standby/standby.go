@@ -79,6 +79,7 @@ func (s Server) standBy(ctx context.Context, etcd *store.Etcd) *store.Leader {
 			}
 		})
 	})
+	tasks.Go(func() { s.admitReaders(standing, etcd.Until(standing)) })
 	for ctx.Err() == nil {
 		leader, err := etcd.Lead(ctx)
 		if err == nil {

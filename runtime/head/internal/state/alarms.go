@@ -30,6 +30,9 @@ func (s *State) setAlarms(old, j *job.Job) {
 		if j.Holds&job.DeferHold != 0 && !j.Deferred.IsZero() {
 			set(j.Deferred)
 		}
+		if !j.Avoidance.Until.IsZero() {
+			set(j.Avoidance.Until)
+		}
 	}
 }
 
@@ -57,6 +60,7 @@ func (s *State) wake(j *job.Job) {
 		j.Holds &^= job.DeferHold
 		j.Deferred = time.Time{}
 	}
+	s.expireAvoidance(j)
 	s.save(j)
 }
 

@@ -195,6 +195,9 @@ func (s *State) MarkNode(c access.Caller, name string, m api.NodeMarks) error {
 	if m.Note != nil && (len(*m.Note) > maxNote || oneLine(*m.Note) != *m.Note) {
 		return refusal.Errorf(refusal.BadValue, "a note is one line of at most %d bytes", maxNote)
 	}
+	if m.Offline != nil && !*m.Offline {
+		s.clearSuspicions(s.Host(name))
+	}
 	s.changeHost(name, func(h *Host) {
 		if m.Offline != nil {
 			h.Offline = *m.Offline

@@ -45,6 +45,9 @@ func (s *State) Progress(host string, p link.Progress) {
 		a.Session = cmp.Or(p.Session, a.Session)
 	}
 	addNodeEvents(j, host, p.Events)
+	if was < job.Running && p.Stage >= job.Running {
+		s.weighStart(j, rank, p)
+	}
 	if was < job.Exited && p.Stage >= job.Exited {
 		result := *p.Result
 		result.Why = nil // only the server gives one

@@ -34,7 +34,7 @@ type Settings struct {
 func noSettings(site Site) *Settings {
 	return &Settings{
 		Spec: &spec.Spec{Queues: map[string]spec.Queue{}}, Draining: map[string]bool{},
-		Access: access.NewRules(spec.Server{}, site.Host, site.RootIsOrdinary),
+		Access: access.NewRules(new(spec.Spec), site.Host, site.RootIsOrdinary),
 	}
 }
 
@@ -86,7 +86,7 @@ func (s *State) adopt(config *spec.Spec, revision int64, changed time.Time) {
 		Spec: &inForce, Revision: revision, Changed: changed,
 		Name:      cmp.Or(config.Server.Name, s.Site.Host),
 		Draining:  map[string]bool{},
-		Access:    access.NewRules(config.Server, s.Site.Host, s.Site.RootIsOrdinary),
+		Access:    access.NewRules(config, s.Site.Host, s.Site.RootIsOrdinary),
 		retention: s.Config.Retention,
 	}
 	s.Config.Names = withName(s.Config.Names, t.Name)

@@ -51,8 +51,12 @@ func (s *State) closeAttempt(j *job.Job) {
 			why = a.Stop.Why
 		}
 	}
+	s.reviewRejection(j)
 	if a.Result.Cause != job.NodeFault {
 		j.Faults = 0
+	}
+	if a.Result.Cause != job.NodeFault && !turnedAway(a.Result) {
+		j.Avoidance = job.Avoidance{}
 	}
 	s.note(j, job.Event{Kind: job.EventEnded, Exit: a.Result.Exit, Usage: a.Usage()})
 	s.atomically(func() {
@@ -97,8 +101,7 @@ func (s *State) backToQueue(j *job.Job, why *job.Event) {
 		j.Deferred = s.now.Add(backoff)
 		j.Faults++
 	case job.Postponed:
-		j.After = s.now.Add(stageInRetry)
-		s.notify(j, job.NoticeAborted, listOf(why)...)
+		s.postpone(j, why)
 	case job.Lost:
 		s.countLoss(j, why) // may replace the remark
 	}

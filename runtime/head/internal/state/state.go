@@ -40,16 +40,17 @@ type State struct {
 	// listeningSince is the end of the server's last pause.
 	listeningSince time.Time
 
-	kinds    packed.Kinds
-	alarms   *btree.BTreeG[alarm]
-	away     map[string]time.Time // since when, the hosts without a session that still have jobs
-	loads    map[load]int         // unfinished jobs
-	unrouted map[job.ID]bool      // jobs that wait in a routing queue
-	requests requests
-	outbox   mail.Outbox
-	policy   policyState
-	departed map[string]departure
-	booked   map[*records.Booking]map[string]bool // each reservation's hosts, as a set
+	kinds      packed.Kinds
+	alarms     *btree.BTreeG[alarm]
+	away       map[string]time.Time // since when, the hosts without a session that still have jobs
+	loads      map[load]int         // unfinished jobs
+	unrouted   map[job.ID]bool      // jobs that wait in a routing queue
+	requests   requests
+	outbox     mail.Outbox
+	policy     policyState
+	suspicions suspicions
+	departed   map[string]departure
+	booked     map[*records.Booking]map[string]bool // each reservation's hosts, as a set
 
 	// Work left for Finish.
 	depends       dependState

@@ -70,10 +70,9 @@ func (m *mom) start(s link.Start, lease link.Lease) {
 func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	o := r.order
 	var err error
-	if o.User, err = m.identify(link.Owner{User: o.Job.Owner, Group: o.Job.Group}); errors.As(err, new(ownerError)) {
-		return nil, &job.Result{Cause: job.Rejected, Exit: job.ExitStartFailed.Exit(), Message: err.Error()}
-	} else if err != nil {
-		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: err.Error()}
+	o.User, err = m.identify(link.Owner{User: o.Job.Owner, Group: o.Job.Group})
+	if err != nil {
+		return nil, refusalOfOwner(err)
 	}
 	if unfit := m.health.Recheck(r.stopping, func(c spec.HealthCheck) bool { return c.AtJobStart }); unfit != "" {
 		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: unfit, Unhealthy: true}
@@ -105,23 +104,36 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	return supervisor, nil
 }
 
-// ownerError is an owner whom this host cannot serve, though nothing is wrong with the host.
-type ownerError string
+// unknownOwner is a user or a group that this host does not know. A directory that is down gives the same answer.
+type unknownOwner string
 
-func (s ownerError) Error() string { return string(s) }
+func (s unknownOwner) Error() string { return string(s) }
+
+var errNotRoot = errors.New("is not root")
+
+// refusalOfOwner is the result of an attempt for which identify has failed.
+func refusalOfOwner(err error) *job.Result {
+	switch {
+	case errors.Is(err, errNotRoot):
+		return &job.Result{Cause: job.Rejected, Exit: job.ExitStartFailed.Exit(), Message: err.Error()}
+	case errors.As(err, new(unknownOwner)):
+		return &job.Result{Cause: job.Rejected, Exit: job.ExitStartFailed.Exit(), Message: err.Error(), Lacks: job.LacksAccount}
+	}
+	return &job.Result{Cause: job.Postponed, Exit: job.ExitNotStarted.Exit(), Message: err.Error(), Lacks: job.LacksAccount}
+}
 
 func (m *mom) identify(owner link.Owner) (id asuser.Identity, err error) {
 	if id.User, err = m.users.ByName(owner.User); errors.Is(err, account.ErrUnknown) {
-		return id, ownerError(fmt.Sprintf("user %s is unknown on %s", owner.User, m.Name))
+		return id, unknownOwner(fmt.Sprintf("user %s is unknown on %s", owner.User, m.Name))
 	} else if err != nil {
 		return id, err
 	}
 	if own := os.Getuid(); own != 0 && own != int(id.UID) {
-		return id, ownerError(fmt.Sprintf("the mom of %s is not root, and so cannot act as %s", m.Name, owner.User))
+		return id, fmt.Errorf("the mom of %s %w, and so cannot act as %s", m.Name, errNotRoot, owner.User)
 	}
 	i := slices.IndexFunc(id.Groups, func(g account.Group) bool { return owner.Group == "" || g.Name == owner.Group })
 	if i < 0 {
-		return id, ownerError(fmt.Sprintf("user %s is not in group %s on %s", owner.User, owner.Group, m.Name))
+		return id, unknownOwner(fmt.Sprintf("user %s is not in group %s on %s", owner.User, owner.Group, m.Name))
 	}
 	id.GID = id.Groups[i].GID
 	return id, nil

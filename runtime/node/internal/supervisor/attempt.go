@@ -127,6 +127,8 @@ func (a *attempt) prologues() {
 			a.decide(job.Rejected, job.ExitPrologueRefused, "%v", err)
 		case h.AsUser && !errors.Is(err, hook.ErrUnusable): // what fails with one user's rights says nothing of the node
 			a.decide(job.Postponed, job.ExitNotStarted, "%v", err)
+		case h.AsUser: // other users may be able to run it
+			a.turnAway(job.LacksOther, "%v", err)
 		default:
 			a.decide(job.NodeFault, job.ExitNotStarted, "%v", err)
 		}

@@ -18,7 +18,10 @@ import (
 // prepare makes the job's files and cgroup, or else reaches a verdict.
 func (a *attempt) prepare() {
 	for _, step := range []func() error{a.writeFiles, a.makeTmpDir, a.makeCgroup, a.openOutput, a.makeSurroundings} {
-		if err := step(); err != nil {
+		err := step()
+		if errors.Is(err, syscall.EDQUOT) {
+			a.turnAway(job.LacksOther, "%v", err)
+		} else if err != nil {
 			a.decide(job.NodeFault, job.ExitNotStarted, "%v", err)
 		}
 		if a.verdict != nil {
@@ -113,12 +116,4 @@ func (a *attempt) asUser(work func() error) error {
 	}()
 	a.loop.Await(transfer.Stall, func() bool { return done || a.verdict != nil })
 	return err
-}
-
-// failOnPath ends an attempt that cannot use one of the user's paths.
-func (a *attempt) failOnPath(err error) {
-	if errors.Is(err, capture.ErrNoAnswer) || errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.EIO) {
-		a.decide(job.NodeFault, job.ExitNotStarted, "%v", err)
-	}
-	a.decide(job.Rejected, job.ExitStartFailed, "%v", err)
 }

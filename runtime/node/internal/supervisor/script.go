@@ -1,9 +1,7 @@
 package supervisor
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,7 +12,6 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
-	"github.com/torsion-hpc/torsion/runtime/node/internal/capture"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
@@ -46,6 +43,8 @@ func (a *attempt) startScript() {
 		a.decide(job.Rejected, job.ExitStartFailed, "the job's environment is larger than the kernel allows")
 	case unusable(err):
 		a.decide(job.Rejected, job.ExitNoShell, "cannot run the shell %s: %v", shell, err)
+	case ofOwner(err):
+		a.turnAway(job.LacksOther, "cannot start %s: %v", shell, err)
 	default:
 		a.decide(job.NodeFault, job.ExitNotStarted, "cannot start %s: %v", shell, err)
 	}
@@ -54,42 +53,12 @@ func (a *attempt) startScript() {
 // unusable tells the kernel's refusal of a program from trouble with the node.
 func unusable(err error) bool {
 	var ofCgroup *fs.PathError
-	for _, errno := range []syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOEXEC, syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EINVAL} {
+	for _, errno := range []syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.ENOEXEC, syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EINVAL, syscall.EISDIR, syscall.ELIBBAD} {
 		if errors.Is(err, errno) {
 			return !errors.As(err, &ofCgroup)
 		}
 	}
 	return false
-}
-
-var errNoHomes = errors.New("there are no home folders at all, as if their file system were not mounted")
-
-// chooseDir tries the folder first, because a fork that hangs in it would stop the whole supervisor.
-func (a *attempt) chooseDir() string {
-	dir, shell := cmp.Or(a.InitDir, a.User.Home), a.Shell
-	err := a.asUser(func() error {
-		_, _ = os.Stat(shell) // the start says what is wrong with it
-		_, err := os.Stat(dir + "/.")
-		if errors.Is(err, fs.ErrNotExist) && a.InitDir == "" {
-			if others, err := os.ReadDir(filepath.Dir(dir)); len(others) == 0 && !errors.Is(err, fs.ErrPermission) {
-				return errNoHomes
-			}
-		}
-		return errors.Unwrap(err)
-	})
-	switch {
-	case err == nil:
-	case a.InitDir != "" || errors.Is(err, capture.ErrNoAnswer):
-		a.failOnPath(fmt.Errorf("cannot start in %s: %w", dir, err))
-	case a.HomeOptional:
-		return a.TmpDir
-	case errors.Is(err, errNoHomes):
-		a.decide(job.NodeFault, job.ExitNotStarted, "cannot start in %s on %s: %v", dir, a.Share.Node, err)
-	default:
-		// One user's missing home must not take every node out.
-		a.decide(job.Postponed, job.ExitNotStarted, "cannot start in the home folder %s on %s: %v", dir, a.Share.Node, err)
-	}
-	return dir
 }
 
 // startOnPipes gives the login shell one line, as TORQUE does, since that works with every
