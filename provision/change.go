@@ -98,6 +98,7 @@ func MomChange(s *State, role Role, r *Release, standing *Standing) *Change {
 	if !s.Member.equal(role.Member) && s.units[Mom].text != "" {
 		c.add(Write, memberFile, "")
 	}
+	c.compareLogind()
 	c.compareUnit(Jobs)
 	c.compareUnit(Mom)
 	switch {

@@ -194,6 +194,9 @@ func (m *maker) activate(ctx context.Context) error {
 	if err := m.writeUnits(ctx, m.role.unitText); err != nil {
 		return err
 	}
+	if err := m.configureLogind(ctx); err != nil {
+		return err
+	}
 	if m.has(Enrol, "") {
 		m.Doing("enrolling")
 		if err := m.enrol(ctx); err != nil {

@@ -32,6 +32,7 @@ type State struct {
 	// Key is the fingerprint of the mom's key, if it has that and its certificates.
 	Key string
 
+	logind   logindState
 	programs map[Program]programState
 	units    map[Unit]unitState
 	secrets  map[string]string // digests, by path
@@ -97,6 +98,7 @@ func parseState(output string) (*State, error) {
 	s.configOpen = fact("open", "-") != ""
 	s.login = loginState{pam: string(file("pam", "-")), unproven: fact("pam-unproven", "-") != ""}
 	s.login.sshUID, _ = strconv.Atoi(fact("ssh-uid", "-")) // root has none
+	s.logind = logindState{text: string(file("text", "logind")), removesIPC: fact("RemoveIPC", "logind") == "v b true"}
 	s.HasStore = s.Embedded || fact("served", "-") != ""
 	if block, _ := pem.Decode(file("key", "-")); block != nil {
 		s.Key = digest(block.Bytes)

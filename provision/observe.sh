@@ -24,6 +24,13 @@ for file in "$state"/etcd/*.pem; do
 done
 [ ! -e "$state" ] && [ ! -e "$earlier" ] && ! ls "$releases" 2>/dev/null | grep -qxE '[0-9a-f]{12}' || echo "traces - yes"
 
+logind=/etc/systemd/logind.conf.d/zz-torsion.conf
+if [ -f "$logind" ]; then
+	echo "text logind $(content "$logind")"
+	echo "RemoveIPC logind $(timeout 5 busctl --auto-start=no call org.freedesktop.login1 /org/freedesktop/login1 \
+		org.freedesktop.DBus.Properties Get ss org.freedesktop.login1.Manager RemoveIPC 2>/dev/null)"
+fi
+
 for program in torsion torsion-node; do
 	target=$(readlink "$bin/$program") || continue
 	echo "link $program $target"

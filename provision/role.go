@@ -52,6 +52,8 @@ type Role struct {
 	Server bool
 	Submit bool
 	Logins Logins
+	// Compute is a host that runs jobs.
+	Compute bool
 	// ServerAddresses and Port are where this host's mom looks for the server that leads.
 	ServerAddresses []string
 	Port            int

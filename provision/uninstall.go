@@ -37,6 +37,9 @@ func Remove(ctx context.Context, c *remote.Conn, server bool) (undelivered bool,
 		}
 		paths = append(paths, u.traces()...)
 	}
+	if err := runLogindScript(ctx, c, "remove"); err != nil {
+		return false, err
+	}
 	if undelivered, err = keepUndelivered(ctx, c); err != nil {
 		return false, err
 	}

@@ -41,6 +41,7 @@ func declaredHosts(config *spec.Spec) []*host {
 	}
 	for _, node := range config.ExpandNodes() {
 		named(node.Name).address = node.Address
+		named(node.Name).Compute = true
 	}
 	for _, name := range spec.ExpandHosts(config.Server.SubmitHosts...) {
 		named(name).Submit = true

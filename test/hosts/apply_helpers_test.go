@@ -45,7 +45,7 @@ func (b *bed) isSettled(hosts ...string) {
 
 func (b *bed) isBare(host string) {
 	b.t.Helper()
-	const traces = `shopt -s nullglob dotglob; echo /usr/local/bin/* /{usr/local/lib,usr/local/libexec,etc,var/lib}/torsio[n] /etc/systemd/system/{,*/}torsion*
+	const traces = `shopt -s nullglob dotglob; echo /usr/local/bin/* /{usr/local/lib,usr/local/libexec,etc,var/lib}/torsio[n] /etc/systemd/system/{,*/}torsion* /etc/systemd/logind.conf.d/*torsion*
 		systemctl list-units --all --no-legend 'torsion*'; pgrep -l 'torsion|sleep'; find /sys/fs/cgroup -name 'torsion*'`
 	if left := b.Root(host, traces).OK(); left != "" {
 		b.t.Fatalf("left on %s: %s", host, left)
