@@ -24,6 +24,7 @@ const (
 	oldNoHomes      = `{"cause":"node","status":-3,"message":"cannot start in /home/alice on n1: there are no home folders at all, as if their file system were not mounted"}`
 	oldHungPath     = `{"cause":"node","status":-3,"message":"cannot start in /data: no answer"}`
 	unknownUser     = `{"cause":"rejected","exit":{"kind":"startFailed"},"message":"who?","lacks":"account"}`
+	badPrologue     = `{"cause":"node","exit":{"kind":"notStarted"},"message":"prologue exited with status 2"}`
 	missingHome     = `{"cause":"postponed","exit":{"kind":"notStarted"},"message":"no home","lacks":"other"}`
 )
 
@@ -237,4 +238,17 @@ func TestSeveralUsersFindANodeOut(t *testing.T) {
 	r.want(r.submit("alice", 8, onNodes("n1")), job.StateWaiting)
 	r.listen(time.Second)
 	r.want(r.submit("bob", 1, onNodes("n1")), job.StateWaiting, "n1")
+}
+
+func TestPrologueThatFailsForOneUserTakesNoNodeOut(t *testing.T) {
+	r := newLackRig(t, map[string]string{"alice@": badPrologue})
+	r.want(r.submit("alice", 30, api.Submission{}), job.StateHeld)
+
+	// Two broken nodes are still found out, since her jobs start on the third.
+	r = newLackRig(t, map[string]string{"@n1": badPrologue, "@n2": badPrologue})
+	ids := r.submit("alice", 30, api.Submission{})
+	r.run()
+	r.listen(time.Second)
+	r.finish()
+	r.want(ids, job.Exit{}, "n1", "n2")
 }

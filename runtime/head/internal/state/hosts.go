@@ -32,7 +32,7 @@ type Host struct {
 	spool    string
 	ready    bool      // has sent a beat since it connected
 	absent   time.Time // since when it has had no session
-	failures int       // starts that failed in a row
+	failures failedStarts
 }
 
 // Tenant is a job's presence on a host.
@@ -202,7 +202,7 @@ func (s *State) MarkNode(c access.Caller, name string, m api.NodeMarks) error {
 		if m.Offline != nil {
 			h.Offline = *m.Offline
 			h.Fault = ""
-			h.failures = 0
+			h.failures = failedStarts{}
 			h.Carried = false
 		}
 		if m.Note != nil {

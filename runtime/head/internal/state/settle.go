@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -139,22 +138,4 @@ func (s *State) finish(j *job.Job, why *job.Event) {
 		s.notify(j, job.NoticeAborted, j.Remarks...)
 	}
 	s.notify(j, job.NoticeEnded, listOf(why)...)
-}
-
-// countStartFailures takes a node out of service once too many starts in a row have failed there.
-func (s *State) countStartFailures(host string, j *job.Job, r job.Result) {
-	limit := s.Settings.Spec.Server.MaxStartFailures
-	switch h := s.Host(host); {
-	case r.Cause == job.ScriptEnded && h.failures > 0:
-		s.changeHost(host, func(h *Host) { h.failures = 0 })
-	// A job that has failed this often fails everywhere, and must not take the cluster down with it.
-	case r.Cause == job.NodeFault && !r.Unhealthy && limit > 0 && j.Faults < limit:
-		s.changeHost(host, func(h *Host) {
-			h.failures++
-			if h.failures >= limit && !h.Offline {
-				h.Offline = true
-				h.Fault = fmt.Sprintf("%d jobs in a row failed to start: %s", h.failures, r.Message)
-			}
-		})
-	}
 }

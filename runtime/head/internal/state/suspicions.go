@@ -1,7 +1,6 @@
 package state
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -159,10 +158,7 @@ func (s *State) judgeNode(node string) {
 		conclusive = conclusive || one.confirmed > 0 && one.lack != job.LacksOther && s.fewNodesLacked(owner)
 	}
 	if jobs >= limit && (conclusive || len(users) > 1) {
-		s.changeHost(node, func(h *Host) {
-			h.Offline = true
-			h.Fault = fmt.Sprintf("%d jobs in a row failed to start: %s", jobs, oneLine(message))
-		})
+		s.changeHost(node, func(h *Host) { h.takeOut(jobs, oneLine(message)) })
 	}
 }
 
