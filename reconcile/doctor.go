@@ -146,24 +146,37 @@ func (d doctor) owners(ctx context.Context) (names []string) {
 	return names
 }
 
+// usecp tries each rule on the nodes that have it.
 func (d doctor) usecp(ctx context.Context) (failures []*Failure) {
-	for _, rule := range d.spec.Usecp {
+	var rules []spec.Usecp
+	nodesWith := map[spec.Usecp]map[string]bool{}
+	for _, node := range d.spec.ExpandNodes() {
+		for _, rule := range d.spec.UsecpOf(&node.Node) {
+			if nodesWith[rule] == nil {
+				nodesWith[rule] = map[string]bool{}
+				rules = append(rules, rule)
+			}
+			nodesWith[rule][node.Name] = d.runsJobs[node.Name]
+		}
+	}
+	for _, rule := range rules {
+		nodes := those(d.reached, func(h *host) bool { return nodesWith[rule][h.Name] })
 		for _, from := range d.reached {
 			if from.Submit && spec.MatchHost(rule.Host, from.Name) {
-				failures = append(failures, d.checkShared(ctx, rule, from)...)
+				failures = append(failures, checkShared(ctx, rule, from, nodes)...)
 			}
 		}
 	}
 	return failures
 }
 
-func (d doctor) checkShared(ctx context.Context, rule spec.Usecp, from *host) []*Failure {
+func checkShared(ctx context.Context, rule spec.Usecp, from *host, nodes []*host) []*Failure {
 	mark, remove, err := provision.PutMark(ctx, from.conn, rule.From)
 	if err != nil {
 		return []*Failure{{from.Name, fmt.Errorf("usecp from %s: %w", rule.From, err)}}
 	}
 	defer remove()
-	return each(those(d.reached, func(h *host) bool { return d.runsJobs[h.Name] }), func(h *host) error {
+	return each(nodes, func(h *host) error {
 		seen, err := mark.SeenIn(ctx, h.conn, rule.To)
 		if err == nil && !seen {
 			return fmt.Errorf("%s is not the %s of %s, though usecp says so; output would not come back", rule.To, rule.From, from.Name)

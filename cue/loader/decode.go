@@ -64,6 +64,9 @@ func (c *compiler) decodeStruct(v cue.Value, fields *cue.Iterator, t *schema.Typ
 			c.refuse(path.With(f.Name), "this is missing: it must be %s", f.Type.Want)
 		}
 	}
+	if t.Name == schema.NodeMom {
+		dropSwitchedOff(t, given, dst)
+	}
 }
 
 func (c *compiler) decodeMap(fields *cue.Iterator, t *schema.Type, dst reflect.Value, path spec.Path) {
@@ -150,7 +153,8 @@ func (c *compiler) mismatch(v cue.Value, t *schema.Type, path spec.Path) {
 	text, notText := v.String()
 	switch kind := v.Kind(); {
 	case kind == cue.BottomKind:
-		c.refuse(path, "%s is not one definite value: it must be %s", shown, t.Want)
+		c.addQuoting(c.locate(path), path, fmt.Sprintf("%s is not one definite value: it must be %s", shown, t.Want))
+		c.markFaulty(path)
 	case kind == cue.StructKind:
 		c.refuse(path, "this must be %s, not a block", t.Want)
 	case kind == cue.ListKind:

@@ -72,7 +72,7 @@ func (c *compiler) add(pos token.Position, path spec.Path, message string, warni
 		f.Severity = spec.Warning
 	}
 	if len(path) > 0 {
-		f.Block = path[0]
+		f.Block = blockOf(path)
 		f.Setting = fmt.Sprintf("%.200s", path)
 		f.Message = f.Setting + ": " + message
 	}
@@ -160,7 +160,7 @@ func (c *compiler) reportCUE(err error, near spec.Path) {
 		case strings.HasPrefix(message, "reference ") && strings.HasSuffix(message, "not found"):
 			message += ": text needs double quotes"
 		}
-		c.add(pos, path, message, false)
+		c.addQuoting(pos, path, message)
 		c.markFaulty(path)
 	}
 }

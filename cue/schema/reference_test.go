@@ -64,6 +64,9 @@ func (p *page) write(s section) {
 	p.WriteString("| Field | Value | Default | Meaning |\n|---|---|---|---|\n")
 	var below []section
 	for _, f := range s.t.Fields {
+		if s.t.Name == NodeMom && Root().Field("mom").Type.Field(f.Name) != nil {
+			continue // the section on mom has it
+		}
 		usual := ""
 		if f.Required {
 			usual = "required"

@@ -97,7 +97,7 @@ func parse() []*ast.File {
 		files = append(files, must(parser.ParseFile("(schema)/"+name, must(sources.ReadFile(name)), parser.ParseComments)))
 	}
 	addSchedulerDefaults(files)
-	return files
+	return append(files, nodeMomFields(files))
 }
 
 // must is for faults in the embedded files, which no input can cause and any test finds.

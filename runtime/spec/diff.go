@@ -40,48 +40,99 @@ func (c Change) String() string {
 // changes nothing, and those that change alike are named as a range.
 func Diff(from, to *Spec) []Change {
 	var changes []Change
+	var hosts [][]string
 	alike := map[string]int{}
-	hosts := map[int][]string{}
-	for _, c := range diffEach(from, to) {
-		if c.Path[0] != "nodes" {
-			changes = append(changes, c)
-			continue
+	for _, group := range diffNodes(from, to) {
+		for _, c := range group.changes {
+			key := c.String()
+			i, seen := alike[key]
+			if !seen {
+				i = len(changes)
+				alike[key] = i
+				changes = append(changes, c)
+				hosts = append(hosts, nil)
+			}
+			hosts[i] = append(hosts[i], group.hosts...)
 		}
-		key := Change{c.Path[2:], c.Old, c.New}.String()
-		if _, ok := alike[key]; !ok {
-			alike[key] = len(changes)
-			changes = append(changes, c)
-		}
-		hosts[alike[key]] = append(hosts[alike[key]], c.Path[1])
 	}
 	var folded []Change
 	for i, c := range changes {
-		if hosts[i] == nil {
-			folded = append(folded, c)
-		}
+		slices.SortFunc(hosts[i], hostlist.Compare)
 		for _, pattern := range hostlist.Fold(hosts[i]) {
-			folded = append(folded, Change{Path{"nodes", pattern}.With(c.Path[2:]...), c.Old, c.New})
+			folded = append(folded, c.ofNodes(pattern))
 		}
 	}
-	return folded
+	return diffAround(from, to, folded)
 }
 
 // diffEach is Diff with a change of its own for each node.
 func diffEach(from, to *Spec) []Change {
-	a, b := *from, *to
-	if !reflect.DeepEqual(a.Nodes, b.Nodes) {
-		a.Nodes, b.Nodes = nodesOutside(from, to), nodesOutside(to, from)
+	var changes []Change
+	for _, group := range diffNodes(from, to) {
+		for _, host := range group.hosts {
+			for _, c := range group.changes {
+				changes = append(changes, c.ofNodes(host))
+			}
+		}
 	}
-	return diff(nil, reflect.ValueOf(a), reflect.ValueOf(b), false)
+	slices.SortStableFunc(changes, func(a, b Change) int { return hostlist.Compare(a.Path[1], b.Path[1]) })
+	return diffAround(from, to, changes)
 }
 
-// nodesOutside lists by name the nodes of the entries that s does not share with other.
-func nodesOutside(s, other *Spec) map[string]Node {
-	nodes := map[string]Node{}
+// diffAround compares all but the nodes, and puts their changes in their place among the fields.
+func diffAround(from, to *Spec, ofNodes []Change) []Change {
+	a, b := *from, *to
+	a.Nodes, b.Nodes = nil, nil
+	changes := diff(nil, reflect.ValueOf(a), reflect.ValueOf(b), false)
+	i := 0
+	for i < len(changes) && (changes[i].Path[0] == "server" || changes[i].Path[0] == "ssh") {
+		i++
+	}
+	return slices.Insert(changes, i, ofNodes...)
+}
+
+func (c Change) ofNodes(pattern string) Change {
+	return Change{Path{"nodes", pattern}.With(c.Path...), c.Old, c.New}
+}
+
+// nodeGroup is nodes that go from one entry to another. The paths of its changes begin below the node.
+type nodeGroup struct {
+	hosts   []string
+	changes []Change
+}
+
+// diffNodes compares each pair of entries once, however many nodes and however long hooks they have.
+func diffNodes(from, to *Spec) []*nodeGroup {
+	was, is := nodesOutside(from, to), nodesOutside(to, from)
+	all := maps.Clone(was)
+	maps.Copy(all, is)
+	var groups []*nodeGroup
+	byEntries := map[[2]string]*nodeGroup{}
+	for _, host := range slices.SortedFunc(maps.Keys(all), hostlist.Compare) {
+		entries := [2]string{was[host], is[host]}
+		group := byEntries[entries]
+		if group == nil {
+			group = &nodeGroup{changes: diff(nil, from.entry(was[host]), to.entry(is[host]), false)}
+			byEntries[entries] = group
+			groups = append(groups, group)
+		}
+		group.hosts = append(group.hosts, host)
+	}
+	return groups
+}
+
+// entry is the node of a pattern, or the zero Value.
+func (s *Spec) entry(pattern string) reflect.Value {
+	return reflect.ValueOf(s.Nodes).MapIndex(reflect.ValueOf(pattern))
+}
+
+// nodesOutside gives the pattern of each node in the entries that s does not share with other.
+func nodesOutside(s, other *Spec) map[string]string {
+	nodes := map[string]string{}
 	for pattern, node := range s.Nodes {
 		if same, ok := other.Nodes[pattern]; !ok || !reflect.DeepEqual(node, same) {
 			for _, name := range ExpandHosts(pattern) {
-				nodes[name] = node
+				nodes[name] = pattern
 			}
 		}
 	}
@@ -98,12 +149,22 @@ func diff(path Path, a, b reflect.Value, omitted bool) []Change {
 			return diffFields(path, a, b)
 		case a.Kind() == reflect.Map:
 			return diffEntries(path, a, b)
+		case a.Type() == reflect.TypeFor[*NodeMom]():
+			return diffFields(path, pointee(a), pointee(b))
 		}
 	}
 	if was, is := encode(a, omitted), encode(b, omitted); !bytes.Equal(was, is) {
 		return []Change{{path, was, is}}
 	}
 	return nil
+}
+
+// pointee takes nil for a pointer to the zero value.
+func pointee(pointer reflect.Value) reflect.Value {
+	if pointer.IsNil() {
+		return reflect.Zero(pointer.Type().Elem())
+	}
+	return pointer.Elem()
 }
 
 func diffFields(path Path, a, b reflect.Value) []Change {

@@ -19,6 +19,7 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
 	// Setting is the one that the finding is about, if any, and Block the top-level field that it lies in.
+	// Block is "mom" too where the message may quote a node's mom.
 	Setting string `json:"setting,omitempty"`
 	Block   string `json:"block,omitempty"`
 }

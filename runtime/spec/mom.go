@@ -57,7 +57,19 @@ const maxScript = 256 << 10
 
 func (c *checker) checkMom() {
 	c.checkLogin()
-	m, at := c.Mom, c.at("mom")
+	c.Mom.check(c.at("mom"))
+	c.checkNodeMoms()
+}
+
+// hooks is the prologues and epilogues by name, set or not.
+func (m Mom) hooks() map[string]*Hook {
+	return map[string]*Hook{
+		"prologue": m.Prologue, "prologueUser": m.PrologueUser, "prologueParallel": m.PrologueParallel, "prologueUserParallel": m.PrologueUserParallel,
+		"epilogue": m.Epilogue, "epilogueUser": m.EpilogueUser, "epilogueParallel": m.EpilogueParallel, "epilogueUserParallel": m.EpilogueUserParallel,
+	}
+}
+
+func (m Mom) check(at place) {
 	if m.GPUDevice != "" && strings.Count(m.GPUDevice, "%d") != 1 {
 		at.at("gpuDevice").errorf("gpuDevice needs one %%d, where the GPU's index goes")
 	}
@@ -67,10 +79,7 @@ func (c *checker) checkMom() {
 		}
 	}
 	m.Ulimits.check(at.at("ulimits"))
-	hooks := map[string]*Hook{
-		"prologue": m.Prologue, "prologueUser": m.PrologueUser, "prologueParallel": m.PrologueParallel, "prologueUserParallel": m.PrologueUserParallel,
-		"epilogue": m.Epilogue, "epilogueUser": m.EpilogueUser, "epilogueParallel": m.EpilogueParallel, "epilogueUserParallel": m.EpilogueUserParallel,
-	}
+	hooks := m.hooks()
 	for _, name := range names(hooks) {
 		if h := hooks[name]; h != nil {
 			h.check(at.at(name))

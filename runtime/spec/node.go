@@ -19,6 +19,8 @@ type Node struct {
 	Properties []string      `json:"properties,omitempty"`
 	Timeshared bool          `json:"timeshared,omitempty"`
 	Address    string        `json:"address,omitempty"`
+	Usecp      []Usecp       `json:"usecp,omitzero"` // nil: the site's
+	Mom        *NodeMom      `json:"mom,omitempty"`
 	NodePolicy
 }
 

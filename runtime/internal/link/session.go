@@ -70,6 +70,10 @@ type Start struct {
 	Job     *job.Job    `json:"job"`
 	Rank    int         `json:"rank"`
 	Payload job.Payload `json:"payload"`
+	// TmpDirsDiffer says that the attempt's nodes do not all have the same tmpDir.
+	TmpDirsDiffer bool `json:"tmpDirsDiffer,omitempty"`
+	// FirstNodeOnly is the first node's mom.environment where this node's differs. Tasks do not inherit it.
+	FirstNodeOnly map[string]string `json:"firstNodeOnly,omitempty"`
 }
 
 // Amend is the whole of what may change while a part runs.

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -39,7 +40,7 @@ func (h *Config) addTo(mux *router) {
 	route(mux, "GET /v1/config/settings", func(r request, _ *api.None) (spec.Spec, error) {
 		c := r.view.Config.InForce
 		mail := spec.Mail{Enabled: c.Mail.Enabled, From: c.Mail.From, Domain: c.Mail.Domain}
-		return spec.Spec{Server: c.Server, Queues: c.Queues, Nodes: c.Nodes, Mail: mail}, nil
+		return spec.Spec{Server: c.Server, Queues: c.Queues, Nodes: c.PublicNodes(), Mail: mail}, nil
 	})
 	route(mux, "POST /v1/config", func(r request, c *api.Commit) (api.Outcome, error) {
 		return h.Keeper.Commit(r.caller, c)
@@ -77,6 +78,14 @@ func configStatus(v *state.View, caller access.Caller) api.ConfigStatus {
 	c := v.Config
 	if caller.Role < access.Manager {
 		c.Refused = c.PublicRefused
+		c.Overrides = slices.Clone(c.Overrides)
+		for i, o := range c.Overrides {
+			c.Overrides[i].Change = o.Public()
+		}
+		c.Source.Dropped = slices.Clone(c.Source.Dropped)
+		for i, d := range c.Source.Dropped {
+			c.Source.Dropped[i].Change = d.Public()
+		}
 	}
 	return api.ConfigStatus{Revision: c.Revision, Refused: c.Refused, Overrides: c.Overrides, Dropped: c.Source.Dropped}
 }

@@ -139,9 +139,12 @@ func (s *State) adoptHosts(config *spec.Spec) {
 		d, wasKnown := declared[name], s.Host(name) != nil
 		s.changeHost(name, func(h *Host) {
 			h.Submits = d.submits
-			if d.node == nil {
+			switch {
+			case d.node == nil && h.Draining == nil && len(h.Tenants) == 0: // it goes at once, so its hooks need not be stored
+				h.Draining = withoutMom(h.Node)
+			case d.node == nil:
 				h.Draining = h.Node
-			} else {
+			default:
 				h.Node, h.Draining = d.node, nil
 			}
 		})

@@ -29,6 +29,8 @@ type Settings struct {
 	Access   *access.Rules
 
 	retention Retention
+	// moms is the merged settings of the nodes that have their own.
+	moms map[*spec.NodeMom]spec.Mom
 }
 
 func noSettings(site Site) *Settings {
@@ -88,6 +90,7 @@ func (s *State) adopt(config *spec.Spec, revision int64, changed time.Time) {
 		Draining:  map[string]bool{},
 		Access:    access.NewRules(config, s.Site.Host, s.Site.RootIsOrdinary),
 		retention: s.Config.Retention,
+		moms:      mergeMoms(config),
 	}
 	s.Config.Names = withName(s.Config.Names, t.Name)
 	t.FormerNames = s.Config.Names[:max(0, len(s.Config.Names)-1)]
@@ -123,7 +126,7 @@ func (s *State) momConfig(h *Host) *link.Config {
 		keepOutput = max(keepOutput, r.Keep)
 	}
 	return &link.Config{
-		Revision: s.Settings.Revision, Server: s.Name(), Node: h.Node, Usecp: config.Usecp, Mom: config.Mom,
+		Revision: s.Settings.Revision, Server: s.Name(), Node: withoutMom(h.Node), Usecp: config.UsecpOf(h.Node), Mom: s.Settings.momOf(h.Node),
 		BeatEvery: silence / 4, Silence: silence, KeepOutput: keepOutput,
 		Memo: s.memoOf(h),
 	}

@@ -94,7 +94,8 @@ func (s *State) orderStart(j *job.Job, rank int) {
 	sent := *j
 	sent.Events = nil
 	sent.KillDelay = new(s.Settings.killDelay(j))
-	s.order(j.Attempt.Parts[rank].Node, link.Order{Start: &link.Start{Job: &sent, Rank: rank}})
+	start := &link.Start{Job: &sent, Rank: rank, TmpDirsDiffer: s.tmpDirsDiffer(j.Attempt), FirstNodeOnly: s.firstNodeOnly(j.Attempt, rank)}
+	s.order(j.Attempt.Parts[rank].Node, link.Order{Start: start})
 }
 
 func keyOf(j *job.Job) link.Key { return link.Key{Job: j.ID, Attempt: j.Attempt.Number} }

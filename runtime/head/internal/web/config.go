@@ -68,7 +68,7 @@ func (v visit) shownChange(c spec.Change) string {
 	case v.private:
 		return "~ " + block
 	case slices.Contains(strings.Fields("server queues nodes scheduler qos users groups accounts gres reservations"), block):
-		return fmt.Sprintf("%.400s", c)
+		return fmt.Sprintf("%.400s", c.Public())
 	}
 	return "~ " + c.Path.String()
 }

@@ -38,7 +38,7 @@ const (
 	runsDir   = "runs"
 	keptDir   = "kept" // run folders whose output was not delivered
 	checksDir = "checks"
-	tmpDir    = "tmp" // with TmpDirInState
+	tmpDir    = "tmp" // with TmpDirInState, and for links to TMPDIRs
 	bashEnv   = "path.sh"
 )
 

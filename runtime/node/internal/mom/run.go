@@ -145,6 +145,7 @@ func (m *mom) dispose(r *run, p link.Progress) {
 	if r.order != nil { // also after a delivery, in case its mom died before this step
 		m.files.Unstage(r.order)
 	}
+	removeTmpLink(r.order)
 	undelivered := p.Undelivered != "" || p.Stage == job.Exited && p.HasFiles
 	if !undelivered {
 		m.files.RemoveTmpDir(r.order)

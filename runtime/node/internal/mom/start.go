@@ -46,6 +46,7 @@ func (m *mom) start(s link.Start, lease link.Lease) {
 	}
 	// In a folder that all may write in, a name that can be guessed could be taken first.
 	o.TmpDir = filepath.Join(tmp, fmt.Sprintf("%s.%.4x", runfolder.Plain(s.Job.ID), sha256.Sum256([]byte(o.Cookie))))
+	o.TmpLink = m.tmpLinkOf(o)
 
 	r, config := m.add(o.Folder), m.config
 	r.order, r.script = o, s.Payload.Script
@@ -96,6 +97,9 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 		return nil, &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit()}
 	case err != nil:
 		return nil, &job.Result{Cause: job.Postponed, Exit: job.ExitNotStarted.Exit(), Message: err.Error()}
+	}
+	if err := makeTmpLink(o); err != nil {
+		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: err.Error()}
 	}
 	supervisor, err := m.pool.Hand(o, func() { m.confine(o, config.Node) })
 	if err != nil {

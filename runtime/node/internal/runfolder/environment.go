@@ -1,7 +1,9 @@
 package runfolder
 
 import (
+	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/node/internal/jobenv"
@@ -31,7 +33,18 @@ func (o *Order) run() jobenv.Run {
 }
 
 // Environment is the job's on this node. Variables given here come over the user's.
-func (o *Order) Environment(more ...[]byte) jobenv.Environment { return o.run().Environment(more...) }
+func (o *Order) Environment(more ...[]byte) jobenv.Environment {
+	run := o.run()
+	run.TmpDir = cmp.Or(o.TmpLink, o.TmpDir)
+	return run.Environment(slices.DeleteFunc(slices.Clone(more), o.isFirstNodeOnly)...)
+}
+
+// isFirstNodeOnly reports whether a NAME=value that a task brings along is a setting of the first node, and not of this one.
+func (o *Order) isFirstNodeOnly(variable []byte) bool {
+	name, value, _ := strings.Cut(string(variable), "=")
+	there, set := o.FirstNodeOnly[name]
+	return set && there == value
+}
 
 // Shell is the login shell: the job's entry for this node, else its entry for any node, else the user's own.
 func (o *Order) Shell() string {

@@ -27,9 +27,11 @@ type Order struct {
 	Server string          `json:"server"`
 	User   asuser.Identity `json:"user"`
 	Site   spec.Mom        `json:"site,omitzero"`
-	// Cookie and TmpDir are the same on all the attempt's nodes, because MPI copies variables between them.
+	// Cookie and $TMPDIR are the same on all the attempt's nodes, because MPI copies variables between them.
 	Cookie string `json:"cookie"`
 	TmpDir string `json:"tmpDir"`
+	// TmpLink leads to TmpDir, and is the job's $TMPDIR, if its nodes differ in TmpDir.
+	TmpLink string `json:"tmpLink,omitempty"`
 	// StagesInTmpDir says that the mom makes and removes TmpDir, because files are staged in or out there.
 	StagesInTmpDir bool `json:"stagesInTmpDir,omitempty"`
 	// PrivateTmp is the job's own /tmp and /dev/shm, if it has them.

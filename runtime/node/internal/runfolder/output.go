@@ -93,7 +93,7 @@ func (o *Order) Destination(p job.Path) (path job.Path, suffix string) {
 
 // Expand fills in the placeholders of a path, and takes a relative result as below dir.
 func (o *Order) Expand(path, dir string) string {
-	path = jobenv.FileNames(o.Job).ExpandPath(o.Job, path, func() map[string]string { return o.Environment() })
+	path = jobenv.FileNames(o.Job).ExpandPath(o.Job, path, func() map[string]string { return o.run().Environment() })
 	if filepath.IsAbs(path) {
 		return path
 	}
