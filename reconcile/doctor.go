@@ -36,7 +36,7 @@ func (s *Session) Doctor(ctx context.Context, users []string) ([]Check, error) {
 		{"ssh", each(s.declared, s.obstacle)},
 		{"clocks", d.clocks(ctx)},
 		{"ports", d.ports(ctx)},
-		{"users", d.users(ctx, users)},
+		{"users", append(d.users(ctx, users), d.accountingGroup(ctx)...)},
 		{"usecp", d.usecp(ctx)},
 	}
 	if failures := s.unreported(); failures != nil {
@@ -116,6 +116,20 @@ func (d doctor) users(ctx context.Context, names []string) []*Failure {
 		}
 	}
 	return failures
+}
+
+func (d doctor) accountingGroup(ctx context.Context) []*Failure {
+	group := d.spec.Server.AccountingGroup
+	if group == "" {
+		return nil
+	}
+	return each(those(d.reached, func(h *host) bool { return h.Server }), func(h *host) error {
+		known, err := provision.KnowsGroup(ctx, h.conn, group)
+		if err == nil && !known {
+			return fmt.Errorf("there is no group %q, which server.accountingGroup names", group)
+		}
+		return err
+	})
 }
 
 // judgeUser compares a host's idea of a user with that of the first submit host that has one.

@@ -112,6 +112,8 @@ func TestUsersFromADirectory(t *testing.T) {
 	asHer(`setres -u alice@ad.example.org -g 'lab staff@ad.example.org' node2; releaseres alice@ad.example.org.0`).Exits(0)
 	asHer("torsion usage --by user,group").Says("alice@ad.example.org", "domain users@ad.example.org")
 
+	b.Torsion("doctor").Exits(0) // which looks up the held job's owner, and the accounting group
+
 	// Her group reads the accounting, and nothing else of the server's.
 	asHer("cat /var/lib/torsion/server/accounting/*").Exits(0).Says("user=alice@ad.example.org group=domain_users@ad.example.org")
 	asHer("cat /var/lib/torsion/server/torsion.db || ls /var/lib/torsion/server").Exits(2)
@@ -135,4 +137,5 @@ func TestAccountingGroupOnEveryServer(t *testing.T) {
 	eventually(t, "the report of the unknown group", func() bool {
 		return strings.Contains(b.Torsion("status").OK(), `group "xdmod" is unknown`)
 	})
+	b.Torsion("doctor").Exits(1).Says(`node1, node2, node3: there is no group "xdmod"`)
 }
