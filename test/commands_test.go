@@ -53,7 +53,9 @@ func cluster(ts *testscript.TestScript, _ bool, args []string) {
 	// The cluster lasts until the command's stdin closes, so it ends even if this process is killed.
 	cmd := exec.Command(filepath.Join(bin, "torsion"), append(argv, "--", "sh", "-c", `echo "$TORSION_SOCKET"; exec cat`)...)
 	var chatter bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = ts.MkAbs("."), c.env.Vars, &chatter
+	cmd.Dir, cmd.Stderr = ts.MkAbs("."), &chatter
+	cmd.Env = append([]string(nil), c.env.Vars...)
+	cmd.Env = append(cmd.Env, "PATH="+ts.Getenv("PATH"))
 	stdin, err := cmd.StdinPipe()
 	ts.Check(err)
 	stdout, err := cmd.StdoutPipe()

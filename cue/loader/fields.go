@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 var fieldIndexes sync.Map // reflect.Type to the result of goFields
@@ -34,5 +36,13 @@ func goField(v reflect.Value, name string) reflect.Value {
 	if !ok {
 		panic(fmt.Sprintf("schema: %s has no field with the JSON name %q", v.Type(), name))
 	}
-	return v.FieldByIndex(f.Index)
+	field := v.FieldByIndex(f.Index)
+	if name != "gpus" || v.Type() != reflect.TypeFor[spec.Node]() {
+		return field
+	}
+	// It is an int that may also be spelt "auto".
+	if field.CanAddr() {
+		return field.Addr().Convert(reflect.TypeFor[*spec.GPUSetting]()).Elem()
+	}
+	return field.Convert(reflect.TypeFor[spec.GPUSetting]())
 }

@@ -79,8 +79,10 @@ package schema
 	np: *"auto" | int & >=1 & <=65536
 	// The memory that jobs may ask for. Without it, all that the node has.
 	mem?: #Size
-	// The number of GPUs.
-	gpus?: int & >=0 & <=1024
+	// The number of GPUs, or "auto" for as many as it has. With fewer than this number the node is down.
+	gpus?: "auto" | int & >=0 & <=1024
+	// The name by which jobs ask for its GPUs, or a list with that of each. Without it, a short name of the model: `a100`.
+	gpuType?: string | [...string]
 	// Whatever else it has for jobs to ask for, as counts or sizes: `{fpga: 2, scratch: "800gb"}`.
 	resources?: [#GresName]: #Quantity
 	// Words by which jobs and queues choose nodes.

@@ -20,7 +20,7 @@ package schema
 #Mom: {
 	// The folder on each node in which a job gets its private `TMPDIR`, removed when it ends.
 	tmpDir: *"/tmp" | #AbsolutePath
-	// The device file of each GPU, with %d for its index. A job cannot open those of others' GPUs.
+	// The device file of each GPU, with %d for its number. By default NVIDIA's and AMD's drivers are asked for their GPUs.
 	gpuDevice: *"/dev/nvidia%d" | #AbsolutePath
 	// Variables for every job, hook and health check, like TORQUE's `pbs_environment`. A job's own come first.
 	environment?: [string]: string

@@ -53,6 +53,8 @@ package schema
 	ncpus?: #Count
 	// GPUs on each node. As a bound, the job's total.
 	gpus?: #Count
+	// The type of the GPUs. Without a number it asks for one.
+	gputype?: string
 	// Time from start to end.
 	walltime?: #Duration
 	// Processor time of the whole job.

@@ -17,6 +17,8 @@ type Node struct {
 	GPUs       int      `json:"gpus,omitempty"`
 	Properties []string `json:"properties,omitempty"`
 	Timeshared bool     `json:"timeshared,omitempty"`
+	// GPUDevices describes each GPU, if the node has found them or declares their type.
+	GPUDevices []GPU `json:"gpuDevices,omitempty"`
 	// Resources are the site's own. ResourcesInUse is what jobs hold of them, suspended ones too.
 	Resources      resource.Amounts `json:"resources,omitzero"`
 	ResourcesInUse resource.Amounts `json:"resourcesInUse,omitzero"`

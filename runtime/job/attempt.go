@@ -80,6 +80,7 @@ type Usage struct {
 	Wall time.Duration `json:"wall,omitempty"` // without suspensions
 	Mem  int64         `json:"mem,omitempty"`
 	VMem int64         `json:"vmem,omitempty"`
+	GPU  GPUUsage      `json:"gpu,omitzero"`
 }
 
 // Stop is the server's decision to end an attempt.
@@ -133,6 +134,7 @@ func (a *Attempt) Usage() Usage {
 		sum.CPU += p.Usage.CPU
 		sum.Mem += p.Usage.Mem
 		sum.VMem += p.Usage.VMem
+		sum.GPU = sum.GPU.Plus(p.Usage.GPU)
 	}
 	return sum
 }

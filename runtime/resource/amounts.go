@@ -28,13 +28,16 @@ type Amount struct {
 
 // String is the amount in words: "2 GPUs", "2 of fpga" or "100gb of scratch".
 func (a Amount) String() string {
-	switch {
-	case a.Name != GPUs:
+	gpus := "GPU"
+	if gpuType, ok := GPUTypeOf(a.Name); ok {
+		gpus = gpuType + " GPU"
+	} else if a.Name != GPUs {
 		return a.Quantity.String() + " of " + a.Name
-	case a.Value == 1:
-		return "1 GPU"
 	}
-	return a.Quantity.String() + " GPUs"
+	if a.Value == 1 {
+		return "1 " + gpus
+	}
+	return a.Quantity.String() + " " + gpus + "s"
 }
 
 // Of is one resource alone. Its name has at most MaxName bytes.
@@ -99,11 +102,11 @@ func (a Amounts) Get(name string) int64 {
 	return 0
 }
 
-// Counted is the sum of the amounts that are not sizes.
+// Counted is the sum of the amounts that are not sizes. A GPU does not count again under its type.
 func (a Amounts) Counted() int64 {
 	var sum int64
 	for amount := range a.All() {
-		if !amount.IsSize {
+		if !amount.IsSize && !strings.HasPrefix(amount.Name, gpuTypePrefix) {
 			sum += amount.Value
 		}
 	}

@@ -105,7 +105,11 @@ func TestEveryFieldOfAListIsNamedAndMerged(t *testing.T) {
 	for field := range reflect.TypeFor[List]().Fields() {
 		var l List
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if err := l.Set(name, "2"); err != nil || reflect.ValueOf(l).FieldByIndex(field.Index).IsZero() {
+		value := "2"
+		if name == "gputype" {
+			value = "t4"
+		}
+		if err := l.Set(name, value); err != nil || reflect.ValueOf(l).FieldByIndex(field.Index).IsZero() {
 			t.Errorf("Set misses %s: %v", name, err)
 		}
 		if (List{}).Over(l) != l {

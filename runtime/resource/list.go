@@ -25,6 +25,7 @@ type List struct {
 	Procs     int      `json:"procs,omitempty"`
 	NCPUs     int      `json:"ncpus,omitempty"`
 	GPUs      int      `json:"gpus,omitempty"` // on each node
+	GPUType   string   `json:"gputype,omitempty"`
 
 	Walltime Duration `json:"walltime,omitempty"`
 	CPUTime  Duration `json:"cput,omitempty"`
@@ -67,7 +68,8 @@ type field struct {
 func (l *List) fields() []field {
 	return []field{
 		{"nodes", &l.Nodes}, {"select", (*selectSpec)(&l.Select)},
-		{"procs", (*count)(&l.Procs)}, {"ncpus", (*count)(&l.NCPUs)}, {"gpus", (*count)(&l.GPUs)},
+		{"procs", (*count)(&l.Procs)}, {"ncpus", (*count)(&l.NCPUs)},
+		{"gpus", (*gpuRequest)(l)}, {"gputype", (*gpuTypeName)(&l.GPUType)},
 		{"walltime", &l.Walltime}, {"cput", &l.CPUTime}, {"pcput", &l.PCPUTime},
 		{"mem", &l.Mem}, {"pmem", &l.PMem}, {"vmem", &l.VMem}, {"pvmem", &l.PVMem}, {"file", &l.File},
 		{"feature", (*word)(&l.Feature)}, {"host", (*word)(&l.Host)}, {"qos", (*word)(&l.QOS)},

@@ -10,6 +10,7 @@ func (l List) Over(base List) List {
 		l.NodeCount = cmp.Or(l.NodeCount, base.NodeCount)
 	}
 	l.GPUs = cmp.Or(l.GPUs, base.GPUs)
+	l.GPUType = cmp.Or(l.GPUType, base.GPUType)
 	l.Walltime = cmp.Or(l.Walltime, base.Walltime)
 	l.CPUTime = cmp.Or(l.CPUTime, base.CPUTime)
 	l.PCPUTime = cmp.Or(l.PCPUTime, base.PCPUTime)

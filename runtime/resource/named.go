@@ -81,7 +81,7 @@ func (q *Quantity) UnmarshalJSON(data []byte) (err error) {
 func BuiltIn(name string) bool {
 	name = strings.ToLower(name)
 	inChunks := []string{"ppn", "ngpus", "gpu", "mpiprocs", "ompthreads", "vnode", "place"}
-	return slices.Contains(inChunks, name) || slices.Contains(Names(), name)
+	return slices.Contains(inChunks, name) || namesGPUType(name) || slices.Contains(Names(), name)
 }
 
 // isName reports whether a site could have given a resource that name.
@@ -98,7 +98,8 @@ func isName(word string) bool {
 //
 // Both are lists of names with optional quantities: "matlab", "matlab+2", "fpga:2%scratch:100gb".
 func (l List) Generic() (Amounts, error) {
-	text := strings.Trim(l.Gres+"%"+l.Software, "%")
+	gres, _ := cutTypedGPUs(l.Gres) // they are part of the Shape
+	text := strings.Trim(gres+"%"+l.Software, "%")
 	malformed := func() error { return fmt.Errorf("%.40q is not a list of resources such as matlab:2%%stata", text) }
 	words := strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(":+%,", c) })
 	var all Amounts
@@ -137,6 +138,11 @@ func (l *List) AddGres(text string) error {
 		return l.Set("gres", text) // the server refuses a malformed list, with the cause
 	}
 	var items []string
+	_, earlierGPUs := cutTypedGPUs(l.Gres)
+	_, laterGPUs := cutTypedGPUs(text)
+	if earlierGPUs != "" && laterGPUs == "" {
+		items = append(items, gpuTypePrefix+earlierGPUs)
+	}
 	for a := range earlier.All() {
 		if later.Get(a.Name) == 0 {
 			items = append(items, a.Name+":"+a.Quantity.String())

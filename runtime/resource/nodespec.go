@@ -79,9 +79,11 @@ func parseChunks(text string, blank Chunk, assign func(c *Chunk, key, text strin
 	var shape Shape
 	for part := range strings.SplitSeq(text, "+") {
 		c := blank
-		for i, item := range strings.Split(part, ":") {
+		for i, item := range chunkItems(part) {
 			var err error
 			switch key, value, assigned := strings.Cut(item, "="); {
+			case assigned && namesGPUType(key):
+				err = c.setGPUType(value)
 			case assigned:
 				err = assign(&c, key, value)
 			case i == 0 && strings.Trim(item, "0123456789") == "":
@@ -102,12 +104,6 @@ func parseChunks(text string, blank Chunk, assign func(c *Chunk, key, text strin
 // isGPUMode tells TORQUE's compute modes from properties. They ask for nothing, since a job's GPUs are always its alone.
 func isGPUMode(word string) bool {
 	return slices.Contains([]string{"default", "shared", "exclusive", "exclusive_process", "exclusive_thread"}, word)
-}
-
-func (c *Chunk) setGPUs(text string) error {
-	n, err := parseCount(text)
-	c.Named = c.Named.Without(GPUs).Plus(Of(GPUs, Count(n)))
-	return err
 }
 
 func (c *Chunk) setNamed(name, text string) error {

@@ -103,7 +103,11 @@ func TestOver(t *testing.T) {
 		}
 	}
 	for _, name := range Names() {
-		if one := mustParse(t, name+"=1"); (List{}).Over(one) != one {
+		value := "1"
+		if name == "gputype" {
+			value = "t4"
+		}
+		if one := mustParse(t, name+"="+value); (List{}).Over(one) != one {
 			t.Errorf("Over loses %s", name)
 		}
 	}

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +18,8 @@ type Chunk struct {
 	Mem   int64 // bytes, of each piece
 	// Named is what each piece takes of its node besides, GPUs among it.
 	Named Amounts
+	// GPUType is that of its GPUs, or "" for any.
+	GPUType string
 	// Needs are words that the node must answer to, by its name or by a property.
 	Needs []string
 	// Packed pieces may share a node (procs=, select=). Otherwise each takes a node of its own (nodes=).
@@ -88,6 +91,10 @@ func total[N int | int64](s Shape, each func(Chunk) N) N {
 
 // Shape works out the pieces that l asks for. With no processors named it is one.
 func (l List) Shape() (Shape, error) {
+	l, err := l.withGPUsSpelledOut()
+	if err != nil {
+		return nil, err
+	}
 	shape, err := l.chunks()
 	if err != nil {
 		return nil, err
@@ -112,6 +119,7 @@ func (l List) Shape() (Shape, error) {
 	for i := range shape {
 		c := &shape[i]
 		c.Named = c.Named.Over(Of(GPUs, Count(l.GPUs)))
+		c.GPUType = cmp.Or(c.GPUType, l.GPUType)
 		c.Needs = slices.Concat(c.Needs, needs)
 	}
 	if err := shape.CheckNamed(); err != nil {

@@ -13,8 +13,9 @@ import (
 // Node describes one compute node, or each node of a range.
 type Node struct {
 	NP         Slots         `json:"np"`
-	Mem        resource.Size `json:"mem,omitzero"` // zero: what the mom reports
-	GPUs       int           `json:"gpus,omitempty"`
+	Mem        resource.Size `json:"mem,omitzero"`   // zero: what the mom reports
+	GPUs       int           `json:"gpus,omitempty"` // or AutoGPUs
+	GPUType    GPUTypes      `json:"gpuType,omitempty"`
 	Resources  Resources     `json:"resources,omitempty"`
 	Properties []string      `json:"properties,omitempty"`
 	Timeshared bool          `json:"timeshared,omitempty"`
@@ -22,11 +23,6 @@ type Node struct {
 	Usecp      []Usecp       `json:"usecp,omitzero"` // nil: the site's
 	Mom        *NodeMom      `json:"mom,omitempty"`
 	NodePolicy
-}
-
-// Amounts is all that the node has besides processors and memory.
-func (n *Node) Amounts() resource.Amounts {
-	return resource.AmountsOf(n.Resources).Plus(resource.Of(resource.GPUs, resource.Count(n.GPUs)))
 }
 
 // Slots is a node's number of processor slots.
@@ -122,6 +118,7 @@ func (c *checker) checkNodes() {
 		if node.Address != "" && len(hosts) > 1 {
 			here.at("address").errorf("%d nodes cannot share one address: declare each by itself", len(hosts))
 		}
+		here.checkGPUTypes(node)
 		if bytes := node.Mem.Bytes(); bytes > 0 && bytes < 1<<20 {
 			here.at("mem").warnf(`this is only %d bytes: a size needs its unit, as in "32gb"`, bytes)
 		}

@@ -100,6 +100,7 @@ func checkContainment(t *testing.T, b *bed, submit string, nodes ...string) {
 	b.As("alice", submit, "cc -o sharers sharers.c").Exits(0)
 	// The stand-ins for GPUs are the kernel's full, random and urandom, which these jobs do not otherwise open.
 	b.Root(nodes[0], "cd /dev && rm -f standin? && mknod -m 666 standin0 c 1 7 && mknod -m 666 standin1 c 1 8 && mknod -m 666 standin2 c 1 9").Exits(0)
+	b.Until(submit, "/usr/local/bin/pbsnodes "+nodes[0]+" | grep 'gpus = 3'")
 	for _, c := range containment {
 		t.Log(c.name)
 		b.As("alice", submit, scriptHelpers+"FIRST="+nodes[0]+" ALL="+strings.Join(nodes, "+")+c.script).Exits(0)
@@ -128,13 +129,13 @@ func checkFootprint(b *bed, submit, node string) {
 
 func TestContainmentOnCgroupV1(t *testing.T) {
 	t.Parallel()
-	b := cluster(t, `server: {hosts: ["node1"], operators: ["alice"]}, nodes: "node[2-3]": {np: 2, gpus: 3}`+containedSite)
+	b := cluster(t, `server: {hosts: ["node1"], operators: ["alice"]}, nodes: "node[2-3]": {np: 2, gpus: "auto"}`+containedSite)
 	checkContainment(t, b, "node1", "node2", "node3")
 }
 
 func TestContainmentOnCgroupV2(t *testing.T) {
 	t.Parallel()
-	b := vmCluster(t, `server: {hosts: ["vm1"], operators: ["alice"]}, nodes: vm1: {np: 2, gpus: 3}`+containedSite)
+	b := vmCluster(t, `server: {hosts: ["vm1"], operators: ["alice"]}, nodes: vm1: {np: 2, gpus: "auto"}`+containedSite)
 	checkContainment(t, b, "vm1", "vm1")
 	// Only outside a container does the kernel say that a limit has killed a process whose parent carries on.
 	b.As("alice", "vm1", `echo 'head -c 1M /dev/zero >$TMPDIR/big; sleep 600' | qsub -l file=64kb,walltime=60 -W block=true -j oe -o big.out; echo status $?; cat big.out`).

@@ -73,6 +73,7 @@ func runMom(ctx context.Context, c *cli.Call) (err error) {
 // the other moms, perhaps under a site's configuration and as an account that cannot log in.
 func setLocalOptions(o *node.MomOptions, socket string) {
 	o.ShareCores = true
+	o.BelieveGPUs = true
 	o.TmpDirInState = true
 	o.Jobs = node.JobOptions{AddBinToPath: true, Socket: socket, HomeOptional: true, ReplaceNologin: true, SkipMissingHooks: true}
 }

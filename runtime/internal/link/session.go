@@ -56,6 +56,8 @@ type Config struct {
 	Node     *spec.Node   `json:"node,omitempty"` // nil on a host that only submits
 	Usecp    []spec.Usecp `json:"usecp,omitempty"`
 	Mom      spec.Mom     `json:"mom,omitzero"`
+	// AutoGPUs is apart from Node, where a mom of the first release reads only a number.
+	AutoGPUs bool `json:"autoGPUs,omitempty"`
 	// BeatEvery is the time between heartbeats. Either side hangs up after Silence without a line.
 	BeatEvery time.Duration `json:"beatEvery"`
 	Silence   time.Duration `json:"silence"`
@@ -141,6 +143,13 @@ type Beat struct {
 	Load     api.Load `json:"load"`
 	// Unhealthy is why a health check fails, or empty.
 	Unhealthy string `json:"unhealthy,omitempty"`
+	// GPUs is sent in a session's first beat after they are found, and when they change.
+	GPUs *GPUs `json:"gpus,omitempty"`
+}
+
+// GPUs is all that a node has, declared or not.
+type GPUs struct {
+	Found []api.GPU `json:"found"`
 }
 
 // Progress is the whole state of one part. Stages may be skipped; Running is repeated with fresh usage.

@@ -80,6 +80,7 @@ func (a *Attributes) usage(j *api.Job, now time.Time) {
 	a.text("resources_used.walltime", resource.Seconds(run.Elapsed(now)).String())
 	a.text("resources_used.mem", kilobytes(used.Mem))
 	a.number("resources_used.energy_used", 0)
+	a.gpuUsage(used.GPU)
 }
 
 func kilobytes(bytes int64) string { return strconv.FormatInt(bytes>>10, 10) + "kb" }

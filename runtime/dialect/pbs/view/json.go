@@ -41,6 +41,8 @@ type usageDocument struct {
 	CPUSeconds  float64 `json:"cpuSeconds"`
 	WallSeconds float64 `json:"wallSeconds"`
 	MemBytes    int64   `json:"memBytes"`
+	GPUSeconds  float64 `json:"gpuSeconds,omitempty"`
+	GPUMemBytes int64   `json:"gpuMemBytes,omitempty"`
 }
 
 // JobJSON is the document for a job.
@@ -60,7 +62,7 @@ func JobJSON(j *api.Job, server string, now time.Time) JobDocument {
 	if run := currentAttempt(j); run != nil {
 		used := run.Usage()
 		d.Started, d.Undelivered = run.Started, run.Undelivered
-		d.Used = usageDocument{used.CPU.Seconds(), run.Elapsed(now).Seconds(), used.Mem}
+		d.Used = usageDocument{used.CPU.Seconds(), run.Elapsed(now).Seconds(), used.Mem, used.GPU.Busy.Seconds(), used.GPU.Mem}
 		for _, p := range run.Parts {
 			d.Nodes = append(d.Nodes, p.Share)
 		}

@@ -67,6 +67,7 @@ func Node(n *api.Node, server string) Attributes {
 	if n.GPUs > 0 {
 		a.number("gpus", n.GPUs)
 	}
+	a.text("gpu_status", gpuStatus(n.GPUDevices))
 	for amount := range n.Resources.All() {
 		a.text("resources_available."+amount.Name, amount.Quantity.String())
 	}

@@ -44,7 +44,7 @@ func (b Book) Started(j *job.Job) Record { return b.record('S', j, append(descri
 func (b Book) Ended(j *job.Job) Record {
 	a := j.Attempt
 	used := a.Usage()
-	return b.record('E', j, append(describe(j),
+	fields := append(describe(j),
 		number("session", a.Session),
 		number("total_execution_slots", a.Procs()),
 		number("unique_node_count", len(a.Parts)),
@@ -54,7 +54,14 @@ func (b Book) Ended(j *job.Job) Record {
 		number("resources_used.vmem", used.VMem>>10)+"kb",
 		field("resources_used.walltime", resource.Seconds(used.Wall).String()),
 		number("resources_used.mem", used.Mem>>10)+"kb",
-		number("resources_used.energy_used", 0))...)
+		number("resources_used.energy_used", 0))
+	if used.GPU.Measured > 0 {
+		fields = append(fields, number("resources_used.gput", int64(resource.Seconds(used.GPU.Busy))), number("resources_used.gpuutil", used.GPU.Percent()))
+	}
+	if used.GPU != (job.GPUUsage{}) {
+		fields = append(fields, number("resources_used.gpumem", used.GPU.Mem>>10)+"kb")
+	}
+	return b.record('E', j, fields...)
 }
 
 func describe(original *job.Job) []string {

@@ -52,6 +52,9 @@ func (c *eventCodec) fields(e *job.Event) {
 	c.flagField(&e.Backfill)
 	c.idField(&e.Job)
 	c.eventField(&e.Cause)
+	numberField(c, &e.Usage.GPU.Busy)
+	numberField(c, &e.Usage.GPU.Measured)
+	numberField(c, &e.Usage.GPU.Mem)
 }
 
 // writes moves to the next field, and writes its tag if it is being written and is set.

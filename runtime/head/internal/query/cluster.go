@@ -33,9 +33,9 @@ func Nodes(v *state.View) api.Nodes {
 			continue
 		}
 		n := api.Node{
-			Name: h.Name, NP: h.NP(), Mem: h.Mem(), GPUs: h.Node.GPUs, Properties: h.Node.Properties, Timeshared: h.Node.Timeshared,
+			Name: h.Name, NP: h.NP(), Mem: h.Mem(), GPUs: h.GPUCount(), Properties: h.Node.Properties, Timeshared: h.Node.Timeshared,
 			Down: h.Down(), Offline: h.Offline, Draining: h.Draining != nil, Note: h.Note, Fault: h.Trouble(), Mom: h.Mom,
-			Resources: resource.AmountsOf(h.Node.Resources), ResourcesInUse: h.Held().Without(resource.GPUs),
+			Resources: resource.AmountsOf(h.Node.Resources), ResourcesInUse: h.Held().Without(resource.GPUs), GPUDevices: h.GPUDevices(),
 		}
 		for _, t := range h.Tenants {
 			if !t.Exited && !t.Suspended {

@@ -82,7 +82,7 @@ func allotments(shares []sched.Share) []api.Allotment {
 	for i, share := range shares {
 		all[i] = api.Allotment{
 			Node: share.Node, Procs: share.Procs, Mem: share.Mem,
-			GPUs: int(share.Named.Get(resource.GPUs)), Resources: share.Named.Without(resource.GPUs),
+			GPUs: int(share.Named.Get(resource.GPUs)), Resources: share.Named.WithoutGPUs(),
 		}
 	}
 	return all

@@ -149,7 +149,7 @@ func (s *Summary) countNodes() {
 		slots, gpus := InUse(h)
 		for _, t := range s.withProperties([]*Tally{s.All}, h.Node.Properties) {
 			t.Procs.add(slots, h.NP(), h.TakesJobs())
-			t.GPUs.add(gpus, h.Node.GPUs, h.TakesJobs())
+			t.GPUs.add(gpus, h.GPUCount(), h.TakesJobs())
 			t.Nodes.add(min(1, slots), 1, h.TakesJobs())
 		}
 	}
@@ -207,5 +207,5 @@ func (s *Summary) countWaiting(j *job.Job, why job.Reason, tallies []*Tally) {
 // InUse is the slots and GPUs that jobs hold on the host.
 func InUse(h *state.Host) (slots, gpus int) {
 	freeSlots, freeGPUs, _ := h.Free()
-	return h.NP() - freeSlots.Len(), h.Node.GPUs - freeGPUs.Len()
+	return h.NP() - freeSlots.Len(), h.GPUCount() - freeGPUs.Len()
 }

@@ -17,6 +17,8 @@ type Marks struct {
 	// CPUs and Memory are the mom's last word, so that "auto" has a meaning while the node is down.
 	CPUs   int   `json:"cpus,omitempty"`
 	Memory int64 `json:"memory,omitempty"`
+	// FoundGPUs is the same for GPUs and their types.
+	FoundGPUs spec.FoundGPUs `json:"foundGPUs,omitzero"`
 	// Recalled is the last restore after which the host has reported. Awaited is whether jobs wait until it has.
 	Recalled int64 `json:"recalled,omitempty"`
 	Awaited  bool  `json:"awaited,omitempty"`

@@ -67,7 +67,7 @@ func (p *Policy) checkOnNodes(a resource.Amount) error {
 	if _, isLicence := p.gresIndex[a.Name]; isLicence {
 		return fmt.Errorf("%s belongs to the whole cluster, not to a node: ask for it with gres=%[1]s", a.Name)
 	}
-	if a.Name == resource.GPUs {
+	if a.Name == resource.GPUs || a.Name == "gpu" {
 		return fmt.Errorf("ask for GPUs with gpus=%d, not with gres", a.Value)
 	}
 	names := slices.Concat(p.names[p.hosts:], slices.Collect(maps.Keys(p.onNodes)))

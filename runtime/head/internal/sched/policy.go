@@ -50,6 +50,8 @@ type Policy struct {
 	declared   []Node
 	amounts    []resource.Amounts // by node
 	onNodes    spec.Resources     // the most that a host has of each
+	gpuTypes   []string           // sorted
+	mixedGPUs  map[int]*gpuMix    // by node
 	compute    nodeSet            // the hosts that take jobs
 	gres       nodeSet
 	properties map[string]nodeSet
@@ -70,7 +72,10 @@ type partition struct {
 }
 
 // NewPolicy prepares a checked configuration.
-func NewPolicy(s *spec.Spec) *Policy {
+func NewPolicy(s *spec.Spec) *Policy { return NewPolicyWithGPUs(s, nil) }
+
+// NewPolicyWithGPUs also takes what the nodes have discovered, by their names.
+func NewPolicyWithGPUs(s *spec.Spec, found map[string]spec.FoundGPUs) *Policy {
 	p := &Policy{Spec: s, Zone: time.Local, formula: newFormula(s.Scheduler)}
 	if zone, err := time.LoadLocation(s.Scheduler.Timezone); err == nil && s.Scheduler.Timezone != "" {
 		p.Zone = zone
@@ -79,7 +84,8 @@ func NewPolicy(s *spec.Spec) *Policy {
 	if s.Scheduler.NodeAllocation == spec.AllocateLast {
 		slices.Reverse(nodes)
 	}
-	p.number(nodes)
+	p.number(nodes, found)
+	p.surveyGPUs()
 	p.onNodes = s.NodeResources()
 	p.classify(nodes)
 	p.survey()
@@ -102,13 +108,13 @@ func (p *Policy) distinguished() [kinds]bool {
 	return named
 }
 
-func (p *Policy) number(nodes []spec.NamedNode) {
+func (p *Policy) number(nodes []spec.NamedNode, found map[string]spec.FoundGPUs) {
 	p.hosts, p.index, p.gresIndex = len(nodes), make(map[string]int, len(nodes)), map[string]int{}
 	for i, n := range nodes {
 		p.index[n.Name] = i
 		p.names = append(p.names, n.Name)
 		p.declared = append(p.declared, Node{Procs: int(n.NP), Mem: n.Mem.Bytes()})
-		p.amounts = append(p.amounts, n.Amounts())
+		p.amounts = append(p.amounts, n.Amounts(found[n.Name]))
 	}
 	p.gres = newNodeSet(len(nodes) + len(p.Gres))
 	for _, name := range slices.Sorted(maps.Keys(p.Gres)) {

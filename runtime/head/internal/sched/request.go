@@ -180,6 +180,7 @@ func (p *Policy) readShape(r *Request, asked resource.List) error {
 		c.Packed = c.Packed || named && len(shape) > 1 || p.Scheduler.PackNodes && c.Procs == 1 && c.Named.IsZero()
 	}
 	generic, err := p.readNamed(shape, asked)
+	err = cmp.Or(err, p.readGPUTypes(shape))
 	for i, c := range shape {
 		r.chunks = append(r.chunks, chunk{Chunk: c, eachNode: generic.eachNode, nodes: p.matching(nodes, c.Needs), order: i})
 	}

@@ -43,6 +43,7 @@ func (s *pass) start(j *Job) bool {
 	if portions = s.withinNodeLimits(j.Request, s.now, portions); portions == nil {
 		return false
 	}
+	s.chooseGPUTypes(j.Request, portions)
 	shares := s.policy.shares(portions)
 	s.served[j.ID]++
 	s.takeTurn(j.Request, portions)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // timeline is every node's future: its running jobs, the reservations, and what one pass has planned.
@@ -136,6 +137,11 @@ func (w *window) amount(node int, name string) int64 {
 	for i := range claims {
 		if at := claims[i].From; at > w.From && at < w.To {
 			least = min(least, t.amountAt(node, name, at))
+		}
+	}
+	if name == resource.GPUs {
+		if mix := t.policy.mixedGPUs[node]; mix != nil {
+			least = min(least, mix.freeIn(w, node))
 		}
 	}
 	return least

@@ -30,6 +30,7 @@ type Host struct {
 	Tenants []Tenant
 
 	spool    string
+	gpus     []api.GPU // as its mom found them
 	ready    bool      // has sent a beat since it connected
 	absent   time.Time // since when it has had no session
 	failures failedStarts
@@ -64,7 +65,7 @@ func (h *Host) TakesJobs() bool {
 // Free is what no job holds.
 func (h *Host) Free() (slots, gpus idset.Set, mem int64) {
 	slots = idset.Range(0, h.NP()-1)
-	gpus = idset.Range(0, h.Node.GPUs-1)
+	gpus = idset.Range(0, h.GPUCount()-1)
 	mem = h.Mem()
 	for _, t := range h.Tenants {
 		if t.Exited {

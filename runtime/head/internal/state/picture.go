@@ -29,12 +29,15 @@ type policyState struct {
 	laidOut sched.Time         // when Reservations was made; 0 when it is out of date
 	charged []sched.Subject    // whose usage is yet to be stored
 	due     sched.Time
+	// gpusChanged says that the Policy is to be made anew, once for all the hosts of a batch.
+	gpusChanged bool
 }
 
 // policyReconfigured follows a change of s.Settings. At start it comes before loadPolicy.
 func (s *State) policyReconfigured() {
 	p := &s.policy
-	p.Policy = sched.NewPolicy(s.Settings.Spec)
+	p.Policy = sched.NewPolicyWithGPUs(s.Settings.Spec, s.foundGPUs())
+	p.gpusChanged = false
 	p.Cluster = sched.NewCluster(p.Policy)
 	p.laidOut = 0
 	p.Usage.Shares = sched.Shares{}
@@ -62,7 +65,11 @@ func (s *State) policyReconfigured() {
 }
 
 // policyHostChanged follows every change of a host, heartbeats too. A host is retired with Node nil.
-func (s *State) policyHostChanged(_, h *Host) {
+func (s *State) policyHostChanged(old, h *Host) {
+	if old != nil && old.FoundGPUs != h.FoundGPUs {
+		s.policy.gpusChanged = true
+		s.reschedule = true
+	}
 	if c := s.policy.Cluster; c != nil && h.Node != nil {
 		s.reschedule = c.SetNode(h.Name, sched.Node{Procs: h.NP(), Mem: h.Mem(), Up: h.TakesJobs()}) || s.reschedule
 	}
@@ -165,6 +172,11 @@ func (s *State) trackRun(old, j *job.Job) {
 	}
 	if !now.exited {
 		run.Shares = Shares(a)
+		for i, part := range a.Parts {
+			if !part.GPUs.IsZero() {
+				run.Shares[i].Named = run.Shares[i].Named.Plus(s.Host(part.Node).typesAmong(part.GPUs))
+			}
+		}
 	}
 	p.runs[j.ID] = run
 	p.Cluster.Start(run)
@@ -182,7 +194,7 @@ func Shares(a *job.Attempt) []sched.Share {
 // loadPolicy reads the scheduler's own records, after the configuration and hosts and before any job.
 func (s *State) loadPolicy(r store.Reader) (err error) {
 	p := &s.policy
-	if p.Policy == nil {
+	if p.Policy == nil || len(s.foundGPUs()) > 0 {
 		s.policyReconfigured()
 	}
 	p.paused, err = store.Get[*pause](r, records.PauseKey)

@@ -23,6 +23,9 @@ func (s *State) policyDue() time.Time {
 // calls it again; the pass that changes nothing is the one that readers see.
 func (s *State) schedule() {
 	p, now := &s.policy, sched.At(s.now)
+	if p.gpusChanged {
+		s.policyReconfigured()
+	}
 	s.admitEligible(now)
 	s.layOutReservations()
 	p.Cluster.Distinguish(p.Reservations)

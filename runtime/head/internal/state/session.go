@@ -111,6 +111,9 @@ func (s *State) Beat(host string, b link.Beat) {
 		h.Revision = b.Revision
 		h.Load = b.Load
 		h.ready, h.Unhealthy = true, oneLine(b.Unhealthy)
+		if b.GPUs != nil {
+			h.learnGPUs(b.GPUs.Found)
+		}
 	})
 }
 

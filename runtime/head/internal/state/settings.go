@@ -125,11 +125,17 @@ func (s *State) momConfig(h *Host) *link.Config {
 	if r := s.Settings.retention; s.now.Before(r.Until) {
 		keepOutput = max(keepOutput, r.Keep)
 	}
-	return &link.Config{
+	c := &link.Config{
 		Revision: s.Settings.Revision, Server: s.Name(), Node: withoutMom(h.Node), Usecp: config.UsecpOf(h.Node), Mom: s.Settings.momOf(h.Node),
 		BeatEvery: silence / 4, Silence: silence, KeepOutput: keepOutput,
 		Memo: s.memoOf(h),
 	}
+	if h.Node != nil && h.Node.GPUs == spec.AutoGPUs {
+		c.Node = new(*c.Node)
+		c.Node.GPUs = 0
+		c.AutoGPUs = true
+	}
+	return c
 }
 
 func (s *State) retireDrained() {

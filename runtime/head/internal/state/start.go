@@ -54,14 +54,15 @@ func (s *State) start(j *job.Job, places []placement, by starter) (*job.Job, err
 		if h == nil || !h.TakesJobs() || taken[p.node] {
 			return nil, refusal.Errorf(refusal.CannotRun, "node %s is not available", p.node)
 		}
-		slots, gpus, mem := h.Free()
-		if slots.Len() < p.procs || mem < p.mem || !p.named.IsZero() && !h.Node.Amounts().Minus(h.Held()).Covers(p.named) {
+		slots, freeGPUs, mem := h.Free()
+		gpus, own, enough := h.takeNamed(freeGPUs, p.named)
+		if slots.Len() < p.procs || mem < p.mem || !enough {
 			return nil, refusal.Errorf(refusal.CannotRun, "node %s has too little free", p.node)
 		}
 		taken[p.node] = true
 		share := job.Share{
 			Node: p.node, Slots: slots.Lowest(p.procs), Mem: p.mem,
-			GPUs: gpus.Lowest(int(p.named.Get(resource.GPUs))), Resources: p.named.Without(resource.GPUs),
+			GPUs: gpus, Resources: own,
 		}
 		a.Parts = append(a.Parts, job.Part{Share: share, Spool: h.spool})
 	}

@@ -17,7 +17,7 @@ func Trial(v *View, config *spec.Spec, now time.Time) (*View, error) {
 		return nil, err
 	}
 	for h := range v.Hosts() {
-		s.putHost(&Host{Name: h.Name, Marks: records.Marks{CPUs: h.CPUs, Memory: h.Memory}})
+		s.putHost(&Host{Name: h.Name, Marks: records.Marks{CPUs: h.CPUs, Memory: h.Memory, FoundGPUs: h.FoundGPUs}})
 	}
 	withQueues := *config
 	withQueues.Queues = maps.Clone(v.Settings.Spec.Queues)

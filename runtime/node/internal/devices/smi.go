@@ -98,6 +98,7 @@ func parseReport(text []byte) ([]smiGPU, error) {
 	var report struct {
 		GPUs []smiGPU `xml:"gpu"`
 	}
+	processList := regexp.MustCompile(`(?s)<processes>.*?</processes>`)
 	// The report names users' processes, whose names need not be valid in XML.
 	printable := bytes.Map(func(c rune) rune {
 		if c < ' ' || c > '~' {
@@ -110,8 +111,6 @@ func parseReport(text []byte) ([]smiGPU, error) {
 	}
 	return report.GPUs, nil
 }
-
-var processList = regexp.MustCompile(`(?s)<processes>.*?</processes>`)
 
 // mebibytes reads "40960 MiB" or "40960" as bytes. "N/A" and the like are 0.
 func mebibytes(text string) int64 {
@@ -128,12 +127,9 @@ type migPlace struct {
 	index  int
 }
 
-var (
-	listedGPU      = regexp.MustCompile(`^GPU \d+: .*\(UUID: (\S+)\)`)
-	listedInstance = regexp.MustCompile(`^\s+MIG (\S+)\s+Device\s+(\d+): \(UUID: (\S+)\)`)
-)
-
 func parseList(text string) map[migPlace]migName {
+	listedGPU := regexp.MustCompile(`^GPU \d+: .*\(UUID: (\S+)\)`)
+	listedInstance := regexp.MustCompile(`^\s+MIG (\S+)\s+Device\s+(\d+): \(UUID: (\S+)\)`)
 	names := map[migPlace]migName{}
 	parent := ""
 	for line := range strings.Lines(text) {

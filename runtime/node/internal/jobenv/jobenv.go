@@ -7,9 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -30,8 +28,8 @@ type Run struct {
 	// Bin is the folder of the commands.
 	Bin      string
 	Commands Commands
-	// NodeHasGPUs is set even if the job has none of them. GPUsFenced says that it can open only its own.
-	NodeHasGPUs, GPUsFenced bool
+	// GPUVariables choose the job's GPUs. On a node that has any they are set even if the job has none.
+	GPUVariables map[string]string
 }
 
 // Placement is the part of a Run that a dialect describes.
@@ -68,9 +66,7 @@ func (r Run) Environment(more ...[]byte) Environment {
 	maps.Copy(e, r.ownerVariables())
 	e["SHELL"] = r.Shell
 	e["HOSTNAME"] = r.share().Node
-	if r.NodeHasGPUs {
-		e[gpuVariable] = r.visibleGPUs()
-	}
+	maps.Copy(e, r.GPUVariables)
 	if r.Commands.AddToPath {
 		e["PATH"] = r.Bin + ":" + e["PATH"]
 		e["BASH_ENV"] = cmp.Or(e["BASH_ENV"], r.Commands.BashEnv)
@@ -122,7 +118,7 @@ func inherit(variables [][]byte) Environment {
 	if nodeFile == "" {
 		return e
 	}
-	for _, name := range append(pbs.OptionalVariables(), gpuVariable) {
+	for _, name := range append(pbs.OptionalVariables(), "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES") {
 		delete(e, name)
 	}
 	maps.DeleteFunc(e, func(name, value string) bool {
@@ -147,20 +143,4 @@ func (r Run) mpi() Environment {
 		"I_MPI_HYDRA_BOOTSTRAP":                 "rsh",
 		"I_MPI_HYDRA_BOOTSTRAP_EXEC":            launcher,
 	}
-}
-
-const gpuVariable = "CUDA_VISIBLE_DEVICES"
-
-// visibleGPUs is the job's indices, except that NVIDIA's driver numbers from 0 the devices that a process may open.
-func (r Run) visibleGPUs() string {
-	_, err := os.Stat("/proc/driver/nvidia")
-	renumbered := err == nil && r.GPUsFenced
-	var list []string
-	for index := range r.share().GPUs.All() {
-		if renumbered {
-			index = len(list)
-		}
-		list = append(list, strconv.Itoa(index))
-	}
-	return strings.Join(list, ",")
 }

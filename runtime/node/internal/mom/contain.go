@@ -1,7 +1,6 @@
 package mom
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/devices"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -83,7 +83,7 @@ func (m *mom) placeSupervisor(pid int) error {
 }
 
 // confine adds to an order what holds the job to its share.
-func (m *mom) confine(o *runfolder.Order, node *spec.Node) {
+func (m *mom) confine(o *runfolder.Order, node *spec.Node, gpus *devices.Inventory) {
 	m.mu.Lock()
 	o.Cgroups = m.host.tree
 	m.mu.Unlock()
@@ -96,13 +96,7 @@ func (m *mom) confine(o *runfolder.Order, node *spec.Node) {
 			o.Cores = cpus
 		}
 	}
-	o.NodeGPUs = node.GPUs
-	for index := range node.GPUs {
-		path := strings.ReplaceAll(cmp.Or(o.Site.GPUDevice, "/dev/nvidia%d"), "%d", strconv.Itoa(index))
-		if d, ok := cgroup.DeviceAt(path); ok && o.Cgroups.Devices && !o.Share().GPUs.Has(index) {
-			o.Deny = append(o.Deny, d)
-		}
-	}
+	fenceGPUs(o, gpus)
 }
 
 // unenforced is for torsion status.

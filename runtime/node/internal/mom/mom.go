@@ -25,6 +25,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 	"github.com/torsion-hpc/torsion/runtime/internal/socket"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/delivery"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/devices"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/health"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/pastjobs"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/pool"
@@ -58,6 +59,8 @@ type Options struct {
 	Bin string
 	// ShareCores leaves jobs unpinned, for a host that has other moms or other work.
 	ShareCores bool
+	// BelieveGPUs hands out declared GPUs even if they do not exist.
+	BelieveGPUs bool
 	// TmpDirInState puts the jobs' TMPDIRs in the state folder, whatever the configuration says.
 	TmpDirInState bool
 	Jobs          runfolder.JobOptions
@@ -71,6 +74,8 @@ type mom struct {
 	dialer   *uplink.Dialer
 	pool     pool.Pool
 	health   health.Monitor
+	gpus     devices.Monitor
+	gpuUse   devices.Meter
 	files    delivery.Service
 	pastJobs *pastjobs.Record
 	// wake tells the session that there is something to report.
@@ -95,6 +100,8 @@ func newMom(o Options) *mom {
 	}
 	m.pool.Place = m.placeSupervisor
 	m.health = health.Monitor{Node: o.Name, Dir: m.path(checksDir), SkipMissing: o.Jobs.SkipMissingHooks, Changed: m.wakeReporter, Log: o.Log}
+	m.gpus = devices.Monitor{Believe: o.BelieveGPUs, Changed: m.wakeReporter, Log: o.Log}
+	m.gpuUse = devices.Meter{Monitor: &m.gpus, Dir: m.path(gpuUseDir)}
 	m.files = delivery.Service{
 		Node:          o.Name,
 		Usecp:         func() []spec.Usecp { return m.settings().Usecp },

@@ -39,6 +39,7 @@ func (m *mom) configure(ctx context.Context, c *link.Config) {
 	m.config = c
 	m.mu.Unlock()
 	m.keepMemo(c.Memo)
+	m.configureGPUs(ctx, c)
 	if c.Node != nil {
 		m.health.Configure(ctx, c.Mom)
 		go m.pool.Warm()

@@ -82,6 +82,7 @@ const runningDelay = 100 * time.Millisecond
 func (m *mom) update(r *run, p link.Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.trackGPUs(r, &p)
 	was := r.progress.Stage
 	r.progress = p
 	if p.Stage <= job.Claimed {
@@ -108,6 +109,7 @@ func (m *mom) recover() error {
 		if end, ok := folder.End(); ok {
 			r.progress = end
 		}
+		m.adoptGPUs(r)
 		go func() { m.conclude(r, m.follow(r, nil)) }()
 	}
 	return err
@@ -133,6 +135,7 @@ func (m *mom) conclude(r *run, p link.Progress) {
 		}
 	}
 	m.recordPastJob(r.storeTag, r.kept) // first, so that a crash leaves the job in one place or the other
+	m.gpuUse.Forget(r.folder.Name())
 	m.dispose(r, p)
 	m.mu.Lock()
 	defer m.mu.Unlock()

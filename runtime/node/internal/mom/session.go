@@ -158,6 +158,8 @@ func (m *mom) hello(store string) *link.Hello {
 
 // report sends progress and heartbeats. It waits for nothing but the connection.
 func (m *mom) report(ctx context.Context, c *link.Conn, pulse *link.Pulse) error {
+	m.awaitGPUs(ctx)
+	gpus := gpuReporter{monitor: &m.gpus}
 	var last link.Beat
 	var due time.Time
 	timer := time.NewTimer(0)
@@ -172,8 +174,13 @@ func (m *mom) report(ctx context.Context, c *link.Conn, pulse *link.Pulse) error
 		config := m.settings()
 		var reports []link.Report
 		progress := m.takeProgress()
-		if beat := (link.Beat{Revision: config.Revision, Unhealthy: m.health.Failures()}); beat != last || !time.Now().Before(due) {
+		beat := gpus.complete(link.Beat{Revision: config.Revision, Unhealthy: m.health.Failures()})
+		if beat != last || !time.Now().Before(due) {
+			gpusKnown := beat.GPUs == last.GPUs
 			last = beat
+			if gpusKnown {
+				beat.GPUs = nil
+			}
 			beat.Load, due = load(), time.Now().Add(config.BeatEvery)
 			reports = append(reports, link.Report{Beat: &beat})
 			timer.Reset(config.BeatEvery)

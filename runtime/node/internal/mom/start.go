@@ -101,7 +101,11 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	if err := makeTmpLink(o); err != nil {
 		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: err.Error()}
 	}
-	supervisor, err := m.pool.Hand(o, func() { m.confine(o, config.Node) })
+	gpus, unfit := m.holdGPUs(r)
+	if unfit != nil {
+		return nil, unfit
+	}
+	supervisor, err := m.pool.Hand(o, func() { m.confine(o, config.Node, gpus) })
 	if err != nil {
 		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: fmt.Sprintf("cannot set the job up on %s: %v", m.Name, err)}
 	}

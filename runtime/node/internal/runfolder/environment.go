@@ -21,14 +21,13 @@ func (o *Order) run() jobenv.Run {
 			GPUFile:  o.Folder.File(GPUFile),
 			TmpDir:   o.TmpDir,
 		},
-		User:        o.User.User,
-		Shell:       o.Shell(),
-		Site:        o.Site.Environment,
-		Submitted:   o.Payload.Variables,
-		Bin:         o.Bin,
-		Commands:    jobenv.Commands{AddToPath: o.AddBinToPath, BashEnv: o.BashEnv, Socket: o.Socket},
-		NodeHasGPUs: o.NodeGPUs > 0,
-		GPUsFenced:  len(o.Deny) > 0,
+		User:         o.User.User,
+		Shell:        o.Shell(),
+		Site:         o.Site.Environment,
+		Submitted:    o.Payload.Variables,
+		Bin:          o.Bin,
+		Commands:     jobenv.Commands{AddToPath: o.AddBinToPath, BashEnv: o.BashEnv, Socket: o.Socket},
+		GPUVariables: o.GPUVariables,
 	}
 }
 

@@ -50,9 +50,11 @@ type Order struct {
 	Cgroups cgroup.Tree `json:"cgroups,omitzero"`
 	// Cores is the processor of each slot, or nil if jobs are not pinned.
 	Cores []int `json:"cores,omitempty"`
-	// NodeGPUs is how many the node has, and Deny the devices of those that are not the job's.
-	NodeGPUs int             `json:"nodeGPUs,omitempty"`
-	Deny     []cgroup.Device `json:"deny,omitempty"`
+	// Deny is the devices of the GPUs that are not the job's. GPUIDs identifies those that are, by
+	// index, and GPUVariables names them to the job.
+	Deny         []cgroup.Device   `json:"deny,omitempty"`
+	GPUIDs       map[int]string    `json:"gpuIDs,omitempty"`
+	GPUVariables map[string]string `json:"gpuVariables,omitempty"`
 
 	// Joinable says that the supervisor knows the requests Attach and Login.
 	Joinable bool `json:"joinable,omitempty"`
@@ -82,7 +84,8 @@ type JobOptions struct {
 func parseOrder(line []byte) (*Order, error) {
 	var stored struct {
 		Order
-		Local bool `json:"local"`
+		Local    bool `json:"local"`
+		NodeGPUs int  `json:"nodeGPUs"`
 	}
 	if err := json.Unmarshal(line, &stored); err != nil {
 		return nil, err
@@ -90,6 +93,9 @@ func parseOrder(line []byte) (*Order, error) {
 	o := &stored.Order
 	if stored.Local {
 		o.JobOptions = JobOptions{AddBinToPath: true, Socket: o.Socket, HomeOptional: true, ReplaceNologin: true, SkipMissingHooks: true}
+	}
+	if stored.NodeGPUs > 0 && o.Job != nil {
+		o.GPUVariables = o.firstGPUVariables()
 	}
 	return o, nil
 }
