@@ -56,11 +56,12 @@ func TestLogoutSparesSharedMemory(t *testing.T) {
 func TestPrivateTmp(t *testing.T) {
 	t.Parallel()
 	b := boot(t, 2, 2)
-	b.Apply(lab(`nodes: "node[1-2]": np: 2
+	config := lab(`nodes: "node[1-2]": np: 2
 		mom: privateTmp: true
 		mom: prologueUser: script: "echo hook >/tmp/of-hook"
-		mom: epilogueUser: script: "echo epilogue sees $(ls /tmp | grep of-)"`))
-	const leftovers = `test -z "$(find /tmp /dev/shm -mindepth 1 -maxdepth 1 \( -name '[0-9]*' -o -name 'of-*' \) ! -name of-host)"`
+		mom: epilogueUser: script: "echo epilogue sees $(ls /tmp | grep of-)"`)
+	b.Apply(config)
+	const leftovers = `test -z "$(find /tmp /var/tmp /dev/shm -mindepth 1 -maxdepth 1 \( -name '[0-9]*' -o -name 'of-*' \) ! -name of-host)"`
 	b.As("alice", "node1", "touch /tmp/of-host /dev/shm/of-host; mkdir /tmp/work; echo staged >input").Exits(0)
 
 	b.Put("alice", "node1", "/home/alice/job", `
@@ -75,6 +76,13 @@ func TestPrivateTmp(t *testing.T) {
 		-W stagein=/tmp/in@node1:$HOME/input,stageout=/tmp/out@node1:$HOME/output job && cat /tmp/log /tmp/work/result output`).Exits(0).
 		Says("script sees of-hook in 1777", "staged", "sister sees of-sister\n", "stack 12288 files 1", "epilogue sees of-hook\n", "kept", "of-script", "scratch").
 		Omits("of-host")
+
+	b.Put("alice", "node1", "/home/alice/attach", `
+		id=$(echo 'touch /tmp/of-script ready; sleep 600' | qsub -l nodes=node2 -o /dev/null -e /dev/null)
+		until [ -e ready ]; do sleep 0.1; done
+		qattach $id ls /tmp
+		qdel $id`)
+	b.As("alice", "node1", "bash -e attach").Exits(0).Says("of-script")
 
 	// Short jobs of one series share a supervisor.
 	b.As("alice", "node1", `echo 'ls /tmp /dev/shm | grep of-task; touch {/tmp,/dev/shm}/of-task; echo done' |
@@ -95,9 +103,24 @@ func TestPrivateTmp(t *testing.T) {
 	b.Until("node1", "grep 'epilogue sees of-hook of-script' /home/alice/killed")
 	b.Until("node2", leftovers)
 
+	// A container's /tmp does not outlast a reboot anyway.
+	b.Apply(config + `mom: tmpDir: "/var/tmp"`)
 	start("rebooted")
+	b.Root("node2", "ls /var/tmp/*.tmp/tmp").Exits(0).Says("of-script")
 	b.Testbed("poweroff", "node2")
 	b.Testbed("boot", "node2")
 	b.Until("node1", "test -e /home/alice/rebooted")
 	b.Until("node2", leftovers)
+}
+
+// Only outside a container can root raise a hard limit.
+func TestUlimitsAboveTheMoms(t *testing.T) {
+	t.Parallel()
+	site := strings.ReplaceAll(lab("nodes: node1: np: 2"), "node1", "vm1")
+	const run = `rm -f limits; echo 'echo $(ulimit -Sn) $(ulimit -Hn) $(ulimit -s) $(ulimit -l) $(ls -A /dev/shm | wc -l).' |
+		qsub -W block=true -j oe -o limits; cat limits`
+	b := vmCluster(t, site+`mom: {privateTmp: true, ulimits: {nofile: "4096:unlimited", stack: "unlimited"}}`)
+	b.As("alice", "vm1", "touch /dev/shm/of-host; "+run).Says("4096 1048576 unlimited unlimited 0.")
+	b.Apply(site)
+	b.As("alice", "vm1", run+"; rm /dev/shm/of-host").Says("32768 524288 12288 unlimited 1.")
 }
