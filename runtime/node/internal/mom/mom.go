@@ -30,6 +30,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/node/internal/pastjobs"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/pool"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/topology"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/uplink"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -88,6 +89,8 @@ type mom struct {
 	lease  link.Lease   // as of the last answered beat
 	runs   map[runfolder.Folder]*run
 	dirty  map[*run]bool // those with progress to report
+
+	topology *topology.Topology // nil until a job is pinned
 }
 
 func newMom(o Options) *mom {

@@ -51,6 +51,7 @@ func (m *mom) configure(ctx context.Context, c *link.Config) {
 
 func (m *mom) amend(a link.Amend) {
 	m.with(a.Key, func(r *run) {
+		a.Share.Slots = m.repin(r, a)
 		r.amendment = &a
 		if a.Stop != nil {
 			r.stop()

@@ -35,6 +35,7 @@ type run struct {
 	lease     link.Lease
 	progress  link.Progress
 	amendment *link.Amend
+	pinning   *pinning // nil if it may use any CPU
 	forgotten bool
 	kept      *job.Job // for the record of past jobs, from the Forget
 	script    []byte   // until the folder is sure to have it
@@ -105,6 +106,7 @@ func (m *mom) recover() error {
 	for _, folder := range folders {
 		r := m.add(folder)
 		r.order, _ = folder.Order()
+		r.recoverPinning()
 		close(r.begun)
 		if end, ok := folder.End(); ok {
 			r.progress = end

@@ -147,6 +147,7 @@ func (m *mom) hello(store string) *link.Hello {
 	m.store = store
 	clear(m.dirty)
 	h := &link.Hello{Spool: m.spool, Facts: facts(m.host.unenforced(m.ShareCores))}
+	h.Facts.CPUs = m.usableCPUs(h.Facts.CPUs)
 	m.addRecoveryFacts(h, runfolder.StoreTag(store))
 	for _, r := range m.runs {
 		if r.storeTag == runfolder.StoreTag(store) && !r.forgotten {

@@ -105,7 +105,10 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	if unfit != nil {
 		return nil, unfit
 	}
-	supervisor, err := m.pool.Hand(o, func() { m.confine(o, config.Node, gpus) })
+	supervisor, err := m.pool.Hand(o, func() {
+		m.confine(o, config.Node, gpus)
+		m.pin(r, config.Node, numaNodesOf(gpus, o.Share().GPUs))
+	})
 	if err != nil {
 		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: fmt.Sprintf("cannot set the job up on %s: %v", m.Name, err)}
 	}
