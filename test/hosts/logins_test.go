@@ -12,7 +12,8 @@ const (
 		server: {name: "lab", hosts: ["node1"], defaultQueue: "batch", killDelay: 1}
 		queues: batch: {}
 		nodes: node1: np: 1
-		mom: gpuDevice: "/dev/standin%d"`
+		ssh: user: "admin"
+		mom: {gpuDevice: "/dev/standin%d", privateTmp: true}`
 	loginNode = `
 		nodes: node2: {np: 2, gpus: 2}`
 	jobsOnly = `
@@ -50,6 +51,12 @@ func checkLoginJoinsJob(t *testing.T, b *bed, node string, asAlice func(script s
 	}
 }
 
+// checkRefused asks for ssh's usual log level, below which it does not show what PAM says.
+func checkRefused(t *testing.T, b *bed) {
+	t.Helper()
+	capture(t, "alice's login", b.SSH("alice", "node2", "true", "-o", "LogLevel=INFO")).Exits(255).Says("you have no job running here")
+}
+
 func TestLoginsNeedAJob(t *testing.T) {
 	t.Parallel()
 	b := boot(t, 2, 2)
@@ -58,12 +65,15 @@ func TestLoginsNeedAJob(t *testing.T) {
 	b.Apply(loginSite + loginNode + jobsOnly)
 	b.Torsion("plan").Exits(0).Omits("pam.d")
 	b.Root("node1", "! grep torsion /etc/pam.d/sshd").Exits(0)
-	b.As("alice", "node2", "true").Exits(255).Says("you have no job running here")
+	checkRefused(t, b)
 	checkLoginJoinsJob(t, b, "node2", func(script string) result { return b.As("alice", "node1", script) })
 
 	t.Log("a job's own end does not wait for a login, which cannot open others' GPUs")
-	id := strings.TrimSpace(b.As("alice", "node1", "echo 'touch up; until [ -e go ]; do sleep 0.1; done' | qsub -l nodes=node2:gpus=1 -e err").OK())
+	id := strings.TrimSpace(b.As("alice", "node1", "echo 'touch /tmp/mine up; until [ -e go ]; do sleep 0.1; done' | qsub -l nodes=node2:gpus=1 -e err").OK())
 	b.Until("node2", "test -e ~alice/up")
+	b.As("alice", "node1", "qattach "+id+" sh -c 'ls /tmp/mine && ! head -c1 /dev/standin1'").Exits(0)
+	b.As("root", "node1", "qattach "+id+" true").Says("the job is alice's")
+	b.As("alice", "node2", "! ls /tmp/mine && grep -x 1000 /proc/self/oom_score_adj").Exits(0)
 	b.As("alice", "node2", "echo PAM_USER=root >.pam_environment").Exits(0)
 	b.As("alice", "node2", "for i in 0 1; do head -c1 /dev/standin$i >/dev/null && echo open$i; done; touch go; sleep 600 | cat").Says("open0").Omits("open1")
 	b.Until("node1", "qstat "+id+" | grep ' C ' && test -e ~alice/err && ! test -s ~alice/err")
@@ -90,7 +100,7 @@ func TestLoginsNeedAJob(t *testing.T) {
 	b.Torsion("apply", "--yes").Exits(1).Says("a second login failed", "undone")
 	b.Root("node2", "cd /usr/lib/*/security && mv /root/pam_succeed_if.so . && ! grep -r torsion /etc/pam.d").Exits(0)
 	b.Apply(loginSite + loginNode + jobsOnly)
-	b.As("alice", "node2", "true").Exits(255).Says("you have no job running here")
+	checkRefused(t, b)
 
 	t.Log("the rules go with the setting, and with Torsion")
 	b.Apply(loginSite + loginNode)

@@ -22,3 +22,8 @@ func OOMKills() int64 { return Field(ReadFile("/proc/vmstat"), "oom_kill") }
 
 // OwnPeak is the most resident memory that this process has had, in bytes.
 func OwnPeak() int64 { return Field(ReadFile("/proc/self/status"), "VmHWM:") << 10 }
+
+// MakeFirstToKill is BecomeFirstToKill for another process, and for good.
+func MakeFirstToKill(pid int) error {
+	return os.WriteFile(file(pid, "oom_score_adj"), []byte("1000"), 0)
+}

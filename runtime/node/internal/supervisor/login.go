@@ -26,9 +26,13 @@ func (a *attempt) answerLogin(l runfolder.Login, c *link.Conn) {
 
 // adoptLogin makes sshd's process for a connection part of the job, before it has started anything of the user's.
 func (a *attempt) adoptLogin(pid int) error {
-	err := a.confinement().Limits.ImposeOnLogin(pid)
+	c := a.confinement()
+	err := c.Limits.ImposeOnLogin(pid)
+	if err == nil && c.FirstToKill {
+		err = proc.MakeFirstToKill(pid)
+	}
 	if err == nil {
-		err = a.processes.group.Adopt(pid)
+		err = c.Cgroup.Adopt(pid)
 	}
 	if err != nil {
 		return err
