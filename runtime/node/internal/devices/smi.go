@@ -12,11 +12,15 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
 // smiTimeout is generous: without persistence mode, nvidia-smi first starts each GPU.
 const smiTimeout = time.Minute
+
+// killGrace is how long a killed one may take to end.
+const killGrace = 2 * time.Second
 
 var errNoAnswer = errors.New("nvidia-smi does not answer")
 
@@ -37,6 +41,11 @@ func (h Host) smi(ctx context.Context, args ...string) ([]byte, error) {
 	cmd.Stdout = &out
 	cmd.Stderr = &complaints
 	cmd.WaitDelay = time.Second
+	// It may be a site's script, with children.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	unkillable := make(chan struct{})
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(killGrace, func() { close(unkillable) }) })()
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -52,7 +61,7 @@ func (h Host) smi(ctx context.Context, args ...string) ([]byte, error) {
 		}
 		said, _, _ := strings.Cut(strings.TrimSpace(complaints.String()+out.String()), "\n")
 		return nil, fmt.Errorf("nvidia-smi: %w: %.200s", err, said)
-	case <-ctx.Done():
+	case <-unkillable:
 		stuck.Store(program, true)
 		go func() {
 			<-ended
