@@ -155,6 +155,10 @@ func (a *attempt) attachOnTerminal(id hub.ID, spec process.Spec, screen api.Scre
 	t := &attachment{master: master}
 	// As for an interactive job, a pipe has what the terminal shows.
 	output, shown, err := os.Pipe()
+	if err != nil {
+		master.Close()
+		return nil, err
+	}
 	defer output.Close()
 	defer func() {
 		if err != nil {
@@ -162,7 +166,7 @@ func (a *attempt) attachOnTerminal(id hub.ID, spec process.Spec, screen api.Scre
 			shown.Close()
 		}
 	}()
-	if err := errors.Join(err, a.User.Give(slave), slave.Chmod(0o600)); err != nil {
+	if err := errors.Join(a.User.Give(slave), slave.Chmod(0o600)); err != nil {
 		return nil, err
 	}
 	t.end, err = a.hub.Open(id, master, output, nil)
