@@ -99,7 +99,7 @@ func withoutDefaults(recorded accounting.Request) resource.List {
 		return recorded.Resources
 	}
 	had := recorded.Resources
-	asked := resource.List{Nodes: had.Nodes, Select: had.Select, Procs: had.Procs, NCPUs: had.NCPUs, GPUs: had.GPUs}
+	asked := resource.List{Nodes: had.Nodes, Select: had.Select, Procs: had.Procs, NCPUs: had.NCPUs, GPUs: had.GPUs, GPUType: had.GPUType}
 	for name, text := range had.All() {
 		if !slices.Contains(recorded.Defaulted, name) {
 			_ = asked.Set(name, text) // it was read from this text

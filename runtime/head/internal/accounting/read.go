@@ -67,7 +67,7 @@ type requestKey struct {
 
 // requestResources is in order of precedence, for TORQUE's records that have several of the first four.
 var requestResources = [...]string{
-	"nodes", "select", "procs", "ncpus", "gpus", "walltime", "mem", "pmem", "feature", "host", "qos", "advres",
+	"nodes", "select", "procs", "ncpus", "gpus", "gputype", "walltime", "mem", "pmem", "feature", "host", "qos", "advres",
 	"naccesspolicy", "partition", "gres", "software", "cput", "pcput", "vmem", "pvmem", "file",
 }
 

@@ -33,6 +33,15 @@ func TestAnEndRecordReadsBack(t *testing.T) {
 	}
 }
 
+func TestATypeAloneIsReadAsOneGPU(t *testing.T) {
+	var r Reader
+	e, err := r.Parse("10/14/2026 18:00:00;E;1.lab;user=alice queue=batch Exit_status=0 Resource_List.gputype=a100")
+	must(t, err)
+	if e.GPUs != 1 || e.Resources.GPUType != "a100" {
+		t.Errorf("it has %d GPUs of type %q", e.GPUs, e.Resources.GPUType)
+	}
+}
+
 func TestDamagedEndRecords(t *testing.T) {
 	const whole = "10/14/2026 18:00:00;E;1.lab;user=alice queue=batch Exit_status=0"
 	var r Reader
