@@ -78,7 +78,7 @@ func (s *State) Prioritize(c access.Caller, id job.ID, change api.PriorityChange
 			j.SystemPriority = int(change.Priority)
 			j.PriorityOffset = 0
 		}
-		s.note(j, job.Event{Kind: job.EventPrioritySet, Priority: int64(j.SystemPriority), Offset: int64(j.PriorityOffset), By: c.String()})
+		s.note(j, job.Event{Kind: job.EventPrioritySet, Priority: int64(j.SystemPriority), Offset: j.PriorityOffset, By: c.String()})
 		s.save(j)
 	}
 	return nil
