@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -18,10 +19,27 @@ type Identity struct {
 	GID uint32 `json:"gid"`
 }
 
-// Credential is how a child process becomes the user. It is nil for a daemon
-// without root, which serves only its own user.
-func (id Identity) Credential() *syscall.Credential {
+// probeGroups fails where even root may not set its groups, as under `unshare -r`.
+var probeGroups = sync.OnceValue(func() error {
+	own, err := unix.Getgroups()
+	if err != nil {
+		return err
+	}
+	return unix.Setgroups(own)
+})
+
+// needsNoSwitch is true in a daemon without root, which serves only its own user,
+// and for root itself in one that may not set its groups.
+func (id Identity) needsNoSwitch() bool {
 	if os.Getuid() != 0 {
+		return true
+	}
+	return id.UID == 0 && int(id.GID) == os.Getgid() && probeGroups() != nil
+}
+
+// Credential is how a child process becomes the user. It is nil if the child stays as the daemon is.
+func (id Identity) Credential() *syscall.Credential {
+	if id.needsNoSwitch() {
 		return nil
 	}
 	c := &syscall.Credential{Uid: id.UID, Gid: id.GID}
@@ -41,8 +59,11 @@ func (id Identity) Give(f *os.File) error {
 
 // Do runs work with the user's rights. Goroutines that it starts do not have them.
 func (id Identity) Do(work func() error) error {
-	if os.Getuid() != 0 {
+	if id.needsNoSwitch() {
 		return work()
+	}
+	if err := probeGroups(); err != nil {
+		return fmt.Errorf("take the rights of %s: set the groups: %w", id.Name, err)
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
