@@ -72,6 +72,8 @@ type Start struct {
 	Job     *job.Job    `json:"job"`
 	Rank    int         `json:"rank"`
 	Payload job.Payload `json:"payload"`
+	// Age is how long the job had existed when this was sent, by the server's clock.
+	Age time.Duration `json:"age,omitempty"`
 	// TmpDirsDiffer says that the attempt's nodes do not all have the same tmpDir.
 	TmpDirsDiffer bool `json:"tmpDirsDiffer,omitempty"`
 	// FirstNodeOnly is the first node's mom.environment where this node's differs. Tasks do not inherit it.

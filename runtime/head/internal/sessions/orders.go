@@ -57,6 +57,7 @@ func (s *Sessions) complete(orders []link.Order) (complete []link.Order, err err
 			if err != nil {
 				return nil, fmt.Errorf("read the script of job %s: %w", o.Start.Job.ID, err)
 			}
+			o.Start.Age = time.Since(o.Start.Job.Created)
 		}
 		complete = append(complete, o)
 	}

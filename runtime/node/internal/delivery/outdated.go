@@ -18,8 +18,11 @@ import (
 // lookWait is the longest that the look delays a start.
 const lookWait = 3 * time.Second
 
-// Waited is how long the job had existed when its attempt started, by the server's clock.
-func Waited(j *job.Job) time.Duration { return max(0, j.Attempt.Started.Sub(j.Created)) }
+// Waited is how long the job had existed when the start was sent, by the server's clock. That can be long after
+// the attempt began, since the first node waits for the others. The first release sends no Age.
+func Waited(s link.Start) time.Duration {
+	return max(0, s.Age, s.Job.Attempt.Started.Sub(s.Job.Created))
+}
 
 // LookAtOutput notes which of the job's output files are left from before it. It tries each once,
 // since delivery can do without.
@@ -77,7 +80,7 @@ func outdated(o *runfolder.Order, end link.Progress, stream string, path job.Pat
 	// The host was away, or qalter has named another file. In doubt the file is kept: the
 	// job's age is taken after the file's, and a step of this node's clock cannot make it too short.
 	return func(found transfer.Found) bool {
-		jobAge := Waited(o.Job) + end.Usage.Wall
+		jobAge := Waited(o.Start) + end.Usage.Wall
 		if end.Result != nil {
 			jobAge += max(0, time.Since(end.Result.Time))
 		}

@@ -35,7 +35,7 @@ func (m *mom) start(s link.Start, lease link.Lease) {
 		return
 	}
 	o.Site.HealthChecks = nil
-	o.Submitted = time.Now().Add(-delivery.Waited(s.Job))
+	o.Submitted = time.Now().Add(-delivery.Waited(s))
 	o.Cookie = fmt.Sprintf("%.16X", sha256.Sum256(fmt.Append(nil, m.store, o.Key(), s.Job.Attempt.Started.UnixNano())))
 	tmp := cmp.Or(o.Site.TmpDir, "/tmp")
 	if m.TmpDirInState {
