@@ -45,7 +45,7 @@ func (s *State) ObserveSSHD(ctx context.Context, c *remote.Conn, role Role) {
 		return
 	}
 	if _, err := c.Script(ctx, sshdScript, pamFile); err != nil {
-		s.login.obstacle = fmt.Errorf("mom.login cannot take effect: %w", err)
+		s.login.obstacle = fmt.Errorf("mom.login cannot take effect: %w. Nothing on this node is changed until that is mended, or mom.login is removed", err)
 	}
 }
 

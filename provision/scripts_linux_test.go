@@ -98,3 +98,16 @@ func TestTheFirewallIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnSSHDThatWouldIgnoreTheRulesIsToldWhatToDo(t *testing.T) {
+	for settings, want := range map[string]string{
+		`usepam no`:                        "set UsePAM yes",
+		`usepam yes\npamservicename other`: "remove that setting",
+		`usepam yes\npamservicename sshd`:  "fit",
+	} {
+		before := `touch sshd; sshd() { printf '` + settings + `\n'; }; (`
+		if got := inShell(t, before, sshdScript, ") && echo fit || true", "./sshd"); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s", settings, got)
+		}
+	}
+}

@@ -5,9 +5,9 @@ fail() {
 }
 
 settings=$(sshd -T -C user=root,host=localhost,addr=127.0.0.1 2>&1) || fail "sshd -T does not say whether sshd uses PAM: $settings"
-echo "$settings" | grep -qx 'usepam yes' || fail "sshd does not use PAM; set UsePAM yes in /etc/ssh/sshd_config, and reload sshd"
+echo "$settings" | grep -qx 'usepam yes' || fail "sshd does not use PAM; set UsePAM yes in /etc/ssh/sshd_config, or in the file of sshd_config.d that turns it off, and reload sshd"
 service=$(echo "$settings" | sed -n 's/^pamservicename //p')
-[ "${service:-sshd}" = sshd ] || fail "sshd's PAMServiceName is $service, and Torsion knows only sshd"
+[ "${service:-sshd}" = sshd ] || fail "sshd's PAMServiceName is $service, and Torsion knows only sshd; remove that setting, and reload sshd"
 [ -f "$1" ] || fail "there is no $1; copy the distribution's file there"
 
 # A rule that ends the session stack early would let a login out of its job. In a substack it ends only that.

@@ -44,6 +44,8 @@ type Order struct {
 	Credentials *api.Credentials `json:"credentials,omitempty"`
 	// Open asks the mom to dial back for a stream.
 	Open *Open `json:"open,omitempty"`
+	// LookUp asks whether the node knows an owner. Only a no is answered, in Report.UnknownOwners.
+	LookUp *Owner `json:"lookUp,omitempty"`
 	// Beat answers each of the mom's, so that the mom notices a silent link. It renews the Lease.
 	Beat bool `json:"beat,omitempty"`
 }
@@ -121,6 +123,8 @@ type Report struct {
 	Recalled *Recalled  `json:"recalled,omitempty"`
 	Hello    *Hello     `json:"hello,omitempty"`
 	Progress []Progress `json:"progress,omitempty"`
+	// UnknownOwners answers Order.LookUp.
+	UnknownOwners []Owner `json:"unknownOwners,omitempty"`
 	// Beat is sent every Config.BeatEvery, and at once when anything in it but Load changes.
 	Beat *Beat `json:"beat,omitempty"`
 }

@@ -111,6 +111,9 @@ func (s *Sessions) readReports(sess *Session, certificate *x509.Certificate) err
 			for _, p := range report.Progress {
 				m.Progress(sess.host, p)
 			}
+			for _, owner := range report.UnknownOwners {
+				m.OwnerUnknown(sess.host, owner)
+			}
 			if report.Beat != nil {
 				m.Beat(sess.host, *report.Beat)
 			}

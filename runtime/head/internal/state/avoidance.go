@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -64,11 +65,29 @@ func (s *State) reviewRejection(j *job.Job) {
 	if !turnedAway(&r) || r.Cause != job.Rejected {
 		return
 	}
-	if s.hasOtherNodes(j, r.Lacks) || s.suspicions.knownSomewhere(ownerOf(j), s.now) {
-		r.Cause = job.Postponed
-		r.Exit = job.ExitNotStarted.Exit()
-		j.Attempt.Result = &r
+	owner, first := ownerOf(j), j.Attempt.Parts[0].Node
+	switch {
+	case s.hasOtherNodes(j, r.Lacks) || s.suspicions.knownSomewhere(owner, s.now):
+	case !j.Attempt.Launched && len(j.Avoidance.Nodes) < maxNodesTried && !s.suspicions.denied(first, owner, s.now):
+		// The first node gets no Start until the others are ready, so it has yet to be heard.
+		s.order(first, link.Order{LookUp: &owner})
+	default:
+		return
 	}
+	r.Cause = job.Postponed
+	r.Exit = job.ExitNotStarted.Exit()
+	j.Attempt.Result = &r
+}
+
+// OwnerUnknown takes a node's answer to LookUp. The jobs that waited for it try once more, and fail if nothing has changed.
+func (s *State) OwnerUnknown(host string, owner link.Owner) {
+	if s.suspicions.denied(host, owner, s.now) {
+		return
+	}
+	s.suspicions.addDenial(host, owner, s.now)
+	s.liftAvoidance(func(j *job.Job) bool {
+		return ownerOf(j) == owner && ranOutOfNodes(j) && j.Attempt != nil && j.Attempt.Parts[0].Node == host
+	})
 }
 
 // postpone makes an edited job wait before its next attempt, unless it has other nodes to try.

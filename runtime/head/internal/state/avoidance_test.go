@@ -34,6 +34,8 @@ type lackRig struct {
 	t *testing.T
 	// results are, by "user@node" or a part of that, what a node turns jobs away with.
 	results map[string]string
+	// firstOnly keeps the results to the node that runs the script.
+	firstOnly bool
 	// endless is the user whose jobs go on running.
 	endless    string
 	turnedAway int
@@ -43,6 +45,22 @@ func newLackRig(t *testing.T, results map[string]string) *lackRig {
 	r := &lackRig{world: newWorld(), t: t, results: results}
 	r.connect()
 	return r
+}
+
+// finish ends a turn, and then lets the nodes answer for the owners that they were asked about.
+func (r *lackRig) finish() {
+	batch, _ := r.server.Finish()
+	r.disk.Apply(batch.Groups)
+	for _, o := range batch.Orders {
+		if o.LookUp != nil && r.resultOn(o.Host, o.LookUp.User) == unknownUser {
+			r.server.OwnerUnknown(o.Host, *o.LookUp)
+			r.finish()
+		}
+	}
+}
+
+func (r *lackRig) resultOn(node, user string) string {
+	return r.results[user+"@"+node] + r.results["@"+node] + r.results[user+"@"]
 }
 
 func (r *lackRig) submit(name string, n int, sub api.Submission) (ids []job.ID) {
@@ -79,11 +97,11 @@ func (r *lackRig) run() {
 func (r *lackRig) report(j *job.Job, rank int) bool {
 	part := j.Attempt.Parts[rank]
 	p := link.Progress{Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded}}
-	result := r.results[j.Owner+"@"+part.Node] + r.results["@"+part.Node] + r.results[j.Owner+"@"]
+	result := r.resultOn(part.Node, j.Owner)
 	switch {
 	case !startSent(j.Attempt, rank) || part.Stage >= job.Exited:
 		return false
-	case result != "":
+	case result != "" && (rank == 0 || !r.firstOnly):
 		p = link.Progress{}
 		if err := json.Unmarshal(fmt.Appendf(nil, `{"stage":%d,"result":%s}`, job.Exited, result), &p); err != nil {
 			r.t.Fatal(err)
@@ -217,6 +235,18 @@ func TestJobThatNeedsTheBrokenNodeWaitsForIt(t *testing.T) {
 	r.want(ids, job.Exit{})
 }
 
+func TestJobWaitsIfOnlyItsFirstNodeKnowsTheOwner(t *testing.T) {
+	for _, nodes := range []string{"n1+n2", "2", "3"} {
+		r := newLackRig(t, map[string]string{"@n2": unknownUser, "@n3": unknownUser})
+		ids := r.submit("alice", 1, onNodes(nodes))
+		r.want(ids, job.StateWaiting)
+		r.results = nil
+		r.listen(stageInRetry)
+		r.finish()
+		r.want(ids, job.Exit{})
+	}
+}
+
 func TestOneUsersTroubleTakesNoNodeOut(t *testing.T) {
 	for _, result := range []string{oldNoHomes, oldHungPath, oldHungLookup, missingHome} {
 		r := newLackRig(t, map[string]string{"alice@": result})
@@ -251,4 +281,48 @@ func TestPrologueThatFailsForOneUserTakesNoNodeOut(t *testing.T) {
 	r.listen(time.Second)
 	r.finish()
 	r.want(ids, job.Exit{}, "n1", "n2")
+}
+
+// retry lets the jobs that a node has failed try again, up to that many times.
+func (r *lackRig) retry(times int) {
+	for range times {
+		r.run()
+		if !slices.ContainsFunc(slices.Collect(r.server.Jobs()), func(j *job.Job) bool { return j.Phase == job.Waiting }) {
+			return
+		}
+		r.listen(10 * time.Second)
+		r.finish()
+	}
+}
+
+func TestPrologueIsComparedWithOtherNodes(t *testing.T) {
+	// Her jobs are all on one node before any other has failed them.
+	for _, jobs := range []int{1, 2} {
+		r := newLackRig(t, map[string]string{"alice@": badPrologue})
+		ids := r.submit("alice", jobs, api.Submission{})
+		r.retry(5)
+		r.want(ids, job.StateHeld)
+		r.results = nil // and the first start after the cure is no evidence against that node
+		r.listen(2 * time.Minute)
+		r.finish()
+		r.want(ids, job.Exit{})
+
+		r = newLackRig(t, map[string]string{"@n1": badPrologue})
+		ids = r.submit("alice", jobs, api.Submission{})
+		r.retry(5)
+		r.want(ids, job.Exit{}, "n1")
+	}
+}
+
+func TestPartsWithoutTheScriptAreNoEvidenceAgainstAPrologue(t *testing.T) {
+	r := newLackRig(t, map[string]string{"alice@": badPrologue})
+	r.firstOnly = true
+	ids := r.submit("alice", 10, onNodes("2"))
+	r.retry(5)
+	r.want(ids, job.StateHeld)
+}
+
+func TestPrologueIsBelievedWhereNoOtherNodeCanBeTried(t *testing.T) {
+	r := newLackRig(t, map[string]string{"@n1": badPrologue})
+	r.want(r.submit("alice", 3, onNodes("n1")), job.StateHeld, "n1")
 }

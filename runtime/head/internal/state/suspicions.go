@@ -24,6 +24,17 @@ type suspicions struct {
 	byNode map[string]map[link.Owner]*suspicion
 	// known is the node that last had each owner's account.
 	known map[link.Owner]witness
+	// denials is when a node that was asked has said that it does not know an owner.
+	denials map[denial]time.Time
+	// scriptStarted is when each user's last script started.
+	scriptStarted map[string]time.Time
+	// doubted is, by user, the one node that keeps failing their jobs, while nothing shows whose fault that is.
+	doubted map[string]witness
+}
+
+type denial struct {
+	node  string
+	owner link.Owner
 }
 
 type witness struct {
@@ -47,6 +58,19 @@ func ownerOf(j *job.Job) link.Owner { return link.Owner{User: j.Owner, Group: j.
 func (x *suspicions) knownSomewhere(owner link.Owner, now time.Time) bool {
 	w, found := x.known[owner]
 	return found && now.Sub(w.at) < ownersRememberedFor
+}
+
+func (x *suspicions) denied(node string, owner link.Owner, now time.Time) bool {
+	at, found := x.denials[denial{node, owner}]
+	return found && now.Sub(at) <= confirmWithin
+}
+
+func (x *suspicions) addDenial(node string, owner link.Owner, now time.Time) {
+	if x.denials == nil {
+		x.denials = map[denial]time.Time{}
+	}
+	maps.DeleteFunc(x.denials, func(_ denial, at time.Time) bool { return now.Sub(at) > confirmWithin })
+	x.denials[denial{node, owner}] = now
 }
 
 func (x *suspicions) add(node string, owner link.Owner, r *job.Result, now time.Time) *suspicion {
@@ -110,6 +134,9 @@ func (s *State) ownerServed(node string, owner link.Owner, ranScript bool) {
 		x.known = map[link.Owner]witness{}
 	}
 	x.known[owner] = witness{node, s.now}
+	if ranScript {
+		s.scriptStarted(node, owner.User)
+	}
 	shown := func(one *suspicion) bool { return one != nil && (ranScript || one.lack == job.LacksAccount) }
 
 	others := x.nodesThatLacked(owner, s.now)
@@ -176,7 +203,7 @@ func (s *State) fewNodesLacked(owner link.Owner) bool {
 
 // clearSuspicions follows an operator's word that a node is fit for jobs.
 func (s *State) clearSuspicions(h *Host) {
-	if h.Fault == "" && s.suspicions.byNode[h.Name] == nil {
+	if h.Fault == "" && h.failures.count == 0 && s.suspicions.byNode[h.Name] == nil {
 		return
 	}
 	delete(s.suspicions.byNode, h.Name)

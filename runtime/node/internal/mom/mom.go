@@ -89,6 +89,8 @@ type mom struct {
 	lease  link.Lease   // as of the last answered beat
 	runs   map[runfolder.Folder]*run
 	dirty  map[*run]bool // those with progress to report
+	// unknownOwners are answers that have yet to be reported.
+	unknownOwners []link.Owner
 
 	topology *topology.Topology // nil until a job is pinned
 }

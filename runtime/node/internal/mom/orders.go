@@ -2,6 +2,7 @@ package mom
 
 import (
 	"context"
+	"errors"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -25,6 +26,8 @@ func (m *mom) obey(ctx context.Context, o link.Order, lease link.Lease) {
 		m.forget(*o.Forget, o.Keep)
 	case o.Open != nil:
 		go m.open(ctx, *o.Open)
+	case o.LookUp != nil:
+		go m.lookUp(*o.LookUp)
 	case o.Credentials != nil:
 		go func() {
 			if err := m.dialer.RenewCredentials(*o.Credentials); err != nil {
@@ -46,6 +49,17 @@ func (m *mom) configure(ctx context.Context, c *link.Config) {
 	} else {
 		m.health.Stop()
 	}
+	m.wakeReporter()
+}
+
+func (m *mom) lookUp(owner link.Owner) {
+	_, err := m.identify(owner)
+	if !errors.As(err, new(unknownOwner)) {
+		return
+	}
+	m.mu.Lock()
+	m.unknownOwners = append(m.unknownOwners, owner)
+	m.mu.Unlock()
 	m.wakeReporter()
 }
 

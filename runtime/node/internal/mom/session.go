@@ -191,6 +191,9 @@ func (m *mom) report(ctx context.Context, c *link.Conn, pulse *link.Pulse) error
 		for batch := range slices.Chunk(progress, reportBatch) {
 			reports = append(reports, link.Report{Progress: batch})
 		}
+		for batch := range slices.Chunk(m.takeUnknownOwners(), reportBatch) {
+			reports = append(reports, link.Report{UnknownOwners: batch})
+		}
 		if len(reports) > 0 {
 			_ = c.SetWriteDeadline(time.Now().Add(config.Silence)) // the write reports a closed connection
 			if err := link.Send(c, reports...); err != nil {
@@ -210,4 +213,12 @@ func (m *mom) takeProgress() (progress []link.Progress) {
 	}
 	clear(m.dirty)
 	return progress
+}
+
+func (m *mom) takeUnknownOwners() []link.Owner {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	owners := m.unknownOwners
+	m.unknownOwners = nil
+	return owners
 }

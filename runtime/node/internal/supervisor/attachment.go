@@ -34,8 +34,8 @@ const (
 	notAttached = 255
 )
 
-// attachLine is as taskLine, with the folder for its first argument.
-const attachLine = `cd -- "$1" 2>/dev/null; shift; command -v -- "$1" >/dev/null || { printf '%s: command not found\n' "$1" >&2; exit 127; }; exec "$@"`
+// attachLine is as taskLine, with the folder for its first argument. The job may have removed that, and its TMPDIR too.
+const attachLine = `{ cd -- "$1" || cd -- "$TMPDIR"; } 2>/dev/null; shift; command -v -- "$1" >/dev/null || { printf '%s: command not found\n' "$1" >&2; exit 127; }; exec "$@"`
 
 // attachment is a process that qattach has started, until its caller has had the status.
 type attachment struct {
@@ -138,7 +138,7 @@ func (a *attempt) describeAttachment(r runfolder.Attach) process.Spec {
 	if r.Screen != nil {
 		env = env.With("TERM", cmp.Or(r.Screen.Type, "dumb"))
 	}
-	return process.Spec{Path: "/bin/sh", Args: args, Env: env.List(), Dir: a.TmpDir, Confinement: a.confinement()}
+	return process.Spec{Path: "/bin/sh", Args: args, Env: env.List(), Dir: "/", Confinement: a.confinement()}
 }
 
 func (a *attempt) attachOnPipes(id hub.ID, spec process.Spec) (*attachment, error) {
