@@ -111,6 +111,8 @@ func (p place) checkResources(defaults, minima, maxima resource.List) {
 		p.at("default").errorf("%v", err)
 	}
 	p.at("default").checkNamedDefaults(defaults)
+	p.at("min", "nodes").checkNoNamedBound(minima.Nodes)
+	p.at("max", "nodes").checkNoNamedBound(maxima.Nodes)
 	p.at("default", "qos").oneOf("QOS", defaults.QOS, names(p.checker.QOS))
 }
 

@@ -78,6 +78,14 @@ func (p place) checkNamedLimits(l Limits) {
 	}
 }
 
+// checkNoNamedBound reports a resource in the nodes of a min or max, where it would bound nothing.
+func (p place) checkNoNamedBound(nodes resource.NodeSpec) {
+	shape, _ := nodes.Chunks() // the caller reports a bad one
+	for a := range shape.Named().WithoutGPUs().All() {
+		p.errorf("only the number of nodes counts in a bound: to limit %s, use limits.resources or userLimits.resources", a.Name)
+	}
+}
+
 func (p place) checkNamedDefaults(defaults resource.List) {
 	c := p.checker
 	inChunks := p.at("nodes")

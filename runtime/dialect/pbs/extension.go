@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // ParseExtension reads the text of -W x=, such as "QOS:hi;FLAGS:ADVRES:maint". A mistake is
@@ -21,9 +22,21 @@ func ParseExtension(text string) job.Scheduling {
 			s.Flaw = fmt.Sprintf("-W x= takes QOS:NAME, ADVRES:NAME, PARTITION:NAME, NACCESSPOLICY:POLICY and GRES:NAME, not %.40q", item)
 			break
 		}
+		if key == "GRES" {
+			value = addGres(s.Gres, value)
+		}
 		*field = value
 	}
 	return s
+}
+
+// addGres keeps the earlier resources that the later list does not name.
+func addGres(earlier, later string) string {
+	both := resource.List{Gres: earlier}
+	if err := both.AddGres(later); err != nil {
+		return later
+	}
+	return both.Gres
 }
 
 // cutKey splits KEY:VALUE or KEY=VALUE, and gives the key in upper case.

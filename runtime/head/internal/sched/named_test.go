@@ -8,6 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
@@ -39,6 +41,39 @@ func TestNamedResourcesArePlaced(t *testing.T) {
 		}
 		if strings.Join(got, "|") != want {
 			t.Errorf("%s: got %q, want %s", jobs, got, want)
+		}
+	}
+}
+
+func TestEveryListOfGenericResourcesCounts(t *testing.T) {
+	r := newRig(t, namedNodesConfig)
+	for _, c := range []struct{ asked, extension, want string }{
+		{"fpga:2", "GRES:lic", "fpga=2:lic=1"},
+		{"fpga:2%lic", "GRES:fpga", "fpga=1:lic=1"},
+		{"", "GRES:fpga+2;GRES:lic", "fpga=2:lic=1"},
+	} {
+		j := &job.Job{Owner: "alice", Asked: resource.List{Gres: c.asked}}
+		j.Queue, j.Scheduling = "batch", pbs.ParseExtension(c.extension)
+		j.Resources = j.Asked.WithDefaults(resource.List{Gres: "scratch:1gb"})
+		if got := r.policy.Request(j); got.Named.String() != c.want || got.Flaw != nil {
+			t.Errorf("gres=%s with x=%s takes %s (%v), want %s", c.asked, c.extension, got.Named, got.Flaw, c.want)
+		}
+	}
+}
+
+func TestTheOrderOfChunksDoesNotDecideWhetherAJobFits(t *testing.T) {
+	r := newRig(t, `'nodes': {'n1': {'np': 2, 'resources': {'scratch': '800gb', 'ssd': '100gb', 'fpga': 1, 'tpu': 1}},
+		'n2': {'np': 2, 'resources': {'scratch': '200gb', 'ssd': '100gb', 'fpga': 1}}}`)
+	for _, chunks := range [][2]string{
+		{"1:scratch=100gb", "1:scratch=800gb"},
+		{"1:ncpus=2:scratch=100gb", "1:scratch=800gb"},
+		{"1:ncpus=2:fpga=1", "1:tpu=1"},
+		{"2:ssd=30gb", "2:ssd=70gb"},
+	} {
+		for _, text := range []string{chunks[0] + "+" + chunks[1], chunks[1] + "+" + chunks[0]} {
+			if err := r.Impossible(r.now, r.job("select="+text).Request); err != nil {
+				t.Errorf("%s: %v", text, err)
+			}
 		}
 	}
 }

@@ -187,13 +187,50 @@ func (p *Policy) readShape(r *Request, asked resource.List) error {
 	r.Procs, r.Nodes, r.Mem = shape.Procs(), shape.Nodes(), shape.Mem()
 	r.eachNode = generic.eachNode
 	r.Named = shape.Named().Plus(r.eachNode.Times(r.Nodes))
-	// The chunks with the least choice go first.
-	slices.SortStableFunc(r.chunks, func(a, b chunk) int {
-		return cmp.Or(cmp.Compare(a.nodes.count(), b.nodes.count()), cmp.Compare(b.Named.Counted(), a.Named.Counted()),
-			cmp.Compare(count(a.Named.IsZero()), count(b.Named.IsZero())), cmp.Compare(b.Procs, a.Procs), cmp.Compare(b.Mem, a.Mem))
-	})
+	p.orderChunks(r.chunks)
 	p.addLicences(r, generic.licences)
 	return err
+}
+
+// orderChunks puts first those with the least choice of nodes, and then the largest.
+func (p *Policy) orderChunks(chunks []chunk) {
+	if len(chunks) < 2 {
+		return
+	}
+	choice := make([]int, len(chunks))
+	for _, c := range chunks {
+		choice[c.order] = p.countHaving(c.nodes, c.Named.WithoutGPUs())
+	}
+	slices.SortStableFunc(chunks, func(a, b chunk) int {
+		return cmp.Or(cmp.Compare(choice[a.order], choice[b.order]), cmp.Compare(b.Named.Counted(), a.Named.Counted()),
+			cmp.Compare(count(a.Named.IsZero()), count(b.Named.IsZero())), cmp.Compare(b.Procs, a.Procs), cmp.Compare(b.Mem, a.Mem),
+			cmp.Compare(sizesIn(b.Named), sizesIn(a.Named)))
+	})
+}
+
+// countHaving is how many of the nodes declare that much.
+func (p *Policy) countHaving(nodes nodeSet, amounts resource.Amounts) int {
+	if amounts.IsZero() {
+		return nodes.count()
+	}
+	n := 0
+	for node := range nodes.all() {
+		if p.amounts[node].Covers(amounts) {
+			n++
+		}
+	}
+	return n
+}
+
+// sizesIn is the sum of the amounts that are sizes.
+func sizesIn(amounts resource.Amounts) float64 {
+	sum := 0.0
+	for a := range amounts.All() {
+		if a.IsSize {
+			sum += float64(a.Value)
+		}
+	}
+	return sum
 }
 
 func (p *Policy) readAccess(r *Request, asked string, exclusive bool) error {

@@ -49,7 +49,7 @@ func (s *State) alterationTargets(sel selection) ([]job.ID, error) {
 		waiting := slices.DeleteFunc(sel.records, func(id job.ID) bool { return s.phase(id) != job.Waiting })
 		return slices.Insert(waiting, 0, sel.array.ID), nil
 	case sel.array != nil && sel.array.Awaited > 0:
-		return nil, refusal.Errorf(refusal.BadArray, "alter the whole array: it still waits for jobs to name it with before*")
+		return nil, errArrayAwaits()
 	case sel.pending.Len() > maxAltered:
 		return nil, refusal.Errorf(refusal.BadArray, "alter the whole array, or at most %d of its elements at a time", maxAltered)
 	}
@@ -59,6 +59,22 @@ func (s *State) alterationTargets(sel selection) ([]job.ID, error) {
 	}
 	slices.SortFunc(targets, job.ID.Compare)
 	return targets, nil
+}
+
+// errArrayAwaits refuses an element a record, which would have a depend=on count that before* on the array never lowers.
+func errArrayAwaits() error {
+	return refusal.Errorf(refusal.BadArray, "alter the whole array: it still waits for jobs to name it with before*")
+}
+
+// checkChangeAlone comes before a change that gives a pending element a record of its own.
+func (s *State) checkChangeAlone(j *job.Job) error {
+	if s.record(j.ID) != nil {
+		return nil
+	}
+	if j.Awaited > 0 {
+		return errArrayAwaits()
+	}
+	return s.checkNoSweep(j.ID) // which has listed the records already, and would miss this one
 }
 
 // alteration is one request, which is tried on every target before it is applied to any.
@@ -215,6 +231,9 @@ func (s *State) Swap(c access.Caller, ids [2]job.ID, groups [2][]string) error {
 		}
 		if j.Phase != job.Waiting {
 			return s.wrongState(j)
+		}
+		if err := s.checkChangeAlone(j); err != nil {
+			return err
 		}
 		old[i], swapped[i] = j, edit(j)
 	}

@@ -65,6 +65,9 @@ func (s *State) Prioritize(c access.Caller, id job.ID, change api.PriorityChange
 	case max(change.Priority, -change.Priority) > 1e9:
 		return refusal.Errorf(refusal.BadValue, "a relative priority is from -1000000000 to 1000000000")
 	}
+	if err := s.checkChangeAlone(j); err != nil {
+		return err
+	}
 	jobs := []*job.Job{j}
 	if j.Array != nil {
 		jobs = slices.AppendSeq(jobs, s.Elements(id))

@@ -54,3 +54,30 @@ func TestReservationIsMadeOnceAndExpires(t *testing.T) {
 		t.Error("the reservation has outlived its end")
 	}
 }
+
+func TestNoElementIsLeftWithTheCountOfItsArray(t *testing.T) {
+	r, operator := newWorkflowRig(t), user("op", access.Operator)
+	array, other := r.submit(3, job.Dependency{Type: job.DependOn, Count: 1}), r.submit(0)
+	changes := func() map[string]error {
+		return map[string]error{
+			"qorder":  r.Swap(r.alice, [2]job.ID{other, array.Element(1)}, [2][]string{}),
+			"setspri": r.Prioritize(operator, array.Element(2), api.PriorityChange{Priority: 1}),
+		}
+	}
+	for command, err := range changes() {
+		if !refusal.Is(err, refusal.BadArray) {
+			t.Errorf("%s while the array waits to be named: %v", command, err)
+		}
+	}
+	r.submit(0, job.Dependency{Type: job.BeforeOK, On: array})
+	for command, err := range changes() {
+		if err != nil {
+			t.Errorf("%s once it is named: %v", command, err)
+		}
+	}
+	r.connect()
+	r.runJobs(5)
+	if !r.Job(array).Succeeded() {
+		t.Errorf("the array has not run: %+v", r.Job(array).Array)
+	}
+}
