@@ -27,7 +27,7 @@ type Pipe struct {
 	// The rest belongs to the loop's goroutine.
 	ended   bool // it is empty, and nobody has it open
 	flushed bool // since the last flush began
-	// LastLine is as of the last flush.
+	// LastLine is a hook's, as of the last flush.
 	LastLine string
 	// Lost counts the bytes that could not be written.
 	Lost int64

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
 // pump is the goroutine that empties a pipe.
@@ -63,6 +65,9 @@ func (u *pump) copy() error {
 	const pipeSize = 64 << 10
 	buffer := make([]byte, 1<<10)
 	for {
+		if u.splice() {
+			continue
+		}
 		n, err := u.pipe.reader.Read(buffer)
 		if err != nil {
 			return err
@@ -72,6 +77,26 @@ func (u *pump) copy() error {
 			buffer = make([]byte, 2*n)
 		}
 	}
+}
+
+// splice waits for the script's output, and reports whether some went straight into the spool.
+// If not, a read meets the same end, limit or failure, and accounts for it.
+func (u *pump) splice() bool {
+	p := u.pipe
+	if u.stopped || p.Name != runfolder.Script || !p.to.spooled {
+		return false
+	}
+	raw, err := p.reader.SyscallConn()
+	if err != nil {
+		return false
+	}
+	moved := 0
+	err = raw.Read(func(fd uintptr) bool {
+		n, err := p.to.splice(int(fd), p.Limit)
+		moved = n
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	return err == nil && moved > 0
 }
 
 func (u *pump) copyPending() {

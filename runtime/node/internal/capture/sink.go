@@ -2,10 +2,13 @@ package capture
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/transfer"
@@ -49,10 +52,39 @@ func (s *Sink) write(data []byte, limit int64) (int, error) {
 	return n, refusal
 }
 
+// splice moves what a pipe holds into a spooled file, unless that would meet a limit. At no moment
+// are the bytes only in this process, so none is lost if it is killed.
+func (s *Sink) splice(pipe int, limit int64) (int, error) {
+	pending, err := unix.IoctlGetInt(pipe, unix.TIOCINQ)
+	if err != nil {
+		return 0, err
+	}
+	pending = max(pending, 1) // so that an empty pipe is told from one that has ended
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if limit > 0 && s.size+int64(pending) > limit {
+		return 0, ErrFileLimit
+	}
+	if err := s.guard.admit(s.file, pending); err != nil {
+		return 0, err
+	}
+	offset := s.size
+	n, err := unix.Splice(pipe, nil, int(s.file.Fd()), &offset, pending, unix.SPLICE_F_NONBLOCK)
+	if err != nil {
+		return 0, err
+	}
+	s.size += n
+	s.guard.count(int(n))
+	return int(n), nil
+}
+
 // writeLine adds a line of the supervisor's own, to which no limit applies.
 func (s *Sink) writeLine(line string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.spooled {
+		s.findLineEnd()
+	}
 	if s.midLine {
 		line = "\n" + line
 	}
@@ -60,6 +92,11 @@ func (s *Sink) writeLine(line string) {
 }
 
 func (s *Sink) append(data []byte) (int, error) {
+	if s.spooled {
+		if _, err := s.file.Seek(0, io.SeekEnd); err != nil {
+			return 0, err
+		}
+	}
 	n, err := s.file.Write(data)
 	if n > 0 {
 		s.size += int64(n)
@@ -76,7 +113,6 @@ func (s *Sink) truncate(size int64) bool {
 		return false
 	}
 	s.size = size
-	s.findLineEnd()
 	return true
 }
 
@@ -95,7 +131,7 @@ func (c *Capture) UseDevice(name string, device *os.File) {
 
 // OpenSpooled opens a stream's file in the run folder.
 func (c *Capture) OpenSpooled(name string) (*Sink, error) {
-	f, err := os.OpenFile(c.Folder.File(name), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	f, err := os.OpenFile(c.Folder.File(name), os.O_RDWR|os.O_CREATE, 0o600) // splice refuses O_APPEND
 	if err != nil {
 		return nil, err
 	}
@@ -107,9 +143,7 @@ func (c *Capture) OpenSpooled(name string) (*Sink, error) {
 		f.Close()
 		return nil, err
 	}
-	s := &Sink{Name: name, file: f, regular: true, spooled: true, guard: &c.guard, size: info.Size()}
-	s.findLineEnd()
-	return s, nil
+	return &Sink{Name: name, file: f, regular: true, spooled: true, guard: &c.guard, size: info.Size()}, nil
 }
 
 // OpenDirect opens a file of the owner's. It may hang, so call it outside the loop, and with the owner's rights.
