@@ -3,6 +3,7 @@ package mom
 import (
 	"context"
 	"net"
+	"path/filepath"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -79,6 +80,7 @@ func (m *mom) outputStream(open link.Open) (func(*link.Conn), *api.Error) {
 		}
 	} else {
 		t.Order, refusal = m.orderOnDisk(open.Key)
+		t.Kept = refusal == nil && filepath.Dir(string(t.Order.Folder)) == m.path(keptDir)
 	}
 	return t.Serve, refusal
 }

@@ -25,6 +25,8 @@ type Reader struct {
 	Order *runfolder.Order
 	// Delivered is set when the run folder is gone.
 	Delivered bool
+	// Kept is set when the folder is that of a run whose output could not be delivered.
+	Kept bool
 	// Usecp is the rules by which this node delivered, if it did.
 	Usecp []spec.Usecp
 
@@ -34,7 +36,12 @@ type Reader struct {
 // Serve sends the output in pieces, the last of which says whether that was all.
 func (t *Reader) Serve(c *link.Conn) {
 	last := api.OutputPiece{End: true}
-	if err := t.send(c); err != nil {
+	err := t.send(c)
+	if errors.Is(err, fs.ErrNotExist) && !t.Delivered && !t.Kept {
+		// The run has just ended and its file has moved. Without a last piece the caller asks again, and is sent there.
+		return
+	}
+	if err != nil {
 		last.Failure = err.Error()
 	}
 	t.file.Close()
