@@ -10,7 +10,7 @@ import (
 )
 
 const wipe = `systemctl stop torsion-mom torsion-jobs
-	rm -rf /var/lib/torsion /usr/local/libexec/torsion /usr/local/bin/* /etc/systemd/system/{,*/}torsion*; systemctl daemon-reload`
+	rm -rf /etc/systemd/logind.conf.d/zz-torsion.conf /var/lib/torsion /usr/local/libexec/torsion /usr/local/bin/* /etc/systemd/system/{,*/}torsion*; systemctl daemon-reload`
 
 func TestDriftAndPartialRollout(t *testing.T) {
 	t.Parallel()

@@ -80,7 +80,7 @@ func TestNamesFromADirectory(t *testing.T) {
 func TestSudoInOtherWords(t *testing.T) {
 	t.Parallel()
 	b := boot(t, 1, 1)
-	b.Put("root", "node1", "/usr/local/bin/sudo", "#!/bin/bash\nexec /usr/bin/sudo \"$@\" 2> >(sed 's/a password is/interactive authentication is/' >&2)\n")
+	b.Put("root", "node1", "/usr/local/bin/sudo", "#!/bin/bash\nexec /usr/bin/sudo \"$@\" 2> >(sed -u 's/a password is/interactive authentication is/' >&2)\n")
 	b.Root("node1", `! command -v sudo-rs || ln -sf $(command -v sudo-rs) /usr/local/bin/sudo
 		echo admin:secret | chpasswd; sed -i s/NOPASSWD:// /etc/sudoers.d/admin`).Exits(0)
 	b.Write(lab("nodes: node1: np: 1\nssh: user: \"admin\""))
