@@ -5,10 +5,12 @@ package schema
 	qos?: [#Word]: #QOS
 	// Settings for users. The entry "*" fills in what a user's own does not set, for each user separately.
 	users?: [string]: #Party
-	// Settings for groups, with "*" as in `users`. A job has one group.
+	// Settings for groups, with "*" as in `users`. A job counts against its own group, its owner's primary group, and every group of its owner that is named here.
 	groups?: [string]: #Party
-	// Settings for the accounts of `qsub -A`, with "*" as in `users`.
+	// Settings for the accounts of `qsub -A`, with "*" as in `users`. Once there are any, other names are refused unless there is an entry "*".
 	accounts?: [string]: #Account
+	// Whether a job counts only against the group that it runs in, as in Maui. A user can then leave a group's limits with `-W group_list`.
+	jobGroupOnly?: bool
 	// Counted resources of the whole cluster, such as licences, for `-l gres=` and `-l software=`.
 	gres?: [#GresName]: #Count
 	// Standing reservations.
@@ -32,6 +34,9 @@ package schema
 
 // A percentage above 0 and at most 100.
 #Percent: number & >0 & <=100
+
+// A relative share: a number from 0.001 to 1000000000.
+#Shares: number & >=0.001 & <=1000000000
 
 // A limit: a whole number from 1 to 1000000000.
 #Limit: int & >=1 & <=1000000000
@@ -101,11 +106,17 @@ package schema
 
 // A project that jobs are charged to.
 #Account: {
+	// The account that it is part of. Its jobs count against that one's budget, limits and share too.
+	parent?: string
+	// Its part of its parent, or of the cluster, relative to the other accounts there. Without it or a `fairshare.target`, 1.
+	shares?: #Shares
+	// The users who see and control the jobs and usage of this account and those below it.
+	coordinators?: [...string]
 	// Added to the priority of its jobs, times `scheduler.weights.account`.
 	priority?: #Priority
-	// The users who may charge it. Anyone may if there is no list of users or of groups. An empty list admits nobody.
+	// Its members, who may charge it and get it by default. An empty list admits nobody. With no list of users or groups here, above or below it, anyone may charge it.
 	users?: [...string]
-	// The groups whose jobs may charge it.
+	// The groups, primary or supplementary, whose users are members.
 	groups?: [...string]
 	// Its allocation. A job reserves processors times walltime when it starts, and is charged for what it used when it ends.
 	budget?: {

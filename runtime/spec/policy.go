@@ -18,6 +18,7 @@ type Policy struct {
 	Users        map[string]Party       `json:"users,omitempty"`
 	Groups       map[string]Party       `json:"groups,omitempty"`
 	Accounts     map[string]Account     `json:"accounts,omitempty"`
+	JobGroupOnly bool                   `json:"jobGroupOnly,omitempty"` // a job does not count against its owner's other groups
 	Gres         map[string]int         `json:"gres,omitempty"`
 	Reservations map[string]Reservation `json:"reservations,omitempty"`
 	Scheduler    Scheduler              `json:"scheduler"`
@@ -78,6 +79,10 @@ type Account struct {
 	Users    []string `json:"users,omitzero"`
 	Groups   []string `json:"groups,omitzero"`
 	Budget   Budget   `json:"budget,omitzero"`
+	Parent   string   `json:"parent,omitempty"`
+	// Shares is its weight among the accounts of the same parent. Zero is not set.
+	Shares       float64  `json:"shares,omitempty"`
+	Coordinators []string `json:"coordinators,omitzero"`
 	Grants
 	Terms
 }
@@ -138,11 +143,7 @@ func (c *checker) checkPolicy() {
 	}
 	p.checkParties("user", "User", c.Users)
 	p.checkParties("group", "Group", c.Groups)
-	for _, name := range names(c.Accounts) {
-		a, at := c.Accounts[name], c.at("accounts", name)
-		p.checkGrants(at, a.Grants)
-		p.checkTerms(at, a.Terms, a.Priority != nil && *a.Priority != 0, "account", "Account")
-	}
+	p.checkAccounts()
 	for _, name := range names(c.Queues) {
 		q, at := c.Queues[name], c.at("queues", name)
 		p.checkGrants(at, q.Grants)
@@ -166,6 +167,7 @@ func (p policyChecker) checkParties(kind, title string, parties map[string]Party
 		if name == "DEFAULT" {
 			at.warnf(`this is a %s named DEFAULT: the entry for every %s is "*"`, kind, kind)
 		}
+		p.checkDefaultAccount(at.at("account"), party.Account)
 		p.checkGrants(at, party.Grants)
 		p.checkTerms(at, party.Terms, party.Priority != nil && *party.Priority != 0, kind, title)
 	}

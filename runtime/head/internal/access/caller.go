@@ -5,6 +5,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // Role is what a caller may do. Each includes those before it.
@@ -24,6 +25,8 @@ type Caller struct {
 	Host    string
 	Role    Role
 	Request string // the idempotency key, if any
+	// policy names the coordinators. It is nil where their rights do not count.
+	policy *spec.Policy
 }
 
 // String is user@host.
@@ -40,6 +43,20 @@ func (c Caller) Require(role Role, what string) error {
 	who := map[Role]string{Operator: "an operator or manager", Manager: "a manager", Root: "root on a server host"}[role]
 	return refusal.Errorf(refusal.Unauthorized, "operation not permitted: only %s may %s", who, what)
 }
+
+// Coordinates reports whether the caller is a coordinator of the account or of one above it.
+func (c Caller) Coordinates(account string) bool {
+	return c.policy != nil && c.policy.Coordinates(c.Name, account)
+}
+
+// WithoutCoordinating is the caller with no rights as a coordinator.
+func (c Caller) WithoutCoordinating() Caller {
+	c.policy = nil
+	return c
+}
+
+// Oversees reports whether the caller may see, hold, signal and delete the job. A coordinator may, but does not control it.
+func (c Caller) Oversees(j *job.Job) bool { return c.Controls(j) || c.Coordinates(j.Account) }
 
 // Controls reports whether the caller may change the job and see its environment and output.
 func (c Caller) Controls(j *job.Job) bool { return c.Role >= Operator || c.Name == j.Owner }

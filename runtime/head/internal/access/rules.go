@@ -28,7 +28,7 @@ func NewRules(config *spec.Spec, host string, rootIsOrdinary bool) *Rules {
 // Identify gives a user on a host a role. Root on a host can pose as anyone there,
 // so rights count only from the hosts that the site trusts with them.
 func (r *Rules) Identify(u account.User, host string) (c Caller, trusted bool) {
-	c = Caller{User: u, Host: host}
+	c = Caller{User: u, Host: host, policy: &r.config.Policy}
 	onServer := host == r.host || slices.Contains(r.config.Server.Hosts, host)
 	if !onServer && !r.managerHosts[host] {
 		return c, false
@@ -46,5 +46,5 @@ func (r *Rules) Identify(u account.User, host string) (c Caller, trusted bool) {
 
 // Sees reports whether the job is shown to the caller.
 func (r *Rules) Sees(c Caller, j *job.Job) bool {
-	return r.config.Server.QueryOtherJobs || c.Controls(j)
+	return r.config.Server.QueryOtherJobs || c.Oversees(j)
 }

@@ -59,6 +59,7 @@ type Policy struct {
 	partitions []partition
 	formula    formula
 	requests   requests
+	members    memberships
 
 	// Whether any credential has a share, a cap on it, or a budget.
 	shared, capped, budgeted bool

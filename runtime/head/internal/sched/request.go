@@ -40,6 +40,7 @@ type Request struct {
 	system     int
 	offset     float64
 	priorities [kinds + 1]float64 // the last is the job's own
+	subjects   []Subject
 	shares     []fairShare
 	rules      []rule
 	service    *component
@@ -85,6 +86,7 @@ func (p *Policy) newRequest(a asking) *Request {
 	r.priorities[kinds] = float64(a.priority)
 	r.Flaw = cmp.Or(a.err(), qosErr, p.readShape(r, asked),
 		p.readAccess(r, asked.NodeAccess, a.exclusive), p.readPartitions(r, asked.Partition, &settings))
+	r.subjects = p.subjectsOf(r.Credentials)
 	p.readRules(r, &settings)
 	p.readPriority(r, &settings)
 	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits())
