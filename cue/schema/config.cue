@@ -62,6 +62,13 @@ package schema
 	keepCompleted: *"00:05:00" | #Duration
 	// How long `tracejob` and dependencies remember a finished job.
 	keepHistory: *"30:00:00:00" | #Duration
+	// What `torsion jobs` remembers. The oldest jobs go when either bound is passed.
+	jobHistory?: {
+		// How long it keeps a finished job. Without it, 730 days.
+		keep?: #Duration
+		// The most room that it takes in the server's store. Without it, 512mb.
+		maxSize?: #Size
+	}
 	// The time between SIGTERM and SIGKILL when a job is ended.
 	killDelay: *"00:00:02" | #Duration
 	// The silence after which a node is shown as down and gets no more jobs.

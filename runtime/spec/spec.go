@@ -50,6 +50,7 @@ type Server struct {
 
 	KeepCompleted resource.Duration `json:"keepCompleted"`
 	KeepHistory   resource.Duration `json:"keepHistory"`
+	JobHistory    JobHistory        `json:"jobHistory,omitzero"`
 	KillDelay     resource.Duration `json:"killDelay"`
 	// NodeDownAfter is the silence after which a node is shown down, and
 	// NodeLostAfter how long it may then stay down before its jobs are given up.
