@@ -14,8 +14,8 @@ package schema
 	keepReservations: bool
 	// The wait after which a job goes ahead of all others, whatever their priority.
 	maxWait?: #Duration
-	// What becomes of a preempted job.
-	preemption: "requeue" | "suspend"
+	// What becomes of a preempted job whose QOS does not say. One that may not run again is cancelled instead of requeued.
+	preemption: "requeue" | "suspend" | "cancel"
 	// Which nodes are taken first: by name, by size, those with the most processors free, or those with the fewest.
 	nodeAllocation: "first" | "last" | "smallest" | "spread" | "pack"
 	// Which jobs may share a node.

@@ -82,6 +82,8 @@ type Status struct {
 	Web *WebStatus `json:"web,omitempty"`
 	// AccountingError is why server.accountingGroup cannot read the leader's accounting files.
 	AccountingError string `json:"accountingError,omitempty"`
+	// Backups is nil while the server takes none by itself.
+	Backups *BackupStatus `json:"backups,omitempty"`
 	// Leader is the server host that answers.
 	Leader string `json:"leader"`
 	// Awaited is the nodes that have not reported since a restore. No job starts until they have, or are set offline.

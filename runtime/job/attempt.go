@@ -89,6 +89,10 @@ type Stop struct {
 	Why     *Event            `json:"why,omitempty"`
 	Reason  string            `json:"reason"`          // for readers: Why in words
 	Grace   resource.Duration `json:"grace,omitempty"` // between TERM and KILL
+	// Signal, by its number on Linux, is sent instead of TERM.
+	Signal int `json:"signal,omitempty"`
+	// Deadline is the end of the grace time that a preempted job's QOS gives it.
+	Deadline time.Time `json:"deadline,omitzero"`
 }
 
 // Result is how an attempt, or one part of it, ended.

@@ -28,13 +28,14 @@ const (
 	RuleBudget        Rule = "budget"        // the same, and Until
 	RuleFairshareCap  Rule = "fairshareCap"  // Subject, Used, Limit
 	RuleNodesDown     Rule = "nodesDown"     // Nodes
-	RuleBusy          Rule = "busy"          // Measure, Asked, Free, Detail, Nodes
-	RuleGres          Rule = "gres"          // Subject, Asked, Free, Limit
+	RuleBusy          Rule = "busy"          // Measure, Asked, Free, Detail, Nodes, Spared
+	RuleGres          Rule = "gres"          // Subject, Asked, Free, Limit, Spared
 	RuleReservation   Rule = "reservation"   // Subject, Nodes, From, Until
 	RuleOwnWindow     Rule = "ownWindow"     // Subject, From
 	RuleBackfill      Rule = "backfill"      // Job, Nodes, From
 	RuleBehind        Rule = "behind"        // Job
-	RulePreempting    Rule = "preempting"    // Nodes
+	RulePreempting    Rule = "preempting"    // Nodes, Until
+	RuleNodeSet       Rule = "nodeSet"       // Subject, Nodes, From
 	RuleStarting      Rule = "starting"
 )
 
@@ -90,6 +91,7 @@ type Reason struct {
 	NodeCount int       `json:"nodeCount,omitempty"`
 	From      time.Time `json:"from,omitzero"`
 	Until     time.Time `json:"until,omitzero"`
+	Spared    *Spared   `json:"spared,omitempty"`
 }
 
 // Of is one of the reason's numbers in words, such as "2 GPUs" or "100gb of scratch".
@@ -104,7 +106,7 @@ func (r Reason) Of(amount float64) string {
 // Blocks reports whether the job is out of the running for free processors, whatever its priority.
 func (r Reason) Blocks() bool {
 	switch r.Rule {
-	case RulePaused, RuleNodesDown, RuleBusy, RuleGres, RuleReservation, RuleOwnWindow, RuleBackfill, RuleBehind, RulePreempting, RuleStarting:
+	case RulePaused, RuleNodesDown, RuleBusy, RuleGres, RuleReservation, RuleOwnWindow, RuleBackfill, RuleBehind, RulePreempting, RuleNodeSet, RuleStarting:
 		return false
 	}
 	return true
@@ -136,9 +138,9 @@ func (r Reason) String() string {
 	case RuleNodesDown:
 		return "nodes that it needs are down or offline: " + r.nodes()
 	case RuleBusy:
-		return fmt.Sprintf("it needs %s and the nodes that suit it have %s free%s; busy: %s", r.Of(r.Asked), r.Of(r.Free), r.Detail, r.nodes())
+		return fmt.Sprintf("it needs %s and the nodes that suit it have %s free%s; busy: %s", r.Of(r.Asked), r.Of(r.Free), r.Detail, r.nodes()) + r.Spared.clause()
 	case RuleGres:
-		return fmt.Sprintf("it needs %g of %s, and %g of %g are free", r.Asked, r.Subject, r.Free, r.Limit)
+		return fmt.Sprintf("it needs %g of %s, and %g of %g are free", r.Asked, r.Subject, r.Free, r.Limit) + r.Spared.clause()
 	case RuleReservation:
 		return fmt.Sprintf("it would overlap reservation %s on %s%s%s", r.Subject, r.nodes(), phrase(" from ", r.From), phrase(" until ", r.Until))
 	case RuleOwnWindow:
@@ -148,7 +150,9 @@ func (r Reason) String() string {
 	case RuleBehind:
 		return fmt.Sprintf("job %s is ahead of it, and the fcfs policy starts jobs strictly in order", r.Job)
 	case RulePreempting:
-		return "jobs on " + r.nodes() + " are stopping to make room for it"
+		return "jobs on " + r.nodes() + " are stopping to make room for it" + phrase("; their grace time ends on ", r.Until)
+	case RuleNodeSet:
+		return r.nodeSet()
 	case RuleStarting:
 		return "it is about to start"
 	}
@@ -162,6 +166,14 @@ func (r Reason) limit(kind string) string {
 	}
 	return fmt.Sprintf("%s has %s running%s, and a %s of %s; this job would add %s",
 		r.Subject, r.Of(r.Used), planned, kind, r.Of(r.Limit), r.Of(r.Asked))
+}
+
+func (r Reason) nodeSet() string {
+	text := "enough is free, but it waits for room within one node set (" + r.Subject + ")"
+	if r.From.IsZero() {
+		return text
+	}
+	return text + ", expected on " + r.nodes() + " from " + moment(r.From)
 }
 
 func (r Reason) nodes() string {

@@ -32,6 +32,7 @@ func (s *Spec) Check() []Problem {
 	c.checkMail()
 	c.checkWeb()
 	c.checkStore()
+	c.checkBackups()
 	return c.problems
 }
 

@@ -103,6 +103,7 @@ type QOS struct {
 	QueueTimeWeight float64 `json:"queueTimeWeight,omitempty"`
 	XFactorWeight   float64 `json:"xfactorWeight,omitempty"`
 	UserLimits      Limits  `json:"userLimits,omitzero"`
+	Yielding
 	Terms
 }
 

@@ -1,6 +1,9 @@
 package spec
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // PublicNodes is the nodes without their moms' settings, whose hooks and variables may hold secrets.
 func (s *Spec) PublicNodes() map[string]Node {
@@ -15,8 +18,11 @@ func (s *Spec) PublicNodes() map[string]Node {
 // withheld stands for a value that only managers see.
 const withheld = `"(withheld)"`
 
-// Public is the change without the values of a node's mom.
+// Public is the change without the values of a node's mom, or of the command that copies backups.
 func (c Change) Public() Change {
+	if slices.Equal(c.Path, Path{"backups"}) || slices.Equal(c.Path, Path{"backups", "command"}) {
+		return Change{c.Path, json.RawMessage(withheld), json.RawMessage(withheld)}
+	}
 	if len(c.Path) < 2 || c.Path[0] != "nodes" {
 		return c
 	}

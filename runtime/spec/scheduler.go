@@ -36,6 +36,7 @@ const (
 
 	PreemptByRequeue = "requeue"
 	PreemptBySuspend = "suspend"
+	PreemptByCancel  = "cancel"
 
 	AllocateFirst    = "first"
 	AllocateLast     = "last"
@@ -152,6 +153,8 @@ func DefaultScheduler() Scheduler {
 }
 
 func (p policyChecker) checkScheduler() {
+	p.checkYielding()
+	p.checkNodeSets()
 	s, at := p.Scheduler, p.at("scheduler")
 	for _, name := range names(s.Caps) {
 		if at := at.at("caps", name); at.oneOf("weight", name, names(p.weights)) {

@@ -7,15 +7,17 @@ import "github.com/torsion-hpc/torsion/runtime/resource"
 // Spec is one whole configuration. It is never changed once it is in force.
 // The schema documents each field.
 type Spec struct {
-	Server Server           `json:"server"`
-	SSH    SSH              `json:"ssh,omitzero"`
-	Nodes  map[string]Node  `json:"nodes,omitempty"` // by host pattern
-	Queues map[string]Queue `json:"queues,omitempty"`
-	Usecp  []Usecp          `json:"usecp,omitempty"`
-	Mom    Mom              `json:"mom,omitzero"`
-	Mail   Mail             `json:"mail,omitzero"`
-	Web    Web              `json:"web,omitzero"`
-	Store  Store            `json:"store,omitzero"`
+	Server   Server              `json:"server"`
+	SSH      SSH                 `json:"ssh,omitzero"`
+	Nodes    map[string]Node     `json:"nodes,omitempty"` // by host pattern
+	Queues   map[string]Queue    `json:"queues,omitempty"`
+	Usecp    []Usecp             `json:"usecp,omitempty"`
+	Mom      Mom                 `json:"mom,omitzero"`
+	Mail     Mail                `json:"mail,omitzero"`
+	Web      Web                 `json:"web,omitzero"`
+	Store    Store               `json:"store,omitzero"`
+	Backups  Backups             `json:"backups,omitzero"`
+	NodeSets map[string]NodeSets `json:"nodeSets,omitempty"` // by kind
 	Policy
 }
 

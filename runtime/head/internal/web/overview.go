@@ -66,6 +66,7 @@ var causes = map[job.Rule]string{
 	job.RuleBackfill:      "Would delay a job ahead",
 	job.RuleBehind:        "Behind an earlier job",
 	job.RulePreempting:    "Preempting other jobs",
+	job.RuleNodeSet:       "Await one node set",
 	job.RuleStarting:      "About to start",
 }
 
