@@ -118,9 +118,9 @@ package schema
 	users?: [...string]
 	// The groups, primary or supplementary, whose users are members.
 	groups?: [...string]
-	// Its allocation. A job reserves processors times walltime when it starts, and is charged for what it used when it ends.
+	// Its allocation. A job reserves the cost of its whole walltime when it starts, and is charged for what it used when it ends.
 	budget?: {
-		// Processor-hours in each period.
+		// Hours in each period: processor-hours, unless `scheduler.charge` sets other prices.
 		hours!: #Hours
 		// When it renews, by the calendar. Weeks begin on Monday, and "once" never renews.
 		period: "day" | "week" | *"month" | "quarter" | "year" | "once"

@@ -28,10 +28,12 @@ package schema
 	weights: #Weights
 	// Upper bounds on the components and factors of `weights`, by the same names. Each applies before its weight.
 	caps?: [string]: number
+	// What an hour of a job costs in budgets, fairshare and reports. Without it, `{proc: 1}`.
+	charge?: #Charge
 	// How usage is measured for fairshare.
 	fairshare: {
-		// What is counted: processors held, processor equivalents held, or CPU time.
-		charge: "procs" | "equivalents" | "cpu"
+		// What is counted: what jobs cost by `scheduler.charge`, processors held, processor equivalents held, or CPU time.
+		charge: "prices" | "procs" | "equivalents" | "cpu"
 		// The length of a window.
 		window: #Duration
 		// How many windows count, the current one included.

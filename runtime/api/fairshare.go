@@ -14,6 +14,8 @@ type Usage struct {
 	// Windows is everyone's processor-seconds in each fairshare window, the current one first.
 	Windows  []float64 `json:"windows"`
 	Subjects []Subject `json:"subjects"`
+	// Priced says that budgets count what jobs cost by the site's prices, and not plain processor-hours.
+	Priced bool `json:"priced,omitempty"`
 }
 
 // Subject is one credential.

@@ -131,6 +131,8 @@ type Outlook struct {
 	Starts      int           `json:"starts"`
 	Comment     string        `json:"comment,omitempty"`
 	ExitStatus  *int          `json:"exitStatus,omitempty"`
+	// Charge is set where the site has prices.
+	Charge *Charge `json:"charge,omitempty"`
 	// Estimate is set while it waits.
 	Estimate *Estimate `json:"estimate,omitempty"`
 }

@@ -24,6 +24,13 @@ type Attempt struct {
 	Suspended time.Time     `json:"suspended,omitzero"`
 	Paused    time.Duration `json:"paused,omitempty"`
 
+	// Rate is set if the site had prices at the start. HourlyCharge reads it.
+	Rate *float64 `json:"rate,omitempty"`
+	// Granted is the longest walltime that the attempt has had, if that was lowered.
+	Granted resource.Duration `json:"granted,omitempty"`
+	// Charged is what the job's closed attempts have cost. Job.Charge reads it.
+	Charged float64 `json:"charged,omitempty"`
+
 	// Stop is set once the server wants the attempt ended.
 	Stop *Stop `json:"stop,omitempty"`
 	// Result is set once the script has ended, or will never run.

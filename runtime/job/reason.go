@@ -51,6 +51,8 @@ const (
 	MeasureMem       Measure = "memory"
 	MeasureWalltime  Measure = "walltime"
 	MeasureProcHours Measure = "processor-hours"
+	// MeasureCharge is that of a budget where the site has prices.
+	MeasureCharge Measure = "charged hours"
 	// These two are of the resource that Reason.Resource names.
 	MeasureUnits Measure = "units"
 	MeasureBytes Measure = "bytes"

@@ -27,6 +27,8 @@ func (s *Spec) Check() []Problem {
 	c.checkServer()
 	c.checkQueues()
 	c.checkPolicy()
+	c.checkCharges()
+	c.checkAudit()
 	c.checkMom()
 	c.checkSSH()
 	c.checkMail()

@@ -105,6 +105,7 @@ type QOS struct {
 	UserLimits      Limits  `json:"userLimits,omitzero"`
 	Yielding
 	Terms
+	ChargeFactor *float64 `json:"chargeFactor,omitempty"` // nil is 1
 }
 
 // QueuePolicy is the scheduler's part of a queue.
@@ -114,6 +115,7 @@ type QueuePolicy struct {
 	UserLimits Limits   `json:"userLimits,omitzero"`
 	Grants
 	Terms
+	ChargeFactor *float64 `json:"chargeFactor,omitempty"` // nil is 1
 }
 
 // DefaultPartition holds the nodes that name no partition.

@@ -20,6 +20,7 @@ type Scheduler struct {
 	Timezone         string            `json:"timezone,omitempty"`
 	Weights          Weights           `json:"weights"`
 	Caps             Caps              `json:"caps,omitzero"`
+	Charge           *Prices           `json:"charge,omitempty"` // see Prices
 	Fairshare        Fairshare         `json:"fairshare"`
 }
 
@@ -48,6 +49,7 @@ const (
 	AccessSingleUser = "singleUser"
 	AccessSingleJob  = "singleJob"
 
+	ChargePrices      = "prices"
 	ChargeProcs       = "procs"
 	ChargeEquivalents = "equivalents"
 	ChargeCPU         = "cpu"
@@ -148,7 +150,7 @@ func DefaultScheduler() Scheduler {
 			Fairshare: 1, FairshareUser: 1, FairshareGroup: 1, FairshareAccount: 1, FairshareQueue: 1, FairshareQOS: 1,
 			Service: 1, QueueTime: 1, Resources: 1,
 		},
-		Fairshare: Fairshare{Charge: ChargeProcs, Window: 24 * 3600, Depth: 7, Decay: 0.8},
+		Fairshare: Fairshare{Charge: ChargePrices, Window: 24 * 3600, Depth: 7, Decay: 0.8},
 	}
 }
 

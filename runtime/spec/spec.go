@@ -60,6 +60,8 @@ type Server struct {
 	NodeLostAfter resource.Duration `json:"nodeLostAfter"`
 	// MaxStartFailures in a row take a node out of service.
 	MaxStartFailures int `json:"maxStartFailures"`
+	// KeepAudit is read through AuditRetention.
+	KeepAudit *resource.Duration `json:"keepAudit,omitempty"`
 	// AccountingGroup may read the accounting files.
 	AccountingGroup string `json:"accountingGroup,omitempty"`
 }

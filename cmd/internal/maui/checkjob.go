@@ -59,6 +59,7 @@ func (s *session) printJob(o api.Outlook, verbose bool) {
 		asked = append(asked, name+"="+text)
 	}
 	s.printf("Resources: %s\n", cmp.Or(strings.Join(asked, "  "), none))
+	s.printCharge(o)
 	if o.Nodes != nil {
 		s.printf("Allocated Nodes:\n%s\n", allotted(o.Nodes))
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -42,20 +43,24 @@ func (s *session) diagnoseCredentials(kinds []string) error {
 			terms := slices.Concat(c.Flags, settings("", spec.Grants{AllowQOS: c.AllowQOS, OnlyQOS: c.OnlyQOS}), settings("", c.Terms), settings("userLimits.", c.UserLimits))
 			s.printf(row, c.Name, c.Kind, c.Priority, cmp.Or(c.QOS, none), c.RunningJobs, c.RunningProcs, cmp.Or(strings.Join(terms, " "), none))
 		}
-		s.printBalances(u.Subjects)
+		s.printBalances(u)
 	})
 }
 
-func (s *session) printBalances(subjects []api.Subject) {
+func (s *session) printBalances(u api.Usage) {
 	rows := [][]string{{"Account", "Period", "Budget", "Spent", "Reserved", "Balance", "Renews"}}
-	for _, c := range subjects {
+	for _, c := range u.Subjects {
 		if b := c.Balance; b != nil {
 			hours := func(x float64) string { return fmt.Sprintf("%.*f", 2+2*int(min(1, 1/b.Hours)), x) } // more digits for a budget of minutes
 			rows = append(rows, []string{c.Name, b.Period, hours(b.Hours), hours(b.Spent), hours(b.Reserved), hours(b.Left), date(b.Renews)})
 		}
 	}
 	if len(rows) > 1 {
-		s.printf("\nBudgets, in processor-hours\n\n")
+		unit := job.MeasureProcHours
+		if u.Priced {
+			unit = job.MeasureCharge
+		}
+		s.printf("\nBudgets, in %s\n\n", unit)
 		s.table(rows)
 	}
 }
@@ -68,7 +73,7 @@ func (s *session) diagnoseFairshare() error {
 	return report(s, u, func() {
 		f := u.Fairshare
 		s.printf("FairShare Information\n\nDepth: %d intervals   Interval Length: %s   Decay Rate: %.2f\n\n", f.Depth, span(f.Window), f.Decay)
-		s.printf("FS Policy: %s\n\n", map[string]string{spec.ChargeProcs: "DEDICATEDPS", spec.ChargeEquivalents: "DEDICATEDPES", spec.ChargeCPU: "UTILIZEDPS"}[f.Charge])
+		s.printf("FS Policy: %s\n\n", map[string]string{spec.ChargePrices: "CHARGE", spec.ChargeProcs: "DEDICATEDPS", spec.ChargeEquivalents: "DEDICATEDPES", spec.ChargeCPU: "UTILIZEDPS"}[f.Charge])
 		s.fairshareRow(u, "FSInterval", "%   ", "Target", func(age int) string { return fmt.Sprint(age) })
 		s.fairshareRow(u, "FSWeight", dashes, dashes, func(age int) string { return fmt.Sprintf("%.4f", math.Pow(f.Decay, float64(age))) })
 		s.fairshareRow(u, "TotalUsage", "100.00", dashes, func(age int) string { return fmt.Sprintf("%.1f", u.Windows[age]/3600) })

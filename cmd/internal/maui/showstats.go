@@ -114,6 +114,6 @@ func (s *session) statsBy(kinds []string) error {
 			rows = append(rows, row)
 		}
 		s.table(rows)
-		s.printBalances(u.Subjects)
+		s.printBalances(u)
 	})
 }

@@ -2,6 +2,7 @@
 package accounting
 
 import (
+	"math"
 	"net/url"
 	"strconv"
 	"strings"
@@ -60,6 +61,10 @@ func (b Book) Ended(j *job.Job) Record {
 	}
 	if used.GPU != (job.GPUUsage{}) {
 		fields = append(fields, number("resources_used.gpumem", used.GPU.Mem>>10)+"kb")
+	}
+	// Otherwise a reader works the charge out from the slots and the walltime.
+	if a.Rate != nil || a.Granted != 0 {
+		fields = append(fields, decimal("charge_rate", a.HourlyCharge()), decimal("charge", j.RunCharge()))
 	}
 	return b.record('E', j, fields...)
 }
@@ -136,6 +141,10 @@ func field(name, value string) string {
 
 func number[T int | int64](name string, n T) string {
 	return name + "=" + strconv.FormatInt(int64(n), 10)
+}
+
+func decimal(name string, x float64) string {
+	return name + "=" + strconv.FormatFloat(math.Round(x*1e9)/1e9, 'f', -1, 64)
 }
 
 func (b Book) record(kind byte, j *job.Job, fields ...string) Record {

@@ -28,6 +28,7 @@ func Outlook(v *state.View, c access.Caller, id job.ID, now time.Time) (api.Outl
 		Equivalents: r.snapshot.Cluster.Equivalents(entry.Request),
 		Flags:       maui.JobFlags(j, maui.JobPolicy{Preemptor: entry.Preemptor, Preemptee: entry.Preemptee, Reservation: entry.Reservation}),
 	}
+	o.Charge = chargeOf(v, j, entry.Request)
 	if j.Attempt != nil {
 		o.Starts = j.Attempt.Number
 	}

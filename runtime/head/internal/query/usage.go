@@ -48,6 +48,10 @@ func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
 		}
 	}
 	u := api.Usage{Now: now.In(p.Zone), Fairshare: p.Scheduler.Fairshare, Windows: total, Subjects: []api.Subject{}}
+	u.Priced = p.Priced()
+	if !u.Priced && u.Fairshare.Charge == spec.ChargePrices {
+		u.Fairshare.Charge = spec.ChargeProcs
+	}
 	byKindAndName := func(a, b sched.Subject) int { return cmp.Or(int(a.Kind-b.Kind), cmp.Compare(a.Name, b.Name)) }
 	for _, s := range slices.SortedFunc(maps.Keys(subjects), byKindAndName) {
 		if s.Name != "" && (s.Kind != sched.User || s.Name == spec.Each || Sees(v, c, &job.Job{Owner: s.Name})) {

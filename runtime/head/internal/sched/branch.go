@@ -31,9 +31,12 @@ type size struct {
 	mem          int64
 	named        resource.Amounts
 	walltime     Time
+	rate         float64
 }
 
-func (r *Request) size() size { return size{r.Procs, r.Nodes, r.Mem, r.Named, r.Walltime} }
+func (r *Request) size() size {
+	return size{r.Procs, r.Nodes, r.Mem, r.Named, r.Walltime, r.price.rate}
+}
 
 func (a size) load() load { return load{room{a.procs, a.mem}, a.named} }
 
@@ -162,11 +165,11 @@ func join(halves [2]*branch, bit int) *branch {
 }
 
 func (a size) least(b size) size {
-	return size{min(a.procs, b.procs), min(a.nodes, b.nodes), min(a.mem, b.mem), a.named.Least(b.named), min(a.walltime, b.walltime)}
+	return size{min(a.procs, b.procs), min(a.nodes, b.nodes), min(a.mem, b.mem), a.named.Least(b.named), min(a.walltime, b.walltime), min(a.rate, b.rate)}
 }
 
 func (a size) most(b size) size {
-	return size{max(a.procs, b.procs), max(a.nodes, b.nodes), max(a.mem, b.mem), a.named.Most(b.named), max(a.walltime, b.walltime)}
+	return size{max(a.procs, b.procs), max(a.nodes, b.nodes), max(a.mem, b.mem), a.named.Most(b.named), max(a.walltime, b.walltime), max(a.rate, b.rate)}
 }
 
 // noLarger reports whether each chunk of a asks for no more than that of b.
@@ -206,6 +209,7 @@ func (b *branch) smallest() Request {
 	r := *b.oldest.Request
 	r.Procs, r.Nodes, r.Named, r.Mem, r.Walltime = b.least.procs, b.least.nodes, b.least.named, b.least.mem, b.least.walltime
 	r.chunks = b.chunks
+	r.price.rate = b.least.rate
 	return r
 }
 

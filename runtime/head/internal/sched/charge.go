@@ -14,7 +14,7 @@ type PastUsage map[Subject]*Record
 // Record is one subject's past. The server stores it.
 type Record struct {
 	Windows []Window `json:"windows,omitempty"`
-	// Spent is the processor-seconds charged to an account in the budget period of its Last job.
+	// Spent is the seconds charged to an account in the budget period of its Last job.
 	Spent  float64 `json:"spent,omitempty"`
 	Last   Time    `json:"last"`
 	Totals Totals  `json:"totals"`
@@ -53,6 +53,8 @@ func (p *Policy) watches(s Subject) bool {
 type Outcome struct {
 	*Request
 	Ended, Waited, Worked, CPU Time
+	// Granted is its longest walltime, if that was lowered while it ran.
+	Granted Time
 }
 
 // Charge enters a run under each of its credentials, and returns those.
@@ -69,7 +71,7 @@ func (past PastUsage) Charge(o Outcome, c *Cluster) (charged []Subject) {
 		}
 		r.Windows = addWindows(r.Windows, windows, o.Ended-Time(settings.Depth)*Time(settings.Window))
 		if kind == Account {
-			r.Spent = past.Spent(c.policy, s.Name, o.Ended) + float64(o.Procs)*float64(min(o.Worked, o.Walltime))
+			r.Spent = past.Spent(c.policy, s.Name, o.Ended) + o.spent()
 		}
 		if kind == User {
 			r.Recent = append([]Turnout{{o.Procs, o.Walltime, o.Worked}}, r.Recent[:min(len(r.Recent), recentJobs-1)]...)
@@ -98,7 +100,7 @@ func (t *Totals) add(o Outcome) {
 // windows spreads a run's charge over the fairshare windows that it ran in and that still count.
 func (c *Cluster) windows(o Outcome) (windows []Window) {
 	settings := c.policy.Scheduler.Fairshare
-	length, rate := max(1, Time(settings.Window)), float64(o.Procs)
+	length, rate := max(1, Time(settings.Window)), c.policy.shareRate(o.Request)
 	switch settings.Charge {
 	case spec.ChargeEquivalents:
 		rate = c.Equivalents(o.Request)
@@ -126,7 +128,7 @@ func addWindows(old, more []Window, oldest Time) []Window {
 	return windows
 }
 
-// Spent is the processor-seconds that an account's ended jobs have taken of its current budget.
+// Spent is the seconds that an account's ended jobs have taken of its current budget.
 func (past PastUsage) Spent(p *Policy, account string, now Time) float64 {
 	r, budget := past[Subject{Account, account}], p.budget(account)
 	if r == nil || budget.Hours == 0 || r.Last < p.Period(budget, now).From {

@@ -205,9 +205,9 @@ func (c *Cluster) Runs() iter.Seq[*Run] { return func(yield func(*Run) bool) { c
 // Waiting is the number of entries in line, eligible or not.
 func (c *Cluster) Waiting() int { return c.waiting.jobs.Len() + c.parked.jobs.Len() }
 
-// Committed is the processor-seconds that an account's running jobs have reserved of its budget.
+// Committed is the seconds that an account's running jobs have reserved of its budget.
 func (c *Cluster) Committed(account string) float64 {
-	return c.running[scope{subject: Subject{Account, account}}].fixed[ofProcSeconds]
+	return c.running[scope{subject: Subject{Account, account}}].fixed[ofCharge]
 }
 
 // GresInUse is how many units of one of the cluster's own resources running jobs hold.

@@ -15,7 +15,7 @@ type amounts struct {
 	named resource.Amounts
 }
 
-var measures = [...]job.Measure{job.MeasureJobs, job.MeasureProcs, job.MeasureNodes, job.MeasureMem, job.MeasureWalltime, job.MeasureProcHours}
+var measures = [...]job.Measure{job.MeasureJobs, job.MeasureProcs, job.MeasureNodes, job.MeasureMem, job.MeasureWalltime, job.MeasureProcHours, job.MeasureCharge}
 
 // Places in amounts.fixed. Processor-hours are kept as seconds, so that sums stay exact.
 const (
@@ -25,12 +25,13 @@ const (
 	ofMem
 	ofWalltime
 	ofProcSeconds
+	ofCharge
 )
 
 func limitsOf(l spec.Limits) amounts {
 	return amounts{named: l.Amounts(), fixed: [...]float64{
 		ofJobs: float64(l.Jobs), ofProcs: float64(l.Procs), ofNodes: float64(l.Nodes), ofMem: float64(l.Mem.Bytes()),
-		ofWalltime: float64(l.Walltime), ofProcSeconds: l.ProcHours * 3600,
+		ofWalltime: float64(l.Walltime), ofProcSeconds: l.ProcHours * 3600, ofCharge: 0,
 	}}
 }
 
@@ -38,7 +39,7 @@ func limitsOf(l spec.Limits) amounts {
 func (r *Request) amounts(nodes int) amounts {
 	a := amounts{named: r.Named, fixed: [...]float64{
 		ofJobs: 1, ofProcs: float64(r.Procs), ofNodes: float64(nodes), ofMem: float64(r.Mem),
-		ofWalltime: r.seconds(), ofProcSeconds: float64(r.Procs) * r.seconds(),
+		ofWalltime: r.seconds(), ofProcSeconds: float64(r.Procs) * r.seconds(), ofCharge: r.reserves(nodes),
 	}}
 	if nodes != r.Nodes {
 		a.named = a.named.Plus(r.eachNode.Times(nodes - r.Nodes))
@@ -68,6 +69,7 @@ type rule struct {
 	scope
 	hard, soft, eligible amounts
 	budget               spec.Budget
+	priced               bool // the budget is not in plain processor-hours
 }
 
 // tallies are sums by scope, kept only for scopes that have a rule.
@@ -90,6 +92,7 @@ func (p *Policy) readRules(r *Request, settings *[kinds]Settings) {
 	subject := func(k Kind) Subject { return Subject{k, r.Credentials[k]} }
 	add := func(l rule) {
 		if l != (rule{scope: l.scope}) {
+			l.priced = r.price.priced
 			r.rules = append(r.rules, l)
 		}
 	}
@@ -148,14 +151,17 @@ func (l *rule) check(kind job.Rule, limits, asked, used, planned *amounts) breac
 // checkBudget counts what running jobs have reserved as spent.
 func (l *rule) checkBudget(spent float64, asked, used, planned amounts) breach {
 	var budget amounts
-	budget.fixed[ofProcSeconds] = l.budget.Hours * 3600
-	used.fixed[ofProcSeconds] += spent
+	budget.fixed[ofCharge] = l.budget.Hours * 3600
+	used.fixed[ofCharge] += spent
 	return l.check(job.RuleBudget, &budget, &asked, &used, &planned)
 }
 
 func (b breach) reason() job.Reason {
 	unit := 1.0
-	if b.measure == ofProcSeconds {
+	if b.measure == ofCharge && !b.rule.priced {
+		b.measure = ofProcSeconds
+	}
+	if b.measure >= ofProcSeconds {
 		unit = 3600
 	}
 	why := job.Reason{

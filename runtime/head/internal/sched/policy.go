@@ -58,6 +58,7 @@ type Policy struct {
 	queueNodes map[string]nodeSet
 	partitions []partition
 	formula    formula
+	tariff     tariff
 	requests   requests
 	members    memberships
 
@@ -87,6 +88,7 @@ func NewPolicyWithGPUs(s *spec.Spec, found map[string]spec.FoundGPUs) *Policy {
 	}
 	p.number(nodes, found)
 	p.surveyGPUs()
+	p.tariff = newTariff(s)
 	p.onNodes = s.NodeResources()
 	p.classify(nodes)
 	p.survey()

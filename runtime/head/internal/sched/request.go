@@ -29,6 +29,7 @@ type Request struct {
 	placement  string // equal for jobs that differ only in those and in the amounts of their chunks
 	likeness   string // equal within a family
 	point      point
+	price      pricing
 	named      [kinds]bool // the credentials on which its limits, shares or room depend
 	chunks     []chunk
 	eachNode   resource.Amounts // as in its chunks
@@ -87,6 +88,7 @@ func (p *Policy) newRequest(a asking) *Request {
 	r.Flaw = cmp.Or(a.err(), qosErr, p.readShape(r, asked),
 		p.readAccess(r, asked.NodeAccess, a.exclusive), p.readPartitions(r, asked.Partition, &settings))
 	r.subjects = p.subjectsOf(r.Credentials)
+	p.readPrice(r, &a)
 	p.readRules(r, &settings)
 	p.readPriority(r, &settings)
 	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits())

@@ -18,6 +18,7 @@ type asking struct {
 	started, rerunnable, exclusive bool
 	system, priority               int
 	offset                         int64
+	rate                           fixedRate
 }
 
 func (a asking) err() error {
@@ -58,6 +59,7 @@ func (p *Policy) Request(j *job.Job) *Request {
 	}
 	if a.started {
 		a.credentials[QOS] = j.QOS
+		a.rate = fixedRateOf(j)
 	} else {
 		a.avoided = strings.Join(j.Avoidance.InForce(), " ")
 	}

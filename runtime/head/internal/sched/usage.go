@@ -108,7 +108,7 @@ func (s *pass) overCap(r *Request) (job.Reason, bool) {
 		if f.Cap == 0 || s.Usage.Used[f.Subject] == 0 { // or a first job on an unused cluster could never start
 			continue
 		}
-		own := float64(r.Procs) * r.seconds()
+		own := s.policy.shareRate(r) * r.seconds()
 		if percent := 100 * (s.Usage.Used[f.Subject] + own) / (s.Usage.Total + own); percent > f.Cap {
 			return job.Reason{Rule: job.RuleFairshareCap, Subject: f.String(), Used: percent, Limit: f.Cap}, true
 		}

@@ -189,6 +189,7 @@ func (s *State) alterOptions(c access.Caller, j *job.Job, change job.Options, gr
 	resolvePaths(j)
 	switch {
 	case j.Phase == job.Active:
+		keepGranted(j, old.Resources.Walltime)
 		return nil
 	case j.Queue != old.Queue:
 		j.Groups = nil

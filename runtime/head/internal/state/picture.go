@@ -171,12 +171,7 @@ func (s *State) trackRun(old, j *job.Job) {
 		run.Suspended = sched.At(a.Suspended)
 	}
 	if !now.exited {
-		run.Shares = Shares(a)
-		for i, part := range a.Parts {
-			if !part.GPUs.IsZero() {
-				run.Shares[i].Named = run.Shares[i].Named.Plus(s.Host(part.Node).typesAmong(part.GPUs))
-			}
-		}
+		run.Shares = s.TypedShares(a)
 	}
 	p.runs[j.ID] = run
 	p.Cluster.Start(run)

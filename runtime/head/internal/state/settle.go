@@ -51,6 +51,7 @@ func (s *State) closeAttempt(j *job.Job) {
 		}
 	}
 	s.reviewRejection(j)
+	a.Charged += j.RunCharge()
 	if a.Result.Cause != job.NodeFault {
 		j.Faults = 0
 	}

@@ -66,6 +66,7 @@ func (s *State) start(j *job.Job, places []placement, by starter) (*job.Job, err
 		}
 		a.Parts = append(a.Parts, job.Part{Share: share, Spool: h.spool})
 	}
+	s.priceAttempt(j, a)
 
 	j = edit(j)
 	j.Phase = job.Active

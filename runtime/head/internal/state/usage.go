@@ -2,7 +2,6 @@ package state
 
 import (
 	"slices"
-	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
@@ -24,14 +23,14 @@ func (s *State) attemptEnded(j *job.Job) {
 	p := &s.policy
 	a := j.Attempt
 	ran := *j
-	if a.Result.Cause == job.NodeFault || a.Result.Cause == job.Postponed || a.Result.Cause == job.Rejected {
+	if !a.Chargeable() {
 		return
 	}
 	ran.Phase = job.Active
 	used := a.Usage()
 	outcome := sched.Outcome{
-		Request: p.Request(&ran), Ended: sched.At(s.now), Worked: sched.Time(used.Wall.Round(time.Second) / time.Second), CPU: sched.Time(resource.Seconds(used.CPU)),
-		Waited: max(0, sched.At(a.Started)-max(sched.At(j.Queued), sched.At(j.Eligible))),
+		Request: p.Request(&ran), Ended: sched.At(s.now), Worked: sched.Time(resource.Seconds(used.Wall)), CPU: sched.Time(resource.Seconds(used.CPU)),
+		Waited: max(0, sched.At(a.Started)-max(sched.At(j.Queued), sched.At(j.Eligible))), Granted: sched.Time(a.Granted),
 	}
 	for _, subject := range p.Usage.Past.Charge(outcome, p.Cluster) {
 		if subject.Kind == sched.Account {
