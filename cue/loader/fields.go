@@ -37,12 +37,19 @@ func goField(v reflect.Value, name string) reflect.Value {
 		panic(fmt.Sprintf("schema: %s has no field with the JSON name %q", v.Type(), name))
 	}
 	field := v.FieldByIndex(f.Index)
-	if name != "gpus" || v.Type() != reflect.TypeFor[spec.Node]() {
-		return field
+	switch {
+	case name == "gpus" && v.Type() == reflect.TypeFor[spec.Node]():
+		return spelt[spec.GPUSetting](field)
+	case name == "submitFilter":
+		return spelt[spec.FilterSetting](field)
 	}
-	// It is an int that may also be spelt "auto".
+	return field
+}
+
+// spelt is a plain field as the type that reads its other spellings.
+func spelt[T any](field reflect.Value) reflect.Value {
 	if field.CanAddr() {
-		return field.Addr().Convert(reflect.TypeFor[*spec.GPUSetting]()).Elem()
+		return field.Addr().Convert(reflect.TypeFor[*T]()).Elem()
 	}
-	return field.Convert(reflect.TypeFor[spec.GPUSetting]())
+	return field.Convert(reflect.TypeFor[T]())
 }

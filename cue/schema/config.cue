@@ -42,8 +42,8 @@ package schema
 	qmgrEdits: *true | bool
 	// Treats every node as if it had `np: "auto"`.
 	autoNP: *false | bool
-	// A program on the submit hosts through which `qsub` passes every script.
-	submitFilter?: #AbsolutePath
+	// A program through which `qsub` passes every script: its path on the submit hosts, or `{script: "..."}`.
+	submitFilter?: #Filter
 	// The lowest number that the next job may get. Numbering never goes back.
 	nextJobNumber?: int & >=0 & <=999999999999
 	// The most elements that one array may have.

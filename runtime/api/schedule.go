@@ -133,6 +133,8 @@ type Outlook struct {
 	ExitStatus  *int          `json:"exitStatus,omitempty"`
 	// Charge is set where the site has prices.
 	Charge *Charge `json:"charge,omitempty"`
+	// Set is what the site's rules have given the job.
+	Set []job.Setting `json:"set,omitempty"`
 	// Estimate is set while it waits.
 	Estimate *Estimate `json:"estimate,omitempty"`
 }

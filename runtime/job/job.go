@@ -41,6 +41,8 @@ type Job struct {
 	Awaited int    `json:"awaited,omitempty"`
 	Array   *Array `json:"array,omitempty"`
 	Standing
+	// Ruling is nil for most jobs.
+	Ruling *Ruling `json:"ruling,omitempty"`
 
 	Created  time.Time `json:"created"`
 	Queued   time.Time `json:"queued"` // its place in line: qorder swaps it, a requeue keeps it

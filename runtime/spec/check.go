@@ -29,6 +29,8 @@ func (s *Spec) Check() []Problem {
 	c.checkPolicy()
 	c.checkCharges()
 	c.checkAudit()
+	c.checkRules()
+	c.checkSubmitFilter()
 	c.checkMom()
 	c.checkSSH()
 	c.checkMail()

@@ -11,6 +11,7 @@ type Spec struct {
 	SSH      SSH                 `json:"ssh,omitzero"`
 	Nodes    map[string]Node     `json:"nodes,omitempty"` // by host pattern
 	Queues   map[string]Queue    `json:"queues,omitempty"`
+	Rules    map[string]Rule     `json:"rules,omitempty"`
 	Usecp    []Usecp             `json:"usecp,omitempty"`
 	Mom      Mom                 `json:"mom,omitzero"`
 	Mail     Mail                `json:"mail,omitzero"`
@@ -40,7 +41,7 @@ type Server struct {
 	QmgrEdits       bool   `json:"qmgrEdits"`
 	AutoNP          bool   `json:"autoNP,omitempty"`
 	AllowNodeSubmit bool   `json:"allowNodeSubmit,omitempty"`
-	SubmitFilter    string `json:"submitFilter,omitempty"`
+	SubmitFilter    string `json:"submitFilter,omitempty"`  // a path, or a script: see IsScript
 	NextJobNumber   int64  `json:"nextJobNumber,omitempty"` // a floor: numbering never goes back
 	MaxArraySize    int    `json:"maxArraySize"`
 	MaxSlotLimit    int    `json:"maxSlotLimit,omitempty"`

@@ -60,6 +60,9 @@ func (s *session) printJob(o api.Outlook, verbose bool) {
 	}
 	s.printf("Resources: %s\n", cmp.Or(strings.Join(asked, "  "), none))
 	s.printCharge(o)
+	for _, set := range o.Set {
+		s.printf("Rule %s set %s=%s\n", set.Rule, set.Name, set.Value)
+	}
 	if o.Nodes != nil {
 		s.printf("Allocated Nodes:\n%s\n", allotted(o.Nodes))
 	}

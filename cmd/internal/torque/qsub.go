@@ -1,14 +1,12 @@
 package torque
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -189,19 +187,6 @@ func readScriptFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("script not a file: %s is a folder", request.Printable(path))
 	}
 	return request.ReadScript(f)
-}
-
-// filter passes the script through the site's program, which may change or refuse it.
-func (s *session) filter(ctx context.Context, program string, script []byte) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, program, s.Args...)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(script), s.Stderr
-	filtered, err := cmd.Output()
-	if _, ran := errors.AsType[*exec.ExitError](err); ran {
-		return nil, fmt.Errorf("the submit filter %s refused the job (%w)", program, err)
-	} else if err != nil {
-		return nil, fmt.Errorf("the submit filter cannot be run: %w", err)
-	}
-	return request.ReadScript(bytes.NewReader(filtered))
 }
 
 // checkInteractive also replaces the script, of which an interactive job takes only the directives.

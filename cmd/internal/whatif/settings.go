@@ -18,7 +18,7 @@ func differences(before, after *spec.Spec) []spec.Change {
 	replayed := func(s *spec.Spec) *spec.Spec {
 		return &spec.Spec{
 			Server: spec.Server{DefaultQueue: s.Server.DefaultQueue, Default: s.Server.Default, Min: s.Server.Min, Max: s.Server.Max},
-			Nodes:  s.Nodes, Queues: s.Queues, Policy: s.Policy,
+			Nodes:  s.Nodes, Queues: s.Queues, Rules: s.Rules, Policy: s.Policy,
 		}
 	}
 	return spec.Diff(replayed(before), replayed(after))

@@ -29,6 +29,7 @@ func Outlook(v *state.View, c access.Caller, id job.ID, now time.Time) (api.Outl
 		Flags:       maui.JobFlags(j, maui.JobPolicy{Preemptor: entry.Preemptor, Preemptee: entry.Preemptee, Reservation: entry.Reservation}),
 	}
 	o.Charge = chargeOf(v, j, entry.Request)
+	o.Set = j.Ruling.Settings()
 	if j.Attempt != nil {
 		o.Starts = j.Attempt.Number
 	}

@@ -37,23 +37,10 @@ type requests struct {
 	known map[asking]*Request
 }
 
-// resourcesOf is all that a job asks for. Its two lists of generic resources add up, but either sets a default aside.
-func resourcesOf(j *job.Job) resource.List {
-	all := j.Scheduling.Over(j.Resources)
-	if j.Scheduling.Gres == "" || j.Asked.Gres == "" {
-		return all
-	}
-	both := resource.List{Gres: j.Asked.Gres}
-	if err := both.AddGres(j.Scheduling.Gres); err == nil {
-		all.Gres = both.Gres
-	}
-	return all
-}
-
 // Request reads a job's record. A job that has started keeps the QOS that it started with.
 func (p *Policy) Request(j *job.Job) *Request {
 	a := asking{
-		credentials: Credentials{j.Owner, j.Group, j.Account, j.Queue}, resources: resourcesOf(j), flaw: j.Scheduling.Flaw,
+		credentials: Credentials{j.Owner, j.Group, j.Account, j.Queue}, resources: j.Requested(), flaw: j.Scheduling.Flaw,
 		started: j.Phase == job.Active, rerunnable: j.Rerunnable() && !j.Interactive, exclusive: j.Exclusive,
 		system: j.SystemPriority, offset: j.PriorityOffset,
 	}
