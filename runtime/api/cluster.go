@@ -107,7 +107,10 @@ type Host struct {
 	Key string `json:"key,omitempty"`
 	// Address is a node's, if its declaration has one.
 	Address string `json:"address,omitempty"`
+	// Setup is what the last apply left on the host. It is recorded only under power saving.
+	Setup Setup `json:"setup,omitzero"`
 	Mom
+	Absence
 }
 
 // Status is torsion status.

@@ -6,6 +6,8 @@ type Facts struct {
 	Uname   string `json:"uname,omitempty"`
 	CPUs    int    `json:"cpus"`
 	Mem     int64  `json:"mem"` // bytes
+	// Boot changes each time the host boots. It is empty if the mom cannot reboot its host.
+	Boot string `json:"boot,omitempty"`
 	// Unenforced says, in plain words, each limit that this mom cannot enforce in full.
 	Unenforced []string `json:"unenforced,omitempty"`
 }

@@ -33,6 +33,7 @@ type Node struct {
 
 	Jobs []NodeJob `json:"jobs,omitempty"`
 	Mom
+	Absence
 }
 
 // NodeJob is a job's share of a node.

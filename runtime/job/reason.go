@@ -28,6 +28,8 @@ const (
 	RuleBudget        Rule = "budget"        // the same, and Until
 	RuleFairshareCap  Rule = "fairshareCap"  // Subject, Used, Limit
 	RuleNodesDown     Rule = "nodesDown"     // Nodes
+	RuleAsleep        Rule = "asleep"        // Nodes, Until
+	RuleReboot        Rule = "reboot"        // the same
 	RuleBusy          Rule = "busy"          // Measure, Asked, Free, Detail, Nodes, Spared
 	RuleGres          Rule = "gres"          // Subject, Asked, Free, Limit, Spared
 	RuleReservation   Rule = "reservation"   // Subject, Nodes, From, Until
@@ -108,7 +110,7 @@ func (r Reason) Of(amount float64) string {
 // Blocks reports whether the job is out of the running for free processors, whatever its priority.
 func (r Reason) Blocks() bool {
 	switch r.Rule {
-	case RulePaused, RuleNodesDown, RuleBusy, RuleGres, RuleReservation, RuleOwnWindow, RuleBackfill, RuleBehind, RulePreempting, RuleNodeSet, RuleStarting:
+	case RulePaused, RuleNodesDown, RuleAsleep, RuleReboot, RuleBusy, RuleGres, RuleReservation, RuleOwnWindow, RuleBackfill, RuleBehind, RulePreempting, RuleNodeSet, RuleStarting:
 		return false
 	}
 	return true
@@ -139,6 +141,10 @@ func (r Reason) String() string {
 		return fmt.Sprintf("with this job %s would have %.1f%% of recent usage, over its cap of %g%%", r.Subject, r.Used, r.Limit)
 	case RuleNodesDown:
 		return "nodes that it needs are down or offline: " + r.nodes()
+	case RuleAsleep:
+		return "it needs nodes that were switched off to save power: " + r.nodes() + phrase("; they can be up by ", r.Until)
+	case RuleReboot:
+		return "it would overlap the reboot of " + r.nodes() + phrase(", which should be over by ", r.Until)
 	case RuleBusy:
 		return fmt.Sprintf("it needs %s and the nodes that suit it have %s free%s; busy: %s", r.Of(r.Asked), r.Of(r.Free), r.Detail, r.nodes()) + r.Spared.clause()
 	case RuleGres:

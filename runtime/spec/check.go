@@ -37,6 +37,7 @@ func (s *Spec) Check() []Problem {
 	c.checkWeb()
 	c.checkStore()
 	c.checkBackups()
+	c.checkPower()
 	return c.problems
 }
 

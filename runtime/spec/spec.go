@@ -19,6 +19,7 @@ type Spec struct {
 	Store    Store               `json:"store,omitzero"`
 	Backups  Backups             `json:"backups,omitzero"`
 	NodeSets map[string]NodeSets `json:"nodeSets,omitempty"` // by kind
+	Power    *Power              `json:"power,omitempty"`
 	Policy
 }
 

@@ -75,6 +75,7 @@ func setLocalOptions(o *node.MomOptions, socket string) {
 	o.ShareCores = true
 	o.BelieveGPUs = true
 	o.TmpDirInState = true
+	o.PretendReboots = true
 	o.Jobs = node.JobOptions{AddBinToPath: true, Socket: socket, HomeOptional: true, ReplaceNologin: true, SkipMissingHooks: true}
 }
 

@@ -46,6 +46,8 @@ type Order struct {
 	Open *Open `json:"open,omitempty"`
 	// LookUp asks whether the node knows an owner. Only a no is answered, in Report.UnknownOwners.
 	LookUp *Owner `json:"lookUp,omitempty"`
+	// Reboot is for a node that has no jobs.
+	Reboot *Reboot `json:"reboot,omitempty"`
 	// Beat answers each of the mom's, so that the mom notices a silent link. It renews the Lease.
 	Beat bool `json:"beat,omitempty"`
 }
@@ -125,6 +127,8 @@ type Report struct {
 	Progress []Progress `json:"progress,omitempty"`
 	// UnknownOwners answers Order.LookUp.
 	UnknownOwners []Owner `json:"unknownOwners,omitempty"`
+	// Rebooting answers Order.Reboot.
+	Rebooting *RebootOutcome `json:"rebooting,omitempty"`
 	// Beat is sent every Config.BeatEvery, and at once when anything in it but Load changes.
 	Beat *Beat `json:"beat,omitempty"`
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/torsion-hpc/torsion/runtime/node/internal/hook"
+	"github.com/torsion-hpc/torsion/runtime/internal/hook"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/jobenv"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"

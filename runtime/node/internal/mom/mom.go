@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
@@ -29,6 +30,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/node/internal/health"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/pastjobs"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/pool"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/reboot"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/topology"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/uplink"
@@ -40,6 +42,7 @@ const (
 	runsDir   = "runs"
 	keptDir   = "kept" // run folders whose output was not delivered
 	checksDir = "checks"
+	rebootDir = "reboot"
 	tmpDir    = "tmp" // with TmpDirInState, and for links to TMPDIRs
 	bashEnv   = "path.sh"
 )
@@ -64,8 +67,10 @@ type Options struct {
 	BelieveGPUs bool
 	// TmpDirInState puts the jobs' TMPDIRs in the state folder, whatever the configuration says.
 	TmpDirInState bool
-	Jobs          runfolder.JobOptions
-	Log           zerolog.Logger
+	// PretendReboots ends the mom in place of a reboot, for whoever started it to start another.
+	PretendReboots bool
+	Jobs           runfolder.JobOptions
+	Log            zerolog.Logger
 }
 
 type mom struct {
@@ -79,6 +84,9 @@ type mom struct {
 	gpuUse   devices.Meter
 	files    delivery.Service
 	pastJobs *pastjobs.Record
+	rebooter reboot.Agent
+	// rebootOutcome has yet to be reported.
+	rebootOutcome atomic.Pointer[link.RebootOutcome]
 	// wake tells the session that there is something to report.
 	wake chan struct{}
 
@@ -129,6 +137,10 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer lock.Close()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	m.rebooter.Machine = m.machine(stop)
+	m.rebooter.Dir = m.path(rebootDir)
 	if m.pastJobs, err = pastjobs.Open(o.State); err != nil {
 		return err
 	}

@@ -28,6 +28,8 @@ func (m *mom) obey(ctx context.Context, o link.Order, lease link.Lease) {
 		go m.open(ctx, *o.Open)
 	case o.LookUp != nil:
 		go m.lookUp(*o.LookUp)
+	case o.Reboot != nil:
+		go m.reboot(*o.Reboot)
 	case o.Credentials != nil:
 		go func() {
 			if err := m.dialer.RenewCredentials(*o.Credentials); err != nil {

@@ -148,6 +148,7 @@ func (m *mom) hello(store string) *link.Hello {
 	clear(m.dirty)
 	h := &link.Hello{Spool: m.spool, Facts: facts(m.host.unenforced(m.ShareCores))}
 	h.Facts.CPUs = m.usableCPUs(h.Facts.CPUs)
+	h.Facts.Boot = m.rebooter.Boot
 	m.addRecoveryFacts(h, runfolder.StoreTag(store))
 	for _, r := range m.runs {
 		if r.storeTag == runfolder.StoreTag(store) && !r.forgotten {
@@ -193,6 +194,10 @@ func (m *mom) report(ctx context.Context, c *link.Conn, pulse *link.Pulse) error
 		}
 		for batch := range slices.Chunk(m.takeUnknownOwners(), reportBatch) {
 			reports = append(reports, link.Report{UnknownOwners: batch})
+		}
+		outcome := m.rebootOutcome.Swap(nil)
+		if outcome != nil {
+			reports = append(reports, link.Report{Rebooting: outcome})
 		}
 		if len(reports) > 0 {
 			_ = c.SetWriteDeadline(time.Now().Add(config.Silence)) // the write reports a closed connection

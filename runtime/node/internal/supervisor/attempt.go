@@ -6,11 +6,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/hook"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/capture"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/eventloop"
-	"github.com/torsion-hpc/torsion/runtime/node/internal/hook"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/hub"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/process"

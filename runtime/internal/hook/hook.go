@@ -1,4 +1,4 @@
-// Package hook turns a prologue, epilogue or health check of the configuration into a command line.
+// Package hook turns a program of the configuration, such as a prologue or a health check, into a command line.
 package hook
 
 import (
