@@ -59,6 +59,8 @@ func (im *importer) parameter(p parameter) {
 		im.whole(p, "scheduler", "reservationDepth")
 	case among(p.name, "FSPOLICY FSDEPTH FSINTERVAL FSDECAY"):
 		im.fairshare(p)
+	case among(p.name, "NODESETPOLICY NODESETATTRIBUTE NODESETLIST NODESETDELAY NODESETPRIORITYTYPE NODESETTOLERANCE"):
+		im.nodeSetParameter(p)
 	case among(p.name, "ADMIN1 ADMIN2"):
 		im.admins(p)
 	default:

@@ -24,7 +24,7 @@ type Fate struct {
 	// Wait is all the time until End that was not its last run, so suspensions and lost runs count.
 	Wait  int64
 	Queue string
-	// Refusal says why it never ran, or is empty.
+	// Refusal says why it never ran to its end, or is empty.
 	Refusal string
 	// Unrouted is whether it was admitted to a routing queue and never left it.
 	Unrouted bool
@@ -128,6 +128,10 @@ func (r *replay) nextEvent() sched.Time {
 func (r *replay) complete() {
 	for e, ok := r.ends.Min(); ok && e.at <= r.now; e, ok = r.ends.Min() {
 		r.stop(e.run)
+		if e.run.Stopping {
+			r.yield(e.run)
+			continue
+		}
 		r.charge(e.run)
 		i := e.run.ID.Number()
 		fate := &r.fates[i]
@@ -188,18 +192,37 @@ func (r *replay) carryOut(plan *sched.Plan) {
 func (r *replay) preempt(victim *sched.Run) {
 	r.preemptions++
 	r.stop(victim)
-	if r.policy.Scheduler.Preemption == spec.PreemptBySuspend {
-		suspended := *victim
-		suspended.Suspended, suspended.Yielded = r.now, true
-		r.Cluster.Start(&suspended)
+	after := victim.Preempted(r.now)
+	if after == nil {
+		r.yield(victim)
 		return
 	}
-	r.charge(victim)
-	r.Cluster.Add(r.entries[victim.ID.Number()])
+	r.Cluster.Start(after)
+	if after.Stopping {
+		r.ends.ReplaceOrInsert(r.ending(after))
+	}
 }
 
+// yield follows the end of a preempted run.
+func (r *replay) yield(victim *sched.Run) {
+	r.charge(victim)
+	i := victim.ID.Number()
+	if victim.Yields.Preemption == spec.PreemptByRequeue {
+		r.Cluster.Add(r.entries[i])
+		return
+	}
+	r.fates[i], r.entries[i] = Fate{Refusal: "it was cancelled to make room for a preemptor"}, nil
+	r.queues.leave(victim.Credentials[sched.Queue], r.workload.Jobs[i].User)
+	r.ended++
+}
+
+// ending takes a preempted job to use all of its grace time, unless its work is done sooner.
 func (r *replay) ending(run *sched.Run) ending {
-	return ending{run.Started + min(run.Walltime, sched.Time(r.workload.Jobs[run.ID.Number()].Runtime)), run}
+	end := run.Started + min(run.Walltime, sched.Time(r.workload.Jobs[run.ID.Number()].Runtime))
+	if run.Stopping {
+		end = min(end, run.StopBy)
+	}
+	return ending{end, run}
 }
 
 func (r *replay) stop(run *sched.Run) {

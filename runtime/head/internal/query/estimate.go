@@ -35,7 +35,7 @@ func (r reporter) planned(entry *sched.Job) *api.Estimate {
 	var booked bool
 	r.LastPass.Forecast(func(plan *sched.Plan) { booking, booked = plan.Booking(entry.ID) })
 	now, paused := sched.At(r.now), r.snapshot.Paused != ""
-	e, basis := sched.Estimate{Start: max(now, booking.Start), Shares: booking.Shares}, "reserved; sooner if running jobs end early"
+	e, basis := sched.Estimate{Start: max(now, booking.Start+booking.Grace), Shares: booking.Shares}, "reserved; sooner if running jobs end early"
 	if !booked || paused {
 		e, basis = r.LastPass.Snapshot().Estimate(now, entry.ID), "if every job uses its whole walltime and none arrives"
 	}

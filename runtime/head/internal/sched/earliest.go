@@ -94,12 +94,20 @@ func (c *pieceCount) try() []portion {
 
 // earliest is the first start at or after from, and where. It is nil if the nodes that are up never have room.
 func (t *timeline) earliest(r *Request, from Time) (Time, []portion) {
+	return t.earliestUntil(r, from, Never)
+}
+
+// earliestUntil looks no further than a start at until.
+func (t *timeline) earliestUntil(r *Request, from, until Time) (Time, []portion) {
 	if !t.cluster.fitsEmpty(r, t.cluster.up) {
 		return Never, nil
 	}
 	c := pieceCount{t, t.window(r, from), make([]int32, len(r.chunks)*len(t.cluster.nodes)), make([]int, len(r.chunks))}
 	c.count(everywhere)
 	for next := range t.changes() {
+		if next.at > until {
+			break
+		}
 		if next.at <= from {
 			continue
 		}

@@ -45,6 +45,9 @@ func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
 		for _, p := range plan.Preemptions {
 			for _, victim := range p.Victims {
 				c.End(victim)
+				if after := victim.Preempted(now); after != nil && after.Stopping {
+					c.Start(after)
+				}
 			}
 		}
 		for _, run := range plan.Resumes {

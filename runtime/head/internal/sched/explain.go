@@ -64,7 +64,7 @@ func (p *Plan) whyServed(j *Job) job.Reason {
 		return job.Reason{Rule: job.RuleStarting}
 	}
 	if p.Reserved[i].Start == s.now {
-		return s.policy.withNodes(job.Reason{Rule: job.RulePreempting}, s.policy.nodesOf(p.Reserved[i].portions))
+		return s.whyPreempting(p.Reserved[i])
 	}
 	before := p.replay(s.reservations, p.Reserved[:i])
 	return p.whyNoRoom(j.Request, &before, s.Cluster.up)
@@ -132,7 +132,7 @@ func (p *Plan) whyNoRoom(r *Request, full *timeline, nodes nodeSet) job.Reason {
 	}
 	portions := bare.place(&anywhere, s.now, nodes)
 	if portions == nil {
-		return bare.whyBusy(&anywhere, nodes)
+		return p.whyOccupied(r, &anywhere, &bare, nodes)
 	}
 	bare.reservations = s.reservations
 	unreserved := bare.place(r, s.now, nodes)
@@ -144,6 +144,9 @@ func (p *Plan) whyNoRoom(r *Request, full *timeline, nodes nodeSet) job.Reason {
 	}
 	if b := s.overLimit(r, len(s.policy.shares(portions))); b.rule != nil {
 		return b.reason()
+	}
+	if why := full.whyAwaitsSet(r, portions); why.Rule != "" {
+		return why
 	}
 	if len(p.Reserved) > 0 {
 		return job.Reason{Rule: job.RuleBehind, Job: &p.Reserved[len(p.Reserved)-1].Job.ID}

@@ -39,7 +39,10 @@ func (c *Cluster) misfit(r *Request) error {
 			return err
 		}
 	}
-	whole := *r
+	if err := c.widerThanSets(r); err != nil {
+		return err
+	}
+	whole := *r.within(nil)
 	whole.partitions = []partition{{nodes: c.policy.compute.or(c.policy.gres)}}
 	if !c.fitsEmpty(&whole, whole.partitions[0].nodes) {
 		return errors.New("there are not enough nodes for all parts of the request at once")

@@ -34,15 +34,16 @@ type Run struct {
 	// Yielded says that it was preempted, so that the scheduler will resume it.
 	Suspended Time
 	Yielded   bool
-	// Stopping says that it is on its way out.
+	// Stopping says that it is on its way out, and StopBy is the end of its grace time if it has one.
 	Stopping bool
+	StopBy   Time
 }
 
 // end is when the run is expected to be over.
 func (r *Run) end() Time {
 	switch {
 	case r.Stopping:
-		return 0
+		return r.StopBy
 	case r.Suspended != 0 || r.Walltime == Unknown:
 		return Unknown
 	}

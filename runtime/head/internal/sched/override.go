@@ -23,6 +23,7 @@ func (s Snapshot) PlaceOn(now Time, r *Request, hosts []string) ([]Share, error)
 	t, nodes, anywhere := newTimeline(now, c, s.Reservations), c.up, *r
 	if len(hosts) > 0 {
 		nodes, anywhere.partitions = nodes.and(p.named(hosts...).or(p.gres)), p.partitions
+		anywhere.locality = nil
 	}
 	if len(r.chunks) == 0 {
 		return nil, r.Flaw

@@ -24,8 +24,24 @@ type seat struct {
 	node, pieces int
 }
 
-// fit is the job's portions, or nil. A job stays within one partition.
+// fit is the job's portions, or nil. If they are on several hosts, these are in one set of the job's locality.
 func (f fitting) fit() []portion {
+	portions, l := f.fitPartition(), f.request.locality
+	if portions == nil || l.holds(portions) {
+		return portions
+	}
+	nodes := f.nodes
+	for _, set := range l.sets {
+		f.nodes = nodes.and(set)
+		if portions := f.fitPartition(); portions != nil {
+			return portions
+		}
+	}
+	return nil
+}
+
+// fitPartition keeps the job within one partition.
+func (f fitting) fitPartition() []portion {
 	nodes := f.nodes
 	for _, part := range f.request.partitions {
 		f.nodes, f.seats = nodes.and(part.nodes), nil

@@ -57,6 +57,8 @@ type Policy struct {
 	properties map[string]nodeSet
 	queueNodes map[string]nodeSet
 	partitions []partition
+	required   *locality   // nil if no node set is
+	preferred  []*locality // tightest first
 	formula    formula
 	tariff     tariff
 	requests   requests
@@ -91,6 +93,7 @@ func NewPolicyWithGPUs(s *spec.Spec, found map[string]spec.FoundGPUs) *Policy {
 	p.tariff = newTariff(s)
 	p.onNodes = s.NodeResources()
 	p.classify(nodes)
+	p.readNodeSets()
 	p.survey()
 	p.equalShares = s.EqualShares()
 	p.queueNodes = map[string]nodeSet{}

@@ -11,13 +11,10 @@ import (
 // preempts reports whether r may stop the run. The flags decide, not the priorities;
 // only between two preemptors does the QOS count, or they would stop each other for ever.
 func (s *pass) preempts(r *Request, run *Run) bool {
-	switch {
-	case !run.Preemptee || run.Stopping || run.Suspended != 0 || s.leaving[run]:
-		return false
-	case run.Preemptor && run.priorities[QOS] >= r.priorities[QOS]:
+	if !run.Preemptee || run.Stopping || run.Suspended != 0 || s.leaving[run] {
 		return false
 	}
-	return run.rerunnable || run.suspends(s.policy)
+	return !run.Preemptor || run.priorities[QOS] < r.priorities[QOS]
 }
 
 // loss is the work that stopping the runs throws away or holds up.
@@ -42,11 +39,7 @@ func (s *pass) preempt(j *Job) bool {
 		}
 		slices.SortStableFunc(s.preemptees, func(a, b *Run) int { return cmp.Compare(s.loss(a), s.loss(b)) })
 	}
-	var victims []*Run
-	portions := s.placeWithout(j.Request, nil, s.Cluster.up)
-	if portions == nil {
-		victims, portions = s.chooseVictims(j.Request)
-	}
+	victims, portions := s.makeRoomNearby(j.Request)
 	if portions == nil || !s.tolerates(s.overLimit(j.Request, len(s.policy.shares(portions)))) {
 		return false
 	}
@@ -56,10 +49,54 @@ func (s *pass) preempt(j *Job) bool {
 	if len(victims) > 0 {
 		s.plan.Preemptions = append(s.plan.Preemptions, Preemption{j, victims})
 	}
-	s.book(j, s.now, portions)
+	grace, held := s.graceOn(portions, s.leavers()), *j
+	held.Request = j.delayed(grace)
+	s.book(&held, s.now, portions)
+	s.plan.Reserved[len(s.plan.Reserved)-1].Grace = grace
 	s.takeTurn(j.Request, portions)
 	s.plan.Promises = append(s.plan.Promises, Promise{Job: j, Preempted: true})
 	return true
+}
+
+// hasPreempted reports whether others have been stopped for the job.
+func (s *pass) hasPreempted(j *Job) bool {
+	return slices.ContainsFunc(s.Promises, func(p Promise) bool { return p.Preempted && p.Job.ID == j.ID })
+}
+
+// makeRoomNearby prefers the tightest locality in which room can be made.
+func (s *pass) makeRoomNearby(r *Request) ([]*Run, []portion) {
+	if r.Procs == 1 || len(s.policy.preferred) == 0 {
+		return s.makeRoom(r)
+	}
+	for _, l := range s.policy.preferred {
+		if victims, portions := s.makeRoom(r.within(l)); portions != nil {
+			return victims, portions
+		}
+	}
+	if s.place(r, s.now, s.open) != nil { // it has room, and waits only for a set
+		return nil, nil
+	}
+	return s.makeRoom(r)
+}
+
+// makeRoom is the jobs to stop besides those that are leaving anyway, and where the job then goes.
+func (s *pass) makeRoom(r *Request) ([]*Run, []portion) {
+	if portions := s.placeWithout(r, nil, s.Cluster.up); portions != nil {
+		return nil, portions
+	}
+	if r.locality != nil && s.place(r, s.now, s.open) != nil { // it has room, and waits only for a tighter set
+		return nil, nil
+	}
+	victims, portions := s.chooseVictims(r)
+	if portions == nil {
+		return nil, nil
+	}
+	// The job starts after the grace time, when it may no longer end before a reservation.
+	grace := s.graceOn(portions, victims)
+	if grace > 0 && s.placeWithout(r.delayed(grace), victims, s.policy.nodesOf(portions)) == nil {
+		return s.chooseVictims(r.delayed(s.graceOn(portions, s.preemptees)))
+	}
+	return victims, portions
 }
 
 // placeWithout places a job now, as if the victims and the jobs that are leaving anyway had gone.
@@ -145,7 +182,7 @@ func (s *pass) resume(run *Run) bool {
 	if run.Stopping {
 		return true
 	}
-	rest := *run.Request
+	rest := *run.within(nil)
 	rest.chunks, rest.Reservation, rest.partitions = nil, "", []partition{{nodes: s.policy.compute}}
 	if rest.Walltime != Unknown {
 		rest.Walltime = max(1, rest.Walltime-run.worked(s.now))

@@ -29,7 +29,7 @@ func TestVictims(t *testing.T) {
 		"the job that has run least":               {[]string{"procs=4", "procs=4"}, "ncpus=4", []int64{2}},
 		"one job rather than three that lose more": {[]string{"procs=1", "procs=1", "procs=1", "procs=1", "procs=4"}, "procs=3", []int64{5}},
 		"only as many as needed":                   {[]string{"procs=3", "procs=1", "procs=3", "procs=1"}, "procs=5", []int64{2, 3, 4}},
-		"none that cannot be requeued":             {[]string{"procs=4", "procs=4 norerun"}, "ncpus=4", []int64{1}},
+		"also one that cannot be requeued":         {[]string{"procs=4", "procs=4 norerun"}, "ncpus=4", []int64{2}},
 		"none unless it can then start":            {[]string{"procs=4", "procs=4 queue=batch"}, "procs=5", nil},
 		"none if there is room":                    {[]string{"procs=4"}, "procs=4", nil},
 	} {

@@ -21,6 +21,7 @@ type Request struct {
 	Walltime             Time             // Unknown if the job has none
 	Reservation          string
 	Preemptor, Preemptee bool
+	Yields               spec.Yielding // zero unless it is a preemptee
 	// Flaw is why the policy can never start the job, whatever the nodes.
 	Flaw error
 
@@ -34,6 +35,7 @@ type Request struct {
 	chunks     []chunk
 	eachNode   resource.Amounts // as in its chunks
 	partitions []partition
+	locality   *locality // nil if it may span node sets
 	access     access
 	avoided    string // as in asking
 	rerunnable bool
@@ -84,6 +86,7 @@ func (p *Policy) newRequest(a asking) *Request {
 	}
 	r.Credentials[QOS], settings[QOS] = qos, p.Settings(Subject{QOS, qos})
 	r.Preemptor, r.Preemptee = p.QOS[qos].Preemptor, p.QOS[qos].Preemptee
+	r.Yields, r.locality = p.yieldingOf(qos, a.rerunnable), p.required
 	r.priorities[kinds] = float64(a.priority)
 	r.Flaw = cmp.Or(a.err(), qosErr, p.readShape(r, asked),
 		p.readAccess(r, asked.NodeAccess, a.exclusive), p.readPartitions(r, asked.Partition, &settings))
@@ -293,7 +296,3 @@ func (t Time) planned() float64 {
 }
 
 var errNoWalltime = errors.New("give the job a walltime")
-
-func (r *Request) suspends(p *Policy) bool {
-	return r.Preemptee && p.Scheduler.Preemption == spec.PreemptBySuspend
-}

@@ -125,12 +125,13 @@ func (r *rig) pass() *Plan {
 	}
 	for _, p := range plan.Preemptions {
 		for _, victim := range p.Victims {
-			stopped := *victim
-			if stopped.Stopping = !victim.suspends(r.policy); !stopped.Stopping {
-				stopped.Suspended, stopped.Yielded = r.now, true
+			stopped := victim.Preempted(r.now)
+			if stopped == nil {
+				stopped = new(*victim)
+				stopped.Stopping = true
 			}
 			r.Cluster.End(victim)
-			r.Cluster.Start(&stopped)
+			r.Cluster.Start(stopped)
 		}
 	}
 	return plan
@@ -157,7 +158,7 @@ func (r *rig) tick(wake, limit Time) bool {
 		}
 		r.Cluster.End(run)
 		r.Usage.Past.Charge(Outcome{Request: run.Request, Ended: r.now, Worked: run.worked(r.now)}, r.Cluster)
-		if again := *r.jobs[run.ID.Number()]; run.Stopping && again.Copies == 1 {
+		if again := *r.jobs[run.ID.Number()]; run.Stopping && run.Yields.Preemption == spec.PreemptByRequeue && again.Copies == 1 {
 			r.Cluster.Add(&again)
 		}
 	}

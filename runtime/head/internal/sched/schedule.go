@@ -50,7 +50,7 @@ type Start struct {
 	portions []portion
 }
 
-// Preemption stops jobs, by scheduler.preemption, to make room for another.
+// Preemption stops jobs, each as its Yields says, to make room for another.
 type Preemption struct {
 	For     *Job
 	Victims []*Run
@@ -61,6 +61,8 @@ type Booking struct {
 	Job    *Job
 	Start  Time
 	Shares []Share
+	// Grace is how long after Start its victims may still be there. The walltime of Job includes it.
+	Grace Time
 
 	portions []portion
 }

@@ -40,7 +40,16 @@ func (s *pass) start(j *Job) bool {
 		s.noteTooLong(j.Request)
 		return false
 	}
-	if portions = s.withinNodeLimits(j.Request, s.now, portions); portions == nil {
+	confined, at, inSet := s.localize(j.Request, s.now, portions)
+	switch {
+	case at == s.now:
+		portions = inSet
+	case s.hasPreempted(j): // or its victims would have been stopped for nothing
+		confined = j.Request
+	default:
+		return false
+	}
+	if portions = s.withinNodeLimits(confined, s.now, portions); portions == nil {
 		return false
 	}
 	s.chooseGPUTypes(j.Request, portions)
@@ -83,7 +92,8 @@ func (s *pass) withinNodeLimits(r *Request, from Time, portions []portion) []por
 
 func (s *pass) reserve(j *Job) bool {
 	at, portions := s.earliest(j.Request, s.now+1)
-	if portions = s.withinNodeLimits(j.Request, at, portions); portions == nil {
+	confined, at, portions := s.localize(j.Request, at, portions)
+	if portions = s.withinNodeLimits(confined, at, portions); portions == nil {
 		s.unreserved = true
 		return false
 	}
@@ -109,5 +119,5 @@ func (s *pass) book(j *Job, at Time, portions []portion) {
 	s.served[j.ID]++
 	s.claim(j.ID, j.Request, at, portions, true)
 	s.reserved.add(j.rules, j.amounts(len(shares)), 1)
-	s.plan.Reserved = append(s.plan.Reserved, Booking{j, at, shares, portions})
+	s.plan.Reserved = append(s.plan.Reserved, Booking{Job: j, Start: at, Shares: shares, portions: portions})
 }

@@ -204,7 +204,7 @@ func (t *timeline) freedBy(tenant tenant) load {
 	switch {
 	case !t.gone[tenant.run]:
 		return load{}
-	case tenant.run.Stopping || !tenant.run.suspends(t.policy):
+	case tenant.run.Stopping || !tenant.run.suspends():
 		return tenant.load
 	}
 	return load{room: room{procs: tenant.procs}}

@@ -96,7 +96,7 @@ func (s *State) deleteRecord(c access.Caller, j *job.Job, d api.Deletion, reason
 		s.save(j)
 		return
 	}
-	stop := job.Stop{Why: &reason, Grace: *cmp.Or(d.Grace, new(s.Settings.killDelay(j)))}
+	stop := job.Stop{Why: &reason, Grace: s.Settings.boundDelay(j, *cmp.Or(d.Grace, new(s.Settings.killDelay(j))))}
 	if d.Purge {
 		for rank := range j.Attempt.Parts {
 			s.finishSilentPart(j, rank, reason)

@@ -40,6 +40,7 @@ func Load(r store.Reader, site Site, now time.Time) (*State, error) {
 	s.drainStrays()
 	s.loaded = true
 	s.retireDrained()
+	s.restoreClaims()
 	s.reroute, s.reschedule = true, true
 	return s, nil
 }

@@ -31,6 +31,8 @@ type policyState struct {
 	due     sched.Time
 	// gpusChanged says that the Policy is to be made anew, once for all the hosts of a batch.
 	gpusChanged bool
+	// claimsAwaited is until when the claims that a load has restored may wait for their nodes, or zero.
+	claimsAwaited time.Time
 }
 
 // policyReconfigured follows a change of s.Settings. At start it comes before loadPolicy.
@@ -139,6 +141,7 @@ type occupancy struct {
 	tenancy
 	running, yielded, rerunnable bool
 	walltime                     time.Duration
+	stopBy                       sched.Time
 }
 
 func occupancyOf(j *job.Job) occupancy {
@@ -146,7 +149,7 @@ func occupancyOf(j *job.Job) occupancy {
 	if !t.present {
 		return occupancy{}
 	}
-	return occupancy{t, running(j), t.suspended && j.Preempted.Equal(j.Attempt.Suspended), j.Rerunnable(), j.Resources.Walltime.Std()}
+	return occupancy{t, running(j), t.suspended && j.Preempted.Equal(j.Attempt.Suspended), j.Rerunnable(), j.Resources.Walltime.Std(), stopDeadline(j.Attempt)}
 }
 
 // trackRun keeps a job among the runs until it is charged, so that no budget is free twice.
@@ -167,6 +170,7 @@ func (s *State) trackRun(old, j *job.Job) {
 	}
 	a := j.Attempt
 	run := &sched.Run{ID: j.ID, Request: p.Request(j), Started: sched.At(a.Started.Add(a.Paused)), Yielded: now.yielded, Stopping: !now.running}
+	run.StopBy = now.stopBy
 	if now.suspended {
 		run.Suspended = sched.At(a.Suspended)
 	}

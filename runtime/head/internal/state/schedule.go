@@ -8,7 +8,6 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
-	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // policyDue is when a pass is next needed although nothing else happens, or zero.
@@ -31,10 +30,11 @@ func (s *State) schedule() {
 	p.Cluster.Distinguish(p.Reservations)
 	p.Usage.Refresh(now, p.Cluster)
 	p.Paused = s.pausedBecause()
+	s.keepClaims(now)
 
 	plan := sched.Schedule(now, p.Snapshot, p.Policy)
 	p.Promises = plan.Promises
-	p.due = min(plan.Wake, s.reservationsDue())
+	p.due = min(plan.Wake, s.reservationsDue(), s.claimsDue())
 	s.carryOut(plan)
 	if !s.reschedule {
 		s.publishPass()
@@ -65,13 +65,7 @@ func (s *State) carryOut(plan *sched.Plan) {
 	for _, preemption := range plan.Preemptions {
 		reason := s.naming(preemption.For.ID, job.Event{Kind: job.EventPreempted})
 		for _, victim := range preemption.Victims {
-			j := edit(s.record(victim.ID))
-			if s.policy.Scheduler.Preemption == spec.PreemptBySuspend {
-				j.Preempted = s.now
-				_ = s.suspend(j, job.Event{Kind: job.EventSuspended, Cause: &reason})
-			} else {
-				_ = s.requeue(j, reason)
-			}
+			s.preempt(victim, reason)
 		}
 	}
 }

@@ -75,7 +75,7 @@ func (t *Settings) KeepHistoryAt(now time.Time) time.Duration {
 }
 
 func (t *Settings) killDelay(j *job.Job) resource.Duration {
-	return *cmp.Or(j.KillDelay, t.Spec.Queues[j.Queue].KillDelay, &t.Spec.Server.KillDelay)
+	return t.boundDelay(j, *cmp.Or(j.KillDelay, t.Spec.Queues[j.Queue].KillDelay, &t.Spec.Server.KillDelay))
 }
 
 // adopt brings a checked configuration into force. It disturbs no job: a node or

@@ -76,15 +76,15 @@ func (s *State) closeAttempt(j *job.Job) {
 // resultAfterStop adds to a node's result what only the server knows: why it stopped the attempt.
 func (s *State) resultAfterStop(a *job.Attempt) *job.Result {
 	r := *a.Result
-	deleted := !a.Stop.Requeue
+	if !a.Stop.Requeue && yieldsToDeletion(r.Exit) {
+		r = job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit(), Time: s.now}
+	}
 	switch {
-	case deleted && yieldsToDeletion(r.Exit):
-		r = job.Result{Cause: job.Stopped, Exit: job.ExitDeleted.Exit(), Time: s.now}
 	case r.Cause != job.Stopped:
-	case deleted:
-		r.Exit.Kind = job.ExitDeleted
-	case a.Stop.Why.Kind == job.EventPreempted:
+	case preemptorOf(a) != nil:
 		r.Exit.Kind = job.ExitPreempted
+	case !a.Stop.Requeue:
+		r.Exit.Kind = job.ExitDeleted
 	}
 	return &r
 }
@@ -131,11 +131,12 @@ func (s *State) finish(j *job.Job, why *job.Event) {
 	if a.Stranded {
 		j.Remarks = withEvent(j.Remarks, s.naming(j.ID, job.Event{Kind: job.EventOutputStranded, Node: node}))
 	}
-	if cause == job.Lost || cause == job.Rejected {
+	cancelled := a.Result.Exit.Kind == job.ExitPreempted
+	if cause == job.Lost || cause == job.Rejected || cancelled {
 		s.write(s.account(s.book().Aborted(j)))
 	}
 	s.save(j)
-	if cause != job.ScriptEnded && cause != job.Stopped || undelivered != nil {
+	if cause != job.ScriptEnded && cause != job.Stopped || undelivered != nil || cancelled {
 		s.notify(j, job.NoticeAborted, j.Remarks...)
 	}
 	s.notify(j, job.NoticeEnded, listOf(why)...)

@@ -48,6 +48,8 @@ type attempt struct {
 	// verdict, once set, ends the attempt; grace is then the time between TERM and KILL.
 	verdict *job.Result
 	grace   time.Duration
+	// warning, if the server names one, is sent instead of TERM.
+	warning syscall.Signal
 	// abandoned is set when nobody wants even the epilogue.
 	abandoned bool
 }

@@ -74,6 +74,9 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 func (a *attempt) amend(m link.Amend) {
 	if m.Stop != nil {
 		first := a.verdict == nil
+		if first {
+			a.warning = syscall.Signal(m.Stop.Signal)
+		}
 		a.decide(job.Stopped, job.ExitStopped, "%s", m.Stop.Reason)
 		if grace := m.Stop.Grace.Std(); first || grace < a.grace && a.verdict.Cause == job.Stopped {
 			a.grace = grace

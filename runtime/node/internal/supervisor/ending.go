@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,7 +23,7 @@ const (
 	filterWait = time.Second
 )
 
-// endProcesses sends TERM, to filters last, allows the grace, sends KILL, and returns only when nothing is left.
+// endProcesses sends TERM or the server's warning signal, to filters last, allows the grace, sends KILL, and returns only when nothing is left.
 func (a *attempt) endProcesses() {
 	a.meter.stop()
 	a.meter.measure()
@@ -37,7 +38,7 @@ func (a *attempt) endProcesses() {
 	}
 	filters := a.processes.filters()
 	if a.grace > 0 {
-		a.processes.signalExcept(syscall.SIGTERM, filters)
+		a.processes.signalExcept(cmp.Or(a.warning, syscall.SIGTERM), filters)
 		a.hangUp()
 	}
 	a.thaw()

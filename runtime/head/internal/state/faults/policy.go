@@ -143,6 +143,10 @@ func (w *world) checkPreemption(j *job.Job) {
 	a := j.Attempt
 	suspended := !a.Suspended.IsZero() && a.Suspended.Equal(j.Preempted)
 	requeued := a.Stop != nil && a.Stop.Requeue && !w.rerun[j.ID]
+	cancelled := a.Stop != nil && !a.Stop.Requeue && a.Stop.Why.Kind == job.EventPreempted
+	if cancelled && (j.QOS != "low" || w.preemption != spec.PreemptByRequeue || j.Rerunnable()) {
+		w.fail("%s of QOS %q was wrongly cancelled: %v", j.ID, j.QOS, j.Events)
+	}
 	if !suspended && !requeued {
 		return
 	}
