@@ -131,10 +131,12 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 		return nil, err
 	}
 	if hosts := r.serversToMend(); len(hosts) > 0 {
+		upgraded := those(hosts, func(h *host) bool { return r.serverChange(h).Upgrade })
 		var err error
 		if p, err = r.mendServers(ctx, hosts, p, review); err != nil {
 			return nil, err
 		}
+		r.recordUpgrade(ctx, "server", upgraded)
 	}
 	if err := r.skipUsedNumbers(ctx); err != nil {
 		return nil, err

@@ -37,6 +37,7 @@ func (r *run) converge(ctx context.Context, before map[string]api.Host) {
 	r.Progress.Begin(len(upgrades) + len(others))
 	defer r.Progress.End()
 	r.fail(rollOut(batches(upgrades, others, r.Batch), func(batch []*host) []*Failure {
+		r.recordUpgrade(ctx, "mom", those(batch, func(h *host) bool { return changes[h].Upgrade }))
 		return r.work(batch, "done", func(h *host) error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)

@@ -28,6 +28,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/upkeep"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/web"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
+	"github.com/torsion-hpc/torsion/runtime/release"
 )
 
 // parts is what both the loop's effects and the services are made from. No other package sees it.
@@ -117,7 +118,12 @@ func (p *parts) effects(log zerolog.Logger) loop.Effects {
 
 // configure returns once a configuration is in force, and goes on to follow its folder.
 func (p *parts) configure(ctx context.Context, tasks *errgroup.Group, o Options) error {
-	if err := p.loop.Write(); err != nil { // publishes the first view
+	// This also publishes the first view.
+	err := p.loop.Do(func(m *state.State) error {
+		m.RunsVersion(release.Version)
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	tookOver := p.identity.Leader != o.Host
@@ -162,6 +168,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		&httpapi.Config{Loop: p.loop, Store: p.store, Keeper: p.config},
 		&httpapi.Policy{Loop: p.loop},
 		&httpapi.Reports{Accounting: os.DirFS(dir.Accounting())},
+		&httpapi.Audit{Loop: p.loop, Store: p.store},
 		&httpapi.Admin{Loop: p.loop, Authority: p.identity.Authority, Backup: backups.Take, ShutDown: shutDown, Log: o.Log},
 	)
 	if err != nil {
@@ -185,6 +192,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 
 	chores := &upkeep.Upkeep{Loop: p.loop, Store: p.store, Accounting: p.accounting, Host: o.Host, Standbys: o.Etcd.Used(), Alive: o.Alive, Log: o.Log}
 	start(chores.Run)
+	start(chores.PruneAudit)
 	start(func(ctx context.Context) {
 		upkeep.Repeat(ctx, func() { readers.Admit(ctx, view().Settings.Spec.Server.AccountingGroup) })
 	})

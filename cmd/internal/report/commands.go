@@ -13,7 +13,7 @@ import (
 )
 
 // Commands lists them.
-func Commands() []*cobra.Command { return []*cobra.Command{usageCommand()} }
+func Commands() []*cobra.Command { return []*cobra.Command{usageCommand(), auditCommand()} }
 
 func usageCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -42,6 +42,7 @@ func (k *Keeper) Commit(caller access.Caller, c *api.Commit) (api.Outcome, error
 		return api.Outcome{}, refusal.Errorf(refusal.BadConfiguration, "this removes %s; if that is meant, add --allow-removal", p.outcome.Removal)
 	}
 	p.source.Author, p.source.Note = caller.String(), shortLine(c.Note)
+	p.by, p.author = caller, c.Author
 	if c.Author != "" {
 		p.source.Author = fmt.Sprintf("%s as %s", shortLine(c.Author), caller)
 	}

@@ -22,7 +22,8 @@ func (k *Keeper) recompile() error {
 	p.source.Author, p.source.Note = "@"+k.Host, "the same files with the defaults of this release"
 	k.Log.Info().Int("changes", len(p.outcome.Changes)).Msg("the stored files have other defaults in this release")
 	return k.Loop.Do(func(m *state.State) error {
-		m.Revise(p.source, state.Overlay{Overrides: p.outcome.Overrides, InForce: p.outcome.InForce})
+		overlay := state.Overlay{Overrides: p.outcome.Overrides, InForce: p.outcome.InForce}
+		m.Audited(p.by, p.entry(m.Config.Revision+1), func() { m.Revise(p.source, overlay) })
 		return nil
 	})
 }

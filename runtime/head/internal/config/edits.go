@@ -7,6 +7,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -44,7 +45,7 @@ func (k *Keeper) Edit(caller access.Caller, edits []spec.Edit) (api.Edited, erro
 		if err != nil || changes == nil && len(overlay.Suspended) == len(now.Suspended) {
 			return editRefusal(err)
 		}
-		m.Override(overlay)
+		m.Audited(caller, audit.OfOverride(changes), func() { m.Override(overlay) })
 		for _, c := range changes {
 			k.Log.Info().Stringer("caller", caller).Stringer("change", c).Msg("qmgr edit")
 		}

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -14,6 +16,9 @@ type proposal struct {
 	outcome api.Outcome
 	// overlay is what to store beside the files.
 	overlay state.Overlay
+	// by is who proposes it, and author whom they speak for. For an edit of the folder only the host is known.
+	by     access.Caller
+	author string
 }
 
 // propose works out what the files would make of what is in force. It returns no proposal if they have errors.
@@ -40,19 +45,26 @@ func (k *Keeper) propose(now state.ConfigView, files spec.Files, prune bool) (*p
 	}
 	o.InForce, o.Overrides = overlay.InForce, overlay.Overrides
 	source := api.Source{Revision: api.Revision{Changes: o.Changes, Dropped: o.Dropped}, Files: files, Spec: config}
-	return &proposal{source, o, overlay}, findings
+	return &proposal{source: source, outcome: o, overlay: overlay, by: access.Caller{Host: k.Host}}, findings
 }
 
 func (p *proposal) changes() bool { return p.outcome.NewRevision || p.outcome.Dropped != nil }
+
+// entry is for the audit trail.
+func (p *proposal) entry(revision int64) api.AuditEntry {
+	e := audit.OfRevision(revision, p.source.Revision)
+	e.Author = p.author
+	return e
+}
 
 // accept brings a proposal into force.
 func (k *Keeper) accept(p *proposal, folder string, unwritten bool) error {
 	err := k.Loop.Do(func(m *state.State) error {
 		m.FolderIs(folder, unwritten, nil, func() {
 			if p.outcome.NewRevision {
-				m.Revise(p.source, p.overlay)
+				m.Audited(p.by, p.entry(m.Config.Revision+1), func() { m.Revise(p.source, p.overlay) })
 			} else if p.changes() {
-				m.Override(p.overlay)
+				m.Audited(p.by, p.entry(m.Config.Revision), func() { m.Override(p.overlay) })
 			}
 		})
 		p.outcome.Base = m.Config.Base

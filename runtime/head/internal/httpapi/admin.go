@@ -32,6 +32,10 @@ func (h *Admin) addTo(mux *router) {
 		err := r.caller.Require(access.Manager, "shut the server down")
 		if err == nil {
 			h.Log.Info().Stringer("caller", r.caller).Msg("shutting down on request")
+			// A full disk must not keep the server from being stopped.
+			if err := record(h.Loop, r.caller, api.AuditEntry{Action: api.AuditShutdown}); err != nil {
+				h.Log.Error().Err(err).Msg("the shutdown is not in the audit trail")
+			}
 			h.ShutDown()
 		}
 		return api.None{}, err
@@ -47,7 +51,12 @@ func (h *Admin) enrol(r request, e *api.Enrolment) (api.Credentials, error) {
 	if err != nil {
 		return api.Credentials{}, api.Errorf(api.BadValue, "%v", err)
 	}
-	if err := h.Loop.Do(func(m *state.State) error { return m.Enrol(host, pki.Fingerprint(key)) }); err != nil {
+	err = h.Loop.Do(func(m *state.State) (err error) {
+		entry := api.AuditEntry{Action: api.AuditEnrol, Targets: []string{host}}
+		m.Audited(r.caller, entry, func() { err = m.Enrol(host, pki.Fingerprint(key)) })
+		return err
+	})
+	if err != nil {
 		return api.Credentials{}, err
 	}
 	return credentials, nil
@@ -62,6 +71,10 @@ func (h *Admin) backup(w http.ResponseWriter, r request, _ *api.None) error {
 		return err
 	}
 	defer file.Close()
+	// A store that can no longer be written is the one that most needs a backup.
+	if err := record(h.Loop, r.caller, api.AuditEntry{Action: api.AuditBackup}); err != nil {
+		h.Log.Error().Err(err).Msg("the backup is not in the audit trail")
+	}
 	w.Header().Set("Content-Type", "application/gzip")
 	http.ServeContent(w, r.Request, "", time.Time{}, file)
 	return nil

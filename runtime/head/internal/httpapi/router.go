@@ -149,6 +149,7 @@ func (mux *router) refuse(w http.ResponseWriter, r request, err error) {
 		status = http.StatusServiceUnavailable
 	case api.Unauthorized, api.BadUser:
 		status = http.StatusForbidden
+		refused = withRightsElsewhere(refused, mux.view(), r.caller)
 		mux.log.Warn().Err(err).Stringer("caller", r.caller).Str("path", r.URL.Path).Msg("request refused")
 	case api.SystemError:
 		status = http.StatusInternalServerError

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -19,6 +21,11 @@ func Restored(r store.Reader, backup, now time.Time) (groups []store.Group, err 
 		return nil, err
 	}
 	groups = []store.Group{{store.Put(records.NextKey, records.PastGap(next)), store.Put(records.RestoredKey, records.Restoration{Backup: backup, ID: now.UnixNano()})}}
+	trail, err := audit.Load(r)
+	if err != nil {
+		return nil, err
+	}
+	groups = append(groups, trail.Add(api.AuditEntry{Time: now, Action: api.AuditRestore, Detail: "back to the state of " + backup.Format(time.RFC3339)}, false)...)
 	err = store.Each(r, records.HostPrefix, func(key string, m records.Marks) error {
 		m.Awaited = m.Key != "" // a host that never enrolled has run nothing
 		groups = append(groups, store.Group{store.Put(key, m)})

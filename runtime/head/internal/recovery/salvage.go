@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -68,7 +69,8 @@ func Salvaged(backup, later store.Reader) (Salvage, []store.Group, error) {
 		return nil
 	})
 	found.RevivedJobs, err = countRevived(backup, later)
-	return found, groups, errors.Join(hostsErr, bookingsErr, jobsErr, err)
+	entries, auditErr := audit.Carried(backup, later)
+	return found, append(groups, entries...), errors.Join(hostsErr, bookingsErr, jobsErr, auditErr, err)
 }
 
 func countRevived(backup, later store.Reader) (n int, err error) {

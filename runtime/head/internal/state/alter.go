@@ -19,6 +19,7 @@ const maxAltered = 10_000
 // Alter changes a job, an array or some of its elements: all of them, or on error none.
 // groups are those of the job's owner.
 func (s *State) Alter(c access.Caller, id job.ID, change *api.Alteration, groups []string, finished Archived) error {
+	defer s.auditedAlteration(c, id, change)()
 	if err := change.Check(); err != nil {
 		return refusal.Errorf(refusal.BadValue, "%v", err)
 	}
@@ -224,6 +225,7 @@ func (s *State) checkRunningChange(c access.Caller, j *job.Job, change *api.Alte
 // Swap exchanges two waiting jobs' places in line, and their queues if these differ.
 // groups gives the groups of each one's owner.
 func (s *State) Swap(c access.Caller, ids [2]job.ID, groups [2][]string) error {
+	defer s.auditedSwap(c, ids)()
 	var old, swapped [2]*job.Job
 	for i, id := range ids {
 		j, err := s.controlled(c, id)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -13,6 +14,7 @@ import (
 
 // Delete ends a job, an array or some of its elements. Nothing selected starts afterwards.
 func (s *State) Delete(c access.Caller, id job.ID, d api.Deletion) error {
+	defer s.auditedJobIf(d.Purge, c, id, api.AuditDelete, audit.OfDeletion(d))()
 	if err := checkDeletion(c, d); err != nil {
 		return err
 	}
@@ -41,6 +43,7 @@ func (s *State) DeleteAll(c access.Caller, d api.Deletion) error {
 		}
 		return true
 	})
+	defer s.auditedJobs(c, ids, !d.Purge, api.AuditDelete, audit.OfDeletion(d))()
 	return s.deleteEach(c, ids, d)
 }
 

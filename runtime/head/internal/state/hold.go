@@ -15,11 +15,13 @@ const deferFor = time.Hour
 
 // Hold keeps jobs from starting. A running job runs on, and is held if it is requeued.
 func (s *State) Hold(c access.Caller, id job.ID, h api.HoldChange) error {
+	defer s.auditedHolds(c, id, api.AuditHold, h)()
 	return s.changeHolds(c, id, h.Indices, h.Holds, 0)
 }
 
 // Release lifts holds.
 func (s *State) Release(c access.Caller, id job.ID, h api.HoldChange) error {
+	defer s.auditedHolds(c, id, api.AuditRelease, h)()
 	if j := s.Job(id); j != nil && c.Role >= access.Operator && h.Holds == job.SystemHold && j.AllHolds() != j.Holds {
 		return refusal.Errorf(refusal.BadState, "the system hold stands for the job's dependencies; qrun starts it regardless")
 	}

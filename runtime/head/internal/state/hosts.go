@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
@@ -190,6 +191,7 @@ const maxNote = 4096
 
 // MarkNode sets a node offline or online, or changes its note.
 func (s *State) MarkNode(c access.Caller, name string, m api.NodeMarks) error {
+	defer s.audited(c, api.AuditEntry{Action: api.AuditMark, Targets: []string{name}, Detail: audit.OfMarks(m)})()
 	if err := c.Require(access.Operator, "mark a node"); err != nil {
 		return err
 	}

@@ -5,7 +5,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -34,6 +36,7 @@ func (s *State) eachRunning(c access.Caller, id job.ID, act func(*job.Job) error
 
 // Rerun sends a running job back to its queue.
 func (s *State) Rerun(c access.Caller, id job.ID) error {
+	defer s.auditedJob(c, id, api.AuditRerun, "")()
 	if err := c.Require(access.Operator, "rerun a job"); err != nil {
 		return err
 	}
@@ -42,7 +45,9 @@ func (s *State) Rerun(c access.Caller, id job.ID) error {
 
 // Signal signals a running job, or suspends or resumes it.
 func (s *State) Signal(c access.Caller, id job.ID, name string) error {
-	if name == "suspend" || name == "resume" {
+	pausing := name == "suspend" || name == "resume"
+	defer s.auditedJobIf(pausing, c, id, api.AuditSignal, name)()
+	if pausing {
 		return s.eachRunning(c, id, func(j *job.Job) error {
 			if err := c.Require(access.Operator, name+" a job"); err != nil {
 				return err
@@ -111,6 +116,7 @@ func (s *State) Run(c access.Caller, id job.ID, hosts []string) error {
 	}
 	places, err := s.place(j, hosts)
 	if err == nil {
+		defer s.auditedJob(c, id, api.AuditRun, audit.OfStart(api.Override{Hosts: hosts, Policies: true}))()
 		_, err = s.start(j, places, starter{user: c.String()})
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -115,6 +116,7 @@ func (s *State) Reserve(c access.Caller, ask *api.NewReservation) (NewReservatio
 	for k := 0; b.ID == "" || s.booking(b.ID) != nil; k++ {
 		b.ID = stem + "." + strconv.Itoa(k)
 	}
+	defer s.audited(c, audit.OfBooking(api.AuditReserve, b))()
 	s.write(store.Put(records.ReservationPrefix+b.ID, b))
 	p.booked = append(slices.Clip(p.booked), b)
 	p.laidOut = 0
@@ -203,6 +205,7 @@ func (s *State) Unreserve(c access.Caller, id string) error {
 	} else if b == nil {
 		return refusal.Errorf(refusal.BadValue, "cannot locate reservation '%.80s'; showres lists their ids", id)
 	}
+	defer s.audited(c, audit.OfBooking(api.AuditUnreserve, b))()
 	s.unbook(b)
 	s.policy.laidOut = 0
 	s.reschedule = true

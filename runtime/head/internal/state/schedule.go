@@ -5,6 +5,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -109,6 +110,7 @@ func (s *State) RunJob(c access.Caller, id job.ID, o api.Override) error {
 	if err != nil {
 		return refusal.Errorf(refusal.CannotRun, "%v", err)
 	}
+	defer s.auditedJob(c, id, api.AuditRun, audit.OfStart(o))()
 	_, err = s.start(j, placements(shares), starter{user: c.String()})
 	return err
 }

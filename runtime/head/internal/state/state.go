@@ -13,6 +13,7 @@ import (
 	"github.com/google/btree"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/mail"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
@@ -49,6 +50,7 @@ type State struct {
 	outbox     mail.Outbox
 	policy     policyState
 	suspicions suspicions
+	trail      audit.Trail
 	departed   map[string]departure
 	booked     map[*records.Booking]map[string]bool // each reservation's hosts, as a set
 
@@ -58,6 +60,8 @@ type State struct {
 	alarmsHandled int // in this batch
 	reroute       bool
 	reschedule    bool
+
+	lastVersion string // of the server that last led
 
 	loaded  bool  // until then no host or queue can be known to have drained
 	entries int64 // numbers the accounting entries and letters

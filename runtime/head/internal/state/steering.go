@@ -7,6 +7,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -21,6 +22,7 @@ type pause struct {
 
 // Pause stops or resumes the starting of jobs.
 func (s *State) Pause(c access.Caller, paused bool) error {
+	defer s.audited(c, api.AuditEntry{Action: api.AuditScheduling, Detail: audit.OfScheduling(paused)})()
 	if err := c.Require(access.Operator, "stop or resume scheduling"); err != nil {
 		return err
 	}
@@ -53,6 +55,7 @@ func (s *State) pausedBecause() string {
 
 // Prioritize gives a job, or an array with its elements, a system priority or an offset. Zero clears both.
 func (s *State) Prioritize(c access.Caller, id job.ID, change api.PriorityChange) error {
+	defer s.auditedJob(c, id, api.AuditPriority, audit.OfPriority(change))()
 	if err := c.Require(access.Operator, "set a system priority"); err != nil {
 		return err
 	}

@@ -44,6 +44,9 @@ func (s *State) Submit(c access.Caller, owner account.User, sub *api.Submission,
 	s.NextNumber++
 	s.out.Groups = append(s.out.Groups, records.PutPayload(j.ID, sub.Payload)...)
 	s.storeLinkage(&links, j.ID)
+	if owner.Name != c.Name {
+		defer s.audited(c, api.AuditEntry{Action: api.AuditSubmit, Targets: []string{j.ID.String()}, Owner: j.Owner})()
+	}
 	s.atomically(func() {
 		s.saveLinked(j, links, store.Put(records.NextKey, s.NextNumber), s.account(s.book().Queued(j)))
 		s.remember(c, j.ID)

@@ -11,10 +11,10 @@ func pack(groups []Group) ([]Group, error) {
 	var open Group
 	for _, g := range groups {
 		merged := merge(open, g)
-		if !fits(merged) && len(open) > 0 {
+		if !merged.Fits() && len(open) > 0 {
 			packed, merged = append(packed, open), merge(nil, g)
 		}
-		if open = merged; !fits(open) {
+		if open = merged; !open.Fits() {
 			return nil, fmt.Errorf("the change of record %s is too large for etcd", g[0].Key)
 		}
 	}
@@ -24,7 +24,8 @@ func pack(groups []Group) ([]Group, error) {
 	return packed, nil
 }
 
-func fits(g Group) bool {
+// Fits reports whether the group is within MaxOps and MaxBytes.
+func (g Group) Fits() bool {
 	size := 0
 	for _, op := range g {
 		size += len(op.Key) + len(op.End) + len(op.Value)
