@@ -51,6 +51,21 @@ var neighbours = []struct{ name, script string }{
 		qstat $honest | grep ' R '
 		qdel $honest
 		await ended $honest`},
+	{"files left in a tmpfs", `
+		honest=$(echo 'until [ -e $PBS_O_WORKDIR/grow ]; do sleep 0.1; done; head -c 150M /dev/zero | tail >/dev/null' | qsub -l mem=250mb)
+		await sh -c "qstat $honest | grep -q ' R '"
+		filler=$(echo 'for i in $(seq 70); do head -c 5M /dev/zero; sleep 0.01; done >/dev/shm/left' | qsub)
+		await ended $filler
+		qstat -f -1 $filler | grep -e 'exit_status = -10' -e 'comment = its files in a tmpfs' | wc -l | grep -x 2
+		touch grow
+		await ended $honest
+		qstat -f $honest | grep 'exit_status = 0'
+		pbsnodes | grep 'note = offers .* of memory'
+		large=$(echo 'head -c 280M /dev/zero | tail >/dev/null' | qsub -l mem=350mb)
+		checkjob $large | grep 'of memory free'
+		echo 'rm /dev/shm/left' | qsub -W block=true
+		await ended $large
+		qstat -f $large | grep 'exit_status = 0'`},
 }
 
 // checkNeighbours gives the node a spool of 8 MB and its jobs 400 MB between them.

@@ -78,6 +78,8 @@ type Start struct {
 	Payload job.Payload `json:"payload"`
 	// Age is how long the job had existed when this was sent, by the server's clock.
 	Age time.Duration `json:"age,omitempty"`
+	// Sent is no later than when Age was taken, by the node's own clock. It bounds the time that this was on its way.
+	Sent Uptime `json:"sent,omitempty"`
 	// TmpDirsDiffer says that the attempt's nodes do not all have the same tmpDir.
 	TmpDirsDiffer bool `json:"tmpDirsDiffer,omitempty"`
 	// FirstNodeOnly is the first node's mom.environment where this node's differs. Tasks do not inherit it.
@@ -110,6 +112,19 @@ type Deliver struct {
 	Append bool `json:"append,omitempty"`
 	// Requeued says that the job will run again, so nothing is staged out.
 	Requeued bool `json:"requeued,omitempty"`
+	// Contested is those of Progress.Outputs whose text may be what another job has delivered since this one's submission.
+	Contested []FileID `json:"contested,omitempty"`
+}
+
+// FileID stands for the path of an output file, with its links followed.
+type FileID uint64
+
+// OutputFile is a file that an attempt's output goes to.
+type OutputFile struct {
+	ID FileID `json:"id"`
+	// Seen is set if the file had text that the clocks cannot prove older than the job.
+	// The mom saw it no later than this long after the submission.
+	Seen time.Duration `json:"seen,omitempty"`
 }
 
 // Recalled is a job of this store as a node knows it: one that it was told to
@@ -131,6 +146,8 @@ type Report struct {
 	Rebooting *RebootOutcome `json:"rebooting,omitempty"`
 	// Beat is sent every Config.BeatEvery, and at once when anything in it but Load changes.
 	Beat *Beat `json:"beat,omitempty"`
+	// Clock comes with Hello and Beat. It is the node's, just before the line was sent.
+	Clock Uptime `json:"clock,omitempty"`
 }
 
 // Hello says all that the node knows, so that the server can settle the difference.
@@ -152,9 +169,17 @@ type Beat struct {
 	Revision int64    `json:"revision"`
 	Load     api.Load `json:"load"`
 	// Unhealthy is why a health check fails, or empty.
-	Unhealthy string `json:"unhealthy,omitempty"`
+	Unhealthy string   `json:"unhealthy,omitempty"`
+	Stranded  Stranded `json:"stranded,omitzero"`
 	// GPUs is sent in a session's first beat after they are found, and when they change.
 	GPUs *GPUs `json:"gpus,omitempty"`
+}
+
+// Stranded is the memory in tmpfs files and shared memory that jobs have made, and that no running job's limit covers.
+type Stranded struct {
+	Bytes int64 `json:"bytes"`
+	// Of is what the node's jobs could have between them without it.
+	Of int64 `json:"of"`
 }
 
 // GPUs is all that a node has, declared or not.
@@ -172,6 +197,8 @@ type Progress struct {
 	Result *job.Result `json:"result,omitempty"`
 	// HasFiles, at Exited, says that there is something to deliver or stage out.
 	HasFiles bool `json:"hasFiles,omitempty"`
+	// Outputs, from Exited on, is the files that another job may write to as well.
+	Outputs []OutputFile `json:"outputs,omitempty"`
 	// Undelivered, at Finished, says what did not arrive and why.
 	Undelivered string `json:"undelivered,omitempty"`
 	// Events are the node's lines for tracejob. Each is recorded once, however often it is sent.

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -34,7 +35,7 @@ func Nodes(v *state.View) api.Nodes {
 		}
 		n := api.Node{
 			Name: h.Name, NP: h.NP(), Mem: h.Mem(), GPUs: h.GPUCount(), Properties: h.Node.Properties, Timeshared: h.Node.Timeshared,
-			Down: h.Down(), Offline: h.Offline, Draining: h.Draining != nil, Note: h.Note, Fault: h.Trouble(), Mom: h.Mom,
+			Down: h.Down(), Offline: h.Offline, Draining: h.Draining != nil, Note: h.Note, Fault: cmp.Or(h.Trouble(), h.Shortage()), Mom: h.Mom,
 			Resources: resource.AmountsOf(h.Node.Resources), ResourcesInUse: h.Held().Without(resource.GPUs), GPUDevices: h.GPUDevices(),
 		}
 		for _, t := range h.Tenants {

@@ -13,6 +13,8 @@ type Node struct {
 	Procs int
 	Mem   int64
 	Up    bool // and not offline
+	// WithheldMem is the part of Mem that no job holds, and that is not free either.
+	WithheldMem int64
 }
 
 // Share is what a job holds on one node.
@@ -80,6 +82,9 @@ func (n *node) size() room {
 	}
 	return room{n.Procs, n.Mem}
 }
+
+// usable is what running and planned jobs can have between them.
+func (n *node) usable() room { return n.size().minus(room{mem: n.WithheldMem}) }
 
 // staying is the number of tenants that end after t. At 0 it is all of them.
 func (n *node) staying(t Time) int {

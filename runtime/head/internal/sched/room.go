@@ -55,7 +55,7 @@ type freeNow struct{ *Cluster }
 
 func (s freeNow) room(node int) room {
 	n := s.nodes[node]
-	return n.size().minus(n.held(0).room)
+	return n.usable().minus(n.held(0).room)
 }
 
 func (s freeNow) amount(node int, name string) int64 {

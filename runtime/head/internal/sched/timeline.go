@@ -179,7 +179,7 @@ func (t *timeline) tenantsAt(node int, at Time) []tenant {
 
 func (t *timeline) roomAt(node int, w *window, at Time) room {
 	n := t.cluster.nodes[node]
-	free := n.size().minus(n.held(t.tenantTime(at)).room)
+	free := n.usable().minus(n.held(t.tenantTime(at)).room)
 	if t.gone != nil {
 		for _, tenant := range t.tenantsAt(node, at) {
 			free = free.plus(t.freedBy(tenant).room)

@@ -16,13 +16,14 @@ import (
 const ordersAtOnce = 32
 
 // writeOrders ends a write at each Start, whose script may be large and slow to come. The mom must not hear nothing for long.
-func (s *Sessions) writeOrders(conn *link.Conn, orders []link.Order) error {
+func (s *Sessions) writeOrders(sess *Session, orders []link.Order) error {
+	conn := sess.conn
 	for len(orders) > 0 {
 		n := 1
 		for n < min(len(orders), ordersAtOnce) && orders[n-1].Start == nil {
 			n++
 		}
-		some, err := s.complete(orders[:n])
+		some, err := s.complete(orders[:n], &sess.clock)
 		if err != nil {
 			return err
 		}
@@ -36,7 +37,7 @@ func (s *Sessions) writeOrders(conn *link.Conn, orders []link.Order) error {
 }
 
 // complete adds what the state machine does not have: seals and payloads.
-func (s *Sessions) complete(orders []link.Order) (complete []link.Order, err error) {
+func (s *Sessions) complete(orders []link.Order, clock *nodeClock) (complete []link.Order, err error) {
 	for _, o := range orders {
 		if o.Keep != nil {
 			wording.Fill(o.Keep) // a mom of the first release keeps only the fields for readers
@@ -57,7 +58,9 @@ func (s *Sessions) complete(orders []link.Order) (complete []link.Order, err err
 			if err != nil {
 				return nil, fmt.Errorf("read the script of job %s: %w", o.Start.Job.ID, err)
 			}
-			o.Start.Age = time.Since(o.Start.Job.Created)
+			now := time.Now()
+			o.Start.Age = now.Sub(o.Start.Job.Created)
+			o.Start.Sent = clock.atLeast(now)
 		}
 		complete = append(complete, o)
 	}

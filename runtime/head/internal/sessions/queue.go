@@ -11,7 +11,8 @@ import (
 type Session struct {
 	host    string
 	conn    *link.Conn
-	write   func(*link.Conn, []link.Order) error
+	write   func(*Session, []link.Order) error
+	clock   nodeClock
 	writers sync.WaitGroup
 
 	mu               sync.Mutex
@@ -72,7 +73,7 @@ func (sess *Session) drain() {
 		orders := sess.waiting
 		sess.waiting = nil
 		sess.mu.Unlock()
-		err := sess.write(sess.conn, orders)
+		err := sess.write(sess, orders)
 		sess.mu.Lock()
 		if err != nil {
 			sess.waiting = nil

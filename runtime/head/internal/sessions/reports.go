@@ -53,6 +53,7 @@ func (s *Sessions) welcome(sess *Session) (*link.Hello, error) {
 	}
 	for {
 		report, err := link.Receive[link.Report](sess.conn, link.MaxReport)
+		sess.clock.observe(report.Clock, time.Now())
 		if err != nil || report.Hello != nil {
 			return report.Hello, err
 		}
@@ -94,6 +95,7 @@ func (s *Sessions) readReports(sess *Session, certificate *x509.Certificate) err
 			return err
 		}
 		if report.Beat != nil {
+			sess.clock.observe(report.Clock, time.Now())
 			sess.Send(link.Order{Beat: true}) // not through the loop: a slow disk is no silent link
 		}
 		if !renewed && pki.Due(certificate, time.Now()) {

@@ -12,6 +12,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -35,6 +36,7 @@ type Host struct {
 	ready    bool      // has sent a beat since it connected
 	absent   time.Time // since when it has had no session
 	failures failedStarts
+	stranded link.Stranded
 }
 
 // Tenant is a job's presence on a host.

@@ -73,7 +73,7 @@ func (s *State) policyHostChanged(old, h *Host) {
 		s.reschedule = true
 	}
 	if c := s.policy.Cluster; c != nil && h.Node != nil {
-		s.reschedule = c.SetNode(h.Name, sched.Node{Procs: h.NP(), Mem: h.Mem(), Up: h.TakesJobs()}) || s.reschedule
+		s.reschedule = c.SetNode(h.Name, sched.Node{Procs: h.NP(), Mem: h.Mem(), WithheldMem: h.withheldMem(), Up: h.TakesJobs()}) || s.reschedule
 	}
 }
 

@@ -43,6 +43,7 @@ func (s *State) Progress(host string, p link.Progress) {
 	part.Usage = p.Usage
 	if rank == 0 {
 		a.Session = cmp.Or(p.Session, a.Session)
+		s.outputs.Begin(p.Key, p.Outputs, s.now)
 	}
 	addNodeEvents(j, host, p.Events)
 	if was < job.Running && p.Stage >= job.Running {
@@ -180,5 +181,6 @@ func (s *State) finishUnstartedPart(j *job.Job, rank int) {
 func (s *State) orderDeliver(j *job.Job) {
 	s.order(j.Attempt.Parts[0].Node, link.Order{Deliver: &link.Deliver{
 		Key: keyOf(j), Stdout: j.Stdout, Stderr: j.Stderr, Append: j.Delivered, Requeued: runsAgain(j),
+		Contested: s.outputs.Contested(keyOf(j), j.Created),
 	}})
 }

@@ -110,6 +110,7 @@ func (s *State) Beat(host string, b link.Beat) {
 		h.Heard = s.now
 		h.Revision = b.Revision
 		h.Load = b.Load
+		h.stranded = b.Stranded
 		h.ready, h.Unhealthy = true, oneLine(b.Unhealthy)
 		if b.GPUs != nil {
 			h.learnGPUs(b.GPUs.Found)

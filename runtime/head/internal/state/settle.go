@@ -43,6 +43,7 @@ func yieldsToDeletion(e job.Exit) bool {
 func (s *State) closeAttempt(j *job.Job) {
 	a := j.Attempt
 	s.endSuspension(a)
+	s.outputs.End(keyOf(j), s.now)
 	why := a.Result.Reason()
 	if a.Stop != nil {
 		a.Result = s.resultAfterStop(a)

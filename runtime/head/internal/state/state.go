@@ -15,6 +15,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/mail"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/outputs"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -48,6 +49,7 @@ type State struct {
 	unrouted   map[job.ID]bool      // jobs that wait in a routing queue
 	requests   requests
 	outbox     mail.Outbox
+	outputs    outputs.History
 	policy     policyState
 	suspicions suspicions
 	trail      audit.Trail

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/node/internal/asuser"
@@ -156,4 +157,20 @@ func (c *Capture) CloseSink(s *Sink) error {
 		return ErrNoAnswer
 	}
 	return <-closed
+}
+
+// SyncSink waits until a file of the owner's is on its disk. Other sinks need nothing.
+func (c *Capture) SyncSink(s *Sink) error {
+	if s.spooled || !s.regular {
+		return nil
+	}
+	synced := make(chan error, 1)
+	if !c.Loop.InBackground(transfer.Stall, func() { synced <- s.file.Sync() }) {
+		return ErrNoAnswer
+	}
+	err := <-synced
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) { // some file systems cannot sync
+		return nil
+	}
+	return err
 }

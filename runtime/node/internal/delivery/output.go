@@ -42,7 +42,8 @@ func (s *Service) Deliver(ctx context.Context, o *runfolder.Order, p link.Progre
 		host, out, how := h.target(stream, path)
 		delivery := &transfer.Delivery{Output: out}
 		if !d.Append {
-			delivery.Outdated = outdated(o, p, stream, path)
+			delivery.Outdated = outdated(o, p, stream, path, d.Contested)
+			delivery.MayHaveBegun = s.begunByFirstRelease(o, p)
 		}
 		if written, err := h.output(stream, host, delivery); err != nil {
 			failures = append(failures, fmt.Sprintf("%s for %s: %v", stream, path.Host, err))
@@ -77,6 +78,17 @@ func (s *Service) Deliver(ctx context.Context, o *runfolder.Order, p link.Progre
 	return p
 }
 
+// begunByFirstRelease is nil unless the first release started the job. Its mom delivered without a note, and
+// can have done so only between the job's end and the start of this mom.
+func (s *Service) begunByFirstRelease(o *runfolder.Order, end link.Progress) func(transfer.Found) bool {
+	if !o.Submitted.IsZero() || end.Result == nil {
+		return nil
+	}
+	return func(found transfer.Found) bool {
+		return found.Age-found.Tick() > time.Since(s.Started) && found.Age-found.Tick() < time.Since(end.Result.Time)
+	}
+}
+
 func event(kind job.EventKind, detail string) job.Event {
 	return job.Event{Time: time.Now(), Source: job.FromMom, Kind: kind, Detail: detail}
 }
@@ -99,9 +111,6 @@ func (h *hosts) output(stream, host string, d *transfer.Delivery) (written strin
 	}
 	notes := h.order.Folder.File(stream + ".offset")
 	d.Begun = lastPosition(notes)
-	if d.Begun == nil && d.Outdated != nil && h.order.Submitted.IsZero() {
-		d.Begun = new(transfer.Position) // the first release, which started the job, began there without a note
-	}
 	d.Note = func(at transfer.Position) {
 		_ = notePosition(notes, at) // on a full disk, output that may be doubled is better than none
 	}

@@ -60,7 +60,12 @@ func (m *mom) lostProgress(r *run) link.Progress {
 func (m *mom) lost(r *run) link.Progress {
 	m.Log.Warn().Stringer("job", r.key.Job).Int("attempt", r.key.Attempt).Msg("giving the attempt up without a supervisor")
 	r.folder.Sweep()
-	p := m.lostProgress(r)
+	p, decided := r.folder.Outcome()
+	if decided {
+		p.Result.Time = time.Now()
+	} else {
+		p = m.lostProgress(r)
+	}
 	p.Stage = job.Exited
 	p.HasFiles = r.order != nil && r.order.HasFiles()
 	if r.order == nil {

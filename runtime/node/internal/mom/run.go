@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/delivery"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
@@ -84,6 +85,7 @@ func (m *mom) update(r *run, p link.Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.trackGPUs(r, &p)
+	p.Outputs = delivery.Outputs(r.order, p.Stage)
 	was := r.progress.Stage
 	r.progress = p
 	if p.Stage <= job.Claimed {
@@ -110,6 +112,7 @@ func (m *mom) recover() error {
 		close(r.begun)
 		if end, ok := folder.End(); ok {
 			r.progress = end
+			r.progress.Outputs = delivery.Outputs(r.order, end.Stage)
 		}
 		m.adoptGPUs(r)
 		go func() { m.conclude(r, m.follow(r, nil)) }()

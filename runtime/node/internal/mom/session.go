@@ -104,7 +104,7 @@ func (m *mom) introduce(c *link.Conn, w link.Welcome, pulse *link.Pulse) error {
 	}
 	_ = c.SetWriteDeadline(time.Now().Add(uplink.GreetTimeout)) // the write reports a closed connection
 	pulse.Sending(link.Now())
-	return link.Send(c, link.Report{Hello: m.hello(w.Store)})
+	return link.Send(c, link.Report{Hello: m.hello(w.Store), Clock: link.Now()})
 }
 
 // nextOrder waits out a short cut, but once a beat is overdue it also looks for a server that has taken over.
@@ -176,7 +176,7 @@ func (m *mom) report(ctx context.Context, c *link.Conn, pulse *link.Pulse) error
 		config := m.settings()
 		var reports []link.Report
 		progress := m.takeProgress()
-		beat := gpus.complete(link.Beat{Revision: config.Revision, Unhealthy: m.health.Failures()})
+		beat := gpus.complete(link.Beat{Revision: config.Revision, Unhealthy: m.health.Failures(), Stranded: m.strandedMemory()})
 		if beat != last || !time.Now().Before(due) {
 			gpusKnown := beat.GPUs == last.GPUs
 			last = beat
@@ -184,7 +184,7 @@ func (m *mom) report(ctx context.Context, c *link.Conn, pulse *link.Pulse) error
 				beat.GPUs = nil
 			}
 			beat.Load, due = load(), time.Now().Add(config.BeatEvery)
-			reports = append(reports, link.Report{Beat: &beat})
+			reports = append(reports, link.Report{Beat: &beat, Clock: link.Now()})
 			timer.Reset(config.BeatEvery)
 			pulse.Sending(link.Now())
 		}

@@ -35,7 +35,7 @@ func (m *mom) start(s link.Start, lease link.Lease) {
 		return
 	}
 	o.Site.HealthChecks = nil
-	o.Submitted = time.Now().Add(-delivery.Waited(s))
+	delivery.DateSubmission(o)
 	o.Cookie = fmt.Sprintf("%.16X", sha256.Sum256(fmt.Append(nil, m.store, o.Key(), s.Job.Attempt.Started.UnixNano())))
 	tmp := cmp.Or(o.Site.TmpDir, "/tmp")
 	if m.TmpDirInState {
@@ -97,6 +97,9 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 		return nil, &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit()}
 	case err != nil:
 		return nil, &job.Result{Cause: job.Postponed, Exit: job.ExitNotStarted.Exit(), Message: err.Error()}
+	}
+	if unfit := m.holdMemory(r); unfit != nil {
+		return nil, unfit
 	}
 	if err := makeTmpLink(o); err != nil {
 		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: err.Error()}

@@ -146,7 +146,7 @@ func (f Folder) Record(p link.Progress) error {
 
 // Sync puts the end record on disk, with what is needed to deliver the output.
 func (f Folder) Sync() {
-	for _, name := range []string{Stdout, Stderr, recordFile, "."} {
+	for _, name := range []string{Stdout, Stderr, outcomeFile, recordFile, "."} {
 		_ = durable.SyncDir(f.File(name)) // each may be absent, or removed meanwhile
 	}
 }

@@ -107,7 +107,24 @@ func (a *attempt) runStages() {
 	a.endProcesses()
 	a.flushScriptOutput()
 	a.explain()
+	if len(a.Epilogues) == 0 {
+		return
+	}
+	a.recordOutcome()
+	// An epilogue that lasts longer may meet a power cut.
+	sync := time.AfterFunc(syncAfter, a.Folder.Sync)
+	defer sync.Stop()
 	a.epilogues()
+}
+
+// recordOutcome keeps the verdict for a successor, should this supervisor die during the epilogues.
+func (a *attempt) recordOutcome() {
+	a.syncOutput()
+	p := a.progress
+	p.Result = a.verdict
+	if err := a.Folder.RecordOutcome(p); err != nil {
+		a.note("cannot record the job's result before its epilogues: %v", err)
+	}
 }
 
 func (a *attempt) prologues() {

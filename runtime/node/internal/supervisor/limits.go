@@ -164,6 +164,16 @@ func (a *attempt) overNodeMemory() {
 	a.overLimit(job.ExitOverMemory, "node %s ran out of memory, and the job had asked for none; %s", a.Share.Node, a.Wording.AskForMem())
 }
 
+// overSharedMemory kills at once, since what the job writes to a tmpfs meanwhile stays. It is too late for one that is ending.
+func (a *attempt) overSharedMemory() {
+	if a.verdict != nil {
+		return
+	}
+	a.processes.group.Kill()
+	a.overLimit(job.ExitOverMemory, "its files in a tmpfs or its shared memory were taking memory that other jobs on %s had asked for, and it had asked for none; %s",
+		a.Share.Node, a.Wording.AskForMem())
+}
+
 func (a *attempt) overMemory(peak int64) {
 	a.progress.Usage.Mem = max(a.progress.Usage.Mem, peak)
 	reason := a.Wording.OverMem(a.progress.Usage.Mem, a.Share.Mem)

@@ -111,6 +111,16 @@ func (a *attempt) flushScriptOutput() {
 	}
 }
 
+// syncOutput sees that what is written in place has arrived, which otherwise only closing the files tells.
+func (a *attempt) syncOutput() {
+	for _, s := range a.output.Sinks() {
+		if err := a.output.SyncSink(s); err != nil {
+			a.failOutput(job.ExitOutputLost, fmt.Sprintf("the end of %s may be lost: %v", s.Name, err))
+			a.output.AddLine(a.Wording.Failed(a.verdict.Message))
+		}
+	}
+}
+
 // closeOutput ends the pipes and closes the files.
 func (a *attempt) closeOutput() {
 	for _, p := range a.output.Pipes() {

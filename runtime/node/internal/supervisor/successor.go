@@ -10,7 +10,12 @@ import (
 
 // finishLost finishes an attempt whose supervisor has died. It saves what is in the pipes,
 // ends the job's processes, and runs the epilogues that have not been started.
+// If the attempt had its result before then, that stands.
 func (a *attempt) finishLost() {
+	outcome, decided := a.Folder.Outcome()
+	if decided {
+		a.Lost = &outcome
+	}
 	a.progress = *a.Lost
 	a.progress.Result = nil
 	a.Interactive = false // the terminal went with the supervisor
@@ -24,7 +29,11 @@ func (a *attempt) finishLost() {
 	a.Folder.EndRemains(a.Cgroups)
 	a.output.Flush(a.output.Pipes())
 	a.flushScriptOutput()
-	a.output.AddLine(a.Wording.Killed(a.verdict.Message + "; the end of its output may be missing"))
+	if decided {
+		a.note("%s restarted, or the job's supervisor there was killed, during the epilogues; some of their output may be missing", a.Share.Node)
+	} else {
+		a.output.AddLine(a.Wording.Killed(a.verdict.Message + "; the end of its output may be missing"))
+	}
 
 	if len(a.Epilogues) > 0 {
 		if err := a.makeCgroup(); err != nil {

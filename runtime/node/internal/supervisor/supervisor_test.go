@@ -278,15 +278,56 @@ func TestSuccessorEndsWhatAKilledSupervisorLeft(t *testing.T) {
 	p.order.Site.Epilogue = hookOf(`echo epilogue "${10}"`)
 	p.start()
 	script := p.printedPID()
+	p.killSupervisor()
+	p.startSuccessor()
+	p.ends(job.Lost, job.ExitLost.Exit())
+	p.isGone(script)
+	p.wrote(runfolder.Stdout, fmt.Sprintf("%d\nepilogue -4\n", script))
+}
+
+func TestResultOutlivesASupervisorKilledInAnEpilogue(t *testing.T) {
+	for name, c := range map[string]struct {
+		script   string
+		powerCut bool
+		cause    job.Cause
+		exit     job.Exit
+		stdout   string
+	}{
+		"success":     {script: "echo done", cause: job.ScriptEnded, stdout: "done\nfirst\nsecond 0\n"},
+		"failure":     {script: "exit 3", cause: job.ScriptEnded, exit: job.Exit{Code: 3}, stdout: "first\nsecond 3\n"},
+		"output gone": {script: "echo done", powerCut: true, cause: job.Lost, exit: job.ExitLost.Exit(), stdout: "second -4\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newPart(t, c.script)
+			release := filepath.Join(p.order.User.Home, "release")
+			p.order.Site.EpilogueUser = hookOf(`echo first; until test -e ` + release + `; do sleep 0.02; done`)
+			p.order.Site.Epilogue = hookOf(`echo second "${10}"`)
+			p.start()
+			p.until(func() bool { return strings.Contains(p.output(runfolder.Stdout), "first") })
+			p.killSupervisor()
+			p.check(os.WriteFile(release, nil, 0o600))
+			if c.powerCut {
+				p.check(os.Truncate(p.order.Folder.File(runfolder.Stdout), 0))
+			}
+			p.startSuccessor()
+			p.ends(c.cause, c.exit)
+			p.wrote(runfolder.Stdout, c.stdout)
+			if !c.powerCut {
+				p.wrote(runfolder.Stderr, "")
+			}
+		})
+	}
+}
+
+func (p *part) killSupervisor() {
 	p.check(syscall.Kill(p.pid, syscall.SIGKILL))
 	p.until(func() bool { return !p.order.Folder.Live() })
+}
 
+func (p *part) startSuccessor() {
 	conn, err := p.pool.Spawn()
 	p.check(err)
 	p.follow(conn)
 	lost := link.Progress{Key: p.order.Key(), Result: &job.Result{Cause: job.Lost, Exit: job.ExitLost.Exit(), Message: "lost"}}
 	p.check(p.order.SendLost(conn, lost, true))
-	p.ends(job.Lost, job.ExitLost.Exit())
-	p.isGone(script)
-	p.wrote(runfolder.Stdout, fmt.Sprintf("%d\nepilogue -4\n", script))
 }

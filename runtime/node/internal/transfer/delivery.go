@@ -17,6 +17,8 @@ type Delivery struct {
 	Outdated func(Found) bool
 	// Begun is where the last try began to write, or nil before the first.
 	Begun *Position
+	// MayHaveBegun, if set, says whether the file could be the work of a try that left no Begun.
+	MayHaveBegun func(Found) bool
 	// Note is called with each new Begun before anything is written, to keep it for a try after a crash.
 	Note func(Position)
 }
@@ -30,12 +32,13 @@ func (d *Delivery) begin(at Position) {
 }
 
 // Look describes the file that a stream would go to. Any later change to the file alters the mark.
-func (p *Peer) Look(o Output) (Found, error) {
+// The path has no links in it.
+func (p *Peer) Look(o Output) (found Found, path string, err error) {
 	r, err := p.ask(request{Look: &o})
 	if r.Found == nil {
-		return Found{}, err
+		return Found{}, "", err
 	}
-	return *r.Found, err
+	return *r.Found, r.path(), err
 }
 
 // Deliver writes what earlier tries have not, and returns the file that the stream went to.
@@ -54,6 +57,14 @@ func (p *Peer) Deliver(d *Delivery) (path string, err error) {
 	} else if d.Begun != nil && d.Begun.File <= r.Found.Size {
 		if at.Stream, err = p.arrived(d.Content, *d.Begun); err != nil {
 			return "", err
+		}
+	} else if d.Begun == nil && d.MayHaveBegun != nil && d.MayHaveBegun(*r.Found) {
+		same, err := p.arrived(d.Content, Position{})
+		if err != nil {
+			return "", err
+		}
+		if same == min(r.Found.Size, d.Content.Size()) { // lines that merely begin alike are another's
+			at.Stream = same
 		}
 	}
 	last.Append = d.Content.Size() - at.Stream

@@ -52,10 +52,7 @@ func describe(path string, info fs.FileInfo) Found {
 // clockOf is the ctime that a change to the file would get now, which on NFS is the file server's.
 // Where no file can be made beside it, this host's clock has to do.
 func clockOf(path string) int64 {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	probe, err := os.CreateTemp(filepath.Dir(path), ".torsion-clock-*")
+	probe, err := os.CreateTemp(filepath.Dir(followLinks(path)), ".torsion-clock-*")
 	if err != nil {
 		return time.Now().UnixNano()
 	}
@@ -66,6 +63,28 @@ func clockOf(path string) int64 {
 		return time.Now().UnixNano()
 	}
 	return markOf(info).Changed
+}
+
+// followLinks gives a file the same path however it is spelt, and whether or not it exists yet.
+func followLinks(path string) string {
+	const mostLinks = 40 // as in the kernel
+	for range mostLinks {
+		dir, name := filepath.Split(path)
+		dir, err := filepath.EvalSymlinks(dir)
+		if err != nil {
+			break
+		}
+		path = filepath.Join(dir, name)
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		path = target
+		if !filepath.IsAbs(target) {
+			path = dir + "/" + target
+		}
+	}
+	return path
 }
 
 // look returns a mark that any later change to the file will alter.

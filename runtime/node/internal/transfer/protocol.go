@@ -23,7 +23,7 @@ const (
 
 // request is a line to Serve. One field is set. Paths are bytes because they need not be UTF-8.
 type request struct {
-	// Look is answered with what is Found.
+	// Look is answered with what is Found, and with the path that its links lead to.
 	Look *Output `json:"look,omitempty"`
 	// Hold opens and locks the file. It is answered with what is Found, even on failure, and followed by steps.
 	Hold *Output `json:"hold,omitempty"`

@@ -28,7 +28,8 @@ func serve(conn net.Conn, user asuser.Identity, stage *Stage) {
 func answer(c *link.Conn, r request, stage *Stage) error {
 	switch {
 	case r.Look != nil:
-		return link.Send(c, reply{Found: new(look(r.Look.File()))})
+		path := r.Look.File()
+		return link.Send(c, reply{Found: new(look(path)), Paths: [][]byte{[]byte(followLinks(path))}})
 	case r.Hold != nil:
 		return hold(c, *r.Hold)
 	case r.Overwrite != nil:
