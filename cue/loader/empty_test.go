@@ -11,7 +11,7 @@ import (
 func TestAnEmptyListSurvivesTheStoreAnEditAndExport(t *testing.T) {
 	compile := func(files spec.Files) (*spec.Spec, []spec.Finding) { return Compile(files) }
 	compiled := func(text string) *spec.Spec {
-		s, findings := compile(spec.Files{"a.cue": []byte(text)})
+		s, findings := Compile(spec.Files{"a.cue": []byte(text)})
 		if s == nil {
 			t.Fatalf("%s: %v", text, findings)
 		}

@@ -86,13 +86,21 @@ func readFile(path string, limit int) ([]byte, error) {
 }
 
 // Compile checks the files and fills in the defaults. The spec is nil if any finding is an error.
-func Compile(files spec.Files) (*spec.Spec, Findings) {
-	return limits.within(files, func() (*spec.Spec, Findings) { return compile(files) })
+func Compile(files spec.Files) (*spec.Spec, Findings) { return CompileAndTest(files, nil) }
+
+// CompileAndTest also reports what test, unless it is nil, finds in a spec that has no other errors.
+func CompileAndTest(files spec.Files, test func(*spec.Spec) []spec.Problem) (*spec.Spec, Findings) {
+	return limits.within(files, func() (*spec.Spec, Findings) { return compile(files, test) })
 }
 
-func compile(files spec.Files) (*spec.Spec, Findings) {
+func compile(files spec.Files, test func(*spec.Spec) []spec.Problem) (*spec.Spec, Findings) {
 	c := &compiler{files: files, verdicts: map[verdictKey]verdict{}, misspelt: map[string]string{}}
 	s := c.compile()
+	if test != nil && c.findings.Errors() == 0 {
+		for _, p := range test(s) {
+			c.add(c.locate(p.Path), p.Path, p.Message, p.Warning)
+		}
+	}
 	findings := c.findings.sorted()
 	if findings.Errors() > 0 {
 		return nil, findings

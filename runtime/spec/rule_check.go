@@ -80,12 +80,10 @@ func (c ruleChecker) checkWhose(at place, w Whose) {
 }
 
 func (c ruleChecker) checkAccountName(at place, account string) {
-	_, anyName := c.Accounts[Each]
-	_, declared := c.Accounts[account]
 	switch {
 	case account == Each:
 		at.errorf(`"*" is no account's name: asks: ["account"] selects the jobs that have one`)
-	case !declared && !anyName && len(c.Accounts) > 0:
+	case !c.KnowsAccount(account):
 		at.oneOf("account", account, names(c.Accounts))
 	}
 }

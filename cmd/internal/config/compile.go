@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/torsion-hpc/torsion/cue/loader"
+	"github.com/torsion-hpc/torsion/runtime/head/example"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -24,9 +25,12 @@ func Load(dir string) (*spec.Spec, spec.Files, error) { return loader.Load(dir, 
 
 // CompileApart is loader.Compile in a process of its own. An evaluation that has passed its limits
 // cannot be stopped in any other way, and one that asks for too much memory at once ends its process.
-func CompileApart(files spec.Files) (*spec.Spec, []spec.Finding) {
+func CompileApart(files spec.Files) (*spec.Spec, []spec.Finding) { return compileWith(files) }
+
+// compileWith takes flags for the command compile.
+func compileWith(files spec.Files, flags ...string) (*spec.Spec, []spec.Finding) {
 	var result compiled
-	err := compileApart(files, &result)
+	err := compileApart(files, flags, &result)
 	if err == nil {
 		return result.Spec, result.Findings
 	}
@@ -38,7 +42,7 @@ func CompileApart(files spec.Files) (*spec.Spec, []spec.Finding) {
 	return nil, []spec.Finding{{File: name, Line: 1, Column: 1, Severity: spec.Error, Message: message}}
 }
 
-func compileApart(files spec.Files, result *compiled) error {
+func compileApart(files spec.Files, flags []string, result *compiled) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -47,7 +51,7 @@ func compileApart(files spec.Files, result *compiled) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(self, "compile")
+	cmd := exec.Command(self, append([]string{"compile"}, flags...)...)
 	cmd.Stdin = bytes.NewReader(input)
 	output, err := cmd.Output()
 	if err != nil {
@@ -57,7 +61,8 @@ func compileApart(files spec.Files, result *compiled) error {
 }
 
 func compileCommand() *cobra.Command {
-	return &cobra.Command{
+	var examples bool
+	cmd := &cobra.Command{
 		Use:    "compile",
 		Hidden: true,
 		Args:   cobra.NoArgs,
@@ -67,8 +72,14 @@ func compileCommand() *cobra.Command {
 			if err := json.NewDecoder(cmd.InOrStdin()).Decode(&files); err != nil {
 				return err
 			}
-			s, findings := loader.Compile(files)
+			var test func(*spec.Spec) []spec.Problem
+			if examples {
+				test = example.Run
+			}
+			s, findings := loader.CompileAndTest(files, test)
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(compiled{s, findings})
 		},
 	}
+	cmd.Flags().BoolVar(&examples, "examples", false, "also submit the rules' example jobs")
+	return cmd
 }

@@ -31,7 +31,8 @@ func lintCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lint [DIR]",
 		Short: "Check a configuration, without contacting any host",
-		Long: `Check the syntax, the fields and the meaning of the *.cue files of a folder.
+		Long: `Check the syntax, the fields and the meaning of the *.cue files of a folder,
+and that the example jobs of its rules get the verdicts that they expect.
 Each finding is a line "file:line:column: message". The exit status is 1 if there
 are errors, or with --strict any warnings, and otherwise 0.`,
 		Example: "  torsion lint -c cluster\n  torsion lint --strict --format github",
@@ -61,7 +62,7 @@ func (o lintOptions) run(stdout, stderr io.Writer) error {
 	if len(files) == 0 {
 		return fmt.Errorf("%w in %s: name a folder with -c, or start one with torsion init", loader.ErrNoFiles, o.dir)
 	}
-	s, found := CompileApart(files)
+	s, found := compileWith(files, "--examples")
 	findings := loader.Findings(found)
 	r := lintReport{Errors: findings.Errors(), Findings: append(loader.Findings{}, findings.In(o.dir)...)}
 	r.Warnings = len(findings) - r.Errors
@@ -92,6 +93,7 @@ func (r lintReport) summary(s *spec.Spec) string {
 	var parts []string
 	if r.OK {
 		parts = append(parts, "ok: "+plural(len(s.ExpandNodes()), "node"), plural(len(s.Queues), "queue"))
+		parts = append(parts, countRules(s)...)
 	}
 	if r.Errors > 0 {
 		parts = append(parts, plural(r.Errors, "error"))
@@ -100,6 +102,17 @@ func (r lintReport) summary(s *spec.Spec) string {
 		parts = append(parts, plural(r.Warnings, "warning"))
 	}
 	return strings.Join(parts, ", ")
+}
+
+func countRules(s *spec.Spec) []string {
+	if len(s.Rules) == 0 {
+		return nil
+	}
+	examples := 0
+	for _, r := range s.Rules {
+		examples += len(r.Examples)
+	}
+	return []string{plural(len(s.Rules), "rule"), plural(examples, "example job")}
 }
 
 func plural(n int, noun string) string {

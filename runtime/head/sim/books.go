@@ -68,7 +68,14 @@ func (b *books) workload(name string) (*Workload, error) {
 	})
 	w := b.Workload
 	w.Epoch = runs[0].Submit
+	arraySizes := map[runKey]int{}
 	for _, r := range runs {
+		if _, isElement := r.key.id.Index(); isElement {
+			arraySizes[runKey{r.key.id.Array(), r.key.created}]++
+		}
+	}
+	for _, r := range runs {
+		r.arraySize = arraySizes[runKey{r.key.id.Array(), r.key.created}]
 		r.Submit -= w.Epoch
 		w.Jobs = append(w.Jobs, r.Job)
 	}

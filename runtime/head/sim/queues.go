@@ -9,6 +9,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/admit"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/rules"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -18,6 +19,7 @@ import (
 // queues is what a replay keeps for admission, which package admit decides.
 type queues struct {
 	config *spec.Spec
+	rules  *rules.Book
 	groups map[string][]string // by user
 	// ownDefaults is false for queues that are known only from the log, whose jobs keep the defaults that they had.
 	ownDefaults bool
@@ -33,7 +35,7 @@ type queues struct {
 type load struct{ queue, user string }
 
 func newQueues(config *spec.Spec, w *Workload) queues {
-	q := queues{config: config, groups: w.groups(), routers: map[string]string{}, loads: map[load]int{}, unrouted: list.New()}
+	q := queues{config: config, rules: rules.New(config), groups: w.groups(), routers: map[string]string{}, loads: map[load]int{}, unrouted: list.New()}
 	q.noteRoutes(config.Server.DefaultQueue, config.Server.DefaultQueue)
 	for _, name := range slices.Sorted(maps.Keys(config.Queues)) {
 		if !config.Queues[name].FromRouteOnly {
@@ -112,6 +114,7 @@ func (r *replay) admission() admit.Site {
 	return admit.Site{
 		Config: r.queues.config, Policy: r.policy, Snapshot: r.Snapshot, Now: r.now,
 		Queued: func(queue, user string) int { return r.queues.loads[load{queue, user}] },
+		Rules:  r.queues.rules, ArraySize: func(j *job.Job) int { return r.workload.Jobs[j.ID.Number()].arraySize },
 	}
 }
 
@@ -121,7 +124,7 @@ func (r *replay) submit(i int) {
 	asked := logged.options()
 	j := &job.Job{
 		ID: job.NewID(int64(i)), Owner: logged.User, SubmitHost: asked.SubmitHost,
-		Options: asked.Options, Asked: asked.Resources, Phase: job.Waiting,
+		Options: asked.Options, Asked: asked.Resources, Interactive: asked.Interactive, Phase: job.Waiting,
 	}
 	j.Group = logged.Group
 	if r.queues.ownDefaults {

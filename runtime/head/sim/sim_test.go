@@ -96,7 +96,7 @@ func TestALogMeansTheSameHoweverItIsSaved(t *testing.T) {
 	z := gzip.NewWriter(&zipped)
 	_, _ = z.Write([]byte(sample))
 	z.Close()
-	want := &Workload{Procs: 4, Dropped: 1, Jobs: []Job{{"1", 10, 100, 200, 3, "8", "3", nil}, {"2", 50, 600, 600, 2, "7", "3", nil}}}
+	want := &Workload{Procs: 4, Dropped: 1, Jobs: []Job{{"1", 10, 100, 200, 3, "8", "3", nil, 0}, {"2", 50, 600, 600, 2, "7", "3", nil, 0}}}
 	for name, text := range map[string]string{
 		"plain": sample, "only MaxNodes": strings.Replace(sample, "Procs", "Nodes", 1), "both": "; MaxNodes: 2\n" + sample,
 		"gzip": zipped.String(), "crlf": strings.ReplaceAll(sample, "\n", "\r\n"), "byte-order mark": "\ufeff" + sample,

@@ -39,7 +39,8 @@ type Job struct {
 	Procs                     int
 	User, Group               string
 
-	asked *accounting.Request // nil if the log knows no more than the above
+	asked     *accounting.Request // nil if the log knows no more than the above
+	arraySize int                 // the elements of its array that the log has, or 0
 }
 
 // Read reads a log in the Standard Workload Format or an accounting file, plain or gzip.

@@ -42,7 +42,8 @@ type End struct {
 // Request is what bears on a job's scheduling. Alike runs share one, so it must not be changed.
 type Request struct {
 	job.Options
-	SubmitHost string
+	SubmitHost  string
+	Interactive bool
 	// Defaulted names the resources that came from a queue or the server, not from the job's owner.
 	Defaulted []string
 	// Procs and GPUs are in all.
@@ -60,7 +61,7 @@ type Reader struct {
 type requestKey struct {
 	queue, account, submitHost, extension, priority string
 	defaulted                                       string
-	noRerun, exclusive, heldResources               bool
+	noRerun, exclusive, interactive, heldResources  bool
 	resources                                       [len(requestResources)]string
 	slots                                           int
 }
@@ -190,6 +191,8 @@ func (k *requestKey) take(name, value string) {
 		k.priority = value
 	case "Rerunable":
 		k.noRerun = value == "False"
+	case "interactive":
+		k.interactive = value == "True"
 	case "node_exclusive":
 		k.exclusive = value == "True"
 	default:
@@ -215,7 +218,7 @@ func (r *Reader) request(k requestKey) *Request {
 	for i, text := range k.resources {
 		k.resources[i] = strings.Clone(text)
 	}
-	request := &Request{SubmitHost: k.submitHost, Options: job.Options{
+	request := &Request{SubmitHost: k.submitHost, Interactive: k.interactive, Options: job.Options{
 		Queue: k.queue, Account: k.account, Extension: strings.ReplaceAll(k.extension, "|", ";"),
 		NoRerun: new(k.noRerun), Exclusive: k.exclusive, Resources: k.list(),
 	}}

@@ -123,6 +123,9 @@ func schedulingOptions(j *job.Job) (fields []string) {
 	if j.Exclusive {
 		fields = append(fields, field("node_exclusive", "True"))
 	}
+	if j.Interactive {
+		fields = append(fields, field("interactive", "True"))
+	}
 	if names := j.Resources.Beyond(j.Asked); names != nil {
 		fields = append(fields, field("defaulted", strings.Join(names, ",")))
 	}

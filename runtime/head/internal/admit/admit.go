@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/rules"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -26,14 +27,28 @@ type Site struct {
 	Now      sched.Time
 	// Queued counts a user's unfinished jobs in a queue, or everybody's if user is empty.
 	Queued func(queue, user string) int
+	// Rules is nil if the site has none. Otherwise ArraySize gives that of an element's array, and 0 for any other job.
+	Rules     *rules.Book
+	ArraySize func(j *job.Job) int
+
+	// lookingAhead routes as if no routing queue were stopped.
+	lookingAhead bool
 }
 
 // Enter admits j to j.Queue, or to wherever that routes it. groups are all its
 // owner's. A job that must wait in a routing queue keeps them in j.Groups.
 // On error j is unchanged.
-func (s Site) Enter(j *job.Job, groups []string) error { return s.enter(j, groups, nil) }
+func (s Site) Enter(j *job.Job, groups []string) error {
+	entered := *j
+	forgetRouters(&entered)
+	if err := s.enter(&entered, groups, nil); err != nil {
+		return err
+	}
+	*j = entered
+	return nil
+}
 
-// enter is Enter for a job that has come through the routing queues via.
+// enter is Enter for a job that has come through the routing queues via. It may change j on error too.
 func (s Site) enter(j *job.Job, groups, via []string) error {
 	q, exists := s.Config.Queues[j.Queue]
 	if !exists {
@@ -43,20 +58,21 @@ func (s Site) enter(j *job.Job, groups, via []string) error {
 	if err := s.checkAccess(j, &q, groups, via); err != nil {
 		return err
 	}
-	entered := *j
-	if err := s.Fit(&entered); err != nil {
+	if err := s.fit(j, groups); err != nil {
 		return err
+	}
+	if !q.Started && !s.lookingAhead {
+		if err := s.checkOnward(j, groups); err != nil {
+			return err
+		}
 	}
 	// What may pass comes last, so that a routing queue waits only for a queue that would take the job.
 	if err := s.checkRoom(j, &q); err != nil {
 		return err
 	}
 	if q.Routes() {
-		if err := s.route(&entered, groups, via); err != nil {
-			return err
-		}
+		return s.route(j, groups, via)
 	}
-	*j = entered
 	return nil
 }
 
@@ -70,7 +86,8 @@ func (s Site) Exchange(j *job.Job, groups []string) error {
 	if err := s.checkAccess(j, &q, groups, nil); err != nil {
 		return err
 	}
-	return s.Fit(j)
+	forgetRouters(j)
+	return s.Refit(j, groups)
 }
 
 // Retry tries again to place a job that waits in a routing queue, and reports whether it has moved on.
@@ -82,7 +99,7 @@ func (s Site) Retry(j *job.Job) bool {
 	// An edit has made it an execution queue.
 	settled := *j
 	settled.Groups = nil
-	if s.Fit(&settled) != nil {
+	if s.fit(&settled, j.Groups) != nil {
 		return false
 	}
 	*j = settled
@@ -129,17 +146,19 @@ func (s Site) checkRoom(j *job.Job, q *spec.Queue) error {
 func (s Site) route(j *job.Job, groups, via []string) error {
 	q := s.Config.Queues[j.Queue]
 	j.Groups = groups
-	if !q.Started {
+	if !q.Started && !s.lookingAhead {
 		return nil
 	}
 	via = append(slices.Clip(via), j.Queue)
-	var causes []string
+	var causes, broken []string
+	summary := "no destination of queue " + j.Queue + " takes it"
 	mayPass := false
 	for _, destination := range q.Route {
 		if slices.Contains(via, destination) {
 			continue
 		}
 		moved := *j
+		s.noteRouter(&moved)
 		moved.Queue = destination
 		moved.Groups = nil
 		why, refused := errors.AsType[*Refusal](s.enter(&moved, groups, via))
@@ -149,11 +168,15 @@ func (s Site) route(j *job.Job, groups, via []string) error {
 		}
 		mayPass = mayPass || why.mayPass()
 		causes = append(causes, destination+": "+why.Answer.Cause)
+		if broken == nil && why.Broken != nil {
+			summary += ": " + why.Rule
+		}
+		broken = append(broken, why.Broken...)
 	}
 	if mayPass {
 		return nil
 	}
-	return refuse(refusal.NoRoute, "no destination of queue "+j.Queue+" takes it", "%s", strings.Join(causes, "; "))
+	return &Refusal{Answer: refusal.Errorf(refusal.NoRoute, "%s", strings.Join(causes, "; ")), Rule: summary, Broken: broken}
 }
 
 // CheckPolicy gives j, whose queue and resources are settled, its QOS and

@@ -12,10 +12,9 @@ const leastCap = 1 << 20
 
 // settleMemory makes the job's mem the total that is scheduled and enforced, and returns
 // its shape after that. A job has a mem if it asked for one or its queue has a default.
-func settleMemory(j *job.Job, shape resource.Shape, maxima resource.List, hasDefault bool) resource.Shape {
-	l := &j.Resources
+func settleMemory(l *resource.List, shape resource.Shape, asked *resource.List, maxima resource.List, hasDefault bool) resource.Shape {
 	total := shape.Mem()
-	if most := maxima.PMem.Bytes(); most > 0 && !j.Asked.AsksMemory() && shape.MostMemPerProc() > most {
+	if most := maxima.PMem.Bytes(); most > 0 && !asked.AsksMemory() && shape.MostMemPerProc() > most {
 		// A default for the whole job must not shut narrow jobs out of the queue.
 		total = min(total, most*int64(shape.Procs()))
 	}

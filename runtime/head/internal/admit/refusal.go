@@ -14,6 +14,8 @@ type Refusal struct {
 	Answer *refusal.Error
 	// Rule says the same without the job's particulars, so that a report can count alike refusals.
 	Rule string
+	// Broken names those of the site's rules that refused the job.
+	Broken []string
 }
 
 func (r *Refusal) Error() string { return r.Answer.Error() }

@@ -1,28 +1,32 @@
 package admit
 
 import (
+	"github.com/torsion-hpc/torsion/runtime/head/internal/rules"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
-// Fit works out j.Resources in j.Queue from j.Asked, and checks that the job can ever run there.
-func (s Site) Fit(j *job.Job) error {
+// fitResources works out j.Resources in j.Queue from j.Asked and what rules have set, and checks that the job can ever run there.
+func (s Site) fitResources(j *job.Job) error {
 	q := s.Config.Queues[j.Queue]
 	server := &s.Config.Server
 	maxima := bounds(q.Max, server.Max)
+	asked := rules.Asked(j)
 	if q.Routes() {
-		j.Asked = j.Asked.WithDefaults(q.Default) // a routing queue's defaults go with the job
-		j.Resources = j.Asked
+		asked = asked.WithDefaults(q.Default)
+		j.Asked = asked // a routing queue's defaults go with the job
+		j.Resources = asked
 	} else {
-		j.Resources = capped(j.Asked.WithDefaults(q.Default).WithDefaults(server.Default), maxima)
+		j.Resources = capped(asked.WithDefaults(q.Default).WithDefaults(server.Default), maxima)
+		j.Resources = rules.WithFeatures(j.Resources, j.Ruling)
 	}
 	shape, err := j.Resources.Shape()
 	if err != nil {
 		return refuse(refusal.BadValue, err.Error(), "%v", err)
 	}
 	hasDefaultMem := !q.Default.Mem.IsZero() || !server.Default.Mem.IsZero()
-	shape = settleMemory(j, shape, maxima, hasDefaultMem)
+	shape = settleMemory(&j.Resources, shape, &asked, maxima, hasDefaultMem)
 	if err := checkBounds(j, shape, bounds(q.Min, server.Min), maxima); err != nil {
 		return err
 	}

@@ -178,6 +178,7 @@ func (s *State) alterJob(c access.Caller, j *job.Job, change *api.Alteration, gr
 func (s *State) alterOptions(c access.Caller, j *job.Job, change job.Options, groups []string) error {
 	old := *j
 	j.Options, j.Asked = change.Over(j.Options), change.Resources.Over(j.Asked)
+	j.Ruling = j.Ruling.Altered(change)
 	if err := j.Check(); err != nil {
 		return refusal.Errorf(refusal.BadValue, "%v", err)
 	}
@@ -191,13 +192,13 @@ func (s *State) alterOptions(c access.Caller, j *job.Job, change job.Options, gr
 	switch {
 	case j.Phase == job.Active:
 		keepGranted(j, old.Resources.Walltime)
-		return nil
+		return s.admission().Amend(&old, j, groups)
 	case j.Queue != old.Queue:
 		j.Groups = nil
 		s.note(j, job.Event{Kind: job.EventMoved, Queue: old.Queue, By: c.String()})
 		return s.admission().Enter(j, groups)
-	case j.Asked != old.Asked || j.Account != old.Account || j.Group != old.Group || j.Scheduling != old.Scheduling || j.Exclusive != old.Exclusive:
-		return s.admission().Fit(j)
+	case s.needsRefit(&old, j):
+		return s.admission().Refit(j, groups)
 	}
 	return nil
 }

@@ -2,8 +2,11 @@ package state
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/admit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -15,7 +18,34 @@ func (s *State) admission() admit.Site {
 	return admit.Site{
 		Config: s.Settings.Spec, Policy: s.policy.Policy, Snapshot: s.policy.Snapshot, Now: sched.At(s.now),
 		Queued: func(queue, user string) int { return s.loads[load{queue, user}] },
+		Rules:  s.Settings.rules, ArraySize: s.arraySize,
 	}
+}
+
+func (s *State) arraySize(j *job.Job) int {
+	if _, isElement := j.ID.Index(); !isElement {
+		return 0
+	}
+	return s.record(j.ID.Array()).Array.Indices.Len()
+}
+
+// Try is the job that a submission would make. It changes nothing, and passes over dependencies.
+func (s *State) Try(c access.Caller, sub *api.Submission) (*job.Job, error) {
+	j, err := s.newJob(c, c.User, sub)
+	if err != nil {
+		return nil, err
+	}
+	return j, s.admission().Enter(j, c.GroupNames())
+}
+
+// needsRefit reports whether an alteration of a waiting job bears on its admission.
+func (s *State) needsRefit(old, j *job.Job) bool {
+	if j.Asked != old.Asked || j.Resources != old.Resources || j.Scheduling != old.Scheduling ||
+		j.Account != old.Account || j.Group != old.Group || j.Exclusive != old.Exclusive {
+		return true
+	}
+	ruled := s.Settings.rules != nil || j.Ruling != nil
+	return ruled && (j.Rerunnable() != old.Rerunnable() || !reflect.DeepEqual(j.Priority, old.Priority))
 }
 
 func (s *State) indexRouting(j *job.Job) {

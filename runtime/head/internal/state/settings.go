@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/rules"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -28,6 +29,7 @@ type Settings struct {
 	Draining map[string]bool
 	Access   *access.Rules
 
+	rules     *rules.Book
 	retention Retention
 	// moms is the merged settings of the nodes that have their own.
 	moms map[*spec.NodeMom]spec.Mom
@@ -106,6 +108,7 @@ func (s *State) adopt(config *spec.Spec, revision int64, changed time.Time) {
 			s.write(store.Delete(records.DrainingPrefix + name))
 		}
 	}
+	t.rules = rules.New(&inForce)
 	s.Settings = t
 	s.NextNumber = max(s.NextNumber, config.Server.NextJobNumber)
 	s.adoptHosts(config)
