@@ -55,7 +55,9 @@ type PastJob struct {
 	Mem      int64             `json:"mem,omitempty"` // bytes
 	Walltime resource.Duration `json:"walltime,omitempty"`
 
-	// Used is in whole milliseconds and kibibytes. It is zero for an array.
+	// Charge is that of all its runs, in the hours of a budget. An array has it, and the two below, only in a Review.
+	Charge float64 `json:"charge,omitempty"`
+	// Used is in whole milliseconds and kibibytes.
 	Used    job.Usage `json:"used,omitzero"`
 	Percent Percent   `json:"percent,omitzero"`
 	// Elements is set for an array.
@@ -85,8 +87,9 @@ const MaxPastJobs, MaxPastRecords = 10_000, 1000
 // PastQuery selects finished jobs. Every field that is set narrows it, and a list matches any of its members.
 type PastQuery struct {
 	// IDs are as typed. The number of an array selects the array, or with Elements all of them.
-	IDs      []string     `json:"ids,omitempty"`
-	Owners   []string     `json:"owners,omitempty"`
+	IDs    []string `json:"ids,omitempty"`
+	Owners []string `json:"owners,omitempty"`
+	// Accounts include those below them.
 	Accounts []string     `json:"accounts,omitempty"`
 	Queues   []string     `json:"queues,omitempty"`
 	Outcomes []JobOutcome `json:"outcomes,omitempty"`

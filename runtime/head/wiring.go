@@ -91,7 +91,7 @@ func open(o Options, db store.Store, where string) (*parts, error) {
 		WorkingCopy: o.WorkingCopy, IgnoreDaemonSettings: o.IgnoreDaemonSettings,
 	}
 	if !o.NoMail {
-		p.mail = newMailer(p.loop, o.Host, o.Log)
+		p.mail = newMailer(p.loop, db, o.Host, o.Log)
 	}
 	return p, nil
 }
@@ -160,8 +160,10 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		LoopbackOnly: o.DashboardOnLoopback, ShowAllJobs: o.DashboardShowsAllJobs,
 	}
 
+	jobs := &httpapi.Jobs{Loop: p.loop, Store: p.store, Users: users, Interactive: terminals, OnlyOwnUser: o.OnlyOwnUser}
 	calls, err := httpapi.Listen(ctx, httpapi.Options{Socket: o.Socket, Host: o.Host, View: view, Users: users, Log: o.Log},
-		&httpapi.Jobs{Loop: p.loop, Store: p.store, Users: users, Interactive: terminals, OnlyOwnUser: o.OnlyOwnUser},
+		jobs,
+		&httpapi.Past{Store: p.store, Jobs: jobs},
 		&httpapi.Listings{View: view, Store: p.store, Endings: p.endings},
 		&httpapi.Streams{View: view, Store: p.store, Relay: streams, Interactive: terminals},
 		&httpapi.Cluster{Loop: p.loop, Host: o.Host, Started: p.started, ReportLocal: o.ReportLocal, Dashboard: dashboard.Update, AccountingError: readers.Trouble},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/cmd/internal/config"
 	"github.com/torsion-hpc/torsion/cmd/internal/hosts"
+	"github.com/torsion-hpc/torsion/cmd/internal/past"
 	"github.com/torsion-hpc/torsion/cmd/internal/report"
 	"github.com/torsion-hpc/torsion/cmd/internal/serve"
 	"github.com/torsion-hpc/torsion/cmd/internal/whatif"
@@ -23,6 +24,6 @@ func Root() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(slices.Concat(config.Commands(), serve.Commands(), hosts.Commands(), whatif.Commands(), report.Commands())...)
+	root.AddCommand(slices.Concat(config.Commands(), serve.Commands(), hosts.Commands(), whatif.Commands(), report.Commands(), past.Commands())...)
 	return root
 }

@@ -21,6 +21,8 @@ type Letter struct {
 	// To is the recipients that have yet to get it.
 	To   []string `json:"to"`
 	Body string   `json:"body"`
+	// Finished has the job's review added when the letter is sent, since that reads the store.
+	Finished bool `json:"finished,omitempty"`
 }
 
 // Entry is a letter with its key in the store.
@@ -35,8 +37,20 @@ func body(n job.Notice, server string) string {
 	j := *n.Job
 	j.Events = nil
 	wording.Fill(&j)
+	return asText(pbs.MailLines(&j, server, n.Kind, wording.Comment(n.Reason)))
+}
+
+// text is the body as it is sent.
+func (l Letter) text(s Settings) string {
+	if !l.Finished || s.Review == nil {
+		return l.Body
+	}
+	return l.Body + "\r\n" + asText(s.Review(l.Job))
+}
+
+func asText(lines []string) string {
 	var b strings.Builder
-	for _, line := range pbs.MailLines(&j, server, n.Kind, wording.Comment(n.Reason)) {
+	for _, line := range lines {
 		// Lines stay within SMTP's limit of 998 bytes, and the user's text on its own line.
 		fmt.Fprintf(&b, "%.240s\r\n", lineEnds.Replace(line))
 	}

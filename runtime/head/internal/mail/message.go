@@ -25,7 +25,7 @@ func compose(e Entry, recipient string, s Settings) (*gomail.Msg, error) {
 	m.Subject("PBS JOB " + e.Job)
 	m.SetBulk()
 	m.SetGenHeader("Auto-Submitted", "auto-generated")
-	m.SetBodyString(gomail.TypeTextPlain, e.Body, gomail.WithPartEncoding(gomail.NoEncoding))
+	m.SetBodyString(gomail.TypeTextPlain, e.text(s), gomail.WithPartEncoding(gomail.NoEncoding))
 	return m, nil
 }
 

@@ -17,6 +17,8 @@ type Settings struct {
 	// Server is the server's name, and Host this machine's.
 	Server string
 	Host   HostName
+	// Review, if set, is the lines that end a letter about a finished job.
+	Review func(id string) []string
 }
 
 // HostName is a machine's name, with its domain if that is known.

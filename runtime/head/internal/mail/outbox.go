@@ -55,6 +55,7 @@ func (o *Outbox) fits(owner string, more int) bool {
 func (o *Outbox) Write(key string, n job.Notice, server string, now time.Time) Entry {
 	j := n.Job
 	l := Letter{Written: now, Job: j.ID.On(server), Owner: j.Owner, SubmitHost: j.SubmitHost, Body: body(n, server)}
+	l.Finished = j.Phase == job.Complete
 	for _, address := range j.MailUsers {
 		if !slices.Contains(l.To, address) {
 			l.To = append(l.To, address)

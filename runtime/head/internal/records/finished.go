@@ -32,6 +32,9 @@ func Stale(r store.Reader, before time.Time, limit int) (groups []store.Group, e
 		if _, isElement := id.Index(); !isElement {
 			group = append(group, store.DeletePrefix(PayloadKey(id)))
 		}
+		if id.IsArray() {
+			group = append(group, store.Delete(ScriptKey(id)))
+		}
 		groups = append(groups, group)
 		if len(groups) == limit {
 			return enough

@@ -23,7 +23,7 @@ func PutPayload(id job.ID, p job.Payload) (groups []store.Group) {
 	return append(groups, store.PutBlob(PayloadKey(id)+"e", stored)...)
 }
 
-// Environment reads a job's payload without its script. Both go when the job leaves qstat.
+// Environment reads a job's payload without its script. Both go when the job leaves qstat, but for an array that did not succeed.
 func Environment(r store.Reader, id job.ID) (job.Payload, error) {
 	p, err := store.GetBlob[payload](r, PayloadKey(id)+"e")
 	p.Script = nil

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -77,7 +76,7 @@ func (s *State) expire(j *job.Job) {
 	}
 	s.jobs.Delete(&packed.Job{ID: j.ID})
 	if _, isElement := j.ID.Index(); !isElement {
-		s.write(store.DeletePrefix(records.PayloadKey(j.ID)))
+		s.write(history.LeaveQstat(j))
 	}
 }
 

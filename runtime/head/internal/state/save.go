@@ -3,6 +3,7 @@ package state
 import (
 	"slices"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -37,6 +38,10 @@ func (s *State) save(j *job.Job, also ...store.Op) {
 	s.atomically(func() {
 		p, stored := s.kinds.Pack(j)
 		s.write(append(recordOps(j, stored), also...)...)
+		if j.Phase == job.Complete {
+			s.entries++
+			s.write(history.Enter(j, s.Site.Epoch, s.entries))
+		}
 		s.publish(old, j, p)
 		if _, isElement := j.ID.Index(); isElement {
 			s.countElement(old, j)

@@ -1,4 +1,4 @@
-// Package upkeep is the periodic work that reads or syncs files, and so stays out of the loop: syncing the accounting files, and pruning finished jobs.
+// Package upkeep is the periodic work that reads or syncs files, and so stays out of the loop: syncing the accounting files, and filing and pruning finished jobs.
 package upkeep
 
 import (
@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
@@ -16,11 +17,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
 
-const (
-	period = 3 * time.Second
-	// prunedAtOnce keeps a prune from delaying the commits that users wait for.
-	prunedAtOnce = 500
-)
+const period = 3 * time.Second
 
 // Upkeep is the periodic work of the server that leads.
 type Upkeep struct {
@@ -34,17 +31,20 @@ type Upkeep struct {
 	// Alive is called in the loop, so it shows that the state machine still takes inputs.
 	Alive func()
 	Log   zerolog.Logger
+
+	history history.Keeper
 }
 
 // Run works until ctx ends.
 func (u *Upkeep) Run(ctx context.Context) {
+	u.history = history.Keeper{Store: u.Store, Write: u.Loop.Write}
 	Repeat(ctx, func() {
 		u.Loop.Post(func(*state.State) { u.Alive() })
 		if err := u.syncAccounting(); err != nil && ctx.Err() == nil {
 			u.Log.Error().Err(err).Msg("cannot write the accounting file; the records are kept")
 		}
-		if err := u.pruneHistory(); err != nil && ctx.Err() == nil {
-			u.Log.Error().Err(err).Msg("cannot prune finished jobs")
+		if err := u.keepHistory(); err != nil && ctx.Err() == nil {
+			u.Log.Error().Err(err).Msg("cannot file or prune finished jobs")
 		}
 	})
 }
@@ -86,26 +86,4 @@ func (u *Upkeep) syncAccounting() error {
 		return err
 	}
 	return u.Loop.Write(group)
-}
-
-func (u *Upkeep) pruneHistory() error {
-	settings := u.Loop.View().Settings
-	before := time.Now().Add(-settings.KeepHistoryAt(time.Now()))
-	if u.Store.Crowded() {
-		before = time.Now().Add(-settings.LongestListed())
-	}
-	for until := time.Now().Add(period); time.Now().Before(until); {
-		stale, err := records.Stale(u.Store, before, prunedAtOnce)
-		pruned := false
-		if err == nil && len(stale) > 0 {
-			err = u.Loop.Do(func(m *state.State) error {
-				pruned = m.Prune(stale)
-				return nil
-			})
-		}
-		if err != nil || !pruned || len(stale) < prunedAtOnce {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,0 +1,235 @@
+package history
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// errEnough ends a scan early.
+var errEnough = errors.New("enough")
+
+func unlessEnough(err error) error {
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+// Search selects rows. Its reader must be a snapshot, or a job that is being filed could be missed.
+type Search struct {
+	// PastQuery is obeyed but for its IDs, Records and Limit.
+	api.PastQuery
+	// Jobs are the IDs, parsed.
+	Jobs []job.ID
+	// Also, if set, narrows it further.
+	Also func(*Row) bool
+}
+
+// Newest is up to limit rows, the last to end first.
+func (s Search) Newest(r store.Reader, limit int) (rows []Row, err error) {
+	sel := s.selection()
+	cut := func() {
+		rows = newestOfEach(rows)
+		if len(rows) >= limit {
+			rows = rows[:limit]
+			sel.from = rows[limit-1].Ended.Unix()
+		}
+	}
+	err = sel.scan(r, func(row Row) {
+		rows = append(rows, row)
+		if len(rows) == limit || len(rows) == 2*limit+blockRows {
+			cut()
+		}
+	})
+	cut()
+	return rows, err
+}
+
+// newestOfEach sorts rows. A job has two if a node's report to a restored server made it finish a second time.
+func newestOfEach(rows []Row) []Row {
+	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Or(b.Ended.Compare(a.Ended), b.ID.Compare(a.ID)) })
+	seen := make(map[job.ID]bool, len(rows))
+	return slices.DeleteFunc(rows, func(r Row) bool {
+		again := seen[r.ID]
+		seen[r.ID] = true
+		return again
+	})
+}
+
+// Each visits every row, in no order.
+func (s Search) Each(r store.Reader, visit func(Row)) error { return s.selection().scan(r, visit) }
+
+// selection is a Search made ready.
+type selection struct {
+	Search
+	// from and to are the first and the last second in which a job may have ended. A visitor may raise from.
+	from, to int64
+
+	owners, accounts, queues map[string]bool
+	ids                      map[job.ID]bool
+	name                     *regexp.Regexp
+}
+
+func (s Search) selection() *selection {
+	sel := &selection{
+		Search: s, from: math.MinInt64, to: math.MaxInt64,
+		owners: setOf(s.Owners), accounts: setOf(s.Accounts), queues: setOf(s.Queues), ids: setOf(s.Jobs),
+	}
+	if !s.From.IsZero() {
+		sel.from = s.From.Unix()
+	}
+	if !s.Before.IsZero() {
+		sel.to = s.Before.Add(-time.Nanosecond).Unix()
+	}
+	if s.After != nil {
+		sel.to = min(sel.to, s.After.Ended.Unix())
+	}
+	if s.Name != "" {
+		literal := regexp.QuoteMeta(strings.ToValidUTF8(s.Name, "?"))
+		pieces := strings.Split(literal, `\\`) // so that a backslash does not seem to quote what follows it
+		for i, piece := range pieces {
+			pieces[i] = strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(piece)
+		}
+		sel.name = regexp.MustCompile("(?s)^" + strings.Join(pieces, `\\`) + "$")
+	}
+	return sel
+}
+
+func setOf[T comparable](list []T) map[T]bool {
+	set := make(map[T]bool, len(list))
+	for _, member := range list {
+		set[member] = true
+	}
+	return set
+}
+
+func (s *selection) scan(r store.Reader, visit func(Row)) error {
+	t := new(table)
+	offer := func(row Row) {
+		if s.selects(&row) {
+			visit(row)
+		}
+	}
+	err := r.Scan(records.UnfiledPrefix, store.End(records.UnfiledPrefix), func(key string, value []byte) error {
+		return readTable(t, key, value, s.wants, offer)
+	})
+	if err != nil {
+		return err
+	}
+	return unlessEnough(store.Each(r, records.BlockHeadPrefix, func(_ string, h head) error {
+		if h.Last < s.from {
+			return errEnough
+		}
+		if !s.mayBeIn(&h) {
+			return nil
+		}
+		return readRows(r, t, h.Serial, s.wants, offer)
+	}))
+}
+
+func (s *selection) mayBeIn(h *head) bool {
+	within := func(id job.ID) bool { return h.MinNumber <= id.Number() && id.Number() <= h.MaxNumber }
+	return h.First <= s.to &&
+		(len(s.Owners) == 0 || slices.ContainsFunc(s.Owners, h.mayHave)) &&
+		(len(s.Jobs) == 0 || slices.ContainsFunc(s.Jobs, within))
+}
+
+func (s *selection) wants(g glance) bool {
+	switch {
+	case g.ended < s.from || g.ended > s.to:
+		return false
+	case len(s.owners) > 0 && !s.owners[string(g.owner)]:
+		return false
+	case s.After != nil && g.ended == s.After.Ended.Unix() && g.id.Compare(s.After.ID) >= 0:
+		return false
+	}
+	_, isElement := g.id.Index()
+	if isElement && s.ids[g.id] {
+		return true
+	}
+	if isElement && !s.Elements || g.id.IsArray() && s.Elements {
+		return false
+	}
+	return len(s.ids) == 0 || s.ids[job.NewID(g.id.Number())] || s.ids[g.id.Array()] && g.id != job.NewID(g.id.Number())
+}
+
+func (s *selection) selects(r *Row) bool {
+	among := func(names map[string]bool, name string) bool { return len(names) == 0 || names[name] }
+	return among(s.accounts, r.Account) && among(s.queues, r.Queue) &&
+		(len(s.Outcomes) == 0 || Selects(s.Outcomes, r.Outcome)) &&
+		(s.SubmittedBefore.IsZero() || r.Submitted.Before(s.SubmittedBefore)) &&
+		(s.name == nil || s.name.MatchString(r.Name) || s.name.MatchString(r.BaseName())) &&
+		(s.Also == nil || s.Also(r))
+}
+
+// BaseName is the name without an element's index.
+func (r *Row) BaseName() string {
+	return (&job.Job{ID: r.ID, Options: job.Options{Name: r.Name}}).BaseName()
+}
+
+// Records reads the whole jobs of rows that were found in the same snapshot. One whose record is lost is nil.
+func Records(r store.Reader, rows []Row) ([]*job.Job, error) {
+	pages := pageReader{Reader: r}
+	jobs := make([]*job.Job, len(rows))
+	for i := range rows {
+		var err error
+		jobs[i], err = pages.job(&rows[i])
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return jobs, nil
+}
+
+func (p *pageReader) job(row *Row) (*job.Job, error) {
+	if row.place.block == 0 {
+		return records.Finished(p.Reader, row.ID)
+	}
+	record, err := p.record(row.place)
+	if err != nil {
+		return nil, err
+	}
+	if record == nil {
+		return nil, store.ErrNotFound
+	}
+	return store.DecodeRaw(records.DoneKey(row.ID), record, packed.Decode)
+}
+
+// Find reads a job that finished at since or later, or is younger than server.keepHistory. Without one, the error is store.ErrNotFound.
+func Find(r store.Reader, id job.ID, since time.Time) (*job.Job, error) {
+	j, err := records.Finished(r, id)
+	if !errors.Is(err, store.ErrNotFound) {
+		return j, err
+	}
+	exactly := func(row *Row) bool { return row.ID == id }
+	rows, err := Search{PastQuery: api.PastQuery{From: since}, Jobs: []job.ID{id}, Also: exactly}.Newest(r, 1)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) > 0 {
+		return (&pageReader{Reader: r}).job(&rows[0])
+	}
+	index, isElement := id.Index()
+	if !isElement {
+		return nil, store.ErrNotFound
+	}
+	array, err := Find(r, id.Array(), since)
+	if err != nil {
+		return nil, err
+	}
+	if !array.Array.Cancelled.Has(index) {
+		return nil, store.ErrNotFound
+	}
+	return array.Element(index), nil
+}

@@ -1,0 +1,39 @@
+package httpapi
+
+import (
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/lookback"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+)
+
+// Past is the routes about finished jobs.
+type Past struct {
+	Store store.Store
+	// Jobs takes the elements that are run again, as it takes any job.
+	Jobs *Jobs
+}
+
+func (h *Past) addTo(mux *router) {
+	route(mux, "POST /v1/past-jobs", func(r request, q *api.PastQuery) (api.PastPage, error) {
+		return h.asker(r).List(*q)
+	})
+	route(mux, "GET /v1/jobs/{id}/review", func(r request, _ *api.None) (api.Review, error) {
+		return h.asker(r).Review(r.PathValue("id"), func() bool { return true })
+	})
+	route(mux, "POST /v1/jobs/{id}/resubmit", h.resubmit)
+}
+
+func (h *Past) asker(r request) lookback.Asker {
+	return lookback.Asker{Store: h.Store, View: r.view, Caller: r.caller, Now: time.Now()}
+}
+
+func (h *Past) resubmit(r request, asked *api.Resubmission) (api.Resubmitted, error) {
+	sub, err := h.asker(r).Resubmission(r.PathValue("id"), *asked)
+	if err != nil {
+		return api.Resubmitted{}, err
+	}
+	receipt, err := h.Jobs.submit(r, sub)
+	return api.Resubmitted{Receipt: receipt, Indices: sub.Indices}, err
+}
