@@ -64,7 +64,7 @@ func Import(site Site) (*Result, error) {
 			im.note("%s has no settings: check that it is the right file, and whole.", f.Name)
 		}
 	}
-	for _, stage := range []func(){im.nameServer, im.importQmgr, im.finishQmgr, im.importRights, im.importMaui, im.importNodeSets} {
+	for _, stage := range []func(){im.nameServer, im.importQmgr, im.finishQmgr, im.importRights, im.importMaui, im.importNodeSets, im.keepOneGroup} {
 		stage()
 		if err := im.settle(); err != nil {
 			return nil, err

@@ -120,6 +120,7 @@ func (im *importer) importMaui() {
 		}
 	}
 	im.importReservations(reservations)
+	im.admitAnyAccount()
 }
 
 func (p parameter) isDefault() bool { return strings.EqualFold(p.index, "DEFAULT") }

@@ -9,8 +9,6 @@ package schema
 	groups?: [string]: #Party
 	// Settings for the accounts of `qsub -A`, with "*" as in `users`. Once there are any, other names are refused unless there is an entry "*".
 	accounts?: [string]: #Account
-	// Whether a job counts only against the group that it runs in, as in Maui. A user can then leave a group's limits with `-W group_list`.
-	jobGroupOnly?: bool
 	// Counted resources of the whole cluster, such as licences, for `-l gres=` and `-l software=`.
 	gres?: [#GresName]: #Count
 	// Standing reservations.
@@ -173,7 +171,7 @@ package schema
 	userLimits?: #Limits
 }
 
-// A share of all recent usage, in percent.
+// A share of all recent usage, in percent. For an account with a parent, all but `cap` are of the parent's usage.
 #Share: {
 	// Raises priority below it and lowers priority above it.
 	target?: #Percent

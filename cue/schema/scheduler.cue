@@ -22,6 +22,8 @@ package schema
 	nodeAccess: "shared" | "singleUser" | "singleJob"
 	// Whether `nodes=4` means four processors anywhere, as in Maui, rather than four hosts.
 	packNodes: bool
+	// Whether a job counts only against the group that it runs in, as in Maui. A user can then leave a group's limits with `-W group_list`.
+	jobGroupOnly?: bool
 	// The time zone of standing reservations and budgets, such as "Europe/Oslo". Without it, the server's.
 	timezone?: string
 	// The weights of a job's priority.

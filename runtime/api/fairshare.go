@@ -27,6 +27,10 @@ type Subject struct {
 	spec.Grants
 	spec.Terms
 	UserLimits spec.Limits `json:"userLimits,omitzero"`
+	// Level is set for an account of a tree. Each of those comes after its parent.
+	Level        *AccountLevel `json:"level,omitempty"`
+	Shares       float64       `json:"shares,omitempty"`
+	Coordinators []string      `json:"coordinators,omitempty"`
 
 	RunningJobs  int `json:"runningJobs"`
 	RunningProcs int `json:"runningProcs"`

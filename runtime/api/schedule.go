@@ -35,6 +35,8 @@ type ScheduledJob struct {
 	ID   job.ID `json:"id"`
 	Name string `json:"name"`
 	JobCredentials
+	// CountsAgainst, with the factors, is the owner's other groups and the accounts above its own, such as "group chem".
+	CountsAgainst []string `json:"countsAgainst,omitempty"`
 	// State is Maui's word: Idle, Running, Suspended, Exiting, Completed, Hold, SystemHold, BatchHold or Deferred.
 	State    string            `json:"state"`
 	Holds    []string          `json:"holds,omitempty"`
@@ -57,6 +59,8 @@ type ScheduledJob struct {
 	// OwnPriority is qsub -p, where it orders only the user's own jobs. Turn is set under equal shares.
 	OwnPriority int   `json:"ownPriority,omitempty"`
 	Turn        *Turn `json:"turn,omitempty"`
+	// Accounts, with the factors, is its account and those above it, from the top, if accounts take turns.
+	Accounts []AccountLevel `json:"accounts,omitempty"`
 
 	// Set once it has started.
 	Started   time.Time         `json:"started,omitzero"`
@@ -77,6 +81,9 @@ type Turn struct {
 // Order says what orders a waiting job besides its priority, or is empty.
 func (j ScheduledJob) Order() string {
 	var sentences []string
+	if len(j.Accounts) > 0 && !j.SystemPriority {
+		sentences = append(sentences, accountOrder(j.Accounts))
+	}
 	switch {
 	case j.Turn == nil || j.SystemPriority:
 	case j.Turn.Kept:

@@ -127,3 +127,21 @@ func (p policyChecker) checkDefaultAccount(at place, account string) {
 		at.oneOf("account", account, p.declaredAccounts())
 	}
 }
+
+// AccountsTakeTurns reports whether the tree of accounts decides whose job is next.
+// Otherwise it only adds to priorities, as it must where qsub -p and credentials form one sum.
+func (s *Spec) AccountsTakeTurns() bool {
+	_, weighted := s.Scheduler.JobWeight()
+	w, policy := s.Scheduler.Weights, s.Scheduler.Policy
+	return (policy == Fair || policy == Responsive) && !weighted && w.Fairshare > 0 && w.FairshareAccount > 0 && s.HasAccountTree()
+}
+
+// UsesOwnersGroups reports whether a change of a user's groups may bear on their unfinished jobs.
+func (s *Spec) UsesOwnersGroups() bool {
+	for _, a := range s.Accounts {
+		if len(a.Groups) > 0 {
+			return !s.Scheduler.JobGroupOnly
+		}
+	}
+	return len(s.Groups) > 0 && !s.Scheduler.JobGroupOnly
+}

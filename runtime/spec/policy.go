@@ -18,7 +18,6 @@ type Policy struct {
 	Users        map[string]Party       `json:"users,omitempty"`
 	Groups       map[string]Party       `json:"groups,omitempty"`
 	Accounts     map[string]Account     `json:"accounts,omitempty"`
-	JobGroupOnly bool                   `json:"jobGroupOnly,omitempty"` // a job does not count against its owner's other groups
 	Gres         map[string]int         `json:"gres,omitempty"`
 	Reservations map[string]Reservation `json:"reservations,omitempty"`
 	Scheduler    Scheduler              `json:"scheduler"`

@@ -17,6 +17,7 @@ type Scheduler struct {
 	NodeAllocation   string            `json:"nodeAllocation"`
 	NodeAccess       string            `json:"nodeAccess"`
 	PackNodes        bool              `json:"packNodes,omitempty"`
+	JobGroupOnly     bool              `json:"jobGroupOnly,omitempty"`
 	Timezone         string            `json:"timezone,omitempty"`
 	Weights          Weights           `json:"weights"`
 	Caps             Caps              `json:"caps,omitzero"`
@@ -125,7 +126,10 @@ func (c *Spec) EqualShares() bool {
 			return false
 		}
 	}
-	return !anyShare(c.Users) && !anyShare(c.Groups) && !anyShare(c.Accounts) && !anyShare(c.Queues) && !anyShare(c.QOS)
+	if anyShare(c.Accounts) && !c.AccountsTakeTurns() { // users take turns within an account that does
+		return false
+	}
+	return !anyShare(c.Users) && !anyShare(c.Groups) && !anyShare(c.Queues) && !anyShare(c.QOS)
 }
 
 // hasShare reports whether usage moves the credential's priority. A cap alone does not.

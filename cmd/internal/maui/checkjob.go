@@ -109,6 +109,9 @@ func (s *session) printIdentity(o api.Outlook) {
 		account = "  account:" + o.Account
 	}
 	s.printf("Creds:  user:%s  group:%s%s  class:%s  qos:%s\n", o.User, o.Group, account, o.Queue, cmp.Or(o.QOS, defaultName))
+	if len(o.CountsAgainst) > 0 {
+		s.printf("Also counts against: %s\n", strings.Join(o.CountsAgainst, ", "))
+	}
 	s.printf("WallTime: %s of %s\nSubmitTime: %s\n", span(o.Elapsed), span(walltime(o.ScheduledJob)), date(o.Queued))
 	if waited := cmp.Or(o.Started, o.Now); o.Reason != nil || !o.Started.IsZero() {
 		s.printf("  (Time Queued  Total: %s  Eligible: %s)\n", span(max(0, between(o.Queued, waited))), span(max(0, between(cmp.Or(o.Since, o.Queued), waited))))

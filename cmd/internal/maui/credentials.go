@@ -43,6 +43,7 @@ func (s *session) diagnoseCredentials(kinds []string) error {
 			terms := slices.Concat(c.Flags, settings("", spec.Grants{AllowQOS: c.AllowQOS, OnlyQOS: c.OnlyQOS}), settings("", c.Terms), settings("userLimits.", c.UserLimits))
 			s.printf(row, c.Name, c.Kind, c.Priority, cmp.Or(c.QOS, none), c.RunningJobs, c.RunningProcs, cmp.Or(strings.Join(terms, " "), none))
 		}
+		s.printAccountTree(u.Subjects)
 		s.printBalances(u)
 	})
 }
@@ -79,7 +80,7 @@ func (s *session) diagnoseFairshare() error {
 		s.fairshareRow(u, "TotalUsage", "100.00", dashes, func(age int) string { return fmt.Sprintf("%.1f", u.Windows[age]/3600) })
 		kind := ""
 		for _, c := range u.Subjects {
-			if c.Name == spec.Each || c.Windows == nil && c.Fairshare == (spec.Share{}) {
+			if c.Name == spec.Each || c.Windows == nil && c.Level == nil && c.Fairshare == (spec.Share{}) {
 				continue
 			}
 			if c.Kind != kind {
@@ -88,6 +89,7 @@ func (s *session) diagnoseFairshare() error {
 			}
 			s.printShare(u, c)
 		}
+		s.printAccountTree(u.Subjects)
 	})
 }
 
@@ -104,6 +106,10 @@ func (s *session) fairshareRow(u api.Usage, name, used, target string, window fu
 // printShare marks a credential that is more than five points from its share, and a floor, ceiling or cap by Maui's signs.
 func (s *session) printShare(u api.Usage, c api.Subject) {
 	share, name := c.Fairshare, c.Name
+	if c.Level != nil { // the table is in percent of the cluster
+		parent := c.Level.ClusterTarget / c.Level.Target
+		share = spec.Share{Target: c.Level.ClusterTarget, Floor: share.Floor * parent, Ceiling: share.Ceiling * parent, Cap: share.Cap}
+	}
 	var targets []string
 	for i, value := range []float64{share.Target, share.Floor, share.Ceiling, share.Cap} {
 		if value > 0 {

@@ -18,6 +18,10 @@ func (s *session) diagnosePriority() error {
 		s.printf("diagnosing job priority information (partition: ALL)\n\n")
 		s.table(priorityTable(jobs))
 		s.printf("\n* indicates system prio set on job\n")
+		if slices.ContainsFunc(jobs, func(j api.ScheduledJob) bool { return len(j.Accounts) > 0 }) {
+			s.printf("Accounts take turns: of jobs with the same Cred, that of the account which has used least of its share goes first,\n" +
+				"level by level. diagnose -f shows the tree.\n")
+		}
 		if slices.ContainsFunc(jobs, hasTurn) {
 			s.printf("Users take turns: of jobs with the same Cred, that of the user with the fewest processors Held goes first, then\n" +
 				"that of the one Served longest ago. + marks a user who goes first because nodes are draining for their job.\n")

@@ -20,10 +20,10 @@ import (
 )
 
 type simulation struct {
-	trace, config, against, policy, starts, html string
-	first                                        int
-	threshold                                    float64
-	json                                         bool
+	trace, config, against, policy, starts, html, groups string
+	first                                                int
+	threshold                                            float64
+	json                                                 bool
 }
 
 // outcome is the JSON of a replay. With --against it holds the other replay too.
@@ -55,6 +55,7 @@ func simulateCommand() *cobra.Command {
 	f.StringVarP(&s.config, "config", "c", ".", "the configuration's folder")
 	f.StringVar(&s.against, "against", "", "the `folder` of the configuration to compare with")
 	f.StringVar(&s.policy, "policy", "", "fair, fcfs, easy, sjbf or responsive, instead of the policy in -c")
+	f.StringVar(&s.groups, "groups", "", "the users' supplementary groups: a `file` from getent group")
 	f.IntVar(&s.first, "first", 0, "replay only the first `N` jobs")
 	f.StringVar(&s.starts, "starts", "", "write each job's id and start time to this `file`")
 	f.StringVar(&s.html, "html", "", "write a report with charts to this `file`")
@@ -170,7 +171,7 @@ func (s *simulation) read(stdin io.Reader) (w *sim.Workload, err error) {
 	if s.first > 0 {
 		w.Jobs = w.Jobs[:min(s.first, len(w.Jobs))]
 	}
-	return w, nil
+	return w, s.readGroups(w)
 }
 
 func readPath(name string) (*sim.Workload, error) {

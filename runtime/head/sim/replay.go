@@ -71,6 +71,7 @@ func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(e
 		ends: btree.NewG(16, func(a, b ending) bool { return cmp.Or(cmp.Compare(a.at, b.at), a.run.ID.Compare(b.run.ID)) < 0 }),
 	}
 	r.Cluster, r.Usage.Past = sched.NewCluster(r.policy), sched.PastUsage{}
+	w.tellGroups(r.policy)
 	r.queues = newQueues(config, w)
 	r.queues.ownDefaults = ownQueues
 	procs, err := r.bringUp()

@@ -30,6 +30,7 @@ type Workload struct {
 
 	slots   map[string]int      // the most that each node was seen to have
 	assumed map[string][]string // by user, groups that no record names
+	members map[string][]string // by user, the groups that a group file or an account has shown them to be in
 }
 
 // Job is one job of a workload. Times are in seconds. Walltime is 0 if it had none.

@@ -3,7 +3,6 @@
 package admit
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -182,10 +181,11 @@ func (s Site) route(j *job.Job, groups, via []string) error {
 // CheckPolicy gives j, whose queue and resources are settled, its QOS and
 // default account, or refuses it if it can never run.
 func (s Site) CheckPolicy(j *job.Job) error {
-	j.Account = cmp.Or(j.Account, s.Policy.DefaultAccount(j.Owner, j.Group))
-	if err := s.Policy.CheckAccount(j.Account, j.Owner, j.Group); err != nil {
+	account, err := s.Policy.ChooseAccount(j)
+	if err != nil {
 		return refuse(refusal.Unauthorized, err.Error(), "%v", err)
 	}
+	j.Account = account
 	j.Avoidance = job.Avoidance{} // what it now asks for may leave it no other nodes
 	request := s.Policy.Request(j)
 	if request.Flaw != nil {

@@ -10,22 +10,19 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// Identify says who a user on a host is. A mere compute node speaks only for users who have a job on it.
+// Identify says who a user on a host is. A mere compute node speaks only for users who have a job on it,
+// so nobody is a coordinator there.
 func Identify(v *state.View, u account.User, host string) (access.Caller, error) {
 	c, trusted := v.Settings.Access.Identify(u, host)
-	if !trusted && !speaksFor(v, host, u.Name) {
+	h := v.Host(host)
+	if trusted || h != nil && (h.Submits || v.Settings.Spec.Server.AllowNodeSubmit) {
+		return c, nil
+	}
+	owns := func(t state.Tenant) bool { return t.Owner == u.Name }
+	if h == nil || !slices.ContainsFunc(h.Tenants, owns) {
 		return c, refusal.Errorf(refusal.Unauthorized, "%s is no submit host, and %s has no job on it", host, u.Name)
 	}
-	return c, nil
-}
-
-func speaksFor(v *state.View, host, user string) bool {
-	h := v.Host(host)
-	if h == nil {
-		return false
-	}
-	owns := func(t state.Tenant) bool { return t.Owner == user }
-	return h.Submits || v.Settings.Spec.Server.AllowNodeSubmit || slices.ContainsFunc(h.Tenants, owns)
+	return c.WithoutCoordinating(), nil
 }
 
 // Sees reports whether the job is shown to the caller.

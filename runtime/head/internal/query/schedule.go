@@ -79,6 +79,11 @@ func (r reporter) describe(j *job.Job) (api.ScheduledJob, *sched.Job) {
 		ID: j.ID, Name: j.Name, JobCredentials: credentialsOf(entry.Credentials), State: maui.JobState(j, r.now), Holds: j.AllHolds().Names(),
 		Procs: entry.Procs, Mem: entry.Mem, Walltime: j.Resources.Walltime, Queued: j.Queued, SystemPriority: j.SystemPriority > 0,
 	}
+	if r.factors && j.Phase != job.Complete {
+		for _, s := range entry.Indirect() {
+			d.CountsAgainst = append(d.CountsAgainst, s.String())
+		}
+	}
 	if j.Array != nil {
 		d.Elements = j.Size()
 	}
@@ -119,6 +124,9 @@ func (r reporter) describeWait(d *api.ScheduledJob, j *job.Job, entry *sched.Job
 	}
 	if !r.factors {
 		return
+	}
+	for _, level := range r.ranking.Levels(entry) {
+		d.Accounts = append(d.Accounts, api.AccountLevel(level))
 	}
 	factors, components := r.ranking.Factors(&aged)
 	for _, f := range factors {

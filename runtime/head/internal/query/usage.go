@@ -30,6 +30,7 @@ func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
 			subjects[s] = describeSubject(p, s)
 			subjects[s].Percent = shares.Percent(s)
 			subjects[s].Windows = windows[s]
+			subjects[s].Level = levelOf(p, &shares, s)
 			subjects[s].Balance = balance(p, snapshot, s, at)
 		}
 		return subjects[s]
@@ -41,8 +42,8 @@ func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
 		subject(s).Totals = api.Totals(record.Totals)
 	}
 	for run := range cluster.Runs() {
-		for kind, name := range run.Credentials {
-			s := subject(sched.Subject{Kind: sched.Kind(kind), Name: name})
+		for _, counted := range run.Subjects() {
+			s := subject(counted)
 			s.RunningJobs++
 			s.RunningProcs += run.Procs
 		}
@@ -52,7 +53,11 @@ func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
 	if !u.Priced && u.Fairshare.Charge == spec.ChargePrices {
 		u.Fairshare.Charge = spec.ChargeProcs
 	}
-	byKindAndName := func(a, b sched.Subject) int { return cmp.Or(int(a.Kind-b.Kind), cmp.Compare(a.Name, b.Name)) }
+	paths := map[sched.Subject][]string{}
+	for s := range subjects {
+		paths[s] = pathOf(p, s)
+	}
+	byKindAndName := func(a, b sched.Subject) int { return cmp.Or(int(a.Kind-b.Kind), slices.Compare(paths[a], paths[b])) }
 	for _, s := range slices.SortedFunc(maps.Keys(subjects), byKindAndName) {
 		if s.Name != "" && (s.Kind != sched.User || s.Name == spec.Each || Sees(v, c, &job.Job{Owner: s.Name})) {
 			u.Subjects = append(u.Subjects, *subjects[s])
@@ -61,10 +66,31 @@ func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
 	return u
 }
 
+// pathOf is a subject's name, after those of the accounts above it.
+func pathOf(p *sched.Policy, s sched.Subject) []string {
+	if s.Kind != sched.Account {
+		return []string{s.Name}
+	}
+	path := slices.Collect(p.Lineage(s.Name))
+	slices.Reverse(path)
+	return path
+}
+
+func levelOf(p *sched.Policy, shares *sched.Shares, s sched.Subject) *api.AccountLevel {
+	level, inTree := shares.Level(p, s.Name)
+	if s.Kind != sched.Account || !inTree {
+		return nil
+	}
+	return new(api.AccountLevel(level))
+}
+
 func describeSubject(p *sched.Policy, s sched.Subject) *api.Subject {
 	settings := p.Settings(s)
 	d := &api.Subject{Kind: s.Kind.String(), Name: s.Name, Priority: settings.Priority, Grants: settings.Grants, Terms: settings.Terms}
 	switch s.Kind {
+	case sched.Account:
+		d.Shares = p.Accounts[s.Name].Shares
+		d.Coordinators = p.Accounts[s.Name].Coordinators
 	case sched.Queue:
 		q := p.Queues[s.Name]
 		d.UserLimits = q.UserLimits

@@ -28,6 +28,7 @@ const (
 	DependPrefix      = "depend/"      // unmet dependencies, by list
 	PauseKey          = "pause"        // who stopped the scheduler
 	UsagePrefix       = "usage/"       // what each user, group, account, queue and QOS has used
+	MembersPrefix     = "members/"     // the groups of each user
 	ReservationPrefix = "reservation/" // reservations that operators have made
 	ChartPrefix       = "chart/"       // the history of utilisation
 	ConfigKey         = "config"       // the ConfigHead, whose writing commits the records below

@@ -46,7 +46,8 @@ const (
 
 func (p *Policy) watches(s Subject) bool {
 	settings := p.Settings(s)
-	return settings.Budget.Hours > 0 || settings.Fairshare != spec.Share{}
+	inTree := p.tree != nil && p.tree.byName[s.Name] != nil
+	return inTree || settings.Budget.Hours > 0 || settings.Fairshare != spec.Share{}
 }
 
 // Outcome is a run that has ended.
@@ -57,12 +58,11 @@ type Outcome struct {
 	Granted Time
 }
 
-// Charge enters a run under each of its credentials, and returns those.
+// Charge enters a run under each of its subjects, and returns those.
 func (past PastUsage) Charge(o Outcome, c *Cluster) (charged []Subject) {
 	windows, settings := c.windows(o), c.policy.Scheduler.Fairshare
-	for kind := range kinds {
-		s := Subject{kind, o.Credentials[kind]}
-		if s.Name == "" || past[s] == nil && kind == Account && len(past) >= manySubjects && !c.policy.watches(s) {
+	for _, s := range o.subjects {
+		if past[s] == nil && s.Kind == Account && len(past) >= manySubjects && !c.policy.watches(s) {
 			continue
 		}
 		var r Record
@@ -70,10 +70,10 @@ func (past PastUsage) Charge(o Outcome, c *Cluster) (charged []Subject) {
 			r = *old
 		}
 		r.Windows = addWindows(r.Windows, windows, o.Ended-Time(settings.Depth)*Time(settings.Window))
-		if kind == Account {
+		if s.Kind == Account {
 			r.Spent = past.Spent(c.policy, s.Name, o.Ended) + o.spent()
 		}
-		if kind == User {
+		if s.Kind == User {
 			r.Recent = append([]Turnout{{o.Procs, o.Walltime, o.Worked}}, r.Recent[:min(len(r.Recent), recentJobs-1)]...)
 		}
 		r.Last = o.Ended

@@ -27,7 +27,8 @@ type Cluster struct {
 	yielded           *btree.BTreeG[*Run] // suspended by preemption
 	running, eligible tallies
 	held              map[string]load // by user, under equal shares
-	preemptors        int             // that wait
+	heldByAccount     accountLoads
+	preemptors        int // that wait
 	mayAdmit          bool
 }
 
@@ -35,7 +36,7 @@ type Cluster struct {
 func NewCluster(p *Policy) *Cluster {
 	byEnd := func(a, b *Run) bool { return cmp.Or(cmp.Compare(a.end(), b.end()), a.ID.Compare(b.ID)) < 0 }
 	c := &Cluster{
-		policy: p, owner: new(int), up: p.setOf(), open: p.setOf(), held: map[string]load{},
+		policy: p, owner: new(int), up: p.setOf(), open: p.setOf(), held: map[string]load{}, heldByAccount: accountLoads{},
 		waiting: newLine(p.distinguished(), p.Scheduler.MaxWait > 0), parked: newLine([kinds]bool{}, false),
 		runs: btree.NewG(treeDegree, byEnd), yielded: btree.NewG(treeDegree, byEnd), running: tallies{}, eligible: tallies{},
 	}
@@ -57,6 +58,7 @@ func (c *Cluster) Clone() *Cluster {
 	o.waiting, o.parked, o.runs, o.yielded = c.waiting.clone(), c.parked.clone(), c.runs.Clone(), c.yielded.Clone()
 	o.running, o.eligible = maps.Clone(c.running), maps.Clone(c.eligible)
 	o.held = maps.Clone(c.held)
+	o.heldByAccount = maps.Clone(c.heldByAccount)
 	return &o
 }
 

@@ -10,6 +10,7 @@ import (
 //
 // A lane is one user's jobs of one standing, and puts forward the one with the highest qsub -p. A class is the lanes
 // of one standing; under equal shares it puts forward the job of the user whose turn it is. Those go by rank.
+// Where accounts take turns, a user has a lane in each, and the account's turn comes before the user's.
 // So neither -p nor a turn carries a job past one to which the site gave a higher priority.
 type contest struct {
 	pass    *pass
@@ -27,12 +28,13 @@ type lane struct {
 
 type laneKey struct {
 	standing float64
-	user     string // empty where the policy treats users alike
+	user     string       // empty where the policy treats users alike
+	leaf     *accountNode // nil unless accounts take turns
 }
 
 func (s *pass) laneOf(r *Request) laneKey {
 	if x := &s.Cluster.waiting.index; x.named[User] || r.named[User] {
-		return laneKey{r.standing, r.Credentials[User]}
+		return laneKey{r.standing, r.Credentials[User], r.leaf}
 	}
 	return laneKey{standing: r.standing}
 }
@@ -40,7 +42,8 @@ func (s *pass) laneOf(r *Request) laneKey {
 func (s *pass) sortByLane(candidates []candidate) {
 	slices.SortFunc(candidates, func(a, b candidate) int {
 		x, y := s.laneOf(a.job.Request), s.laneOf(b.job.Request)
-		return cmp.Or(cmp.Compare(x.standing, y.standing), strings.Compare(x.user, y.user))
+		return cmp.Or(cmp.Compare(x.standing, y.standing), strings.Compare(x.user, y.user),
+			cmp.Compare(x.leaf.order(), y.leaf.order()))
 	})
 }
 
@@ -69,8 +72,10 @@ func (s *pass) newContest(candidates []candidate) *contest {
 
 func (l *lane) before(o *lane) bool {
 	a, b := l.candidates.top(), o.candidates.top()
-	if l.turn != o.turn && a.tier == ordinary && b.tier == ordinary && a.level == b.level {
-		return l.turn.before(o.turn)
+	if a.tier == ordinary && b.tier == ordinary && a.level == b.level {
+		if order := l.turn.compare(&o.turn); order != 0 {
+			return order < 0
+		}
 	}
 	return a.before(b)
 }

@@ -146,36 +146,15 @@ func orList(own, each []string) []string {
 	return each
 }
 
-// DefaultAccount is the account of a job that names none.
-func (p *Policy) DefaultAccount(user, group string) string {
-	return cmp.Or(p.Users[user].Account, p.Groups[group].Account, p.Users[spec.Each].Account, p.Groups[spec.Each].Account)
-}
-
-// CheckAccount says why a job of that user and group may not charge an account.
-func (p *Policy) CheckAccount(account, user, group string) error {
-	if account == "" || account == p.DefaultAccount(user, group) {
-		return nil
-	}
-	own := p.Accounts[account]
-	if own.Users == nil && own.Groups == nil {
-		own = p.Accounts[spec.Each]
-	}
-	open := own.Users == nil && own.Groups == nil
-	if open || slices.Contains(own.Users, user) || slices.Contains(own.Groups, group) {
-		return nil
-	}
-	return fmt.Errorf("account %s admits neither user %s nor group %s", account, user, group)
-}
-
 // chooseQOS is the QOS asked for, if a credential grants it, or else the first default.
-func (p *Policy) chooseQOS(asked string, grants []Settings) (string, error) {
+func (p *Policy) chooseQOS(asked string, grants []*Settings) (string, error) {
 	var defaults, allowed []string
 	for _, g := range grants {
 		defaults = append(defaults, g.QOS)
 		allowed = append(append(allowed, g.AllowQOS...), g.OnlyQOS...)
 	}
 	barred := func(name string) bool {
-		return name == "" || slices.ContainsFunc(grants, func(g Settings) bool { return g.OnlyQOS != nil && !slices.Contains(g.OnlyQOS, name) })
+		return name == "" || slices.ContainsFunc(grants, func(g *Settings) bool { return g.OnlyQOS != nil && !slices.Contains(g.OnlyQOS, name) })
 	}
 	defaults = slices.DeleteFunc(defaults, barred)
 	if asked == "" {

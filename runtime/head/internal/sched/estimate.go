@@ -32,6 +32,10 @@ func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
 			return Estimate{Start: now, AtLeast: true}
 		}
 		c.Admit(now)
+		if c.policy.accountTurns && now > s.Usage.at {
+			s.Usage.Shares = s.Usage.Past.Shares(now, c)
+			effort += 10 * (len(s.Usage.Past) + c.runs.Len() + c.policy.tree.size)
+		}
 		plan := Schedule(now, s, c.policy)
 		effort += 200 + plan.pass.effort + len(c.nodes) + 10*(c.waiting.index.families.Len()+c.parked.index.families.Len())
 		for _, start := range plan.Starts {
@@ -88,7 +92,7 @@ func (s Snapshot) advance(now, wake Time) Time {
 	}
 	for run, ok := c.runs.Min(); ok && run.end() <= wake && wake < Unknown; run, ok = c.runs.Min() {
 		c.End(run)
-		if c.policy.budgeted || c.policy.equalShares {
+		if c.policy.budgeted || c.policy.takesTurns() {
 			s.Usage.Past.Charge(Outcome{Request: run.Request, Ended: wake, Worked: run.worked(wake)}, c)
 		}
 	}

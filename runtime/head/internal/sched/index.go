@@ -20,6 +20,7 @@ type index struct {
 type family struct {
 	standing float64
 	names    Credentials
+	leaf     *accountNode // as in laneKey
 	likeness string
 	root     *branch
 }
@@ -28,6 +29,9 @@ type family struct {
 func (f family) before(o family) bool {
 	if f.standing != o.standing {
 		return f.standing < o.standing
+	}
+	if f.leaf != o.leaf {
+		return f.leaf.order() < o.leaf.order()
 	}
 	return cmp.Or(slices.Compare(f.names[:], o.names[:]), strings.Compare(f.likeness, o.likeness)) < 0
 }
@@ -49,7 +53,7 @@ func (x *index) names(r *Request) (names Credentials) {
 }
 
 func (x *index) familyOf(r *Request) family {
-	f := family{standing: r.standing, names: x.names(r), likeness: r.likeness}
+	f := family{standing: r.standing, names: x.names(r), leaf: r.leaf, likeness: r.likeness}
 	if known, exists := x.families.Get(f); exists {
 		return known
 	}

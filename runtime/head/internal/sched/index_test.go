@@ -17,7 +17,7 @@ func unindexed(s Snapshot) Snapshot {
 	*x = newIndex(x.named)
 	s.Cluster.waiting.heads.Ascend(func(j *Job) bool {
 		if j.competes() {
-			x.families.ReplaceOrInsert(family{j.standing, x.names(j.Request), j.key, new(leafOf(j))})
+			x.families.ReplaceOrInsert(family{j.standing, x.names(j.Request), j.leaf, j.key, new(leafOf(j))})
 		}
 		return true
 	})

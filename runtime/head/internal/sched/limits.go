@@ -88,7 +88,7 @@ func (t tallies) add(rules []rule, a amounts, sign int) {
 	}
 }
 
-func (p *Policy) readRules(r *Request, settings *[kinds]Settings) {
+func (p *Policy) readRules(r *Request, all parties) {
 	subject := func(k Kind) Subject { return Subject{k, r.Credentials[k]} }
 	add := func(l rule) {
 		if l != (rule{scope: l.scope}) {
@@ -97,19 +97,23 @@ func (p *Policy) readRules(r *Request, settings *[kinds]Settings) {
 		}
 	}
 	queue, qos := p.Queues[r.Credentials[Queue]], p.QOS[r.Credentials[QOS]]
-	for kind := range kinds {
-		s := &settings[kind]
-		l := rule{scope: scope{subject: subject(kind)}, budget: s.Budget}
-		if !qos.Exempt || kind >= Queue {
+	for i := range all {
+		s := &all[i]
+		l := rule{scope: scope{subject: s.Subject}, budget: s.Budget}
+		if !qos.Exempt || s.Kind >= Queue {
 			l.hard, l.soft, l.eligible = limitsOf(s.Limits), limitsOf(s.SoftLimits), limitsOf(s.Eligible)
 		}
-		if kind == Queue {
+		if s.Kind == Queue {
 			l.hard = withJobs(l.hard, queue.MaxRunning)
 		}
 		add(l)
 	}
 	add(rule{scope: scope{subject(Queue), subject(User)}, hard: withJobs(limitsOf(queue.UserLimits), queue.MaxUserRun)})
-	add(rule{scope: scope{subject(Queue), subject(Group)}, hard: withJobs(amounts{}, queue.MaxGroupRun)})
+	for _, s := range r.subjects {
+		if s.Kind == Group {
+			add(rule{scope: scope{subject(Queue), s}, hard: withJobs(amounts{}, queue.MaxGroupRun)})
+		}
+	}
 	add(rule{scope: scope{subject(QOS), subject(User)}, hard: limitsOf(qos.UserLimits)})
 }
 

@@ -13,7 +13,7 @@ func TestWhoMayChargeAnAccount(t *testing.T) {
 		`'accounts': {'x': {'users': ['alice']}, '*': {'users': []}}`:            true,
 		`'accounts': {'x': {'users': []}}, 'users': {'alice': {'account': 'x'}}`: true,
 	} {
-		if err := newRig(t, config).policy.CheckAccount("x", "alice", "users"); (err == nil) != want {
+		if err := newRig(t, config).policy.checkAccount("x", applicant{user: "alice", group: "users"}); (err == nil) != want {
 			t.Errorf("%s: %v, want admitted to be %v", config, err, want)
 		}
 	}

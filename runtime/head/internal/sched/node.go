@@ -154,7 +154,7 @@ func (c *Cluster) Start(r *Run) {
 		if r.Suspended != 0 {
 			t.procs, t.holding.procs = 0, 0
 		}
-		c.addHeld(r.Credentials[User], t.holding)
+		c.addHeld(r.Request, t.holding)
 		c.change(p.node, func(n *node) {
 			at := n.staying(t.end)
 			n.tenants = slices.Insert(n.tenants, at, t)
@@ -172,7 +172,7 @@ func (c *Cluster) End(r *Run) {
 	for _, p := range c.portions(r) {
 		c.change(p.node, func(n *node) {
 			at := slices.IndexFunc(n.tenants, func(t tenant) bool { return t.run == r })
-			c.addHeld(r.Credentials[User], n.tenants[at].holding.times(-1))
+			c.addHeld(r.Request, n.tenants[at].holding.times(-1))
 			n.tenants = slices.Delete(n.tenants, at, at+1)
 			n.resum(at)
 			n.private -= int(count(r.access == singleUser))

@@ -63,10 +63,13 @@ type Policy struct {
 	tariff     tariff
 	requests   requests
 	members    memberships
+	roster     roster
+	tree       *accountTree // nil if the accounts form none
 
 	// Whether any credential has a share, a cap on it, or a budget.
 	shared, capped, budgeted bool
-	equalShares              bool
+	// Whether users take turns, and whether accounts do.
+	equalShares, accountTurns bool
 }
 
 // partition is nodes that one job may span. Its set includes the nodes that stand for licences.
@@ -94,6 +97,9 @@ func NewPolicyWithGPUs(s *spec.Spec, found map[string]spec.FoundGPUs) *Policy {
 	p.onNodes = s.NodeResources()
 	p.classify(nodes)
 	p.readNodeSets()
+	p.roster = newRoster(s)
+	p.tree = newAccountTree(s)
+	p.accountTurns = s.AccountsTakeTurns()
 	p.survey()
 	p.equalShares = s.EqualShares()
 	p.queueNodes = map[string]nodeSet{}
@@ -103,9 +109,11 @@ func NewPolicyWithGPUs(s *spec.Spec, found map[string]spec.FoundGPUs) *Policy {
 	return p
 }
 
+func (p *Policy) takesTurns() bool { return p.equalShares || p.accountTurns }
+
 // distinguished is the kinds of credential by which the order or a standing reservation tells jobs apart.
 func (p *Policy) distinguished() [kinds]bool {
-	named := [kinds]bool{User: p.equalShares || p.Scheduler.Policy == spec.Responsive, Queue: true, QOS: true}
+	named := [kinds]bool{User: p.takesTurns() || p.Scheduler.Policy == spec.Responsive, Account: p.accountTurns, Queue: true, QOS: true}
 	for _, res := range p.Reservations {
 		named[User] = named[User] || len(res.Users) > 0
 		named[Group] = named[Group] || len(res.Groups) > 0

@@ -80,13 +80,29 @@ func newFormula(s spec.Scheduler) formula {
 type fairShare struct {
 	Subject
 	spec.Share
+	// node is set for an account of a tree, whose target, floor and ceiling are percentages of its parent.
+	node *accountNode
 }
 
-func (p *Policy) readPriority(r *Request, settings *[kinds]Settings) {
+func (p *Policy) shareOf(one *party) fairShare {
+	f := fairShare{Subject: one.Subject, Share: one.Fairshare}
+	if one.Kind != Account || p.tree == nil {
+		return f
+	}
+	f.node = p.tree.byName[one.Name]
+	if f.node != nil {
+		f.Target = 100 * f.node.part
+	}
+	return f
+}
+
+func (p *Policy) readPriority(r *Request, all parties) {
 	for kind := range kinds {
-		r.priorities[kind] = float64(settings[kind].Priority)
-		if share := settings[kind].Fairshare; share != (spec.Share{}) {
-			r.shares = append(r.shares, fairShare{Subject{kind, r.Credentials[kind]}, share})
+		r.priorities[kind] = float64(all.priority(kind))
+	}
+	for i := range all {
+		if f := p.shareOf(&all[i]); f.Share != (spec.Share{}) {
+			r.shares = append(r.shares, f)
 		}
 	}
 	r.service = &p.formula[servicePart]
@@ -118,9 +134,20 @@ func xfactor(waited, walltime Time) float64 {
 	return (float64(waited) + walltime.planned()) / max(walltime.planned(), shortestWalltime)
 }
 
+// fairshareValues adds up the levels of the tree of accounts. Of several groups, the one with least left of its share counts.
 func (s *pass) fairshareValues(r *Request) (values [kinds]float64) {
+	anyGroup := false
 	for _, f := range r.shares {
-		values[f.Kind] = s.Usage.deficit(f, s.policy.Scheduler.Fairshare.Relative)
+		if f.Target+f.Floor+f.Ceiling == 0 {
+			continue
+		}
+		deficit := s.Usage.deficit(f, s.policy.Scheduler.Fairshare.Relative)
+		if f.Kind == Group && anyGroup {
+			values[Group] = min(values[Group], deficit)
+		} else {
+			values[f.Kind] += deficit
+		}
+		anyGroup = anyGroup || f.Kind == Group
 	}
 	return values
 }

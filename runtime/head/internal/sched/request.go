@@ -44,6 +44,8 @@ type Request struct {
 	offset     float64
 	priorities [kinds + 1]float64 // the last is the job's own
 	subjects   []Subject
+	groups     string       // as in asking
+	leaf       *accountNode // where it counts in the tree, if accounts take turns
 	shares     []fairShare
 	rules      []rule
 	service    *component
@@ -76,28 +78,30 @@ func (p *Policy) newRequest(a asking) *Request {
 		rerunnable: a.rerunnable, system: a.system, offset: float64(a.offset), stopped: !p.Queues[a.credentials[Queue]].Started,
 		avoided: a.avoided,
 	}
-	var settings [kinds]Settings
-	for kind := range QOS {
-		settings[kind] = p.Settings(Subject{kind, r.Credentials[kind]})
-	}
+	all := p.partiesOf(r.Credentials, a.groups)
 	qos, qosErr := a.credentials[QOS], error(nil)
 	if !a.started {
-		qos, qosErr = p.chooseQOS(asked.QOS, settings[:QOS])
+		qos, qosErr = p.chooseQOS(asked.QOS, all.granting())
 	}
-	r.Credentials[QOS], settings[QOS] = qos, p.Settings(Subject{QOS, qos})
+	r.Credentials[QOS] = qos
+	all = all.with(p, Subject{QOS, qos})
+	r.subjects = all.subjects()
+	r.groups = a.groups
+	if p.accountTurns {
+		r.leaf = p.tree.leafOf(r.Credentials[Account])
+	}
 	r.Preemptor, r.Preemptee = p.QOS[qos].Preemptor, p.QOS[qos].Preemptee
 	r.Yields, r.locality = p.yieldingOf(qos, a.rerunnable), p.required
 	r.priorities[kinds] = float64(a.priority)
 	r.Flaw = cmp.Or(a.err(), qosErr, p.readShape(r, asked),
-		p.readAccess(r, asked.NodeAccess, a.exclusive), p.readPartitions(r, asked.Partition, &settings))
-	r.subjects = p.subjectsOf(r.Credentials)
+		p.readAccess(r, asked.NodeAccess, a.exclusive), p.readPartitions(r, asked.Partition, all.granting()))
 	p.readPrice(r, &a)
-	p.readRules(r, &settings)
-	p.readPriority(r, &settings)
+	p.readRules(r, all)
+	p.readPriority(r, all)
 	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits())
+	r.noteNames()
 	r.identify(asked, a.flaw)
 	r.point = pointOf(r, p.Scheduler.Policy != spec.Responsive)
-	r.noteNames()
 	return r
 }
 
@@ -114,6 +118,9 @@ func (r *Request) identify(asked resource.List, flaw string) {
 		}
 	}
 	numbers(int64(r.system), int64(r.offset))
+	if r.named[Group] {
+		words(r.groups)
+	}
 	ranking := len(key)
 	for _, c := range r.chunks {
 		numbers(int64(len(c.Needs)), count(c.Packed), count(c.isLicence()))
@@ -131,7 +138,7 @@ func (r *Request) identify(asked resource.List, flaw string) {
 	}
 	fit := len(key)
 	words(r.Credentials[:]...)
-	words(asked.QOS, asked.Partition, flaw)
+	words(r.groups, asked.QOS, asked.Partition, flaw)
 	numbers(int64(r.Walltime), int64(r.priorities[kinds]), count(r.rerunnable))
 	if r.Flaw != nil {
 		words(r.Flaw.Error())
@@ -250,7 +257,7 @@ func (p *Policy) readAccess(r *Request, asked string, exclusive bool) error {
 	return err
 }
 
-func (p *Policy) readPartitions(r *Request, asked string, settings *[kinds]Settings) error {
+func (p *Policy) readPartitions(r *Request, asked string, settings []*Settings) error {
 	var granted []string
 	confined := false
 	for i := range settings {

@@ -12,6 +12,7 @@ import (
 // asking is all of a job's record that its request depends on.
 type asking struct {
 	credentials                    Credentials // with a QOS only if started
+	groups                         string      // those of its owner that count, as in membership
 	resources                      resource.List
 	flaw                           string // of the request as the job made it
 	avoided                        string // the nodes that it must stay off, between blanks
@@ -44,6 +45,7 @@ func (p *Policy) Request(j *job.Job) *Request {
 		started: j.Phase == job.Active, rerunnable: j.Rerunnable() && !j.Interactive, exclusive: j.Exclusive,
 		system: j.SystemPriority, offset: j.PriorityOffset,
 	}
+	a.groups = p.membershipOf(j.Owner).counted
 	if a.started {
 		a.credentials[QOS] = j.QOS
 		a.rate = fixedRateOf(j)

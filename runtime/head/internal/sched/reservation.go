@@ -65,6 +65,11 @@ func (res *Reservation) admits(r *Request) bool {
 			return true
 		}
 	}
+	for _, s := range r.subjects {
+		if s.Kind == Account && slices.Contains(res.Accounts, s.Name) {
+			return true
+		}
+	}
 	return r.Walltime <= Time(res.MaxWalltime)
 }
 

@@ -103,9 +103,10 @@ type pass struct {
 	// tooLong is, for each Request.fit, the shortest walltime that found no room. Room only shrinks during a pass.
 	tooLong map[string]Time
 
-	given      map[string]load // by user, under equal shares
-	places     map[laneKey]int // of the lanes that keep their turn
-	turnsTaken int
+	given          map[string]load // by user, under equal shares
+	givenToAccount accountLoads
+	places         map[laneKey]int // of the lanes that keep their turn
+	turnsTaken     int
 
 	probe       Request // the smallest of the branch in hand
 	probeWindow window  // its stay

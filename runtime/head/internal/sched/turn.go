@@ -6,10 +6,11 @@ import (
 	"slices"
 )
 
-// turn orders users under equal shares. The lower goes first, field by field.
+// turn orders accounts that take turns, and users under equal shares. The lower goes first, field by field.
 type turn struct {
 	// place is that of the user's job among those for which nodes are draining, or noPlace.
-	place int
+	place    int
+	accounts []accountTurn
 	// held is the processor equivalents that the user has, with what the pass has started and reserved.
 	held float64
 	// served is when the user's last job ended.
@@ -18,18 +19,23 @@ type turn struct {
 
 const noPlace = math.MaxInt
 
-func (t turn) before(o turn) bool {
-	return cmp.Or(cmp.Compare(t.place, o.place), cmp.Compare(t.held, o.held), cmp.Compare(t.served, o.served)) < 0
+func (t *turn) compare(o *turn) int {
+	return cmp.Or(cmp.Compare(t.place, o.place), slices.CompareFunc(t.accounts, o.accounts, accountTurn.compare),
+		cmp.Compare(t.held, o.held), cmp.Compare(t.served, o.served))
 }
 
 func (s *pass) turnOf(l laneKey) turn {
-	if !s.policy.equalShares {
+	if !s.policy.takesTurns() {
 		return turn{}
 	}
-	t := turn{place: noPlace, held: s.Cluster.equivalents(s.Cluster.held[l.user].plus(s.given[l.user]))}
+	t := turn{place: noPlace, accounts: s.accountTurns(l.leaf)}
 	if place, kept := s.places[l]; kept {
 		t.place = place
 	}
+	if !s.policy.equalShares {
+		return t
+	}
+	t.held = s.Cluster.equivalents(s.Cluster.held[l.user].plus(s.given[l.user]))
 	if record := s.Usage.Past[Subject{User, l.user}]; record != nil {
 		t.served = record.Last
 	}
@@ -47,17 +53,21 @@ func (c *Cluster) holding(r *Request, p portion) load {
 	return p.load
 }
 
-func (c *Cluster) addHeld(user string, amount load) {
+func (c *Cluster) addHeld(r *Request, amount load) {
+	if r.leaf != nil {
+		c.heldByAccount.add(r.leaf, amount)
+	}
 	if !c.policy.equalShares {
 		return
 	}
+	user := r.Credentials[User]
 	c.held[user] = c.held[user].plus(amount)
 	if c.held[user] == (load{}) {
 		delete(c.held, user)
 	}
 }
 
-// takeTurn counts what a job has been given, now or by a reservation, against its user.
+// takeTurn counts what a job has been given, now or by a reservation, against its user and accounts.
 func (s *pass) takeTurn(r *Request, portions []portion) {
 	var amount load
 	for _, p := range portions {
@@ -67,11 +77,15 @@ func (s *pass) takeTurn(r *Request, portions []portion) {
 }
 
 func (s *pass) give(r *Request, amount load) {
-	if !s.policy.equalShares {
+	if !s.policy.takesTurns() {
 		return
 	}
 	if s.given == nil {
 		s.given = map[string]load{}
+		s.givenToAccount = accountLoads{}
+	}
+	if r.leaf != nil {
+		s.givenToAccount.add(r.leaf, amount)
 	}
 	s.given[r.Credentials[User]] = s.given[r.Credentials[User]].plus(amount)
 	s.turnsTaken++
@@ -94,7 +108,7 @@ func (s *pass) readPlaces() {
 // keepsTurn reports whether a job that is about to get a reservation keeps its turn until it starts: it does once
 // processors have stood idle for it. Otherwise whoever held less for a moment would take them, and a wide job would starve.
 func (s *pass) keepsTurn(j *Job, portions []portion) bool {
-	if !s.policy.equalShares {
+	if !s.policy.takesTurns() {
 		return false
 	}
 	if _, kept := s.places[s.laneOf(j.Request)]; kept {

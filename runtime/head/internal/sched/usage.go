@@ -15,9 +15,10 @@ type Usage struct {
 
 // Shares is recent usage in processor-seconds, running jobs included, with older windows decayed.
 type Shares struct {
-	Used  map[Subject]float64
-	Total float64
-	at    Time
+	Used   map[Subject]float64
+	Total  float64
+	at     Time
+	byNode []float64 // of the tree of accounts
 }
 
 // Windows is each subject's usage in each fairshare window, the current one first, and everyone's.
@@ -44,8 +45,8 @@ func (past PastUsage) Windows(now Time, c *Cluster) (bySubject map[Subject][]flo
 	}
 	for run := range c.Runs() {
 		for _, w := range c.windows(Outcome{Request: run.Request, Ended: now, Worked: run.worked(now)}) {
-			for kind := range kinds {
-				add(Subject{kind, run.Credentials[kind]}, w)
+			for _, s := range run.subjects {
+				add(s, w)
 			}
 		}
 	}
@@ -61,9 +62,12 @@ func (past PastUsage) Shares(now Time, c *Cluster) Shares {
 		return math.Round(sum*1e3) / 1e3
 	}
 	bySubject, total := past.Windows(now, c)
-	shares := Shares{make(map[Subject]float64, len(bySubject)), decayed(total), now}
+	shares := Shares{Used: make(map[Subject]float64, len(bySubject)), Total: decayed(total), at: now}
 	for s, windows := range bySubject {
 		shares.Used[s] = decayed(windows)
+	}
+	if c.policy.tree != nil {
+		shares.rollUp(c.policy.tree)
 	}
 	return shares
 }
@@ -85,11 +89,16 @@ func (u *Shares) Percent(s Subject) float64 {
 }
 
 // deficit is how far a subject is below its share. It is negative above it.
+// Below the top of the tree of accounts, it is scaled by the parent's part of the cluster.
 func (u *Shares) deficit(f fairShare, relative bool) float64 {
-	if u.Total == 0 {
+	used, measured, scale := u.Percent(f.Subject), u.Total > 0, 1.0
+	if f.node != nil {
+		used, measured = u.percentOfParent(f.node)
+		scale = f.node.parent.whole
+	}
+	if !measured {
 		return 0
 	}
-	used := u.Percent(f.Subject)
 	below := func(share float64) float64 {
 		switch {
 		case share == 0:
@@ -99,7 +108,7 @@ func (u *Shares) deficit(f fairShare, relative bool) float64 {
 		}
 		return share - used
 	}
-	return below(f.Target) + max(0, below(f.Floor)) + min(0, below(f.Ceiling))
+	return scale * (below(f.Target) + max(0, below(f.Floor)) + min(0, below(f.Ceiling)))
 }
 
 // overCap reports a credential whose usage would pass its cap with this job.
@@ -118,6 +127,7 @@ func (s *pass) overCap(r *Request) (job.Reason, bool) {
 
 // survey notes which costly features the configuration uses at all.
 func (p *Policy) survey() {
+	p.shared = p.tree != nil
 	for s := range p.Subjects() {
 		settings := p.Settings(s)
 		p.shared = p.shared || settings.Fairshare != spec.Share{}

@@ -27,6 +27,13 @@ func (s *State) Alter(c access.Caller, id job.ID, change *api.Alteration, groups
 	if err != nil {
 		return err
 	}
+	if j := s.Job(id); j.Owner == c.Name {
+		s.SeeGroups(c.Name, c.Host, c.GroupNames())
+	} else if !c.Controls(j) {
+		if err := checkCoordinatorsChange(c, change); err != nil {
+			return err
+		}
+	}
 	if change.SlotLimit != nil && !id.IsArray() {
 		return refusal.Errorf(refusal.BadArray, "only a whole array has a slot limit")
 	}

@@ -121,7 +121,7 @@ type selection struct {
 }
 
 func (s *State) selectJobs(c access.Caller, id job.ID, indices idset.Set) (selection, error) {
-	j, err := s.controlled(c, id)
+	j, err := s.overseen(c, id)
 	switch index, isElement := id.Index(); {
 	case err != nil:
 		return selection{}, err
@@ -148,7 +148,7 @@ func (s *State) selectJobs(c access.Caller, id job.ID, indices idset.Set) (selec
 	if sel.array == nil && sel.records == nil {
 		return sel, refusal.Errorf(refusal.BadArray, "%s has no unfinished element among %.80s", id.On(s.Name()), indices)
 	}
-	return sel, nil
+	return sel, s.checkOversight(c, j, sel.records)
 }
 
 // recordsAmong lists an array's unfinished elements that have a record and one of the indices.

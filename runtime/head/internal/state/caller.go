@@ -6,13 +6,18 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// controlled finds a job that the caller may change.
+// controlled finds a job that the caller may change in any way.
 func (s *State) controlled(c access.Caller, id job.ID) (*job.Job, error) {
+	return s.overseen(c.WithoutCoordinating(), id)
+}
+
+// overseen finds a job that the caller controls, or is a coordinator of.
+func (s *State) overseen(c access.Caller, id job.ID) (*job.Job, error) {
 	j, err := s.Find(id)
 	if err != nil {
 		return nil, err
 	}
-	if !c.Controls(j) {
+	if !c.Oversees(j) {
 		return nil, refusal.Errorf(refusal.Unauthorized, "operation not permitted")
 	}
 	if j.Phase == job.Complete {

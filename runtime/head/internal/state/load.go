@@ -30,7 +30,7 @@ func Load(r store.Reader, site Site, now time.Time) (*State, error) {
 		requests: requests{receipts: map[string]job.ID{}},
 	}
 	for _, step := range []func(store.Reader) error{
-		s.loadCounters, s.loadLastEntry, s.loadMail, s.loadRestoration, s.loadDrainingQueues, s.loadHosts, s.loadConfig, s.loadPolicy,
+		s.loadCounters, s.loadLastEntry, s.loadMail, s.loadRestoration, s.loadDrainingQueues, s.loadHosts, s.loadMembers, s.loadConfig, s.loadPolicy,
 		s.loadJobs, s.loadRecentJobs, s.loadDependencies, s.loadRequests, s.loadAudit,
 	} {
 		if err := step(r); err != nil {

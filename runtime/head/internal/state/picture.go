@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/members"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -29,8 +30,9 @@ type policyState struct {
 	laidOut sched.Time         // when Reservations was made; 0 when it is out of date
 	charged []sched.Subject    // whose usage is yet to be stored
 	due     sched.Time
-	// gpusChanged says that the Policy is to be made anew, once for all the hosts of a batch.
-	gpusChanged bool
+	members map[string]members.Record // by user
+	// outdated says that the Policy is to be made anew, once for all the changes of GPUs and groups in a batch.
+	outdated bool
 	// claimsAwaited is until when the claims that a load has restored may wait for their nodes, or zero.
 	claimsAwaited time.Time
 }
@@ -39,7 +41,8 @@ type policyState struct {
 func (s *State) policyReconfigured() {
 	p := &s.policy
 	p.Policy = sched.NewPolicyWithGPUs(s.Settings.Spec, s.foundGPUs())
-	p.gpusChanged = false
+	p.outdated = false
+	p.tellGroups()
 	p.Cluster = sched.NewCluster(p.Policy)
 	p.laidOut = 0
 	p.Usage.Shares = sched.Shares{}
@@ -69,7 +72,7 @@ func (s *State) policyReconfigured() {
 // policyHostChanged follows every change of a host, heartbeats too. A host is retired with Node nil.
 func (s *State) policyHostChanged(old, h *Host) {
 	if old != nil && old.FoundGPUs != h.FoundGPUs {
-		s.policy.gpusChanged = true
+		s.policy.outdated = true
 		s.reschedule = true
 	}
 	if c := s.policy.Cluster; c != nil && h.Node != nil {

@@ -23,7 +23,7 @@ func (s *State) policyDue() time.Time {
 // calls it again; the pass that changes nothing is the one that readers see.
 func (s *State) schedule() {
 	p, now := &s.policy, sched.At(s.now)
-	if p.gpusChanged {
+	if p.outdated {
 		s.policyReconfigured()
 	}
 	s.admitEligible(now)

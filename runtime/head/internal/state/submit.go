@@ -29,6 +29,11 @@ func (s *State) Submit(c access.Caller, owner account.User, sub *api.Submission,
 	if err != nil {
 		return job.ID{}, err
 	}
+	if owner.Name == c.Name {
+		s.SeeGroups(owner.Name, c.Host, owner.GroupNames())
+	} else {
+		s.SeeGroups(owner.Name, s.Site.Host, owner.GroupNames())
+	}
 	if err := s.admission().Enter(j, owner.GroupNames()); err != nil {
 		return job.ID{}, err
 	}

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -30,11 +31,12 @@ type shareRow struct {
 	Used          percent
 	Marks         []percent
 	Goal, Verdict string
+	Indent        string
 }
 
 func (s *Site) fairshare(v visit) (*shares, error) {
 	usage := query.Usage(v.view, anyone, v.now)
-	slices.SortStableFunc(usage.Subjects, func(a, b api.Subject) int { return cmp.Compare(b.Percent, a.Percent) })
+	slices.SortStableFunc(usage.Subjects, byUsage)
 	page := &shares{Fairshare: usage.Fairshare}
 	titles := map[string]string{"user": "Users", "group": "Groups", "account": "Accounts", "queue": "Queues", "qos": "QOS"}
 	kinds := []string{"user", "group", "account", "queue", "qos"}
@@ -45,13 +47,14 @@ func (s *Site) fairshare(v visit) (*shares, error) {
 		var subjects []api.Subject
 		var widest float64
 		for _, subject := range usage.Subjects {
+			subject = ofParent(subject)
 			f := subject.Fairshare
 			if subject.Kind == name && subject.Name != spec.Each && (subject.Percent > 0 || subject.RunningJobs > 0 || f != spec.Share{} || subject.Balance != nil) {
 				subjects, widest = append(subjects, subject), max(widest, subject.Percent, f.Target, f.Floor, f.Ceiling, f.Cap)
 			}
 		}
 		kind := shareKind{Title: titles[name], More: max(0, len(subjects)-maxShares)}
-		for _, subject := range subjects[:len(subjects)-kind.More] {
+		for _, subject := range topLevels(subjects) {
 			kind.Rows = append(kind.Rows, shareRowOf(subject, min(100, 1.1*widest)))
 		}
 		if kind.Rows != nil {
@@ -61,8 +64,55 @@ func (s *Site) fairshare(v visit) (*shares, error) {
 	return page, nil
 }
 
+// topLevels is the first maxShares, after dropping the deepest accounts of a tree that has more.
+func topLevels(subjects []api.Subject) []api.Subject {
+	depthOf := func(s api.Subject) int {
+		if s.Level == nil {
+			return 0
+		}
+		return s.Level.Depth
+	}
+	for depth := spec.MaxAccountDepth; depth > 0; depth-- {
+		for i := len(subjects) - 1; i >= 0 && len(subjects) > maxShares; i-- {
+			if depthOf(subjects[i]) == depth {
+				subjects = slices.Delete(subjects, i, i+1)
+			}
+		}
+	}
+	return subjects[:min(len(subjects), maxShares)]
+}
+
+// byUsage puts the heaviest users first, but leaves a tree of accounts in its order, ahead of the others.
+func byUsage(a, b api.Subject) int {
+	switch {
+	case a.Level != nil && b.Level != nil:
+		return 0
+	case a.Level != nil:
+		return -1
+	case b.Level != nil:
+		return 1
+	}
+	return cmp.Compare(b.Percent, a.Percent)
+}
+
+// ofParent measures an account of a tree against its parent, as the scheduler does.
+func ofParent(s api.Subject) api.Subject {
+	if s.Level == nil {
+		return s
+	}
+	s.Percent = s.Level.Used
+	s.Fairshare.Target = math.Round(s.Level.Target*100) / 100
+	if s.Level.Parent != "" {
+		s.Fairshare.Cap = 0 // which is of the cluster, and so has no place on this scale
+	}
+	return s
+}
+
 func shareRowOf(s api.Subject, scale float64) shareRow {
 	row, f := shareRow{Subject: s, Used: percentOf(s.Percent, scale)}, s.Fairshare
+	if s.Level != nil {
+		row.Indent = strings.Repeat("\u2003", s.Level.Depth)
+	}
 	var goals []string
 	for i, value := range []float64{f.Target, f.Floor, f.Ceiling, f.Cap} {
 		if value > 0 {
