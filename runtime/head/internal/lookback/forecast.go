@@ -2,6 +2,7 @@ package lookback
 
 import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/admit"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/rules"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -15,13 +16,19 @@ func (a Asker) admitted(j *job.Job, asked resource.List) *job.Job {
 	}
 	again := &job.Job{
 		ID: job.NewID(v.NextNumber), Owner: j.Owner, SubmitHost: j.SubmitHost, Dialect: j.Dialect, Interactive: j.Interactive,
-		Options: j.Options, Asked: asked, Phase: job.Waiting, Created: a.Now, Queued: a.Now,
+		Options: j.Options, Asked: asked, Ruling: j.Ruling, Phase: job.Waiting, Created: a.Now, Queued: a.Now,
+	}
+	arraySize := 0
+	if j.Array != nil {
+		arraySize = j.Array.Indices.Len()
 	}
 	site := admit.Site{
 		Config: v.Settings.Spec, Policy: v.LastPass.Policy, Snapshot: v.LastPass.Snapshot(), Now: sched.At(a.Now),
 		Queued: func(string, string) int { return 0 },
+		Rules:  rules.New(v.Settings.Spec), ArraySize: func(*job.Job) int { return arraySize },
 	}
-	if site.Fit(again) != nil {
+	groups := append([]string{j.Group}, site.Policy.GroupsOf(j.Owner)...)
+	if site.Refit(again, groups) != nil {
 		return nil
 	}
 	return again

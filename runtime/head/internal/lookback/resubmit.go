@@ -10,6 +10,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/rules"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
@@ -54,7 +55,7 @@ func (a Asker) Resubmission(id string, asked api.Resubmission) (*api.Submission,
 		Indices: indices, SlotLimit: j.Array.SlotLimit, As: j.Owner,
 		Advice: []string{"elements of " + j.ID.On(a.View.Name()) + " are run again"},
 	}
-	sub.Resources = asked.Resources.Over(j.Asked)
+	sub.Resources = asked.Resources.Over(sub.Resources)
 	return sub, nil
 }
 
@@ -86,10 +87,14 @@ func elementsToRun(r store.Reader, array *job.Job, outcomes []api.JobOutcome) (i
 
 // optionsAgain takes out of an array's options what held for its first submission alone.
 func (a Asker) optionsAgain(j *job.Job) job.Options {
-	o := j.Options
+	own := *j
+	rules.Undo(&own)
+	o := own.Options
+	o.Resources = j.Asked
 	o.After = time.Time{}
 	if a.View.Settings.Spec.Queues[j.SubmitQueue].Routes() {
 		o.Queue = j.SubmitQueue
+		o.Resources = rules.Note(j).Own.Resources
 	}
 	// A file that was named for the old array's number is named for the new one's, so that the failure's output stays.
 	for stream, p := range [...]*job.Path{job.StandardOutput: &o.Stdout, job.StandardError: &o.Stderr} {

@@ -88,10 +88,12 @@ func (a Asker) suggest(j *job.Job, d demand) (smaller *job.Job, changes resource
 			return false
 		}
 		admitted := a.admitted(j, wanted)
-		if admitted != nil {
-			smaller, asked = admitted, wanted
+		// A rule may also set it back.
+		if admitted == nil || differences(wanted, admitted.Resources) != (resource.List{}) {
+			return false
 		}
-		return admitted != nil
+		smaller, asked = admitted, wanted
+		return true
 	}
 	needed := time.Duration(float64(d.wall) * walltimeMargin)
 	procs := max(1, int(math.Ceil(d.procs*procsMargin-0.25)))
