@@ -18,18 +18,26 @@ func Commands() []*cobra.Command { return []*cobra.Command{usageCommand(), audit
 func usageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "usage",
-		Short: "Report usage by user, group, account or queue",
+		Short: "Report usage, charges and waste by user, group, account or queue",
 		Long: "Usage adds up the accounting files. A run counts in full on the day that it ended, by the server's clock.\n" +
-			"Where server.queryOtherJobs is false, it shows an ordinary user only their own.",
-		Example: "  torsion usage\n  torsion usage --by account,user --from 2026-01-01 --to 2026-03-31 --csv > q1.csv",
-		Args:    cobra.NoArgs,
+			"An account includes those below it in the tree. Waste is what runs held and did not use.\n" +
+			"Where server.queryOtherJobs is false, it shows an ordinary user only their own, and the accounts that they coordinate.",
+		Example: "  torsion usage\n  torsion usage --by account\n  torsion usage --account physics\n  torsion usage --user alice --by queue\n" +
+			"  torsion usage --by account,user --from 2026-01-01 --to 2026-03-31 --csv > q1.csv",
+		Args: cobra.NoArgs,
 	}
 	var q api.ReportQuery
 	cmd.Flags().StringSliceVar(&q.By, "by", []string{"user"}, "a row for each of these `fields`: user, group, account, queue")
 	cmd.Flags().StringVar(&q.From, "from", "", "the first `day`, as YYYY-MM-DD (default: the first of the last day's month)")
 	cmd.Flags().StringVar(&q.To, "to", "", "the last `day` (default: today)")
+	cmd.Flags().StringSliceVar(&q.Users, "user", nil, "only the runs of these `users`")
+	cmd.Flags().StringSliceVar(&q.Accounts, "account", nil, "only the runs of these `accounts`, and of those below them")
+	cmd.Flags().BoolVar(&q.Flat, "flat", false, "count each run only in the row of its own account, so that the rows add up to the total")
 	csv := cmd.Flags().Bool("csv", false, "report as CSV")
 	hosts.Asking(cmd, func(client *api.Client, json bool) error {
+		if err := trimNames(cmd, map[string][]string{"user": q.Users, "account": q.Accounts}); err != nil {
+			return err
+		}
 		for i, by := range q.By {
 			q.By[i] = strings.ToLower(strings.TrimSpace(by))
 		}

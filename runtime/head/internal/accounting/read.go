@@ -1,8 +1,10 @@
 package accounting
 
 import (
+	"cmp"
 	"errors"
 	"iter"
+	"math"
 	"net/url"
 	"slices"
 	"strconv"
@@ -35,8 +37,30 @@ type End struct {
 	Wall, CPU                        resource.Duration
 	// Slots is how many processors the run held, or 0 if the record does not say.
 	Slots int
+	// Charge is what the run cost, in the hours of a budget.
+	Charge float64
+	Measured
 
 	execHost string
+}
+
+// Measured is what a record may say of how well a run used what it held.
+type Measured struct {
+	HasCPU, HasGPUPercent bool
+	GPUPercent            int
+	PeakMem               int64 // 0 if the record does not say
+}
+
+// take leaves out a value that it cannot read, since the rest of the record still counts.
+func (m *Measured) take(name, value string) {
+	if name == "resources_used.mem" {
+		size, _ := resource.ParseSize(value)
+		m.PeakMem = size.Bytes()
+		return
+	}
+	percent, err := strconv.Atoi(value)
+	m.GPUPercent = min(max(percent, 0), 100)
+	m.HasGPUPercent = err == nil
 }
 
 // Request is what bears on a job's scheduling. Alike runs share one, so it must not be changed.
@@ -48,6 +72,8 @@ type Request struct {
 	Defaulted []string
 	// Procs and GPUs are in all.
 	Procs, GPUs int
+	// Mem is the bytes that it asks for in all.
+	Mem int64
 	// Foreign is what the chunks of another system's record name besides GPUs, such as TORQUE's mics.
 	Foreign resource.Amounts
 }
@@ -87,7 +113,7 @@ func (r *Reader) Parse(line string) (*End, error) {
 	e := &End{ID: id}
 	var key requestKey
 	var end int64
-	var exited, timed bool
+	var exited, timed, charged bool
 	for field := range strings.FieldsSeq(parts[3]) {
 		switch name, value, _ := strings.Cut(field, "="); name {
 		case "user":
@@ -119,6 +145,14 @@ func (r *Reader) Parse(line string) (*End, error) {
 			timed = true
 		case "resources_used.cput":
 			e.CPU, err = resource.ParseDuration(value)
+			e.HasCPU = true
+		case "resources_used.mem", "resources_used.gpuutil":
+			e.Measured.take(name, value)
+		case "charge":
+			e.Charge, err = parseCharge(value)
+			charged = true
+		case "exact_account":
+			key.account, err = url.PathUnescape(value)
 		default:
 			key.take(name, value)
 		}
@@ -140,6 +174,9 @@ func (r *Reader) Parse(line string) (*End, error) {
 	e.Slots = min(e.Slots, resource.MaxCount)
 	key.slots = e.Slots
 	e.Request = r.request(key)
+	if !charged {
+		e.Charge = float64(cmp.Or(e.Slots, e.Procs)) * job.ChargedTime(e.Wall, e.Resources.Walltime).Std().Hours()
+	}
 	return e, nil
 }
 
@@ -163,6 +200,15 @@ func parseID(text string) (job.ID, error) {
 	}
 	id, _, err := job.ParseID(text)
 	return id, err
+}
+
+func parseCharge(text string) (float64, error) {
+	const most = 1e100 // far from overflow in any sum
+	charge, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(charge) || charge < 0 || charge > most {
+		return 0, errDamaged
+	}
+	return charge, nil
 }
 
 func parseTime(text string) (int64, error) {
@@ -231,6 +277,7 @@ func (r *Reader) request(k requestKey) *Request {
 	}
 	shape, _ := request.Resources.Shape() // list has seen to it
 	request.Procs, request.GPUs = shape.Procs(), shape.GPUs()
+	request.Mem = shape.Mem()
 	if !k.heldResources {
 		request.Foreign = shape.Named().Without(resource.GPUs)
 	}

@@ -94,6 +94,7 @@ func describe(original *job.Job) []string {
 	}
 	fields = append(fields, exact("user", j.Owner)...)
 	fields = append(fields, exact("group", j.Group)...)
+	fields = append(fields, exact("account", j.Account)...)
 	return append(fields, schedulingOptions(&j)...)
 }
 

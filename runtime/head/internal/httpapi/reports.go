@@ -19,12 +19,14 @@ func (h *Reports) addTo(mux *router) {
 	var reporting sync.Mutex
 	route(mux, "GET /v1/report", func(r request, _ *api.None) (api.Report, error) {
 		q := api.ReportQuery{From: r.FormValue("from"), To: r.FormValue("to"), By: strings.FieldsFunc(r.FormValue("by"), func(c rune) bool { return c == ',' })}
+		q.Users, q.Accounts = r.Form["user"], r.Form["account"]
+		q.Flat = r.FormValue("flat") == "true"
 		onlyUser := ""
 		if !r.view.Settings.Spec.Server.QueryOtherJobs && r.caller.Role < access.Operator {
 			onlyUser = r.caller.Name
 		}
 		reporting.Lock()
 		defer reporting.Unlock()
-		return report.Make(r.Context(), h.Accounting, q, onlyUser, time.Now())
+		return report.Make(r.Context(), h.Accounting, &r.view.Settings.Spec.Policy, q, onlyUser, time.Now())
 	})
 }

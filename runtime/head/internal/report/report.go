@@ -14,6 +14,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/logfile"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // tries is how often a report begins anew because a rotator has renamed a file under it.
@@ -24,21 +25,30 @@ var groupings = [...]string{"user", "group", "account", "queue"}
 
 type names [len(groupings)]string
 
+func (n names) compare(o names) int { return slices.Compare(n[:], o[:]) }
+
 type sums struct {
 	api.Report
-	rows   map[names]*api.ReportRow
-	reader accounting.Reader
+	rows            map[names]*api.ReportRow
+	reader          accounting.Reader
+	policy          *spec.Policy
+	users, accounts map[string]bool
 }
 
-// Make reads the daily files in books. With onlyUser it counts no one else's runs.
-func Make(ctx context.Context, books fs.FS, q api.ReportQuery, onlyUser string, now time.Time) (api.Report, error) {
+// Make reads the daily files in books. With onlyUser it counts no one else's runs, but for
+// those of the accounts which that user coordinates.
+func Make(ctx context.Context, books fs.FS, policy *spec.Policy, q api.ReportQuery, onlyUser string, now time.Time) (api.Report, error) {
 	first, last, err := complete(&q, now)
 	if err != nil {
 		return api.Report{}, refusal.Errorf(refusal.BadValue, "%v", err)
 	}
+	empty := api.Report{ReportQuery: q, OnlyUser: onlyUser, Coordinated: coordinated(policy, onlyUser)}
+	if onlyUser != "" && empty.Coordinated == nil && slices.ContainsFunc(q.Users, func(user string) bool { return user != onlyUser }) {
+		return api.Report{}, refusal.Errorf(refusal.Unauthorized, "server.queryOtherJobs is false, so only operators and coordinators see another user's usage")
+	}
 	var s *sums
 	for range tries {
-		s = &sums{Report: api.Report{ReportQuery: q, OnlyUser: onlyUser, Rows: []api.ReportRow{}}, rows: map[names]*api.ReportRow{}}
+		s = &sums{Report: empty, rows: map[names]*api.ReportRow{}, policy: policy, users: setOf(q.Users), accounts: setOf(q.Accounts)}
 		err = s.read(ctx, books, first, last)
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
@@ -47,12 +57,7 @@ func Make(ctx context.Context, books fs.FS, q api.ReportQuery, onlyUser string, 
 	if err != nil {
 		return api.Report{}, fmt.Errorf("read the accounting files: %w", err)
 	}
-	for _, row := range s.rows {
-		s.Rows = append(s.Rows, *row)
-	}
-	slices.SortFunc(s.Rows, func(a, b api.ReportRow) int {
-		return cmp.Or(cmp.Compare(b.ProcHours, a.ProcHours), slices.Compare(a.Names, b.Names))
-	})
+	s.Rows = s.rollUp()
 	return s.Report, nil
 }
 
@@ -105,10 +110,31 @@ func (s *sums) take(at logfile.Position, line string) error {
 	switch e, err := s.reader.Parse(line); {
 	case err != nil:
 		s.Damaged, s.FirstDamaged = s.Damaged+1, cmp.Or(s.FirstDamaged, at.String())
-	case e != nil && (s.OnlyUser == "" || s.OnlyUser == e.User):
+	case e != nil && s.counts(e):
 		s.add(e)
 	}
 	return nil
+}
+
+// counts reports whether the caller may see the run, and has asked for it.
+func (s *sums) counts(e *accounting.End) bool {
+	if s.OnlyUser != "" && s.OnlyUser != e.User && !s.policy.Coordinates(s.OnlyUser, e.Account) {
+		return false
+	}
+	return (len(s.users) == 0 || s.users[e.User]) && s.selects(e.Account)
+}
+
+// selects reports whether the query covers an account.
+func (s *sums) selects(account string) bool {
+	if len(s.accounts) == 0 {
+		return true
+	}
+	for name := range s.policy.Lineage(account) {
+		if s.accounts[name] {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *sums) add(e *accounting.End) {
@@ -118,17 +144,28 @@ func (s *sums) add(e *accounting.End) {
 		key[i] = all[slices.Index(groupings[:], by)]
 	}
 	if s.rows[key] == nil {
-		s.rows[key] = &api.ReportRow{Names: slices.Clone(key[:len(s.By)])}
+		s.rows[key] = new(api.ReportRow)
 	}
-	for _, row := range []*api.ReportRow{s.rows[key], &s.Total} {
-		if row.Runs++; e.Failed {
-			row.Failed++
-		}
-		row.ProcHours += float64(cmp.Or(e.Slots, e.Procs)) * e.Wall.Std().Hours()
-		row.GPUHours += float64(e.GPUs) * e.Wall.Std().Hours()
-		row.CPUHours += e.CPU.Std().Hours()
-		if e.Eligible > 0 && e.Start > e.Eligible {
-			row.WaitHours += float64(e.Start-e.Eligible) / time.Hour.Seconds()
+	row := rowOf(e)
+	add(s.rows[key], &row)
+	add(&s.Total, &row)
+}
+
+func setOf(list []string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range list {
+		set[name] = true
+	}
+	return set
+}
+
+// coordinated lists the accounts that name the user as a coordinator.
+func coordinated(policy *spec.Policy, user string) (accounts []string) {
+	for name, a := range policy.Accounts {
+		if user != "" && slices.Contains(a.Coordinators, user) {
+			accounts = append(accounts, name)
 		}
 	}
+	slices.Sort(accounts)
+	return accounts
 }

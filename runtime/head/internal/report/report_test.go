@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 var today = time.Date(2026, 3, 20, 12, 0, 0, 0, time.UTC)
@@ -39,15 +40,15 @@ func books() fstest.MapFS {
 }
 
 func TestSums(t *testing.T) {
-	got, err := Make(t.Context(), books(), api.ReportQuery{By: []string{"account", "user"}}, "", today)
+	got, err := Make(t.Context(), books(), new(spec.Policy), api.ReportQuery{By: []string{"account", "user"}}, "", today)
 	want := api.Report{
 		ReportQuery: api.ReportQuery{From: "2026-03-01", To: "2026-03-20", By: []string{"account", "user"}},
 		Rows: []api.ReportRow{
-			{Names: []string{"physics", "alice"}, Runs: 1, ProcHours: 16, CPUHours: 1, GPUHours: 4, WaitHours: 0.5},
-			{Names: []string{"", "alice"}, Runs: 1, ProcHours: 4, CPUHours: 1, WaitHours: 0.5},
-			{Names: []string{"", "bob"}, Runs: 1, Failed: 1, ProcHours: 2, CPUHours: 1, WaitHours: 0.5},
+			{Names: []string{"physics", "alice"}, Runs: 1, ProcHours: 16, CPUHours: 1, GPUHours: 4, WaitHours: 0.5, Charge: 16, WastedProcHours: 15},
+			{Names: []string{"", "alice"}, Runs: 1, ProcHours: 4, CPUHours: 1, WaitHours: 0.5, Charge: 4, WastedProcHours: 3},
+			{Names: []string{"", "bob"}, Runs: 1, Failed: 1, ProcHours: 2, CPUHours: 1, WaitHours: 0.5, Charge: 2, WastedProcHours: 1},
 		},
-		Total: api.ReportRow{Runs: 3, Failed: 1, ProcHours: 22, CPUHours: 3, GPUHours: 4, WaitHours: 1.5},
+		Total: api.ReportRow{Runs: 3, Failed: 1, ProcHours: 22, CPUHours: 3, GPUHours: 4, WaitHours: 1.5, Charge: 22, WastedProcHours: 19},
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
@@ -55,7 +56,7 @@ func TestSums(t *testing.T) {
 }
 
 func TestOnlyOneUser(t *testing.T) {
-	got, err := Make(t.Context(), books(), api.ReportQuery{By: []string{"group"}}, "bob", today)
+	got, err := Make(t.Context(), books(), new(spec.Policy), api.ReportQuery{By: []string{"group"}}, "bob", today)
 	if err != nil || got.Total.ProcHours != 2 {
 		t.Error(got, err)
 	}
@@ -63,12 +64,12 @@ func TestOnlyOneUser(t *testing.T) {
 
 func TestDamageIsCountedOrRefused(t *testing.T) {
 	files := fstest.MapFS{"20260302": {Data: []byte(ended("a", "") + "scribble\n" + ended("a", "start=soon") + ended("a", "")[:50])}}
-	got, err := Make(t.Context(), files, api.ReportQuery{}, "", today)
+	got, err := Make(t.Context(), files, new(spec.Policy), api.ReportQuery{}, "", today)
 	if err != nil || got.Total.Runs != 1 || got.Damaged != 3 || got.FirstDamaged != "20260302:2" {
 		t.Error(got, err)
 	}
 	files["20260303.gz"] = &fstest.MapFile{Data: books()["20260310.gz"].Data[:40]}
-	if _, err := Make(t.Context(), files, api.ReportQuery{}, "", today); err == nil || !strings.Contains(err.Error(), "20260303.gz") {
+	if _, err := Make(t.Context(), files, new(spec.Policy), api.ReportQuery{}, "", today); err == nil || !strings.Contains(err.Error(), "20260303.gz") {
 		t.Errorf("a cut archive gives %v", err)
 	}
 }
@@ -93,7 +94,7 @@ func TestARotatedDayCountsEachRunOnce(t *testing.T) {
 		for name, text := range c.files {
 			files[name] = &fstest.MapFile{Data: []byte(text)}
 		}
-		got, err := Make(t.Context(), files, api.ReportQuery{}, "", today)
+		got, err := Make(t.Context(), files, new(spec.Policy), api.ReportQuery{}, "", today)
 		if err != nil || got.Total.Runs != 2 || len(got.Rows) != 2 || got.Damaged != c.damaged {
 			t.Errorf("%s: %+v, %v", name, got, err)
 		}
@@ -102,7 +103,7 @@ func TestARotatedDayCountsEachRunOnce(t *testing.T) {
 
 func TestAnUnreadableCompressionIsRefused(t *testing.T) {
 	files := fstest.MapFS{"20260310.xz": {Data: []byte("\xfd7zXZ\x00")}}
-	if _, err := Make(t.Context(), files, api.ReportQuery{}, "", today); err == nil || !strings.Contains(err.Error(), "20260310.xz: xz") {
+	if _, err := Make(t.Context(), files, new(spec.Policy), api.ReportQuery{}, "", today); err == nil || !strings.Contains(err.Error(), "20260310.xz: xz") {
 		t.Error(err)
 	}
 }
@@ -115,7 +116,7 @@ func TestBadQueries(t *testing.T) {
 		`by "node"`:                 {By: []string{"node"}},
 		"at most once":              {By: []string{"user", "user"}},
 	} {
-		if _, err := Make(t.Context(), books(), q, "", today); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Make(t.Context(), books(), new(spec.Policy), q, "", today); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v gives %v, want %s", q, err, want)
 		}
 	}
@@ -126,7 +127,7 @@ func BenchmarkHundredThousandRuns(b *testing.B) {
 		"Resource_List.walltime=04:00:00 Resource_List.nodect=1 session=1 total_execution_slots=4 unique_node_count=1 end=9000 resources_used.mem=1kb")
 	files := fstest.MapFS{"20260302": {Data: []byte(strings.Repeat(line, 100_000))}}
 	for b.Loop() {
-		if r, err := Make(b.Context(), files, api.ReportQuery{}, "", today); err != nil || r.Total.Runs != 100_000 {
+		if r, err := Make(b.Context(), files, new(spec.Policy), api.ReportQuery{}, "", today); err != nil || r.Total.Runs != 100_000 {
 			b.Fatal(r, err)
 		}
 	}
