@@ -92,6 +92,7 @@ func MomChange(s *State, role Role, r *Release, standing *Standing) *Change {
 	if !role.Server && (role.Submit || isInstalled(s.programs[Admin].target, Admin)) {
 		c.compareProgram(Admin)
 	}
+	c.compareManual()
 	if len(s.unlinked) > 0 && !c.has(Install, string(Node)) {
 		c.add(Link, strings.Join(s.unlinked, ", "), "missing")
 	}

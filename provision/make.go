@@ -160,7 +160,7 @@ func (m *maker) switchOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return m.prune(ctx)
+	return errors.Join(m.linkManual(ctx), m.prune(ctx))
 }
 
 // prune removes what only a rollback would have needed.

@@ -39,7 +39,9 @@ type State struct {
 	unlinked []string          // commands that lack their link
 	// configOpen is a configuration folder that others than root may enter or list.
 	configOpen bool
-	login      loginState
+	// manualMissing says that the man pages and completions of the installed release are not all linked.
+	manualMissing bool
+	login         loginState
 }
 
 type programState struct{ target, digest string }
@@ -95,6 +97,7 @@ func parseState(output string) (*State, error) {
 	s.Machine, s.Identity = fact("machine", "-"), fact("identity", "-")
 	s.Embedded, s.Installed = fact("embedded", "-") != "", fact("traces", "-") != ""
 	s.AccountingDue = fact("accounting-due", "-") != ""
+	s.manualMissing = fact("manual-missing", "-") != ""
 	s.configOpen = fact("open", "-") != ""
 	s.login = loginState{pam: string(file("pam", "-")), unproven: fact("pam-unproven", "-") != ""}
 	s.login.sshUID, _ = strconv.Atoi(fact("ssh-uid", "-")) // root has none

@@ -37,6 +37,13 @@ for program in torsion torsion-node; do
 	[ ! -x "$target" ] || echo "digest $program $(sha256sum <"$target" | cut -d' ' -f1)"
 done
 
+if target=$(readlink "$bin/torsion"); then
+	own=${target%/bin/*}/share share=${bin%/bin}/share
+	linked=$(find "$share/man/man1/" "$share/bash-completion/completions/" "$share/zsh/site-functions/" "$share/fish/vendor_completions.d/" \
+		-maxdepth 1 -lname "$own/*" -xtype f 2>/dev/null | wc -l)
+	[ -e "$own/linked" ] && [ "$linked" = "$(find "$own" -mindepth 2 -type f | wc -l)" ] || echo "manual-missing - yes"
+fi
+
 # A damaged program fails here, and its digest shows that.
 if [ -L "$bin/torsion-node" ]; then
 	linked=" $(find "$bin/" -maxdepth 1 -lname torsion-node -printf '%f ')"

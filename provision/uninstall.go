@@ -43,6 +43,9 @@ func Remove(ctx context.Context, c *remote.Conn, server bool) (undelivered bool,
 	if undelivered, err = keepUndelivered(ctx, c); err != nil {
 		return false, err
 	}
+	if err := unlinkManual(ctx, c); err != nil {
+		return undelivered, err
+	}
 	if _, err := c.Script(ctx, uninstallScript, paths...); err != nil {
 		return undelivered, err
 	}

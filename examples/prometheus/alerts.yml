@@ -13,6 +13,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The server cannot store changes. Check its disk, or etcd.
+      - alert: TorsionBackupsFail
+        expr: torsion_backup_failed == 1 or torsion_backup_copy_failed == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Backups are not being taken, or not copied away. torsion status says why.
       - alert: TorsionNodesDown
         expr: torsion_nodes{state="down"} > 0
         for: 15m

@@ -25,8 +25,21 @@ type BackupCopy struct {
 	// Last is when the newest backup that has been copied was taken.
 	Last  time.Time `json:"last,omitzero"`
 	Error string    `json:"error,omitempty"`
+	// Output is the end of what a command that failed printed. Only managers see it.
+	Output string `json:"output,omitempty"`
 	// Skipped says that this server runs no such command, as under torsion local.
 	Skipped bool `json:"skipped,omitempty"`
+}
+
+// Public is the status without the command's output, which may quote a secret. It is nil for nil.
+func (b *BackupStatus) Public() *BackupStatus {
+	if b == nil || b.Copy == nil {
+		return b
+	}
+	public := *b
+	public.Copy = new(*b.Copy)
+	public.Copy.Output = ""
+	return &public
 }
 
 // Backup streams the server's whole state, as it was at one moment. Only the server's own user may.

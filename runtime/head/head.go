@@ -53,6 +53,8 @@ type Mode struct {
 	OnlyOwnUser bool
 	// NoMail sends none, whatever the configuration says.
 	NoMail bool
+	// NoBackupCommand copies no backup away, since the files may be those of a real cluster.
+	NoBackupCommand bool
 	// WorkingCopy says that the configuration's folder is somebody's own: it is read, but never rewritten or made private.
 	WorkingCopy bool
 	// IgnoreDaemonSettings lets an edit of the folder change the store, port and hosts, since nothing is set up from them.

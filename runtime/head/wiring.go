@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/autobackup"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/backup"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/config"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/gateway"
@@ -29,6 +30,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/web"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/release"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // parts is what both the loop's effects and the services are made from. No other package sees it.
@@ -155,8 +157,13 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 	streams := &relay.Relay{Sessions: p.sessions, View: view, Log: o.Log}
 	terminals := interactive.NewWatch(view(), p.loop.Post)
 	backups := backup.Source{Loop: p.loop, Store: p.store, StateDir: dir, Host: o.Host}
+	recent := &autobackup.Keeper{
+		Dir: dir, Write: backups.Write, NoCommand: o.NoBackupCommand, Log: o.Log,
+		Settings: func() spec.Backups { return view().Settings.Spec.Backups },
+	}
 	dashboard := &web.Listener{
-		View: view, Store: p.store, Write: p.loop.Write, Host: o.Host, Log: o.Log,
+		Backups: recent.Status,
+		View:    view, Store: p.store, Write: p.loop.Write, Host: o.Host, Log: o.Log,
 		LoopbackOnly: o.DashboardOnLoopback, ShowAllJobs: o.DashboardShowsAllJobs,
 	}
 
@@ -166,7 +173,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		&httpapi.Past{Store: p.store, Jobs: jobs},
 		&httpapi.Listings{View: view, Store: p.store, Endings: p.endings},
 		&httpapi.Streams{View: view, Store: p.store, Relay: streams, Interactive: terminals},
-		&httpapi.Cluster{Loop: p.loop, Host: o.Host, Started: p.started, ReportLocal: o.ReportLocal, Dashboard: dashboard.Update, AccountingError: readers.Trouble},
+		&httpapi.Cluster{Loop: p.loop, Host: o.Host, Started: p.started, ReportLocal: o.ReportLocal, Dashboard: dashboard.Update, AccountingError: readers.Trouble, Backups: recent.Status},
 		&httpapi.Config{Loop: p.loop, Store: p.store, Keeper: p.config},
 		&httpapi.Policy{Loop: p.loop},
 		&httpapi.Reports{Accounting: os.DirFS(dir.Accounting())},
@@ -200,6 +207,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		upkeep.Repeat(ctx, func() { readers.Admit(ctx, view().Settings.Spec.Server.AccountingGroup) })
 	})
 	start(dashboard.Run)
+	start(recent.Run)
 	if p.mail != nil {
 		start(p.mail.Run)
 	}

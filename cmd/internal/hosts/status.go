@@ -71,6 +71,7 @@ func printStatus(out screen, r statusReport) {
 	if r.AccountingError != "" {
 		out.line(red, "Accounting: %s", r.AccountingError)
 	}
+	printBackups(out, r.Backups)
 	printHosts(out, r.Status)
 	printAwaited(out, r.Awaited)
 	if r.Refused != nil {

@@ -22,6 +22,7 @@ func localMode() head.Mode {
 		RootIsOrdinary:        true,
 		OnlyOwnUser:           os.Geteuid() != 0,
 		NoMail:                true,
+		NoBackupCommand:       true,
 		WorkingCopy:           true,
 		IgnoreDaemonSettings:  true,
 		DashboardOnLoopback:   true,

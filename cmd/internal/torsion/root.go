@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/cmd/internal/config"
 	"github.com/torsion-hpc/torsion/cmd/internal/hosts"
+	"github.com/torsion-hpc/torsion/cmd/internal/manual"
 	"github.com/torsion-hpc/torsion/cmd/internal/past"
 	"github.com/torsion-hpc/torsion/cmd/internal/report"
 	"github.com/torsion-hpc/torsion/cmd/internal/serve"
@@ -25,5 +26,6 @@ func Root() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(slices.Concat(config.Commands(), serve.Commands(), hosts.Commands(), whatif.Commands(), report.Commands(), past.Commands())...)
+	root.AddCommand(manual.Commands()...)
 	return root
 }

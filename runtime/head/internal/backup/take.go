@@ -2,6 +2,7 @@ package backup
 
 import (
 	"archive/tar"
+	"bufio"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -46,22 +47,33 @@ func (s Source) Take() (*os.File, error) {
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
+	if err := s.Write(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// File is where a backup is written, from the start again if need be.
+type File interface {
+	io.WriteSeeker
+	Truncate(size int64) error
+}
+
+// Write writes a backup to the file.
+func (s Source) Write(file File) (err error) {
 	for range tries {
 		err = s.writeOnce(file)
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.EOF) {
 			break
 		}
 	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
+	return err
 }
 
 // tries is how often a backup begins anew because a rotator has removed or truncated an accounting file under it.
 const tries = 3
 
-func (s Source) writeOnce(file *os.File) error {
+func (s Source) writeOnce(file File) error {
 	_, err := file.Seek(0, io.SeekStart)
 	if err := errors.Join(err, file.Truncate(0)); err != nil {
 		return err
@@ -78,8 +90,12 @@ func (s Source) writeOnce(file *os.File) error {
 	})
 	select {
 	case m := <-taken:
-		err = s.write(file, m)
+		buffered := bufio.NewWriterSize(file, 64<<10) // gzip writes a few hundred bytes at a time
+		err = s.write(buffered, m)
 		m.release()
+		if err == nil {
+			err = buffered.Flush()
+		}
 	case err = <-failed:
 	case <-s.Loop.Stopped():
 		err = loop.ErrStopping

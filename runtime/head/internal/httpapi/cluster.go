@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
@@ -23,6 +24,8 @@ type Cluster struct {
 	Dashboard func() *api.WebStatus
 	// AccountingError, if set, gives the status's field of that name.
 	AccountingError func() string
+	// Backups, if set, gives the status's field of that name.
+	Backups func() *api.BackupStatus
 }
 
 func (h *Cluster) addTo(mux *router) {
@@ -50,6 +53,12 @@ func (h *Cluster) status(r request, _ *api.None) (api.Status, error) {
 	status := api.Status{
 		Name: r.view.Name(), Version: release.Version, Local: h.ReportLocal, Started: h.Started, Leader: h.Host, Web: h.Dashboard(), Awaited: r.view.Awaited(),
 		Hosts: query.Hosts(r.view), ConfigStatus: configStatus(r.view, r.caller),
+	}
+	if h.Backups != nil {
+		status.Backups = h.Backups()
+	}
+	if r.caller.Role < access.Manager {
+		status.Backups = status.Backups.Public()
 	}
 	if h.AccountingError != nil {
 		status.AccountingError = h.AccountingError()

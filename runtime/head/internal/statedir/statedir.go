@@ -29,6 +29,9 @@ func (d Dir) Store() string { return filepath.Join(string(d), StoreFile) }
 // Accounting is the folder of the accounting files.
 func (d Dir) Accounting() string { return filepath.Join(string(d), AccountingDir) }
 
+// Backups is the folder of the backups that the server takes by itself.
+func (d Dir) Backups() string { return filepath.Join(string(d), "backups") }
+
 func (d Dir) marker() string { return filepath.Join(string(d), markerFile) }
 
 // Served is the id of the store that this folder has served. If there was none, the error is fs.ErrNotExist.

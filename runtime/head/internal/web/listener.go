@@ -38,8 +38,9 @@ type Listener struct {
 	Host string
 	// LoopbackOnly keeps the site to this machine, whatever web.listen says.
 	LoopbackOnly bool
-	// ShowAllJobs is the Site's.
+	// ShowAllJobs and Backups are the Site's.
 	ShowAllJobs bool
+	Backups     func() *api.BackupStatus
 	Log         zerolog.Logger
 
 	mu       sync.Mutex
@@ -89,6 +90,7 @@ func (l *Listener) Update() *api.WebStatus {
 	if l.site == nil {
 		l.site = NewSite(l.View, l.Store, l.Log)
 		l.site.ShowAllJobs = l.ShowAllJobs
+		l.site.Backups = l.Backups
 	}
 	url, err := l.listen(wanted)
 	if err != nil {

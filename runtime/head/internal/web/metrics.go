@@ -38,6 +38,9 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("config_revision", "The revision in force.")(float64(summary.Config.Revision))
 	out.gauge("config_refused", "1 if the last edit of the files was refused.")(flag(summary.Config.Refused != nil))
 	out.gauge("config_overrides", "The qmgr edits in force.")(float64(len(summary.Config.Overrides)))
+	if c.site.Backups != nil {
+		out.backups(c.site.Backups())
+	}
 	out.jobs(summary)
 	out.nodes(summary)
 	out.totals(summary)

@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -35,6 +36,8 @@ const (
 type Site struct {
 	// ShowAllJobs shows jobs and their owners even where server.queryOtherJobs is off.
 	ShowAllJobs bool
+	// Backups, if set, says how the server's own backups stand.
+	Backups func() *api.BackupStatus
 
 	view  func() *state.View
 	store store.Reader

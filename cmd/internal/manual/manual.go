@@ -1,27 +1,30 @@
-// Command manual writes man pages and shell completions from the commands' own help and flags.
-package main
+//go:build linux
+
+package manual
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/torsion-hpc/torsion/cmd/internal/torsion"
+	"github.com/spf13/cobra"
+
 	"github.com/torsion-hpc/torsion/cmd/internal/torsionnode"
 )
 
-func main() {
-	if len(os.Args) != 3 {
-		fmt.Fprintln(os.Stderr, "usage: manual SHARE VERSION")
-		os.Exit(2)
-	}
-	m := manual{share: os.Args[1], version: os.Args[2]}
-	if err := errors.Join(m.writeTorsion(), m.writeTorsionNode()); err != nil {
-		fmt.Fprintln(os.Stderr, "manual:", err)
-		os.Exit(1)
-	}
+// Commands is the one by which the packages and apply get the files.
+func Commands() []*cobra.Command {
+	return []*cobra.Command{{
+		Use:    "manual SHARE",
+		Short:  "Write the man pages and completions below a folder such as /usr/local/share",
+		Args:   cobra.ExactArgs(1),
+		Hidden: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			m := manual{share: args[0], version: cmd.Root().Version}
+			return errors.Join(m.writeTorsion(cmd.Root()), m.writeTorsionNode())
+		},
+	}}
 }
 
 type manual struct{ share, version string }
@@ -44,8 +47,7 @@ func (m manual) writeCompletions(name, bash, zsh, fish string) error {
 	)
 }
 
-func (m manual) writeTorsion() error {
-	root := torsion.Root()
+func (m manual) writeTorsion(root *cobra.Command) error {
 	root.InitDefaultCompletionCmd()
 	for _, p := range torsionPages(root) {
 		if err := m.writePage(p); err != nil {

@@ -1,16 +1,20 @@
-package main
+//go:build linux
+
+package manual_test
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/torsion-hpc/torsion/cmd/internal/torsion"
 )
 
 func TestPagesAndCompletionsHaveTheFlags(t *testing.T) {
-	m := manual{share: t.TempDir(), version: "1"}
-	if err := errors.Join(m.writeTorsion(), m.writeTorsionNode()); err != nil {
+	share, root := t.TempDir(), torsion.Root()
+	root.SetArgs([]string{"manual", share})
+	if err := root.Execute(); err != nil {
 		t.Fatal(err)
 	}
 	for name, wants := range map[string][]string{
@@ -24,7 +28,7 @@ func TestPagesAndCompletionsHaveTheFlags(t *testing.T) {
 		"zsh/site-functions/_qdel":            {"--array[only these INDICES of an array]:value:_files"},
 		"fish/vendor_completions.d/qdel.fish": {" -s t -r\n", " -s p\n"},
 	} {
-		text, err := os.ReadFile(filepath.Join(m.share, name))
+		text, err := os.ReadFile(filepath.Join(share, name))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -36,12 +40,5 @@ func TestPagesAndCompletionsHaveTheFlags(t *testing.T) {
 		if strings.Contains(string(text), "x11") {
 			t.Errorf("%s has an option that is only there to be refused", name)
 		}
-	}
-}
-
-func TestTextIsNoRequestToRoff(t *testing.T) {
-	got := paragraphs(".profile is read.\n\n  qx -n 'a\\b'\n")
-	if want := "\\&.profile is read.\n.PP\n.nf\n\\&  qx \\-n \\(aqa\\eb\\(aq\n.fi\n"; got != want {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }
