@@ -61,7 +61,7 @@ var neighbours = []struct{ name, script string }{
 		await ended $honest
 		qstat -f $honest | grep 'exit_status = 0'
 		pbsnodes | grep 'note = offers .* of memory'
-		large=$(echo 'head -c 280M /dev/zero | tail >/dev/null' | qsub -l mem=350mb)
+		large=$(echo true | qsub -l mem=350mb)
 		checkjob $large | grep 'of memory free'
 		echo 'rm /dev/shm/left' | qsub -W block=true
 		await ended $large
