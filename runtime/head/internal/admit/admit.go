@@ -32,6 +32,8 @@ type Site struct {
 
 	// lookingAhead routes as if no routing queue were stopped.
 	lookingAhead bool
+	// admittedAccount is one that the job was accepted with, and keeps although the accounts have since changed.
+	admittedAccount string
 }
 
 // Enter admits j to j.Queue, or to wherever that routes it. groups are all its
@@ -92,6 +94,7 @@ func (s Site) Exchange(j *job.Job, groups []string) error {
 // Retry tries again to place a job that waits in a routing queue, and reports whether it has moved on.
 // One that no destination takes any more stays: it was acknowledged, and the next edit may mend that.
 func (s Site) Retry(j *job.Job) bool {
+	s.admittedAccount = j.Account
 	if from := j.Queue; s.Config.Queues[from].Routes() {
 		return s.route(j, j.Groups, nil) == nil && j.Queue != from
 	}
@@ -181,9 +184,9 @@ func (s Site) route(j *job.Job, groups, via []string) error {
 // CheckPolicy gives j, whose queue and resources are settled, its QOS and
 // default account, or refuses it if it can never run.
 func (s Site) CheckPolicy(j *job.Job) error {
-	account, err := s.Policy.ChooseAccount(j)
+	account, err := s.accountOf(j)
 	if err != nil {
-		return refuse(refusal.Unauthorized, err.Error(), "%v", err)
+		return err
 	}
 	j.Account = account
 	j.Avoidance = job.Avoidance{} // what it now asks for may leave it no other nodes

@@ -31,7 +31,7 @@ func (s Site) fitResources(j *job.Job) error {
 		return err
 	}
 	if q.Routes() {
-		return nil
+		return s.checkNamedAccount(j)
 	}
 	if err := s.CheckPolicy(j); err != nil {
 		return err

@@ -79,6 +79,25 @@ func TestAGroupLeftWhileIdleIsForgotten(t *testing.T) {
 	w.wantActive(t, 3)
 }
 
+func TestAJobInARoutingQueueOutlivesItsAccount(t *testing.T) {
+	w, alice := newWorld(), user("alice", access.User)
+	stopped := modelCluster("n[1-3]")
+	stopped.Queues["route"] = spec.Queue{Enabled: true, Route: []string{"small"}}
+	stopped.Accounts = map[string]spec.Account{"old": {}}
+	revise(w.server, stopped)
+	for account, accepted := range map[string]bool{"old": true, "typo": false} {
+		sub := &api.Submission{Options: job.Options{Name: "job", Account: account, Queue: "route"}, WorkDir: "/"}
+		if _, err := w.server.Submit(alice, alice.User, sub, nil); (err == nil) != accepted {
+			t.Fatalf("with account %s: %v", account, err)
+		}
+	}
+	started := modelCluster("n[1-3]")
+	started.Accounts = map[string]spec.Account{"new": {}}
+	revise(w.server, started)
+	w.connect()
+	w.wantActive(t, 1)
+}
+
 func TestJobsOutliveTheirAccount(t *testing.T) {
 	w, alice := newWorld(), user("alice", access.User)
 	sub := &api.Submission{Options: job.Options{Name: "job", Account: "free"}, WorkDir: "/"}
