@@ -39,7 +39,7 @@ package schema
 // A limit: a whole number from 1 to 1000000000.
 #Limit: int & >=1 & <=1000000000
 
-// A number of processor-hours above 0.
+// A number of hours above 0.
 #Hours: number & >0 & <=1000000000000
 
 // A time of day such as "08:00" or "17:30:00".

@@ -55,7 +55,7 @@ type Totals struct {
 	Accuracy float64 `json:"accuracy"`
 }
 
-// Balance is an account's budget for the current period, in processor-hours.
+// Balance is an account's budget for the current period, in charged hours.
 type Balance struct {
 	spec.Budget
 	Spent    float64   `json:"spent"`

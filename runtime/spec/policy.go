@@ -86,7 +86,7 @@ type Account struct {
 	Terms
 }
 
-// Budget is an allocation of processor-hours.
+// Budget is an allocation of hours, as Prices count them.
 type Budget struct {
 	Hours  float64 `json:"hours"`
 	Period string  `json:"period"` // day, week, month, quarter, year or once

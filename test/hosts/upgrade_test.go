@@ -118,6 +118,7 @@ func (u *upgrade) upgrade() {
 		u.t.Fatalf("after the upgrade the jobs are\n%s, want\n%s", got, want)
 	}
 	u.hasMarkAndOverride("node1")
+	u.Torsion("audit", "--action", "upgrade").Exits(0).Says("the server now runs", "new programs for the server", "new programs for the mom", "node3", " as root@node1")
 	u.As("alice", "node4", "qcat 1 | tail -n 1").Says("20000")
 }
 

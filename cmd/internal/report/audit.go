@@ -74,7 +74,7 @@ func writeOmissions(w io.Writer, a api.Audit) {
 			whose = " of their own jobs"
 		}
 		fmt.Fprintf(w, "torsion: %s has made so many changes of the kind %s%s that those before %s are gone\n",
-			cmp.Or(printable(gap.User), "the server"), gap.Action, whose, gap.Since.Format(time.DateTime))
+			cmp.Or(cli.Printable(gap.User), "the server"), gap.Action, whose, gap.Since.Format(time.DateTime))
 	}
 }
 
@@ -83,7 +83,7 @@ func writeAuditCSV(w io.Writer, entries []api.AuditEntry) error {
 	for _, e := range entries {
 		record := []string{e.Time.Format(time.RFC3339)}
 		for _, text := range []string{e.User, e.Host, e.Author, string(e.Action), strings.Join(e.Targets, " "), e.Owner, e.Detail} {
-			record = append(record, inert(text))
+			record = append(record, cli.Inert(text))
 		}
 		records = append(records, record)
 	}
@@ -104,7 +104,7 @@ func writeAuditTable(w io.Writer, entries []api.AuditEntry) error {
 		}
 		cells := []string{e.Time.Format(time.DateTime), who, string(e.Action), someTargets(e.Targets), e.Owner, e.Detail}
 		for i, cell := range cells {
-			cells[i] = cmp.Or(printable(cell), "-")
+			cells[i] = cmp.Or(cli.Printable(cell), "-")
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}

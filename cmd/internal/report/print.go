@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -28,7 +27,7 @@ func writeCSV(w io.Writer, r api.Report) error {
 	for _, row := range r.Rows {
 		var record []string
 		for _, name := range row.Names {
-			record = append(record, inert(name))
+			record = append(record, cli.Inert(name))
 		}
 		record = append(record, strconv.Itoa(row.Runs), strconv.Itoa(row.Failed))
 		for _, hours := range []float64{
@@ -37,28 +36,11 @@ func writeCSV(w io.Writer, r api.Report) error {
 			record = append(record, strconv.FormatFloat(hours, 'f', 4, 64))
 		}
 		if nested {
-			record = append(record, inert(row.Parent))
+			record = append(record, cli.Inert(row.Parent))
 		}
 		records = append(records, record)
 	}
 	return csv.NewWriter(w).WriteAll(records)
-}
-
-// inert keeps a spreadsheet from taking a name for a formula. Any user can name an account.
-func inert(name string) string {
-	if first, _ := utf8.DecodeRuneInString(name); name != "" && !unicode.IsLetter(first) && !unicode.IsDigit(first) && first != '_' {
-		name = "'" + name
-	}
-	return printable(name)
-}
-
-func printable(name string) string {
-	return strings.Map(func(c rune) rune {
-		if !unicode.IsPrint(c) {
-			return '_'
-		}
-		return c
-	}, name)
 }
 
 func rolledUp(r api.Report) bool {
@@ -80,7 +62,7 @@ func whose(r api.Report) string {
 	if r.Coordinated != nil {
 		text += fmt.Sprintf(" (you see your own and those of %s)", strings.Join(r.Coordinated, ", "))
 	}
-	return printable(text)
+	return cli.Printable(text)
 }
 
 func writeTable(w io.Writer, r api.Report) error {
@@ -102,7 +84,7 @@ func writeTable(w io.Writer, r api.Report) error {
 	for _, row := range r.Rows {
 		var names []string
 		for i, name := range row.Names {
-			name = cmp.Or(printable(name), "-")
+			name = cmp.Or(cli.Printable(name), "-")
 			if r.By[i] == "account" {
 				name = strings.Repeat("  ", row.Depth) + name
 			}

@@ -77,6 +77,7 @@ func TestFilters(t *testing.T) {
 		{api.AuditQuery{Users: []string{"mia"}}, "n1 queues.batch.max"},
 		{api.AuditQuery{Actions: []api.AuditAction{api.AuditMark}}, "n1 n10"},
 		{api.AuditQuery{Targets: []string{"n1", "7", "queues.batch"}}, "n1 queues.batch.max 7[3]"},
+		{api.AuditQuery{Targets: []string{"batch"}}, "queues.batch.max"},
 		{api.AuditQuery{Owners: []string{"alice"}}, "7[3]"},
 		{api.AuditQuery{From: "2026-03-21", To: "2026-03-22"}, "queues.batch.max 7[3]"},
 		{api.AuditQuery{Limit: 1}, "n10"},

@@ -146,11 +146,16 @@ func (f *filter) matches(e *api.AuditEntry) bool {
 	case !f.users.admit(e.User) && (author == "" || !f.users.admit(author)):
 		return false
 	}
-	return f.owners.admit(e.Owner) && (len(f.targets) == 0 || slices.ContainsFunc(e.Targets, f.names))
+	return f.owners.admit(e.Owner) && (len(f.targets) == 0 || slices.ContainsFunc(e.Targets, func(target string) bool {
+		// A queue, node or account is also known by its own name: batch for queues.batch.max.
+		_, within, _ := strings.Cut(target, ".")
+		isSetting := e.Action == api.AuditApply || e.Action == api.AuditOverride
+		return f.covers(target) || isSetting && f.covers(within)
+	}))
 }
 
-// names reports whether the filter has the target, or something of which that is a part.
-func (f *filter) names(target string) bool {
+// covers reports whether the filter has the target, or something of which that is a part.
+func (f *filter) covers(target string) bool {
 	for i, c := range target {
 		if (c == '.' || c == '[') && f.targets[target[:i]] {
 			return true
@@ -159,7 +164,7 @@ func (f *filter) names(target string) bool {
 	return f.targets[target]
 }
 
-// JobTargets are what to look for on behalf of a job: what befalls an array befalls its elements, and the reverse.
+// JobTargets are what to look for on behalf of a job: a change of an array is one of its elements, and the reverse.
 func JobTargets(id job.ID) []string {
 	if _, isElement := id.Index(); isElement {
 		return []string{id.String(), id.Array().String()}
