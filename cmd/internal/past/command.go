@@ -62,10 +62,19 @@ func Commands() []*cobra.Command {
 	f.StringArrayVarP(&c.resources, "resources", "l", nil, "with --rerun-failed, ask for these `resources` instead, as qsub -l does")
 	hosts.Asking(c.Command, func(client *api.Client, json bool) error {
 		c.client, c.json = client, json
-		return c.run()
+		return plainly(c.run())
 	})
 	c.MarkFlagsMutuallyExclusive("csv", "json")
 	return []*cobra.Command{c.Command}
+}
+
+// plainly leaves TORQUE's phrase out of a refusal that has a cause of its own.
+func plainly(err error) error {
+	refusal, refused := errors.AsType[*api.Error](err)
+	if refused && refusal.Code != api.Unreachable && refusal.Cause != "" {
+		return errors.New(refusal.Cause)
+	}
+	return err
 }
 
 // listFlags narrow a list.
@@ -121,6 +130,9 @@ func (c *call) readQuery() (err error) {
 		if !c.query.From.Before(c.query.Before) {
 			return fmt.Errorf("--from %s is after --to %s", c.from, c.to)
 		}
+		if c.query.Before.Year() > 9999 { // which JSON cannot say
+			c.query.Before = time.Time{}
+		}
 	}
 	return nil
 }
@@ -128,7 +140,7 @@ func (c *call) readQuery() (err error) {
 // parsePeriod reads a day, a minute or a second in this host's zone. The end is the first moment after it.
 func parsePeriod(text string) (start, end time.Time, err error) {
 	day, err := time.ParseInLocation(time.DateOnly, text, time.Local)
-	if err == nil && day.Year() < 9999 {
+	if err == nil {
 		return day, day.AddDate(0, 0, 1), nil
 	}
 	forms := []struct {
@@ -137,7 +149,7 @@ func parsePeriod(text string) (start, end time.Time, err error) {
 	}{{"2006-01-02T15:04", time.Minute}, {"2006-01-02T15:04:05", time.Second}, {time.RFC3339, time.Second}}
 	for _, form := range forms {
 		start, err = time.ParseInLocation(form.layout, strings.Replace(text, " ", "T", 1), time.Local)
-		if err == nil && start.Year() < 9999 {
+		if err == nil {
 			return start, start.Add(form.length), nil
 		}
 	}

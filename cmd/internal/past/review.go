@@ -68,7 +68,7 @@ func writeReview(w io.Writer, r *api.Review) error {
 		}
 	}
 	charge := ""
-	if r.Charge > 0 {
+	if r.Charge >= 0.005 {
 		charge = fmt.Sprintf("%.2f", r.Charge)
 	}
 	var text strings.Builder

@@ -41,6 +41,9 @@ func (a Asker) wait(j *job.Job) *resource.Duration {
 	}
 	now := sched.At(a.Now)
 	snapshot := a.View.LastPass.Snapshot()
+	if snapshot.Paused != "" {
+		return nil
+	}
 	snapshot.Cluster.Add(a.View.Entry(j))
 	e := snapshot.Estimate(now, j.ID)
 	if e.Start >= sched.Unknown || e.AtLeast {

@@ -177,3 +177,15 @@ func finishedJob(random *rand.Rand, n int, ended time.Time) *job.Job {
 		},
 	}
 }
+
+// BenchmarkRowOfAJob is what the history adds to the commit that ends a job.
+func BenchmarkRowOfAJob(b *testing.B) {
+	j := finishedJob(rand.New(rand.NewPCG(1, 2)), 1_000_000, time.Now())
+	var op store.Op
+	began := processorTime()
+	for b.Loop() {
+		op = history.Enter(j, 1, 1)
+	}
+	b.ReportMetric(float64(processorTime()-began)/float64(b.N), "cpu-ns/op")
+	b.ReportMetric(float64(len(op.Key)+len(op.Value)), "stored-B")
+}

@@ -115,19 +115,26 @@ func signal(number int) string { return fmt.Sprintf("signal %d (%v)", number, sy
 func arrayEnding(s study) string {
 	a := s.job.Array
 	deleted := s.elements.byOutcome[api.Deleted].Len()
-	text := fmt.Sprintf("of %s, %d succeeded, %d failed and %d were deleted",
+	text := fmt.Sprintf("%s: %d succeeded, %d failed, %d deleted",
 		count(a.Indices.Len(), "element"), a.Succeeded, max(0, a.Failed+a.Cancelled.Len()-deleted), deleted)
 	if s.job.Phase != job.Complete {
-		text += fmt.Sprintf("; %d have yet to finish", a.Pending.Len()+a.Unfinished)
+		text += fmt.Sprintf(", %d yet to finish", a.Pending.Len()+a.Unfinished)
 	}
 	if s.elements.forgotten > 0 {
-		text += fmt.Sprintf("; %d are not in the history", s.elements.forgotten)
+		text += fmt.Sprintf("; the history lacks %d of them", s.elements.forgotten)
 	}
 	return text
 }
 
 // reason is what the server or the node had to say of the end.
 func reason(j *job.Job) string {
+	// The remark of a script that ended by itself still tells of its start.
+	if a := j.Attempt; j.Exit != nil && a != nil && a.Result != nil && a.Result.Cause == job.ScriptEnded {
+		if undelivered := a.WhyUndelivered(); undelivered != nil {
+			return wording.Event(&job.Event{Kind: job.EventUndelivered, Cause: undelivered})
+		}
+		return ""
+	}
 	aboutStart := func(e job.Event) bool { return e.Kind == job.EventStarted }
 	return wording.Comment(slices.DeleteFunc(slices.Clone(j.Remarks), aboutStart))
 }
