@@ -22,6 +22,7 @@ const (
 	// Rejoin waits for a mom that runs but is not connected, and restarts it if it stays away.
 	Rejoin    Action = "rejoin"
 	Copy      Action = "copy"
+	Wake      Action = "wake"
 	Drain     Action = "drain"
 	Uninstall Action = "uninstall"
 )

@@ -123,6 +123,9 @@ func (s *Session) newRun() *run {
 }
 
 func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, error) {
+	if err := r.wakeLagging(ctx, p); err != nil {
+		return nil, err
+	}
 	before := r.known
 	if err := r.saveInventory(ctx); err != nil {
 		return nil, err
@@ -152,6 +155,9 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 	}
 	r.converge(ctx, before)
 	r.convergeLogins(ctx)
+	if err := r.recordSetups(ctx, p); err != nil && ctx.Err() == nil {
+		r.fail(&Failure{r.servers[0].Name, fmt.Errorf("record what the nodes have: %w", err)})
+	}
 	if r.result.Committed {
 		r.fail(r.behind(ctx)...)
 	}

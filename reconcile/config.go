@@ -62,7 +62,9 @@ func (r *run) behind(ctx context.Context) []*Failure {
 	for end := time.Now().Add(r.Patience); len(waiting) > 0 && ctx.Err() == nil && time.Now().Before(end); {
 		status, _ := r.client.Status(ctx) // without an answer all go on waiting
 		known := byName(status)
-		if waiting = those(waiting, func(h *host) bool { return known[h.Name].Revision < r.result.Revision }); len(waiting) > 0 {
+		if waiting = those(waiting, func(h *host) bool {
+			return known[h.Name].Revision < r.result.Revision && !known[h.Name].Power.Saving()
+		}); len(waiting) > 0 {
 			time.Sleep(pollEvery)
 		}
 	}

@@ -44,6 +44,9 @@ func (s *Session) Destroy(ctx context.Context, approve func(Demolition) error) (
 		return nil, err
 	}
 
+	if err := s.wake(ctx, those(doomed, (*host).asleep)); err != nil {
+		return nil, err
+	}
 	s.Progress.Begin(len(doomed))
 	defer s.Progress.End()
 	remove := func(h *host) (err error) {

@@ -33,7 +33,7 @@ func (s *Session) Doctor(ctx context.Context, users []string) ([]Check, error) {
 		d.runsJobs[node.Name] = !node.Timeshared
 	}
 	checks := []Check{
-		{"ssh", each(s.declared, s.obstacle)},
+		{"ssh", each(those(s.declared, func(h *host) bool { return !h.asleep() }), s.obstacle)},
 		{"clocks", d.clocks(ctx)},
 		{"ports", d.ports(ctx)},
 		{"users", append(d.users(ctx, users), d.accountingGroup(ctx)...)},

@@ -143,6 +143,9 @@ func (s *Session) obstacle(h *host) error {
 }
 
 func (s *Session) planDeclared(h *host) HostPlan {
+	if h.asleep() {
+		return s.planAsleep(h)
+	}
 	if err := s.problem(h); err != nil {
 		return HostPlan{Name: h.Name, Problem: err.Error()}
 	}
@@ -158,6 +161,9 @@ func (s *Session) planDeclared(h *host) HostPlan {
 }
 
 func (s *Session) planRemoved(h *host, known api.Host) HostPlan {
+	if h.asleep() {
+		return s.planAsleep(h)
+	}
 	var steps []provision.Step
 	if s.misdirected(h) {
 		steps = s.momChange(h).Steps

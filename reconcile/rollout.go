@@ -20,6 +20,9 @@ func (r *run) converge(ctx context.Context, before map[string]api.Host) {
 	changes := map[*host]*provision.Change{}
 	var upgrades, others []*host
 	for _, h := range r.declared {
+		if h.asleep() {
+			continue
+		}
 		if err := r.problem(h); err != nil {
 			r.fail(&Failure{h.Name, err})
 			continue

@@ -20,8 +20,7 @@ func (s *Session) survey(ctx context.Context) error {
 	if _, err := s.Server(ctx); err != nil {
 		return err
 	}
-	s.observe(ctx, s.declared)
-	s.listen(ctx)
+	s.observeAwake(ctx)
 	if failures := each(s.servers, s.obstacle); len(failures) == len(s.servers) {
 		return joined(failures)
 	}
@@ -36,6 +35,10 @@ func (s *Session) surveyRemoved(ctx context.Context) {
 
 func (s *Session) observe(ctx context.Context, hosts []*host) {
 	each(hosts, func(h *host) error {
+		if s.sleeps(h) {
+			h.state, h.err = nil, errAsleep
+			return nil
+		}
 		if h.state, h.err = nil, errResting; h.Server || !s.resting(h.Name) {
 			if h.err = s.connect(ctx, h); h.err == nil {
 				h.state, h.err = provision.Observe(ctx, h.conn)

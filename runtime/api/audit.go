@@ -32,6 +32,8 @@ const (
 	AuditBackup     AuditAction = "backup"
 	AuditRestore    AuditAction = "restore"
 	AuditShutdown   AuditAction = "shutdown"
+	AuditReboot     AuditAction = "reboot"
+	AuditWake       AuditAction = "wake"
 )
 
 // AuditActions lists them.
@@ -39,7 +41,7 @@ func AuditActions() []AuditAction {
 	return []AuditAction{
 		AuditMark, AuditHold, AuditRelease, AuditDelete, AuditAlter, AuditMove, AuditOrder, AuditSignal, AuditRerun, AuditRun,
 		AuditPriority, AuditSubmit, AuditReserve, AuditUnreserve, AuditScheduling, AuditOverride, AuditApply, AuditUpgrade,
-		AuditEnrol, AuditBackup, AuditRestore, AuditShutdown,
+		AuditEnrol, AuditBackup, AuditRestore, AuditShutdown, AuditReboot, AuditWake,
 	}
 }
 

@@ -28,6 +28,29 @@ type Absence struct {
 	Back time.Time `json:"back,omitzero"`
 }
 
+// Describe is the absence in plain words, or empty.
+func (a Absence) Describe() string {
+	switch {
+	case a.Power == PowerStopping:
+		return "being switched off to save power"
+	case a.Power == PowerAsleep:
+		return "switched off to save power"
+	case a.Power == PowerWaking:
+		return "being switched on"
+	case a.Reboot == RebootWaiting:
+		return "waiting for its turn to reboot"
+	case a.Reboot == RebootDraining:
+		return "draining for a reboot"
+	case a.Reboot == RebootUpdating:
+		return "running the command before its reboot"
+	case a.Reboot == RebootRebooting:
+		return "rebooting"
+	case a.Reboot == RebootChecking:
+		return "rebooted, and waiting for its health checks"
+	}
+	return ""
+}
+
 // Wake names nodes to switch on.
 type Wake struct {
 	Nodes []string `json:"nodes"`

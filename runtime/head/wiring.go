@@ -21,11 +21,13 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/identity"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/interactive"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/power"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sessions"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/statedir"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/switches"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/upkeep"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/web"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
@@ -43,6 +45,7 @@ type parts struct {
 	endings    *httpapi.Endings
 	config     *config.Keeper
 	mail       *mailer // nil if none is sent
+	switches   *switches.Runner
 	started    time.Time
 }
 
@@ -55,7 +58,8 @@ func lead(ctx context.Context, o Options, db store.Store, where string) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return p.loop.Run(ctx, p.effects(o.Log)) })
+	defer p.switches.Wait()
+	tasks.Go(func() error { return p.loop.Run(ctx, p.effects(ctx, o.Log)) })
 	tasks.Go(func() error {
 		if err := p.configure(ctx, tasks, o); err != nil {
 			return err
@@ -92,6 +96,8 @@ func open(o Options, db store.Store, where string) (*parts, error) {
 		Options: o.ConfigOptions, Loop: p.loop, Store: db, Host: o.Host, Log: o.Log,
 		WorkingCopy: o.WorkingCopy, IgnoreDaemonSettings: o.IgnoreDaemonSettings,
 	}
+	switched := func(s power.Switch, failure string) { p.loop.Post(func(m *state.State) { m.Switched(s, failure) }) }
+	p.switches = switches.New(o.StateDir, switched, o.Log)
 	if !o.NoMail {
 		p.mail = newMailer(p.loop, db, o.Host, o.Log)
 	}
@@ -99,7 +105,7 @@ func open(o Options, db store.Store, where string) (*parts, error) {
 }
 
 // effects is what follows each commit.
-func (p *parts) effects(log zerolog.Logger) loop.Effects {
+func (p *parts) effects(ctx context.Context, log zerolog.Logger) loop.Effects {
 	committed := func(batch state.Batch) {
 		p.sessions.Send(batch.Orders)
 		for _, host := range batch.Dismissed {
@@ -111,6 +117,9 @@ func (p *parts) effects(log zerolog.Logger) loop.Effects {
 			}
 		}
 		p.endings.Announce(batch.Ended)
+		for _, s := range batch.Switches {
+			p.switches.Start(ctx, s)
+		}
 		if p.mail != nil {
 			p.mail.queue(batch.Mail)
 		}
@@ -175,6 +184,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		&httpapi.Streams{View: view, Store: p.store, Relay: streams, Interactive: terminals},
 		&httpapi.Cluster{Loop: p.loop, Host: o.Host, Started: p.started, ReportLocal: o.ReportLocal, Dashboard: dashboard.Update, AccountingError: readers.Trouble, Backups: recent.Status},
 		&httpapi.Config{Loop: p.loop, Store: p.store, Keeper: p.config},
+		&httpapi.Absences{Loop: p.loop},
 		&httpapi.Policy{Loop: p.loop},
 		&httpapi.Reports{Accounting: os.DirFS(dir.Accounting())},
 		&httpapi.Audit{Loop: p.loop, Store: p.store},

@@ -9,5 +9,6 @@ func Commands() []*cobra.Command {
 		planCommand(), applyCommand(), destroyCommand(), doctorCommand(),
 		statusCommand(), historyCommand(), rollbackCommand(), exportCommand(),
 		backupCommand(), restoreCommand(), bridgeCommand(),
+		rebootCommand(), wakeCommand(),
 	}
 }

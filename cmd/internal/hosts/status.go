@@ -123,6 +123,8 @@ func printHosts(out screen, s api.Status) {
 func describeHost(h api.Host, s api.Status) string {
 	text := healthy
 	switch {
+	case h.Power.Saving() || h.Reboot.Out():
+		text = h.Describe()
 	case !h.Connected && h.Key == "" && !s.Local:
 		text = "down, not installed"
 	case !h.Connected && h.Heard.IsZero():
@@ -131,6 +133,9 @@ func describeHost(h api.Host, s api.Status) string {
 		text = "down, last heard " + when(h.Heard)
 	case h.Down:
 		text = "down"
+	}
+	if h.Reboot.Ahead() && !h.Power.Saving() {
+		text += ", " + h.Describe()
 	}
 	if h.Offline {
 		text += ", offline"

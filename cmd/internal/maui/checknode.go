@@ -72,9 +72,15 @@ func nodeState(n api.Node) (string, api.Allotment) {
 		used.Procs, used.GPUs, used.Mem = used.Procs+j.Slots.Len(), used.GPUs+j.GPUs.Len(), used.Mem+j.Mem
 	}
 	switch {
+	case n.Power == api.PowerWaking:
+		return "Waking", used
+	case n.Power.Saving():
+		return "Asleep", used
+	case n.Reboot.Out():
+		return "Rebooting", used
 	case n.Down:
 		return "Down", used
-	case (n.Offline || n.Draining) && len(n.Jobs) > 0:
+	case (n.Offline || n.Draining || n.Reboot == api.RebootDraining) && len(n.Jobs) > 0:
 		return "Draining", used
 	case n.Offline || n.Draining:
 		return "Drained", used
@@ -111,10 +117,13 @@ func (s *session) printNode(n node, now time.Time, verbose bool) {
 	}
 	s.printf("Utilized   Resources: %s\nDedicated  Resources: %s\n", amounts(utilized), amounts(n.Dedicated))
 	s.printf("Load:       %.3f\nPartition:  %s\nFeatures:   %s\n", n.Load.Average, cmp.Or(n.Partition, none), bracketed(n.Properties))
-	for _, note := range []string{n.Note, n.Fault} {
+	for _, note := range []string{n.Note, n.Fault, n.Describe()} {
 		if note != "" {
 			s.printf("NOTE:  %s\n", note)
 		}
+	}
+	if !n.Back.IsZero() {
+		s.printf("NOTE:  expected back at %s\n", n.Back.Local().Format(time.ANSIC))
 	}
 	s.printf("\nReservations:\n")
 	for _, r := range n.Reservations {

@@ -21,7 +21,7 @@ func pbsnodes() cli.Command {
 
   pbsnodes :bigmem
   pbsnodes -ln                          the nodes that take no jobs, and why
-  pbsnodes -l free                      also all, up, active, busy, offline, down, unknown
+  pbsnodes -l free                      also all, up, active, busy, offline, down, unknown, asleep, waking, rebooting
   pbsnodes -o -N 'bad disk' 'n[07-09]'  running jobs carry on
   pbsnodes -c -N '' n07`}
 }
@@ -105,9 +105,10 @@ func (p *pbsnodesCall) takeState() func(*api.Node) bool {
 		return out
 	}
 	test, named := map[string]func(*api.Node) bool{
-		"all": func(*api.Node) bool { return true }, "up": func(n *api.Node) bool { return !out(n) },
+		"all": func(*api.Node) bool { return true }, "up": func(n *api.Node) bool { return !out(n) && n.Power == "" },
 		"active": func(n *api.Node) bool { return len(n.Jobs) > 0 }, "unknown": func(n *api.Node) bool { return n.Heard.IsZero() },
 		"free": is("free"), "offline": is("offline"), "down": is("down"), "busy": is("job-exclusive"), "job-exclusive": is("job-exclusive"),
+		"asleep": is("asleep"), "waking": is("waking"), "rebooting": is("rebooting"),
 	}[p.operands[0]]
 	if !named {
 		return out

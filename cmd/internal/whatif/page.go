@@ -33,6 +33,7 @@ type page struct {
 	Tables        []table
 	Charts        []chart
 	Gains, Losses []string
+	Savings       []string
 	Unknowns      []string
 }
 
@@ -73,6 +74,7 @@ func (s *simulation) page(w io.Writer, o outcome) error {
 		p.RanRating = ratingOf(cmp.Compare(p.RanAfter, p.RanBefore))
 		p.JobsDiffer = c.Overall.Lost()+c.Overall.Won() > 0
 	}
+	p.Savings = savingLines(o)
 	p.Gains, p.Losses = gainsAndLosses(c)
 	p.Charts = []chart{startedWithin(results), waitOverTime(o.workload, results)}
 	for _, m := range measures() {

@@ -30,6 +30,7 @@ func (s *simulation) print(out io.Writer, o outcome) error {
 		}
 		fmt.Fprintln(w)
 	}
+	printSavings(w, o)
 	if o.Comparison != nil {
 		printComparison(w, o.Comparison)
 	}

@@ -49,6 +49,7 @@ type replay struct {
 	ends           *btree.BTreeG[ending]
 	preemptions    int
 	queues         queues
+	sleep          *sleep // nil without power saving
 }
 
 // ending is when a run really ends, which the scheduler is never told beforehand.
@@ -60,6 +61,7 @@ type ending struct {
 // Replay runs a workload under a checked configuration. At each instant it applies
 // the completions, then the arrivals, then schedules. progress is told how many jobs have ended.
 func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(ended int)) (*Result, error) {
+	given := config
 	ownQueues := len(config.Queues) > 0
 	config, err := site(config, w)
 	if err != nil {
@@ -74,6 +76,7 @@ func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(e
 	w.tellGroups(r.policy)
 	r.queues = newQueues(config, w)
 	r.queues.ownDefaults = ownQueues
+	r.sleep = newSleep(config)
 	procs, err := r.bringUp()
 	if err != nil {
 		return nil, err
@@ -81,7 +84,11 @@ func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(e
 	if err := r.run(ctx, progress); err != nil {
 		return nil, err
 	}
-	return summarize(w, r.fates, Result{Policy: config.Scheduler.Policy, Procs: procs, Preemptions: r.preemptions}), nil
+	result := summarize(w, r.fates, Result{Policy: config.Scheduler.Policy, Procs: procs, Preemptions: r.preemptions})
+	if r.sleep != nil {
+		result.Power, err = r.sleep.savings(ctx, result, given, progress)
+	}
+	return result, err
 }
 
 func (r *replay) run(ctx context.Context, progress func(int)) error {
@@ -96,10 +103,11 @@ func (r *replay) run(ctx context.Context, progress func(int)) error {
 		if len(r.policy.Reservations) > 0 && r.now >= r.laidOut+day {
 			r.Reservations, r.laidOut = r.policy.Standing(r.now), r.now
 		}
+		r.rouse()
 		r.complete()
 		r.routeWaiting()
 		r.arrive()
-		wake = r.schedule()
+		wake = min(r.schedule(), r.savePower())
 		if step%1024 == 0 {
 			if progress(r.ended); ctx.Err() != nil {
 				return ctx.Err()
@@ -142,6 +150,7 @@ func (r *replay) complete() {
 		fate.Cut = int64(e.run.Walltime) < logged.Runtime && int64(e.run.Walltime) != logged.Walltime
 		r.queues.leave(fate.Queue, logged.User)
 		r.ended++
+		r.sleep.noteEnd()
 	}
 }
 

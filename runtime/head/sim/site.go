@@ -70,7 +70,9 @@ func (r *replay) bringUp() (procs int, err error) {
 		} else if np == 0 {
 			return 0, fmt.Errorf(`node %s has np "auto", and the log does not show its size: write the number`, n.Name)
 		}
-		r.Cluster.SetNode(n.Name, sched.Node{Procs: np, Mem: n.Mem.Bytes(), Up: true})
+		size := sched.Node{Procs: np, Mem: n.Mem.Bytes(), Up: true}
+		r.Cluster.SetNode(n.Name, size)
+		r.sleep.add(n.Name, size)
 		procs += np
 	}
 	return procs, nil

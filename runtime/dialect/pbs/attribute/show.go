@@ -153,7 +153,7 @@ func OfNode(n api.Node) []Value {
 	for _, j := range n.Jobs {
 		used += j.Slots.Len()
 	}
-	for _, word := range []string{either(n.Down, "down", ""), either(n.Offline || n.Draining, "offline", ""), either(used > 0 && used >= n.NP, "job-exclusive", "")} {
+	for _, word := range []string{either(n.Power.Saving(), "asleep", either(n.Down, "down", "")), either(n.Offline || n.Draining, "offline", ""), either(used > 0 && used >= n.NP, "job-exclusive", "")} {
 		if word != "" {
 			state.Items = append(state.Items, word)
 		}

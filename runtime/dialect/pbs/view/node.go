@@ -13,7 +13,14 @@ import (
 // NodeStates is the words of a node's state. One that is partly used is free.
 func NodeStates(n *api.Node) []string {
 	var states []string
-	if n.Down {
+	switch {
+	case n.Power == api.PowerWaking:
+		states = append(states, "waking")
+	case n.Power.Saving():
+		states = append(states, "asleep")
+	case n.Reboot.Out():
+		states = append(states, "down", "rebooting")
+	case n.Down:
 		states = append(states, "down")
 	}
 	if n.Offline || n.Draining {
@@ -35,7 +42,7 @@ func NodeStates(n *api.Node) []string {
 // NodeNote is the administrator's note, and why else the node takes no jobs.
 func NodeNote(n *api.Node) string {
 	var notes []string
-	for _, note := range []string{n.Note, n.Fault, choose(n.Draining, "draining: no longer in the configuration", "")} {
+	for _, note := range []string{n.Note, n.Fault, n.Describe(), choose(n.Draining, "draining: no longer in the configuration", "")} {
 		if note != "" {
 			notes = append(notes, note)
 		}
@@ -47,7 +54,7 @@ func NodeNote(n *api.Node) string {
 func Node(n *api.Node, server string) Attributes {
 	var a Attributes
 	a.text("state", strings.Join(NodeStates(n), ","))
-	a.text("power_state", "Running")
+	a.text("power_state", choose(n.Power == "", "Running", "Shutdown"))
 	a.number("np", n.NP)
 	a.text("properties", strings.Join(n.Properties, ","))
 	a.text("ntype", choose(n.Timeshared, "time-shared", "cluster"))

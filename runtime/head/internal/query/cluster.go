@@ -37,6 +37,7 @@ func Nodes(v *state.View) api.Nodes {
 			Name: h.Name, NP: h.NP(), Mem: h.Mem(), GPUs: h.GPUCount(), Properties: h.Node.Properties, Timeshared: h.Node.Timeshared,
 			Down: h.Down(), Offline: h.Offline, Draining: h.Draining != nil, Note: h.Note, Fault: cmp.Or(h.Trouble(), h.Shortage()), Mom: h.Mom,
 			Resources: resource.AmountsOf(h.Node.Resources), ResourcesInUse: h.Held().Without(resource.GPUs), GPUDevices: h.GPUDevices(),
+			Absence: v.Absence(h),
 		}
 		for _, t := range h.Tenants {
 			if !t.Exited && !t.Suspended {
@@ -54,7 +55,7 @@ func Hosts(v *state.View) []api.Host {
 	for h := range v.Hosts() {
 		host := api.Host{
 			Name: h.Name, Node: h.Node != nil, Down: h.Down(), Offline: h.Offline, Draining: h.Draining != nil,
-			Fault: h.Trouble(), Jobs: len(h.Tenants), Key: h.Key, Mom: h.Mom,
+			Fault: h.Trouble(), Jobs: len(h.Tenants), Key: h.Key, Mom: h.Mom, Absence: v.Absence(h), Setup: h.Setup,
 		}
 		if h.Node != nil {
 			host.Address = h.Node.Address

@@ -30,6 +30,8 @@ const (
 	UsagePrefix       = "usage/"       // what each user, group, account, queue and QOS has used
 	MembersPrefix     = "members/"     // the groups of each user
 	ReservationPrefix = "reservation/" // reservations that operators have made
+	RebootKey         = "reboot"       // the latest rolling reboot
+	PowerPrefix       = "power/"       // the last power settings, once they have left the configuration
 	ChartPrefix       = "chart/"       // the history of utilisation
 	ConfigKey         = "config"       // the ConfigHead, whose writing commits the records below
 	RevisionPrefix    = "revision/"    // each revision's files and spec

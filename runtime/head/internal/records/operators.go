@@ -3,6 +3,9 @@ package records
 import (
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/power"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/rolling"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -24,6 +27,10 @@ type Marks struct {
 	Awaited  bool  `json:"awaited,omitempty"`
 	// Carried is an offline mark that a restore took from a later state. The node may have run jobs before it was set.
 	Carried bool `json:"carried,omitempty"`
+
+	Reboot rolling.Turn `json:"reboot,omitzero"`
+	Power  power.Status `json:"power,omitzero"`
+	Setup  api.Setup    `json:"setup,omitzero"`
 }
 
 // Booking is a reservation made by setres.

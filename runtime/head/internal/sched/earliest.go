@@ -17,7 +17,7 @@ type change struct {
 
 // changes yields, in order of time, every moment at which room may grow.
 func (t *timeline) changes() iter.Seq[change] {
-	var planned []change
+	planned := t.reopenings()
 	for node, claims := range t.claims {
 		for _, c := range claims {
 			planned = append(planned, change{c.To, node})

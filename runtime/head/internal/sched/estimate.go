@@ -23,10 +23,8 @@ const estimateEffort = 5_000_000
 // its whole walltime and no other arrived. It uses up the snapshot's cluster.
 func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
 	c := s.Cluster
-	s.Paused, s.Usage.Past = "", maps.Clone(s.Usage.Past)
-	if s.Usage.Past == nil {
-		s.Usage.Past = PastUsage{}
-	}
+	s.Paused = ""
+	s.beginPlay(now)
 	for effort, serial := 0, 0; now < Unknown; {
 		if effort > estimateEffort {
 			return Estimate{Start: now, AtLeast: true}
@@ -37,31 +35,58 @@ func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
 			effort += 10 * (len(s.Usage.Past) + c.runs.Len() + c.policy.tree.size)
 		}
 		plan := Schedule(now, s, c.policy)
-		effort += 200 + plan.pass.effort + len(c.nodes) + 10*(c.waiting.index.families.Len()+c.parked.index.families.Len())
+		effort += plan.cost()
 		for _, start := range plan.Starts {
-			effort += 200 + 20*len(start.Shares)
 			if start.Job.ID == id {
 				return Estimate{Start: now, Shares: start.Shares}
 			}
-			serial--
-			c.launch(start, job.NewID(int64(serial)), now)
 		}
-		for _, p := range plan.Preemptions {
-			for _, victim := range p.Victims {
-				c.End(victim)
-				if after := victim.Preempted(now); after != nil && after.Stopping {
-					c.Start(after)
-				}
-			}
-		}
-		for _, run := range plan.Resumes {
-			c.Resume(run, now)
-		}
-		if s.Promises = plan.Promises; len(plan.Starts)+len(plan.Preemptions) == 0 {
+		if !s.carryOut(plan, now, &serial) {
 			now = s.advance(now, plan.Wake)
 		}
 	}
 	return Estimate{Start: now}
+}
+
+// beginPlay prepares a snapshot, whose cluster is the caller's own, to be played forward.
+func (s *Snapshot) beginPlay(now Time) {
+	s.Cluster.dateClosures(now)
+	s.Usage.Past = maps.Clone(s.Usage.Past)
+	if s.Usage.Past == nil {
+		s.Usage.Past = PastUsage{}
+	}
+}
+
+// cost is the effort of making the plan and carrying it out.
+func (p *Plan) cost() int {
+	c := p.pass.Cluster
+	effort := 200 + p.pass.effort + len(c.nodes) + 10*(c.waiting.index.families.Len()+c.parked.index.families.Len())
+	for _, start := range p.Starts {
+		effort += 200 + 20*len(start.Shares)
+	}
+	return effort
+}
+
+// carryOut reports whether another pass is due at once. serial numbers the runs that it makes up.
+func (s *Snapshot) carryOut(plan *Plan, now Time, serial *int) bool {
+	c := s.Cluster
+	for _, start := range plan.Starts {
+		*serial--
+		c.launch(start, job.NewID(int64(*serial)), now)
+	}
+	for _, p := range plan.Preemptions {
+		for _, victim := range p.Victims {
+			c.End(victim)
+			if after := victim.Preempted(now); after != nil && after.Stopping {
+				c.Start(after)
+			}
+		}
+	}
+	for _, run := range plan.Resumes {
+		c.Resume(run, now)
+	}
+	s.Promises = plan.Promises
+	return len(plan.Starts)+len(plan.Preemptions) > 0
 }
 
 // launch starts one copy of a waiting job.
@@ -86,17 +111,27 @@ func (c *Cluster) Resume(run *Run, now Time) *Run {
 
 // advance moves on to the next event, and ends the runs that are due by then.
 func (s Snapshot) advance(now, wake Time) Time {
-	c := s.Cluster
-	if first, ok := c.runs.Min(); ok {
+	next := s.nextEvent(now, wake)
+	s.moveTo(next)
+	return next
+}
+
+func (s Snapshot) nextEvent(now, wake Time) Time {
+	if first, ok := s.Cluster.runs.Min(); ok {
 		wake = min(wake, max(first.end(), now+1))
 	}
+	return min(wake, s.Cluster.nextReopening())
+}
+
+func (s Snapshot) moveTo(wake Time) {
+	c := s.Cluster
+	c.reopen(wake)
 	for run, ok := c.runs.Min(); ok && run.end() <= wake && wake < Unknown; run, ok = c.runs.Min() {
 		c.End(run)
 		if c.policy.budgeted || c.policy.takesTurns() {
 			s.Usage.Past.Charge(Outcome{Request: run.Request, Ended: wake, Worked: run.worked(wake)}, c)
 		}
 	}
-	return wake
 }
 
 // Gap is processors that a job could have at once, if it ran no longer than Length.

@@ -122,8 +122,12 @@ func (t *timeline) suitable(r *Request) nodeSet {
 
 // whyNoRoom adds the obstacles one kind at a time, and names the first kind that stops the job.
 func (p *Plan) whyNoRoom(r *Request, full *timeline, nodes nodeSet) job.Reason {
+	if !full.ignoreClosures && full.cluster.closed.count() > 0 {
+		return p.whyClosed(r, full, nodes)
+	}
 	s, stay := p.pass, Span{full.now, full.now + r.Walltime}
 	bare, anywhere := p.replay(nil, nil), *r
+	bare.ignoreClosures = true
 	if own := s.reservation(r.Reservation); own != nil {
 		if !own.holds(r, stay) {
 			return job.Reason{Rule: job.RuleOwnWindow, Subject: own.Name, From: s.policy.Date(own.opensAfter(s.now))}

@@ -15,6 +15,9 @@ type Node struct {
 	Up    bool // and not offline
 	// WithheldMem is the part of Mem that no job holds, and that is not free either.
 	WithheldMem int64
+	Closure     Closure
+	// Woken marks, in a cluster that is played forward, a node that is really asleep.
+	Woken bool
 }
 
 // Share is what a job holds on one node.
@@ -102,7 +105,7 @@ func (n *node) held(t Time) load {
 }
 
 func (n *node) idle() int {
-	if !n.Up {
+	if !n.Up || n.Closure.Kind > Draining {
 		return 0
 	}
 	return max(0, n.Procs-n.held(0).procs)

@@ -144,7 +144,9 @@ func (s *pass) run() {
 	preemptors, others := s.contests()
 	if s.Cluster.yielded.Len() > 0 {
 		s.drain(preemptors)
+		s.ignoreClosures = true // a node that drains waits for its suspended jobs
 		s.Cluster.yielded.Ascend(s.resume)
+		s.ignoreClosures = false
 	}
 	for s.depth > 0 && !preemptors.empty() {
 		s.step(s.nextOf(preemptors, others), s.inOrder)

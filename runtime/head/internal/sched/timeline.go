@@ -24,6 +24,8 @@ type timeline struct {
 	effort int
 	// gone is the runs to leave out, while preemption weighs its victims.
 	gone map[*Run]bool
+	// ignoreClosures takes the nodes that reboot or sleep for open.
+	ignoreClosures bool
 }
 
 // claim is room that the pass has given to a job.
@@ -107,6 +109,9 @@ func (t *timeline) window(r *Request, from Time) window {
 func (w *window) room(node int) room {
 	t := w.timeline
 	t.effort++
+	if t.closedDuring(node, w.Span) {
+		return room{}
+	}
 	n, claims := t.cluster.nodes[node], t.claimsOn(node)
 	least := t.roomAt(node, w, w.From)
 	for i := range claims {

@@ -116,6 +116,9 @@ func (s *Sessions) readReports(sess *Session, certificate *x509.Certificate) err
 			for _, owner := range report.UnknownOwners {
 				m.OwnerUnknown(sess.host, owner)
 			}
+			if report.Rebooting != nil {
+				m.RebootAnswered(sess.host, *report.Rebooting)
+			}
 			if report.Beat != nil {
 				m.Beat(sess.host, *report.Beat)
 			}

@@ -37,6 +37,8 @@ type Host struct {
 	absent   time.Time // since when it has had no session
 	failures failedStarts
 	stranded link.Stranded
+	// idleSince is zero unless it takes jobs and has none.
+	idleSince time.Time
 }
 
 // Tenant is a job's presence on a host.
@@ -58,11 +60,16 @@ func (h *Host) Mem() int64 { return cmp.Or(h.Node.Mem.Bytes(), h.Memory) }
 func (h *Host) Down() bool { return !h.ready || h.Unhealthy != "" }
 
 // Trouble is why a health check or the server has taken the node out, if one has.
-func (h *Host) Trouble() string { return cmp.Or(h.Unhealthy, h.Fault) }
+func (h *Host) Trouble() string { return cmp.Or(h.Unhealthy, h.Fault, h.Power.Fault) }
 
 // TakesJobs reports whether a job may start on the host now.
 func (h *Host) TakesJobs() bool {
-	return h.Node != nil && !h.Node.Timeshared && !h.Down() && !h.Offline && h.Draining == nil
+	return h.inService() && !h.Down() && h.Power.State == "" && !h.Reboot.Stage.Out()
+}
+
+// inService reports whether the host is meant to take jobs, whenever it is up.
+func (h *Host) inService() bool {
+	return h.Node != nil && !h.Node.Timeshared && !h.Offline && h.Draining == nil
 }
 
 // Free is what no job holds.
@@ -101,6 +108,11 @@ func (s *State) changeHost(name string, change func(*Host)) *Host {
 	}
 	h := *old
 	change(&h)
+	if len(h.Tenants) > 0 || !h.TakesJobs() {
+		h.idleSince = time.Time{}
+	} else if h.idleSince.IsZero() {
+		h.idleSince = s.now
+	}
 	s.putHost(&h)
 	if h.Marks != old.Marks {
 		s.write(store.Put(records.HostPrefix+name, h.Marks))
@@ -117,6 +129,7 @@ func (s *State) changeHost(name string, change func(*Host)) *Host {
 		s.updateMemos(name)
 	}
 	s.indexAwaited(&h)
+	s.absenceChanged(old, &h)
 	s.policyHostChanged(old, &h)
 	return &h
 }
@@ -210,6 +223,7 @@ func (s *State) MarkNode(c access.Caller, name string, m api.NodeMarks) error {
 		if m.Offline != nil {
 			h.Offline = *m.Offline
 			h.Fault = ""
+			h.Power.Fault = ""
 			h.failures = failedStarts{}
 			h.Carried = false
 		}

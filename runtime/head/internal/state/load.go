@@ -30,8 +30,8 @@ func Load(r store.Reader, site Site, now time.Time) (*State, error) {
 		requests: requests{receipts: map[string]job.ID{}},
 	}
 	for _, step := range []func(store.Reader) error{
-		s.loadCounters, s.loadLastEntry, s.loadMail, s.loadRestoration, s.loadDrainingQueues, s.loadHosts, s.loadMembers, s.loadConfig, s.loadPolicy,
-		s.loadJobs, s.loadRecentJobs, s.loadDependencies, s.loadRequests, s.loadAudit,
+		s.loadCounters, s.loadLastEntry, s.loadMail, s.loadRestoration, s.loadDrainingQueues, s.loadHosts, s.loadMembers, s.loadConfig,
+		s.loadPower, s.loadReboot, s.loadPolicy, s.loadJobs, s.loadRecentJobs, s.loadDependencies, s.loadRequests, s.loadAudit,
 	} {
 		if err := step(r); err != nil {
 			return nil, err

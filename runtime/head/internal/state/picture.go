@@ -76,7 +76,8 @@ func (s *State) policyHostChanged(old, h *Host) {
 		s.reschedule = true
 	}
 	if c := s.policy.Cluster; c != nil && h.Node != nil {
-		s.reschedule = c.SetNode(h.Name, sched.Node{Procs: h.NP(), Mem: h.Mem(), WithheldMem: h.withheldMem(), Up: h.TakesJobs()}) || s.reschedule
+		closure, up := s.closure(h)
+		s.reschedule = c.SetNode(h.Name, sched.Node{Procs: h.NP(), Mem: h.Mem(), WithheldMem: h.withheldMem(), Up: up, Closure: closure}) || s.reschedule
 	}
 }
 

@@ -26,6 +26,7 @@ func (s *State) schedule() {
 	if p.outdated {
 		s.policyReconfigured()
 	}
+	s.followAbsences(now)
 	s.admitEligible(now)
 	s.layOutReservations()
 	p.Cluster.Distinguish(p.Reservations)
@@ -37,6 +38,9 @@ func (s *State) schedule() {
 	p.Promises = plan.Promises
 	p.due = min(plan.Wake, s.reservationsDue(), s.claimsDue())
 	s.carryOut(plan)
+	if !s.reschedule {
+		p.due = min(p.due, s.planAbsences(now))
+	}
 	if !s.reschedule {
 		s.publishPass()
 	}

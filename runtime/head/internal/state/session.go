@@ -34,6 +34,7 @@ func (s *State) Connect(host string, hello link.Hello) {
 		h.Memory = max(0, hello.Facts.Mem)
 	})
 	s.order(host, link.Order{Config: s.momConfig(h)})
+	s.orderReboot(h)
 
 	reported := map[link.Key]bool{}
 	for _, p := range hello.Attempts {

@@ -111,6 +111,7 @@ func (s *State) adopt(config *spec.Spec, revision int64, changed time.Time) {
 	t.rules = rules.New(&inForce)
 	s.Settings = t
 	s.NextNumber = max(s.NextNumber, config.Server.NextJobNumber)
+	s.adoptPower(old.Spec, config)
 	s.adoptHosts(config)
 	s.retireDrained()
 	for h := range s.Hosts() {

@@ -17,6 +17,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/mail"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/outputs"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/power"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -53,6 +54,7 @@ type State struct {
 	policy     policyState
 	suspicions suspicions
 	trail      audit.Trail
+	absences   absences
 	departed   map[string]departure
 	booked     map[*records.Booking]map[string]bool // each reservation's hosts, as a set
 
@@ -79,6 +81,7 @@ type Batch struct {
 	Accounting []accounting.Entry
 	Mail       MailBatch
 	Ended      []*job.Job
+	Switches   []power.Switch
 	// Dismissed are hosts whose session must end, after their orders are sent.
 	Dismissed []string
 }

@@ -8,9 +8,11 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/rolling"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // View is the state at one moment. Its trees share what has not changed, so
@@ -23,6 +25,9 @@ type View struct {
 	LastPass    *Pass
 	Restoration records.Restoration
 	Graph       depend.Graph
+	Reboot      rolling.Run
+	// Power is the settings in force, or else the last that were.
+	Power *spec.Power
 
 	jobs    *btree.BTreeG[*packed.Job] // all that qstat lists
 	hosts   *btree.BTreeG[namedHost]

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 )
@@ -22,26 +23,37 @@ const (
 type condition int
 
 const (
-	idle condition = iota
+	asleep condition = iota
+	waking
+	idle
 	partial
 	full
 	draining
+	rebooting
 	offline
 	down
 	conditions
 )
 
 func (c condition) String() string {
-	return [conditions]string{"idle", "partial", "full", "draining", "offline", "down"}[c]
+	return [conditions]string{"asleep", "waking", "idle", "partial", "full", "draining", "rebooting", "offline", "down"}[c]
 }
 
 func conditionOf(h *state.Host) condition {
 	switch slots, _ := query.InUse(h); {
+	case h.Power.State == api.PowerWaking:
+		return waking
+	case h.Power.State.Saving() && h.Offline:
+		return offline
+	case h.Power.State.Saving():
+		return asleep
+	case h.Reboot.Stage.Out():
+		return rebooting
 	case h.Down():
 		return down
 	case h.Offline:
 		return offline
-	case h.Draining != nil:
+	case h.Draining != nil, h.Reboot.Stage == api.RebootDraining:
 		return draining
 	case slots == 0:
 		return idle
