@@ -60,6 +60,7 @@ type pieceCount struct {
 	window window
 	pieces []int32 // by chunk, then node
 	sums   []int
+	bySet  setCount
 }
 
 func (c *pieceCount) count(node int) {
@@ -73,6 +74,7 @@ func (c *pieceCount) count(node int) {
 		if ch := &c.window.chunks[i]; ch.nodes.has(node) && c.cluster.up.has(node) {
 			n, known := ch.pieces(&c.window, node, load{}), &c.pieces[i*len(c.cluster.nodes)+node]
 			c.sums[i] += n - int(*known)
+			c.bySet.add(i, node, n-int(*known))
 			*known = int32(n)
 		}
 	}
@@ -84,6 +86,9 @@ func (c *pieceCount) try() []portion {
 		if sum < c.window.chunks[i].Count {
 			return nil
 		}
+	}
+	if !c.bySet.suffices(c.window.chunks) {
+		return nil
 	}
 	portions := c.place(c.window.Request, c.window.From, c.cluster.up)
 	if portions == nil {
@@ -102,7 +107,7 @@ func (t *timeline) earliestUntil(r *Request, from, until Time) (Time, []portion)
 	if !t.cluster.fitsEmpty(r, t.cluster.up) {
 		return Never, nil
 	}
-	c := pieceCount{t, t.window(r, from), make([]int32, len(r.chunks)*len(t.cluster.nodes)), make([]int, len(r.chunks))}
+	c := pieceCount{t, t.window(r, from), make([]int32, len(r.chunks)*len(t.cluster.nodes)), make([]int, len(r.chunks)), newSetCount(r)}
 	c.count(everywhere)
 	for next := range t.changes() {
 		if next.at > until {

@@ -17,6 +17,9 @@ type locality struct {
 	kinds string
 	sets  []nodeSet // with the nodes that stand for licences
 	hosts int       // as in Policy
+	// groupsOf numbers, for each host, the sets that it is in. One that is in none has a number to itself.
+	groupsOf [][]int
+	groups   int
 	// wait is how much later a job may start for it, which is the least of its kinds'.
 	wait Time
 }
@@ -35,6 +38,7 @@ func (p *Policy) readNodeSets() {
 	for i, kind := range kinds {
 		sets = p.partBy(sets, p.NodeSets[kind].Properties)
 		l := &locality{kinds: strings.Join(kinds[:i+1], " and "), sets: sets, hosts: p.hosts, wait: patience(kind)}
+		l.numberGroups()
 		if p.NodeSets[kind].Required {
 			p.required = l
 		} else {
@@ -56,6 +60,62 @@ func (p *Policy) partBy(sets []nodeSet, properties []string) (parts []nodeSet) {
 		}
 	}
 	return parts
+}
+
+func (l *locality) numberGroups() {
+	l.groupsOf, l.groups = make([][]int, l.hosts), len(l.sets)
+	for i, set := range l.sets {
+		for node := range set.all() {
+			if node < l.hosts {
+				l.groupsOf[node] = append(l.groupsOf[node], i)
+			}
+		}
+	}
+	for node, groups := range l.groupsOf {
+		if groups == nil {
+			l.groupsOf[node] = []int{l.groups}
+			l.groups++
+		}
+	}
+}
+
+// setCount is a pieceCount's sums for each group of a locality. Without one it counts nothing, and always suffices.
+type setCount struct {
+	*locality
+	sums []int // by chunk, then group
+}
+
+func newSetCount(r *Request) setCount {
+	if r.locality == nil {
+		return setCount{}
+	}
+	return setCount{r.locality, make([]int, len(r.chunks)*r.locality.groups)}
+}
+
+func (c setCount) add(chunk, node, pieces int) {
+	if c.locality == nil || node >= c.hosts {
+		return
+	}
+	for _, group := range c.groupsOf[node] {
+		c.sums[chunk*c.groups+group] += pieces
+	}
+}
+
+// suffices reports whether some group has enough pieces of every chunk.
+func (c setCount) suffices(chunks []chunk) bool {
+	if c.locality == nil {
+		return true
+	}
+	for group := range c.groups {
+		enough := true
+		for i := 0; i < len(chunks) && enough; i++ {
+			enough = c.sums[i*c.groups+group] >= chunks[i].Count || chunks[i].isLicence()
+		}
+		if enough {
+			return true
+		}
+	}
+	return false
 }
 
 // holds reports whether the portions are on one host, or in one set. The nil locality holds any.
