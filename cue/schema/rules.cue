@@ -142,4 +142,4 @@ package schema
 
 // A path that begins with "/", or a block with only a script: {script: "..."}.
 // Text that begins with "#!" is a script too. Every user can read it.
-#Filter: #AbsolutePath | string & =~"^#!" | {script: string} | {path: #AbsolutePath}
+#Filter: #AbsolutePath | string & =~"^#!" | close({script: string}) | close({path: #AbsolutePath})

@@ -77,8 +77,8 @@ func (s Site) enter(j *job.Job, groups, via []string) error {
 	return nil
 }
 
-// Exchange admits j to j.Queue in the place of a job that leaves it. It needs no room, and is not routed yet.
-func (s Site) Exchange(j *job.Job, groups []string) error {
+// Exchange admits j to j.Queue in the place of a job that leaves it. It is not routed yet.
+func (s Site) Exchange(j, leaving *job.Job, groups []string) error {
 	q := s.Config.Queues[j.Queue]
 	j.Groups = nil
 	if q.Routes() {
@@ -88,7 +88,14 @@ func (s Site) Exchange(j *job.Job, groups []string) error {
 		return err
 	}
 	forgetRouters(j)
-	return s.Refit(j, groups)
+	if err := s.Refit(j, groups); err != nil {
+		return err
+	}
+	more := j.Size() - leaving.Size()
+	if leaving.Owner != j.Owner {
+		return s.checkCounts(j, &q, more, j.Size())
+	}
+	return s.checkCounts(j, &q, more, more)
 }
 
 // Retry tries again to place a job that waits in a routing queue, and reports whether it has moved on.
@@ -132,12 +139,18 @@ func (s Site) checkAccess(j *job.Job, q *spec.Queue, groups, via []string) error
 }
 
 func (s Site) checkRoom(j *job.Job, q *spec.Queue) error {
-	switch {
-	case !q.Enabled:
+	if !q.Enabled {
 		return refuseEntry(j, refusal.QueueDisabled, "is disabled", "queue is disabled")
-	case q.MaxQueuable > 0 && s.Queued(j.Queue, "")+j.Size() > q.MaxQueuable:
+	}
+	return s.checkCounts(j, q, j.Size(), j.Size())
+}
+
+// checkCounts takes how many more jobs the queue would have in all, and of j's owner.
+func (s Site) checkCounts(j *job.Job, q *spec.Queue, more, moreOfOwner int) error {
+	switch {
+	case q.MaxQueuable > 0 && more > 0 && s.Queued(j.Queue, "")+more > q.MaxQueuable:
 		return refuseEntry(j, refusal.QueueFull, "is full (maxQueuable)", "total number of jobs in queue exceeds the queue limit")
-	case q.MaxUserQueuable > 0 && s.Queued(j.Queue, j.Owner)+j.Size() > q.MaxUserQueuable:
+	case q.MaxUserQueuable > 0 && moreOfOwner > 0 && s.Queued(j.Queue, j.Owner)+moreOfOwner > q.MaxUserQueuable:
 		return refuseEntry(j, refusal.UserQueueFull, "is full for the user (maxUserQueuable)", "total number of current user's jobs exceeds the queue limit")
 	}
 	return nil

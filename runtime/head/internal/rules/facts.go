@@ -14,11 +14,13 @@ type Facts struct {
 	job    *job.Job
 	policy *sched.Policy
 	// accounts are the job's and those above it.
-	via, groups, accounts []string
-	qos                   string
-	inArray               bool
-	named                 resource.Amounts
-	spans                 [measures]span
+	via, accounts []string
+	// groups are the owner's where the request was made, and knownGroups those that any host has reported.
+	groups, knownGroups []string
+	qos                 string
+	inArray             bool
+	named               resource.Amounts
+	spans               [measures]span
 
 	// has is the resources with every default, and asked those that the owner or a rule named.
 	has, asked request
@@ -48,8 +50,9 @@ var unlimited = exactly(math.Inf(1))
 func Read(p *sched.Policy, j *job.Job, groups []string, arraySize int) *Facts {
 	r := p.Request(j)
 	f := &Facts{
-		job: j, policy: p, groups: groups, accounts: slices.AppendSeq(make([]string, 0, 4), p.Lineage(j.Account)),
-		qos: r.Credentials[sched.QOS], inArray: arraySize > 0, named: r.Named,
+		job: j, policy: p, groups: groups, knownGroups: p.GroupsOf(j.Owner),
+		accounts: slices.AppendSeq(make([]string, 0, 4), p.Lineage(j.Account)),
+		qos:      r.Credentials[sched.QOS], inArray: arraySize > 0, named: r.Named,
 		has: request{List: j.Requested()},
 	}
 	own := job.Job{Options: job.Options{Resources: j.Asked, Scheduling: j.Scheduling}, Ruling: j.Ruling}

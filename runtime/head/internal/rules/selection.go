@@ -49,7 +49,9 @@ func (w *whose) hasUser(config *spec.Spec, f *Facts) bool {
 	return w.users[f.job.Owner] || w.patterns != nil && config.ListsUser(w.patterns, f.job.Owner, f.job.SubmitHost)
 }
 
-func (w *whose) hasGroup(f *Facts) bool { return w.groups[f.job.Group] || w.groups.hasAny(f.groups) }
+func (w *whose) hasGroup(f *Facts) bool {
+	return w.groups[f.job.Group] || w.groups.hasAny(f.groups) || w.groups.hasAny(f.knownGroups)
+}
 
 // matchesAll passes over the lists that w does not have.
 func (w *whose) matchesAll(config *spec.Spec, f *Facts) bool {

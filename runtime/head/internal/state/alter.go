@@ -256,7 +256,7 @@ func (s *State) Swap(c access.Caller, ids [2]job.ID, groups [2][]string) error {
 		j.Queued, j.Eligible = other.Queued, other.Eligible
 		if j.Queue != other.Queue {
 			j.Queue = other.Queue
-			if err := s.admission().Exchange(j, groups[i]); err != nil {
+			if err := s.admission().Exchange(j, other, groups[i]); err != nil {
 				return err
 			}
 		}

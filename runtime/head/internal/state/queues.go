@@ -29,12 +29,13 @@ func (s *State) arraySize(j *job.Job) int {
 	return s.record(j.ID.Array()).Array.Indices.Len()
 }
 
-// Try is the job that a submission would make. It changes nothing, and passes over dependencies.
+// Try is the job that a submission would make. It queues nothing, and passes over dependencies.
 func (s *State) Try(c access.Caller, sub *api.Submission) (*job.Job, error) {
 	j, err := s.newJob(c, c.User, sub)
 	if err != nil {
 		return nil, err
 	}
+	s.SeeGroups(c.Name, c.Host, c.GroupNames())
 	return j, s.admission().Enter(j, c.GroupNames())
 }
 
