@@ -11,9 +11,11 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
 
-// A block is a head, a table of rows, and pages. A page is the jobs' own stored records, each
-// after its length, compressed together. A block is written and removed in one atomic group.
+// A block is a head, a table of rows for each shard of the owners, and pages. A page is the jobs' own stored
+// records, each after its length, compressed together. A block is written and removed in one atomic group.
 const (
+	// shards is part of the stored format. A search for one user's jobs reads one of them, across blocks in one sweep.
+	shards    = 16
 	blockRows = 1000
 	// A page is closed at either of these, so that one job is quick to read.
 	pageJobs  = 100
@@ -45,6 +47,22 @@ func ownerBit(owner string) (at int, mask byte) {
 	return int(hash >> 3 % ownerBytes), 1 << (hash & 7)
 }
 
+func shardOf(owner string) int { return int(crc32.ChecksumIEEE([]byte(owner)) >> 16 % shards) }
+
+// shardsOf is those that have the owners' rows, or all if there are no owners.
+func shardsOf(owners []string) (some []int) {
+	var wanted [shards]bool
+	for _, owner := range owners {
+		wanted[shardOf(owner)] = true
+	}
+	for shard := range shards {
+		if wanted[shard] || len(owners) == 0 {
+			some = append(some, shard)
+		}
+	}
+	return some
+}
+
 func (h *head) mayHave(owner string) bool {
 	at, mask := ownerBit(owner)
 	return at >= len(h.Owners) || h.Owners[at]&mask != 0
@@ -52,8 +70,14 @@ func (h *head) mayHave(owner string) bool {
 
 func (h *head) key() string { return records.BlockHeadKey(h.Last, h.Serial) }
 
+func (h *head) rowsKey(shard int) string { return records.RowsKey(shard, h.Last, h.Serial) }
+
 func (h *head) removal() store.Group {
-	return store.Group{store.Delete(h.key()), store.DeletePrefix(records.BlockKey(h.Serial))}
+	group := store.Group{store.Delete(h.key()), store.DeletePrefix(records.PagesKey(h.Serial))}
+	for shard := range shards {
+		group = append(group, store.Delete(h.rowsKey(shard)))
+	}
+	return group
 }
 
 // builder makes one block.
@@ -118,8 +142,11 @@ func (b *builder) group() store.Group {
 		Serial: b.serial, First: first.Ended.Unix(), Last: first.Ended.Unix(), MinNumber: first.ID.Number(), MaxNumber: first.ID.Number(),
 		Rows: len(b.rows), Owners: make([]byte, ownerBytes),
 	}
+	var byShard [shards][]Row
 	for i := range b.rows {
 		r := &b.rows[i]
+		shard := shardOf(r.Owner)
+		byShard[shard] = append(byShard[shard], *r)
 		h.First = min(h.First, r.Ended.Unix())
 		h.Last = max(h.Last, r.Ended.Unix())
 		h.MinNumber = min(h.MinNumber, r.ID.Number())
@@ -127,7 +154,12 @@ func (b *builder) group() store.Group {
 		at, mask := ownerBit(r.Owner)
 		h.Owners[at] |= mask
 	}
-	group := append(b.pages, store.PutRaw(records.RowsKey(b.serial), encodeTable(b.rows)))
+	group := b.pages
+	for shard, rows := range byShard {
+		if len(rows) > 0 {
+			group = append(group, store.PutRaw(h.rowsKey(shard), encodeTable(rows)))
+		}
+	}
 	for _, op := range append(group, store.Put(h.key(), h)) {
 		h.Size += int64(len(op.Key) + len(op.Value))
 	}
@@ -145,17 +177,29 @@ func readTable(t *table, key string, value []byte, wanted func(glance) bool, vis
 	return err
 }
 
-// readRows visits the wanted rows of a block.
-func readRows(r store.Reader, t *table, serial int64, wanted func(glance) bool, visit func(Row)) error {
-	key := records.RowsKey(serial)
-	value, err := r.Get(key)
-	if err != nil {
-		return fmt.Errorf("record %s: %w", key, err)
+// readRows visits the wanted rows in some shards of blocks whose heads follow one another.
+func readRows(r store.Reader, blocks []head, inShards []int, wanted func(glance) bool, visit func(Row)) error {
+	if len(blocks) == 0 {
+		return nil
 	}
-	return readTable(t, key, value, wanted, func(row Row) {
-		row.place.block = serial
-		visit(row)
-	})
+	t := new(table)
+	for _, shard := range inShards {
+		serials := make(map[string]int64, len(blocks))
+		for i := range blocks {
+			serials[blocks[i].rowsKey(shard)] = blocks[i].Serial
+		}
+		err := r.Scan(blocks[0].rowsKey(shard), blocks[len(blocks)-1].rowsKey(shard)+"\x00", func(key string, value []byte) error {
+			serial := serials[key]
+			return readTable(t, key, value, wanted, func(row Row) {
+				row.place.block = serial
+				visit(row)
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // pageReader reads the records of filed jobs. It keeps the last page, which the next job is often on.

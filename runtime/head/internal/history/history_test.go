@@ -245,7 +245,7 @@ func TestTheOldestBlocksGoAtEitherBound(t *testing.T) {
 	}
 	end := start.Add(4100 * time.Minute)
 	left(spec.JobHistory{}, end, 4000)
-	_, size := f.stored(records.BlockPrefix)
+	_, size := f.stored("past/")
 	left(spec.JobHistory{MaxSize: new(resource.Bytes(size * 9 / 10))}, end, 3000)
 	left(spec.JobHistory{Keep: new(resource.Duration(1500 * 60))}, end, 2000)
 
@@ -254,8 +254,8 @@ func TestTheOldestBlocksGoAtEitherBound(t *testing.T) {
 	left(spec.JobHistory{Keep: new(resource.Duration(10 * 365 * 86400))}, later, 2000)
 	left(spec.JobHistory{}, later.Add(2*time.Hour), 2000)
 	left(spec.JobHistory{}, later.Add(27*time.Hour), 0)
-	if keys, _ := f.stored(records.BlockPrefix); keys != 0 {
-		t.Errorf("%d records of blocks remain", keys)
+	if keys, _ := f.stored("past/"); keys != 1 {
+		t.Errorf("%d records of blocks remain", keys-1)
 	}
 }
 

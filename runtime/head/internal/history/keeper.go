@@ -244,7 +244,7 @@ func absorbSmallBlock(r store.Reader, b *builder, next []byte) (store.Group, err
 		return nil, unlessEnough(err)
 	}
 	var rows []Row
-	if err := readRows(r, new(table), newest.Serial, everyRow, func(row Row) { rows = append(rows, row) }); err != nil {
+	if err := readRows(r, []head{*newest}, shardsOf(nil), everyRow, func(row Row) { rows = append(rows, row) }); err != nil {
 		return nil, err
 	}
 	pages := pageReader{Reader: r}

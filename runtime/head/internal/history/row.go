@@ -2,7 +2,7 @@
 //
 // The commit that ends a job also stores its row: the little that a listing shows and selects by. A Keeper
 // later files a thousand such rows as one block, with the whole jobs in compressed pages beside them. A search
-// reads the unfiled rows, and the rows of those blocks whose heads say that they may have a match.
+// reads the unfiled rows, and its users' shards of those blocks whose heads say that they may have a match.
 //
 // All of it is in the server's store, so a standby, a backup and a restore have it with no work of their own.
 // Nothing of it stays in memory.

@@ -1,11 +1,13 @@
 package history
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -76,9 +78,9 @@ type selection struct {
 	// from and to are the first and the last second in which a job may have ended. A visitor may raise from.
 	from, to int64
 
-	owners, accounts, queues map[string]bool
-	ids                      map[job.ID]bool
-	name                     *regexp.Regexp
+	owners, accounts, queues, outcomes map[string]bool
+	ids                                map[job.ID]bool
+	name                               *regexp.Regexp
 }
 
 func (s Search) selection() *selection {
@@ -94,6 +96,10 @@ func (s Search) selection() *selection {
 	}
 	if s.After != nil {
 		sel.to = min(sel.to, s.After.Ended.Unix())
+	}
+	sel.outcomes = map[string]bool{}
+	for _, o := range api.JobOutcomes() {
+		sel.outcomes[string(o)] = Selects(s.Outcomes, o)
 	}
 	if s.Name != "" {
 		literal := regexp.QuoteMeta(strings.ToValidUTF8(s.Name, "?"))
@@ -127,15 +133,33 @@ func (s *selection) scan(r store.Reader, visit func(Row)) error {
 	if err != nil {
 		return err
 	}
-	return unlessEnough(store.Each(r, records.BlockHeadPrefix, func(_ string, h head) error {
+	// Neighbouring blocks are read together, more at each time: most searches end within the first few.
+	const mostAtOnce = 256
+	inShards, atOnce := shardsOf(s.Owners), 1
+	var blocks []head
+	read := func() error {
+		err := readRows(r, blocks, inShards, s.wants, offer)
+		blocks = blocks[:0]
+		return err
+	}
+	err = store.Each(r, records.BlockHeadPrefix, func(_ string, h head) error {
 		if h.Last < s.from {
 			return errEnough
 		}
 		if !s.mayBeIn(&h) {
+			return read()
+		}
+		blocks = append(blocks, h)
+		if len(blocks) < atOnce {
 			return nil
 		}
-		return readRows(r, t, h.Serial, s.wants, offer)
-	}))
+		atOnce = min(2*atOnce, mostAtOnce)
+		return read()
+	})
+	if err := unlessEnough(err); err != nil {
+		return err
+	}
+	return read()
 }
 
 func (s *selection) mayBeIn(h *head) bool {
@@ -151,6 +175,12 @@ func (s *selection) wants(g glance) bool {
 		return false
 	case len(s.owners) > 0 && !s.owners[string(g.owner)]:
 		return false
+	case len(s.accounts) > 0 && !s.accounts[string(g.account)], len(s.queues) > 0 && !s.queues[string(g.queue)]:
+		return false
+	case len(s.Outcomes) > 0 && !s.outcomes[string(g.outcome)]:
+		return false
+	case s.name != nil && !s.hasName(g):
+		return false
 	case s.After != nil && g.ended == s.After.Ended.Unix() && g.id.Compare(s.After.ID) >= 0:
 		return false
 	}
@@ -164,13 +194,14 @@ func (s *selection) wants(g glance) bool {
 	return len(s.ids) == 0 || s.ids[job.NewID(g.id.Number())] || s.ids[g.id.Array()] && g.id != job.NewID(g.id.Number())
 }
 
+// hasName also tries an element's name without its index.
+func (s *selection) hasName(g glance) bool {
+	index, isElement := g.id.Index()
+	return s.name.Match(g.name) || isElement && s.name.Match(bytes.TrimSuffix(g.name, []byte("-"+strconv.Itoa(index))))
+}
+
 func (s *selection) selects(r *Row) bool {
-	among := func(names map[string]bool, name string) bool { return len(names) == 0 || names[name] }
-	return among(s.accounts, r.Account) && among(s.queues, r.Queue) &&
-		(len(s.Outcomes) == 0 || Selects(s.Outcomes, r.Outcome)) &&
-		(s.SubmittedBefore.IsZero() || r.Submitted.Before(s.SubmittedBefore)) &&
-		(s.name == nil || s.name.MatchString(r.Name) || s.name.MatchString(r.BaseName())) &&
-		(s.Also == nil || s.Also(r))
+	return (s.SubmittedBefore.IsZero() || r.Submitted.Before(s.SubmittedBefore)) && (s.Also == nil || s.Also(r))
 }
 
 // BaseName is the name without an element's index.

@@ -22,15 +22,15 @@ const (
 	colEnded  // seconds after the table's first job
 	colNumber // above that of the table's first job
 	colIndex  // 0 for a plain job, -1 for an array, and an element's index plus 1
+	colName
+	colAccount
+	colQueue
+	colOutcome
 
 	colPage
 	colSlot
-	colName
 	colGroup
-	colAccount
-	colQueue
 	colQOS
-	colOutcome
 	colHasExit
 	colExitKind
 	colExitCode
@@ -56,7 +56,7 @@ const (
 	colCancelled
 	columnCount
 
-	leadingColumns = colIndex + 1
+	leadingColumns = colOutcome + 1
 )
 
 type columns [columnCount]int64
@@ -191,7 +191,8 @@ func readVarints(in []byte, into []int64) (rest []byte, err error) {
 
 // glance is what a row's leading columns say.
 type glance struct {
-	owner []byte
+	owner, name, account, queue, outcome []byte
+
 	ended int64
 	id    job.ID
 }
@@ -209,7 +210,10 @@ func (t *table) each(wanted func(glance) bool, visit func(Row)) error {
 		if err != nil {
 			return err
 		}
-		g := glance{owner: t.text(c[colOwner]), ended: t.firstEnded + c[colEnded], id: job.NewID(t.firstNumber + c[colNumber])}
+		g := glance{
+			owner: t.text(c[colOwner]), name: t.text(c[colName]), account: t.text(c[colAccount]), queue: t.text(c[colQueue]),
+			outcome: t.text(c[colOutcome]), ended: t.firstEnded + c[colEnded], id: job.NewID(t.firstNumber + c[colNumber]),
+		}
 		if c[colIndex] < 0 {
 			g.id = g.id.Array()
 		} else if c[colIndex] > 0 {

@@ -3,10 +3,12 @@ package lookback_test
 import (
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -31,7 +33,7 @@ const (
 var etcdURL = flag.String("etcd", "", "the URL of an empty etcd, in which BenchmarkMillionFinishedJobs searches as well")
 
 // BenchmarkMillionFinishedJobs asks a real server whose 300 users' jobs are evenly mixed, and all ended
-// within the month: no block can be passed over. The times include the client's, which is in this process.
+// within the month: no block can be passed over.
 func BenchmarkMillionFinishedJobs(b *testing.B) {
 	const million = 1_000_000
 	config := headtest.Spec()
@@ -62,9 +64,12 @@ func BenchmarkMillionFinishedJobs(b *testing.B) {
 	}
 	list := func(q api.PastQuery) func() int {
 		return func() int {
-			page, err := r.Root.PastJobs(b.Context(), q)
+			stream, err := api.Open(b.Context(), r.Root, "POST", "/v1/past-jobs", &q)
 			headtest.Must(b, err)
-			return len(page.Jobs)
+			defer stream.Close()
+			text, err := io.ReadAll(stream) // to decode it is not the server's time
+			headtest.Must(b, err)
+			return strings.Count(string(text), `"owner":`)
 		}
 	}
 	run("one user's month", list(usersMonth))
