@@ -2,6 +2,7 @@ package sched
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -65,5 +66,31 @@ func checkTreeBounds(t *rapid.T, r *rig) {
 	}
 	if ofLab > 5 || ofDept > 7 || spent > 3600 {
 		t.Fatalf("the lab has %d processors, and the department %d after %g seconds", ofLab, ofDept, spent)
+	}
+}
+
+// BenchmarkPassUnderATree is a pass in which one of 300 users' jobs starts, among 1,000 accounts that take turns or do not.
+func BenchmarkPassUnderATree(b *testing.B) {
+	for name, weight := range map[string]int{"turns": 1, "noTurns": 0} {
+		b.Run(name, func(b *testing.B) {
+			var accounts []string
+			for n := range 1000 {
+				parent := ""
+				if n >= 10 {
+					parent = fmt.Sprint("a", n/10)
+				}
+				accounts = append(accounts, fmt.Sprintf(`'a%d': {'parent': '%s'}`, n, parent))
+			}
+			r := newRig(b, fmt.Sprintf(`'nodes': {'n[1-16]': {'np': 8}}, 'scheduler': {'weights': {'fairshareAccount': %d}}, 'accounts': {%s}`,
+				weight, strings.Join(accounts, ",")))
+			for user := range 300 {
+				r.submit(fmt.Sprintf("user=u%d account=a%d copies=1000 walltime=%d", user, 100+3*user, 600+user))
+			}
+			r.runFor(hour)
+			r.tick(Never, Never)
+			for b.Loop() {
+				Schedule(r.now, r.Snapshot, r.policy)
+			}
+		})
 	}
 }
