@@ -10,18 +10,18 @@ LINK_COMMANDS = for name in $$('$(BIN)/torsion-node' --links); do ln -sf torsion
 .PHONY: build install dist test test-hosts race soak bench demo clean
 
 build:
-	$(BUILD) -o '$(BIN)/' ./cmd/torsion ./cmd/torsion-node
+	$(BUILD) -o '$(BIN)/' ./cmd/torsion ./cmd/torsion-node ./cmd/torsion-store
 	@$(call LINK_COMMANDS,'$(BIN)')
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install '$(BIN)/torsion' '$(BIN)/torsion-node' '$(DESTDIR)$(PREFIX)/bin'
+	install '$(BIN)/torsion' '$(BIN)/torsion-node' '$(BIN)/torsion-store' '$(DESTDIR)$(PREFIX)/bin'
 	@$(call LINK_COMMANDS,'$(DESTDIR)$(PREFIX)/bin')
 
 # Each torsion in dist/ finds the hosts' programs in the folders beside its own.
 dist:
-	GOOS=linux GOARCH=amd64 $(BUILD) -o dist/linux-amd64/ ./cmd/torsion ./cmd/torsion-node
-	GOOS=linux GOARCH=arm64 $(BUILD) -o dist/linux-arm64/ ./cmd/torsion ./cmd/torsion-node
+	GOOS=linux GOARCH=amd64 $(BUILD) -o dist/linux-amd64/ ./cmd/torsion ./cmd/torsion-node ./cmd/torsion-store
+	GOOS=linux GOARCH=arm64 $(BUILD) -o dist/linux-arm64/ ./cmd/torsion ./cmd/torsion-node ./cmd/torsion-store
 	GOOS=darwin GOARCH=arm64 $(BUILD) -o dist/darwin-arm64/ ./cmd/torsion
 	GOOS=darwin GOARCH=amd64 $(BUILD) -o dist/darwin-amd64/ ./cmd/torsion
 	GO='$(GO)' VERSION='$(VERSION)' provision/packaging/package dist

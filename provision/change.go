@@ -20,7 +20,12 @@ const (
 	Start    Action = "start"
 	Restart  Action = "restart"
 	// Rejoin waits for a mom that runs but is not connected, and restarts it if it stays away.
-	Rejoin    Action = "rejoin"
+	Rejoin Action = "rejoin"
+	// Join, Promote and Expel change the members of the heads' store, and Move takes the state there or back.
+	Join      Action = "join"
+	Promote   Action = "promote"
+	Expel     Action = "expel"
+	Move      Action = "move"
 	Copy      Action = "copy"
 	Wake      Action = "wake"
 	Drain     Action = "drain"
@@ -65,7 +70,7 @@ func ServerChange(s *State, role Role, r *Release, heard bool) *Change {
 	c := &Change{daemon: Server, role: role, release: r, before: s}
 	c.compareProgram(Admin)
 	// A standby that runs marks its folder only once there is a leader.
-	if !s.HasStore && (role.Etcd == nil || !s.Running(Server)) {
+	if !s.HasStore && (role.embedded() || !s.Running(Server)) {
 		c.add(Write, configDir, "")
 	}
 	if slices.ContainsFunc(role.Etcd.secrets(), func(f secret) bool { return s.secrets[f.path()] != digest(f.content) }) {
@@ -74,7 +79,7 @@ func ServerChange(s *State, role Role, r *Release, heard bool) *Change {
 	c.compareUnit(Server)
 	c.compareDaemon(Admin)
 	// With etcd, silence is more likely a lost quorum, which no restart mends.
-	if !heard && role.Etcd == nil && len(c.Steps) == 0 {
+	if !heard && role.embedded() && len(c.Steps) == 0 {
 		c.add(Restart, string(Server), "it does not answer")
 	}
 	if s.configOpen && !c.has(Write, configDir) {

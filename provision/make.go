@@ -13,6 +13,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/provision/remote"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/quorum"
 )
 
 var (
@@ -31,6 +32,10 @@ type Cluster struct {
 	Files map[string][]byte
 	// Enrol certifies the host's key.
 	Enrol func(context.Context, api.Enrolment) (api.Credentials, error)
+	// Seat certifies the key of a new member of the heads' store, and makes its place there.
+	Seat func(context.Context, api.Enrolment) (quorum.Seat, api.Credentials, error)
+	// Moves is a server that moves the state as it starts, which can take long.
+	Moves bool
 	// Await returns once the daemon is seen to work: the server answers, or the mom has joined it.
 	Await func(context.Context) error
 	// Patience is how long a daemon has for that.
@@ -87,6 +92,9 @@ func (c *Change) Make(ctx context.Context, conn *remote.Conn, cluster Cluster) e
 		return err
 	}
 	defer m.systemd.Close()
+	if m.Moves {
+		m.systemd.timeout = moveTimeout
+	}
 	return withFiles(ctx, conn, func(f files) error {
 		m.files = f
 		return m.switchOver(ctx)
@@ -140,7 +148,7 @@ func (m *maker) stage(ctx context.Context, f files) error {
 }
 
 func (m *maker) installs() []Program {
-	return slices.DeleteFunc([]Program{Admin, Node}, func(p Program) bool { return !m.has(Install, string(p)) })
+	return slices.DeleteFunc(slices.Clone(allPrograms), func(p Program) bool { return !m.has(Install, string(p)) })
 }
 
 func (m *maker) switchOver(ctx context.Context) error {
@@ -203,6 +211,11 @@ func (m *maker) activate(ctx context.Context) error {
 			return err
 		}
 	}
+	if m.has(Join, theStore) {
+		if err := m.takeSeat(ctx); err != nil {
+			return err
+		}
+	}
 	if m.has(Start, string(Jobs)) {
 		if err := m.systemd.run(ctx, m.systemd.StartUnitContext, Jobs); err != nil {
 			return m.failed(Jobs, m.explain(ctx, Jobs, err))
@@ -236,7 +249,7 @@ func (m *maker) link(ctx context.Context, target string) error {
 
 func (m *maker) writeUnits(ctx context.Context, text func(Unit) string) error {
 	var touched []string
-	for _, u := range []Unit{Server, Jobs, Mom} {
+	for _, u := range []Unit{Store, Server, Jobs, Mom} {
 		if m.has(Write, u.service()) && text(u) != "" {
 			if err := m.files.write(u.file(), []byte(text(u))); err != nil {
 				return err

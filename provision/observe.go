@@ -33,6 +33,7 @@ type State struct {
 	Key string
 
 	logind   logindState
+	store    storeState
 	programs map[Program]programState
 	units    map[Unit]unitState
 	secrets  map[string]string // digests, by path
@@ -106,10 +107,10 @@ func parseState(output string) (*State, error) {
 	if block, _ := pem.Decode(file("key", "-")); block != nil {
 		s.Key = digest(block.Bytes)
 	}
-	for _, p := range []Program{Admin, Node} {
+	for _, p := range allPrograms {
 		s.programs[p] = programState{fact("link", string(p)), fact("digest", string(p))}
 	}
-	for _, u := range []Unit{Server, Mom, Jobs} {
+	for _, u := range []Unit{Server, Mom, Jobs, Store} {
 		of := string(u)
 		s.units[u] = unitState{
 			text: string(file("text", of)), enabled: fact("enabled", of) != "",
@@ -118,6 +119,8 @@ func parseState(output string) (*State, error) {
 		}
 		s.Installed = s.Installed || s.units[u].text != "" || s.units[u].active
 	}
+	storeTraces := fact("traces", "store") != "" || s.units[Store].text != "" || s.Running(Store)
+	s.store = parseStore(storeTraces, fact("whole", "store") != "", file("seat", "store"), file("view", "store"))
 	var member memberRecord
 	_ = json.Unmarshal(file("member", "-"), &member) // a damaged record is a missing one, and is written again
 	s.Member = member.Member

@@ -31,7 +31,7 @@ if [ -f "$logind" ]; then
 		org.freedesktop.DBus.Properties Get ss org.freedesktop.login1.Manager RemoveIPC 2>/dev/null)"
 fi
 
-for program in torsion torsion-node; do
+for program in torsion torsion-node torsion-store; do
 	target=$(readlink "$bin/$program") || continue
 	echo "link $program $target"
 	[ ! -x "$target" ] || echo "digest $program $(sha256sum <"$target" | cut -d' ' -f1)"
@@ -55,7 +55,21 @@ if [ -L "$bin/torsion-node" ]; then
 	fi
 fi
 
-for unit in torsion-server torsion-mom torsion-jobs; do
+store=$state/store
+units_here="torsion-server torsion-mom torsion-jobs"
+if [ -e "$store/host.key" ] || [ -e "$store/data" ] || [ -e "$units/torsion-store.service" ]; then
+	units_here="$units_here torsion-store"
+	echo "traces store yes"
+	echo "seat store $(content "$store/seat.json")"
+	if ls "$store"/data/member/wal/*.wal "$store/host.key" "$store/host.crt" "$store/ca.crt" >/dev/null 2>&1; then
+		echo "whole store yes"
+	fi
+	# The program that runs is asked, since the one that is installed may be damaged.
+	pid=$(systemctl show -p MainPID torsion-store.service | cut -d= -f2)
+	[ "$pid" = 0 ] || echo "view store $(timeout 10 "/proc/$pid/exe" members --state "$store" 2>/dev/null | base64 -w0)"
+fi
+
+for unit in $units_here; do
 	[ ! -e "$pending/$unit" ] || echo "pending $unit yes"
 	[ -e "$units/$unit.service" ] || [ -e "$state" ] || [ -e "/run/$unit" ] || continue
 	echo "text $unit $(content "$units/$unit.service")"

@@ -12,22 +12,35 @@ import (
 	"strings"
 )
 
-// Program is the name of one of Torsion's two programs.
+// Program is the name of one of Torsion's programs.
 type Program string
 
 // The programs.
 const (
 	Admin Program = "torsion"
 	Node  Program = "torsion-node"
+	// StoreProgram is only for a cluster of three or more heads.
+	StoreProgram Program = "torsion-store"
 )
 
-// Release is both programs for one architecture. They are held in memory, so
+var allPrograms = []Program{Admin, Node, StoreProgram}
+
+// Release is the programs for one architecture. They are held in memory, so
 // that a build during an apply cannot mix two versions.
 type Release struct {
-	// ID is a digest of both, and names their folder on a host.
+	// ID is a digest of Admin and Node, and names their folder on a host.
 	ID      string
 	content map[Program][]byte
 	digest  map[Program]string
+	noStore error // why StoreProgram is not among them
+}
+
+// CheckStore says why the release cannot serve several heads, if it cannot.
+func (r *Release) CheckStore() error {
+	if r.noStore != nil {
+		return fmt.Errorf("several heads need the program %s beside the others; make build and make dist build it: %w", StoreProgram, r.noStore)
+	}
+	return nil
 }
 
 func (r *Release) path(p Program) string { return programPath(r.ID, p) }
@@ -84,18 +97,26 @@ func FindRelease(machine, dir string) (*Release, error) {
 func readRelease(dir string, machine elf.Machine) (*Release, error) {
 	r := &Release{content: map[Program][]byte{}, digest: map[Program]string{}}
 	for _, p := range []Program{Admin, Node} {
-		file := filepath.Join(dir, string(p))
-		content, err := os.ReadFile(file)
-		if err != nil {
+		if err := r.read(dir, p, machine); err != nil {
 			return nil, err
 		}
-		if f, err := elf.NewFile(bytes.NewReader(content)); err != nil || f.Machine != machine {
-			return nil, fmt.Errorf("%s is not a program for that platform", file)
-		}
-		r.content[p], r.digest[p] = content, digest(content)
 	}
+	r.noStore = r.read(dir, StoreProgram, machine)
 	r.ID = digest([]byte(r.digest[Admin] + r.digest[Node]))[:12]
 	return r, nil
+}
+
+func (r *Release) read(dir string, p Program, machine elf.Machine) error {
+	file := filepath.Join(dir, string(p))
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	if f, err := elf.NewFile(bytes.NewReader(content)); err != nil || f.Machine != machine {
+		return fmt.Errorf("%s is not a program for that platform", file)
+	}
+	r.content[p], r.digest[p] = content, digest(content)
+	return nil
 }
 
 func digest(content []byte) string {

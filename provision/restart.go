@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -54,12 +55,8 @@ func (m *maker) await(ctx context.Context) error {
 // explain adds the unit's last words to an error.
 func (m *maker) explain(ctx context.Context, u Unit, cause error) error {
 	const lastWords = `journalctl --sync || true; journalctl -q -o cat --since=-2min -n 1 _SYSTEMD_UNIT="$1" + SYSLOG_IDENTIFIER="$2"`
-	program := Node
-	if u == Server {
-		program = Admin
-	}
 	// A process that ends at once is gone before the journal can see which unit it was of.
-	if log, _ := m.conn.Script(ctx, lastWords, u.service(), string(program)); strings.TrimSpace(log) != "" {
+	if log, _ := m.conn.Script(ctx, lastWords, u.service(), string(u.program())); strings.TrimSpace(log) != "" {
 		return fmt.Errorf("%w; its log ends: %s", cause, strings.TrimSpace(log))
 	}
 	return fmt.Errorf("%w; see journalctl -u %s", cause, u)
@@ -80,12 +77,13 @@ func (m *maker) replacedProgram(p Program) string {
 // replacesWorkingParts reports whether there is anything to go back to.
 func (m *maker) replacesWorkingParts() bool {
 	was := m.before.units[m.daemon].text
-	return was != "" && was != m.role.unitText(m.daemon) || m.replacedProgram(Admin) != "" || m.replacedProgram(Node) != ""
+	replaced := func(p Program) bool { return m.replacedProgram(p) != "" }
+	return was != "" && was != m.role.unitText(m.daemon) || slices.ContainsFunc(allPrograms, replaced)
 }
 
 // restore puts back the programs and units that the daemon ran with.
 func (m *maker) restore(ctx context.Context) error {
-	for _, p := range []Program{Admin, Node} {
+	for _, p := range allPrograms {
 		if target := m.replacedProgram(p); target != "" {
 			if err := m.link(ctx, target); err != nil {
 				return err

@@ -39,10 +39,22 @@ const (
 	Server Unit = "torsion-server"
 	Mom    Unit = "torsion-mom"
 	Jobs   Unit = "torsion-jobs"
+	Store  Unit = "torsion-store"
 )
 
 func (u Unit) service() string { return string(u) + ".service" }
 func (u Unit) file() string    { return path.Join(unitDir, u.service()) }
+
+func (u Unit) program() Program {
+	switch u {
+	case Server:
+		return Admin
+	case Store:
+		return StoreProgram
+	default:
+		return Node
+	}
+}
 
 func (p Program) link() string { return path.Join(binDir, string(p)) }
 
@@ -57,8 +69,21 @@ type Role struct {
 	// ServerAddresses and Port are where this host's mom looks for the server that leads.
 	ServerAddresses []string
 	Port            int
-	// Etcd is nil for the embedded store.
-	Etcd *Etcd
+	// Etcd is the site's own. Without it, Shared puts the state in the heads' store, and not in the embedded one.
+	Etcd   *Etcd
+	Shared bool
+}
+
+func (r Role) embedded() bool { return r.Etcd == nil && !r.Shared }
+
+func (r Role) storeFlags() []string {
+	switch {
+	case r.Etcd != nil:
+		return r.Etcd.flags()
+	case r.Shared:
+		return []string{"--member-socket", MemberSocket, "--shared"}
+	}
+	return []string{"--member-socket", MemberSocket}
 }
 
 // Member says whose a host is. It is kept on the host, so that no other cluster takes or wipes it by mistake.
@@ -76,7 +101,7 @@ func (r Role) Endpoint(address string) string { return net.JoinHostPort(address,
 
 func (r Role) serverArgs() []string {
 	return append([]string{"server", "--config", configDir, "--state", serverState, "--socket", api.ServerSocket,
-		"--host", r.Name, "--listen", r.Endpoint("")}, r.Etcd.flags()...)
+		"--host", r.Name, "--listen", r.Endpoint("")}, r.storeFlags()...)
 }
 
 func (r Role) momArgs() []string {
@@ -101,7 +126,7 @@ func (r Role) unitText(u Unit) string {
 	var service []string
 	switch u {
 	case Server:
-		about = append(about, "Description=Torsion server", "StartLimitIntervalSec=0", "After="+directories)
+		about = append(about, "Description=Torsion server", "StartLimitIntervalSec=0", "After="+directories, "After="+Store.service())
 		service = append(daemon, "Restart=on-failure", // qterm ends it for good
 			execStart(Admin, r.serverArgs()...))
 	case Mom:
@@ -111,6 +136,10 @@ func (r Role) unitText(u Unit) string {
 		service = append(daemon, "Restart=always", "KillMode=process", "OOMPolicy=continue", "LimitMEMLOCK=infinity",
 			"Environment=GODEBUG=disablethp=1", // huge pages would be most of its size
 			execStart(Node, r.momArgs()...))
+	case Store:
+		about = append(about, "Description=Torsion store (this head's member of etcd)", "StartLimitIntervalSec=0")
+		service = []string{"Type=notify", "TimeoutStartSec=600", "TimeoutStopSec=30", "Restart=always", "RestartSec=1", "LimitNOFILE=65536",
+			execStart(StoreProgram, "run", "--state", StoreDir)}
 	case Jobs:
 		about = []string{"Description=Torsion jobs (stopping this unit kills them)", "After=network.target", "After=" + directories, "After=" + fileSystems}
 		service = []string{"Type=exec", "Delegate=yes", "TasksMax=infinity", "OOMScoreAdjust=-1000", "TimeoutStopSec=30", execStart(Node, "idle")}

@@ -13,7 +13,10 @@ import (
 )
 
 // manager is a host's systemd.
-type manager struct{ *systemd.Conn }
+type manager struct {
+	*systemd.Conn
+	timeout time.Duration // of a job
+}
 
 // jobTimeout is longer than a unit may take to stop and start.
 const jobTimeout = 2 * time.Minute
@@ -37,14 +40,14 @@ func dialSystemd(c *remote.Conn) (manager, error) {
 	if err != nil {
 		return manager{}, fmt.Errorf("connect to systemd: %w", err)
 	}
-	return manager{conn}, nil
+	return manager{conn, jobTimeout}, nil
 }
 
 type jobKind func(ctx context.Context, name, mode string, result chan<- string) (int, error)
 
 // run queues a job for the unit and waits for its end.
 func (m manager) run(ctx context.Context, queue jobKind, u Unit) error {
-	ctx, cancel := context.WithTimeout(ctx, jobTimeout)
+	ctx, cancel := context.WithTimeout(ctx, m.timeout)
 	defer cancel()
 	results := make(chan string, 1)
 	if _, err := queue(ctx, u.service(), "replace", results); err != nil {

@@ -27,7 +27,7 @@ func Remove(ctx context.Context, c *remote.Conn, server bool) (undelivered bool,
 	if server {
 		paths = append(paths, configDir)
 	}
-	for _, u := range []Unit{Server, Mom, Jobs} {
+	for _, u := range []Unit{Server, Store, Mom, Jobs} {
 		if u == Jobs {
 			// Without its program, stopping the unit still kills the jobs, only less gently.
 			_, _ = c.Run(ctx, nil, Node.link(), "mom-purge", "--state", momState)

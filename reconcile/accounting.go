@@ -16,7 +16,7 @@ func (s *Session) joins(h *host) bool {
 
 // accountingSource is a server with all the records, the leader if it can be, or nil.
 func (s *Session) accountingSource() (source *host) {
-	for _, h := range s.serversSeen() {
+	for _, h := range append(s.serversSeen(), s.formerHeads()...) {
 		leads := s.status != nil && s.status.Leader == h.Name
 		if h.state.HasStore && !h.state.AccountingDue && (source == nil || leads) {
 			source = h
@@ -35,7 +35,11 @@ func (r *run) noteJoiningServers(ctx context.Context) error {
 
 // copyAccounting comes after the commit, from which on the leader keeps new records for every server of the files.
 func (r *run) copyAccounting(ctx context.Context) {
-	hosts := those(r.serversSeen(), r.needsAccounting)
+	r.copyAccountingTo(ctx, r.serversSeen())
+}
+
+func (r *run) copyAccountingTo(ctx context.Context, servers []*host) {
+	hosts := those(servers, func(h *host) bool { return r.needsAccounting(h) && !r.result.failed(h.Name) })
 	if len(hosts) == 0 {
 		return
 	}

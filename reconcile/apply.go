@@ -127,13 +127,16 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 		return nil, err
 	}
 	before := r.known
+	if err := r.prepareHeads(ctx, p.heads); err != nil {
+		return nil, err
+	}
 	if err := r.saveInventory(ctx); err != nil {
 		return nil, err
 	}
 	if err := r.noteJoiningServers(ctx); err != nil {
 		return nil, err
 	}
-	if hosts := r.serversToMend(); len(hosts) > 0 {
+	if hosts := r.serversToMend(); len(hosts) > 0 || p.Config == nil {
 		upgraded := those(hosts, func(h *host) bool { return r.serverChange(h).Upgrade })
 		var err error
 		if p, err = r.mendServers(ctx, hosts, p, review); err != nil {
@@ -144,16 +147,22 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 	if err := r.skipUsedNumbers(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.changeHeads(ctx); err != nil {
+		return nil, err
+	}
 	r.reachRemoved(ctx)
 	if err := r.commit(ctx, p); err != nil {
 		return nil, err
 	}
-	r.copyAccounting(ctx)
+	if !r.sharesState() {
+		r.copyAccounting(ctx)
+	}
 	r.retire(ctx)
 	if err := r.saveInventory(ctx); err != nil {
 		return nil, err
 	}
 	r.converge(ctx, before)
+	r.startNewcomers(ctx)
 	r.convergeLogins(ctx)
 	if err := r.recordSetups(ctx, p); err != nil && ctx.Err() == nil {
 		r.fail(&Failure{r.servers[0].Name, fmt.Errorf("record what the nodes have: %w", err)})

@@ -39,6 +39,9 @@ func (s *Session) Doctor(ctx context.Context, users []string) ([]Check, error) {
 		{"users", append(d.users(ctx, users), d.accountingGroup(ctx)...)},
 		{"usecp", d.usecp(ctx)},
 	}
+	if s.sharesState() {
+		checks = append(checks, Check{"store", s.checkMembers(ctx)})
+	}
 	if failures := s.unreported(); failures != nil {
 		checks = append(checks, Check{"reports", failures})
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/provision"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/quorum"
 )
 
 // Plan is the difference between the files and the cluster.
@@ -32,6 +33,10 @@ type Plan struct {
 	Warnings []string   `json:"warnings,omitempty"`
 	// Awaited is, after a restore, the nodes that keep jobs from starting until they report.
 	Awaited []string `json:"awaited,omitempty"`
+	// Store is how the members of the heads' own etcd are, if there is one.
+	Store *quorum.Health `json:"store,omitempty"`
+
+	heads []quorum.Step
 }
 
 // HostPlan is what one host needs.
@@ -65,16 +70,20 @@ func (s *Session) Plan(ctx context.Context) (*Plan, error) {
 
 // compare plans from the last survey.
 func (s *Session) compare(ctx context.Context) (*Plan, error) {
-	p := &Plan{Cluster: s.spec.Server.Name, Hosts: []HostPlan{}}
+	heads, err := s.planHeads()
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Cluster: s.spec.Server.Name, Hosts: []HostPlan{}, Store: s.heads().Health(), heads: heads}
 	if err := s.consult(ctx, p); err != nil {
 		return nil, err
 	}
 	for _, h := range s.declared {
-		p.add(s.planDeclared(h))
+		p.add(s.withStore(h, s.planDeclared(h), heads))
 	}
 	for _, h := range s.removed {
 		if !h.spared() || s.stillNeeded(h) {
-			p.add(s.planRemoved(h, s.known[h.Name]))
+			p.add(s.withStore(h, s.planRemoved(h, s.known[h.Name]), heads))
 		}
 		if s.awaited(h.Name) && h.err != nil && s.known[h.Name].Jobs == 0 {
 			p.Warnings = append(p.Warnings, h.Name+" is removed before it has reported, since it cannot be reached: a job that has run there since the backup may run again")
@@ -109,7 +118,7 @@ func (s *Session) consult(ctx context.Context, p *Plan) error {
 		p.Config, err = s.preview(ctx)
 	}
 	// A server that is about to be replaced may be too old for the files.
-	if err != nil && ctx.Err() == nil && len(s.serversToMend()) > 0 {
+	if err != nil && ctx.Err() == nil && len(s.serversToMend())+len(p.heads) > 0 {
 		p.Unread, p.Config, err = err.Error(), nil, nil
 	}
 	if err != nil && s.unheard != nil {

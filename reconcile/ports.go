@@ -26,7 +26,7 @@ func (d doctor) ports(ctx context.Context) []*Failure {
 	for _, h := range d.servers {
 		port := serverPort{listening: d.status != nil && d.status.Leader == h.Name}
 		if slices.Contains(d.reached, h) {
-			port.advice = sync.OnceValue(func() string { return firewallAdvice(ctx, h) })
+			port.advice = sync.OnceValue(func() string { return firewallAdvice(ctx, h, h.Port) })
 			port.taken = !runsServer(h.state) && provision.Listens(ctx, h.conn, h.Port)
 			if !runsServer(h.state) && !port.taken {
 				if stop := provision.Listen(ctx, h.conn, h.Port); stop != nil {
@@ -60,10 +60,10 @@ func (p serverPort) judge(failure error) error {
 	return failure
 }
 
-func firewallAdvice(ctx context.Context, server *host) string {
-	firewall := provision.FindFirewall(ctx, server.conn, server.Port)
+func firewallAdvice(ctx context.Context, server *host, port int) string {
+	firewall := provision.FindFirewall(ctx, server.conn, port)
 	if firewall.Name == "" {
-		return fmt.Sprintf("look for a firewall between the two, and open TCP port %d of %s", server.Port, server.Name)
+		return fmt.Sprintf("look for a firewall between the two, and open TCP port %d of %s", port, server.Name)
 	}
 	return fmt.Sprintf("the firewall of %s is %s, where this opens the port: %s", server.Name, firewall.Name, firewall.Open)
 }

@@ -39,10 +39,22 @@ func (s *Session) Restore(ctx context.Context, backup Backup, confirm func(serve
 	if err := cmp.Or(s.checkDistinct(), s.findReleases(), s.readEtcd()); err != nil {
 		return nil, err
 	}
+	if s.sharesState() {
+		if err := joined(each(s.servers, s.obstacle)); err != nil {
+			return nil, fmt.Errorf("%w\na restore needs every head: name in server.hosts only hosts that work, one if need be", err)
+		}
+		if err := s.releases[s.servers[0].state.Machine].CheckStore(); err != nil {
+			return nil, err
+		}
+	}
 	var names []string
 	for _, h := range s.serversSeen() {
 		// An embedded store beside etcd is the one that the site is moving from.
-		if h.state.HasStore && h.state.Embedded == (h.Etcd == nil) && !backup.Force {
+		replaced := h.state.HasStore && h.state.Embedded == (h.Etcd == nil)
+		if h.state.HasMember() { // likewise
+			replaced = h.Etcd == nil
+		}
+		if replaced && !backup.Force {
 			return nil, fmt.Errorf("%s has a cluster's state: to replace it with the backup, add --force", h.Name)
 		}
 		names = append(names, h.Name)
@@ -66,7 +78,10 @@ func (s *Session) Restore(ctx context.Context, backup Backup, confirm func(serve
 
 // load replaces the servers' state. If the first refuses the backup, those that ran before run again.
 func (s *Session) load(ctx context.Context, backup Backup) error {
-	servers := s.serversSeen()
+	// The first reads the state that is replaced, if it can.
+	working := func(h *host) bool { return h.state.HasQuorum() }
+	servers := append(those(s.serversSeen(), working), those(s.serversSeen(), func(h *host) bool { return !working(h) })...)
+	stopped := append(s.formerHeads(), servers...)
 	s.Progress.Begin(len(servers))
 	defer s.Progress.End()
 	if err := joined(each(servers, func(h *host) error {
@@ -87,14 +102,23 @@ func (s *Session) load(ctx context.Context, backup Backup) error {
 			return err
 		}
 	}
-	err := joined(each(servers, func(h *host) error { return provision.SetServer(ctx, h.conn, false) }))
+	err := joined(each(stopped, func(h *host) error { return provision.SetServer(ctx, h.conn, false) }))
 	if err == nil {
-		err = joined(each(servers[:1], loadOn()))
+		var flags []string
+		if working(servers[0]) {
+			flags = []string{"--member-socket", provision.MemberSocket}
+		}
+		err = joined(each(servers[:1], loadOn(flags...)))
 	}
 	if err != nil {
-		return errors.Join(err, joined(each(those(servers, func(h *host) bool { return runsServer(h.state) }), func(h *host) error {
+		return errors.Join(err, joined(each(those(stopped, func(h *host) bool { return runsServer(h.state) }), func(h *host) error {
 			return provision.SetServer(context.WithoutCancel(ctx), h.conn, true)
 		})))
+	}
+	// The heads' store is made anew from the first, as when one head becomes three.
+	seated := those(stopped, func(h *host) bool { return h.state.Head().Seat != nil })
+	if err := joined(each(seated, func(h *host) error { return provision.DropMember(ctx, h.conn, true) })); err != nil {
+		return err
 	}
 	return joined(each(servers[1:], loadOn("--accounting-only")))
 }

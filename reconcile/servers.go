@@ -12,6 +12,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/provision"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/quorum"
 )
 
 // serversSeen is the server hosts that were read and may be worked on.
@@ -23,17 +24,26 @@ func (s *Session) anyServer(is func(*provision.State) bool) bool {
 	return slices.ContainsFunc(s.servers, func(h *host) bool { return h.state != nil && is(h.state) })
 }
 
-func hasStore(s *provision.State) bool   { return s.HasStore }
+func hasStore(s *provision.State) bool   { return s.HasStore || s.HasMember() }
 func runsServer(s *provision.State) bool { return s.Running(provision.Server) }
 
 var errNotRunning = errors.New("the server is not running")
 
 // listen asks the server that leads what it knows.
 func (s *Session) listen(ctx context.Context) {
-	if s.status, s.known, s.unheard = nil, nil, errNotRunning; s.anyServer(runsServer) {
+	s.status = nil
+	s.known = nil
+	switch {
+	case !s.anyServer(runsServer):
+		s.unheard = errNotRunning
+	case s.heads().Stalled(): // no server could answer, and the call would wait for an election
+		s.unheard = errors.New("the heads' store has no quorum")
+	default:
 		var status api.Status
-		if status, s.unheard = s.client.Status(ctx); s.unheard == nil {
-			s.status, s.known = &status, byName(status)
+		status, s.unheard = s.client.Status(ctx)
+		if s.unheard == nil {
+			s.status = &status
+			s.known = byName(status)
 		}
 	}
 }
@@ -72,11 +82,16 @@ func (s *Session) readEtcd() (err error) {
 
 // checkStore refuses to start a server on another store than the cluster's.
 func (s *Session) checkStore() error {
+	// A head that comes back, or has lost its member, has served and gets the state from the others.
+	found := slices.ContainsFunc(s.heads(), func(h quorum.Head) bool { return h.URL != "" && h.Embedded }) ||
+		slices.ContainsFunc(s.headHosts(), func(h *host) bool { return h.state != nil && h.state.HasMember() })
 	for _, h := range s.serversSeen() {
 		switch {
+		case h.Etcd != nil && h.state.HasMember():
+			return fmt.Errorf("%s keeps the state with the other heads, and the files say store.etcd: take a torsion backup, then torsion restore it", h.Name)
 		case h.Etcd != nil && h.state.Embedded:
 			return fmt.Errorf("%s has an embedded store, and the files say etcd: take a torsion backup, then torsion restore it", h.Name)
-		case h.Etcd == nil && h.state.HasStore && !h.state.Embedded:
+		case h.Etcd == nil && h.state.HasStore && !found:
 			return fmt.Errorf("%s has no embedded store, so that is lost or the cluster runs on etcd: torsion restore puts a backup there", h.Name)
 		}
 	}
@@ -96,12 +111,18 @@ func (s *Session) anyEnrolled() bool {
 }
 
 func (s *Session) serverChange(h *host) *provision.Change {
-	return provision.ServerChange(h.state, h.Role, s.releases[h.state.Machine], s.status != nil)
+	role := h.Role
+	role.Shared = h.Etcd == nil && s.heads().Serving(h.Name) != quorum.OnEmbedded
+	return provision.ServerChange(h.state, role, s.releases[h.state.Machine], s.status != nil)
+}
+
+func (r *run) mendServer(ctx context.Context, h *host) error {
+	return r.serverChange(h).Make(ctx, h.conn, r.cluster(h, func(api.Host) bool { return true }))
 }
 
 // serversToMend lists the standbys before the leader, so that the lead changes hands only once.
 func (s *Session) serversToMend() []*host {
-	hosts := those(s.serversSeen(), func(h *host) bool { return len(s.serverChange(h).Steps) > 0 })
+	hosts := those(s.serversSeen(), func(h *host) bool { return !s.servesLater(h) && len(s.serverChange(h).Steps) > 0 })
 	leads := func(h *host) bool { return s.status != nil && s.status.Leader == h.Name }
 	return append(those(hosts, func(h *host) bool { return !leads(h) }), those(hosts, leads)...)
 }
@@ -112,9 +133,7 @@ func (r *run) mendServers(ctx context.Context, hosts []*host, p *Plan, review Re
 	var failures []*Failure
 	r.Progress.Begin(len(hosts))
 	for i := 0; i < len(hosts) && failures == nil; i++ {
-		failures = r.work(hosts[i:i+1], "server installed", func(h *host) error {
-			return r.serverChange(h).Make(ctx, h.conn, r.cluster(h, func(api.Host) bool { return true }))
-		})
+		failures = r.work(hosts[i:i+1], "server installed", func(h *host) error { return r.mendServer(ctx, h) })
 	}
 	r.Progress.End()
 	if failures != nil {

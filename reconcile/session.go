@@ -115,13 +115,7 @@ func (s *Session) Server(ctx context.Context) (*api.Client, error) {
 	if len(failures) == len(s.servers) {
 		return nil, joined(failures)
 	}
-	var conns []*remote.Conn
-	for _, h := range s.servers {
-		if h.conn != nil {
-			conns = append(conns, h.conn)
-		}
-	}
-	s.client = provision.Client(conns...)
+	s.callThrough(s.servers)
 	return s.client, nil
 }
 

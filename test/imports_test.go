@@ -89,6 +89,7 @@ var bans = []ban{
 	{from: head + "sched", to: head + "state " + head + "store", indirect: true, reason: "the simulator runs the scheduler without a server"},
 	{from: head + "query " + head + "web", to: head + "loop", indirect: true, reason: "a reader has a view, and cannot hold up the writer"},
 	{from: "/runtime/node", to: "/runtime/dialect", except: node + "jobenv", reason: "a new dialect changes one package of the node"},
+	{from: "/cmd/torsion", to: "go.etcd.io/etcd/server", indirect: true, reason: "only torsion-store pays for the start-up of etcd's server"},
 	{
 		from: "/cmd/torsion-node", to: "cuelang.org go.etcd.io github.com/spf13/cobra net/http /runtime/head", indirect: true,
 		reason: "it starts for each job and each qsub, and pays for every package's initialiser",

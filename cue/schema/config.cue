@@ -13,7 +13,7 @@ package schema
 #Server: {
 	// The end of every job id: 0.lab, 1.lab and so on. Without it, the first of `hosts`.
 	name?: string
-	// The hosts that run the server: one leads and the others stand by. Several need `store.etcd`. `torsion local` needs none.
+	// The hosts that run the server: one leads and the others stand by. Three to seven keep the state between them; two need `store.etcd`. `torsion local` needs none.
 	hosts?: [...string]
 	// The host name or IP address at which moms reach the server, if they cannot resolve its name or it
 	// has several interfaces. Without it, the `address` of the server's host in `nodes`, or else its name.

@@ -1,12 +1,12 @@
 package schema
 
 #Config: {
-	// Where the server keeps its state. Without it, in a file on the server's host. `torsion local` ignores it.
+	// Where the server keeps its state. Without it, in a file on the one server host, or in an etcd that `torsion apply` runs on three or more. `torsion local` ignores it.
 	store?: #Store
 }
 
 #Store: {
-	// An etcd cluster, which several `server.hosts` need.
+	// The site's own etcd.
 	etcd?: #Etcd
 }
 

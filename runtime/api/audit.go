@@ -106,7 +106,7 @@ func (c *Client) Audit(ctx context.Context, q AuditQuery) (Audit, error) {
 type Upgrade struct {
 	Author string   `json:"author,omitempty"`
 	Hosts  []string `json:"hosts"`
-	// Daemon is "server" or "mom".
+	// Daemon is "server", "store" or "mom".
 	Daemon string `json:"daemon"`
 }
 

@@ -20,3 +20,8 @@ type Credentials struct {
 func (c *Client) Enrol(ctx context.Context, host string, e Enrolment) (Credentials, error) {
 	return Call[Credentials](ctx, c, "POST", "/v1/hosts/"+url.PathEscape(host)+"/enrol", &e)
 }
+
+// EnrolMember certifies the key of a head's member of etcd. Only the server's own user may.
+func (c *Client) EnrolMember(ctx context.Context, host string, e Enrolment) (Credentials, error) {
+	return Call[Credentials](ctx, c, "POST", "/v1/hosts/"+url.PathEscape(host)+"/enrol-member", &e)
+}

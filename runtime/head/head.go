@@ -21,6 +21,7 @@ type Options struct {
 	StateDir string
 	// Etcd, if it has endpoints, holds the state instead of a file in StateDir.
 	Etcd   Etcd
+	Member Member
 	Socket string
 	// Listen is the address for moms; empty is the configuration's port on every interface.
 	Listen string
@@ -76,6 +77,11 @@ func Run(ctx context.Context, o Options) error {
 	if err := os.MkdirAll(o.StateDir, 0o700); err != nil {
 		return err
 	}
+	etcd, err := placeState(ctx, o)
+	if err != nil {
+		return err
+	}
+	o.Etcd = etcd
 	dir := statedir.Dir(o.StateDir)
 	if o.Etcd.Used() {
 		server := standby.Server{Etcd: o.Etcd, Host: o.Host, StateDir: dir, ConfigFolder: o.Folder, Log: o.Log, Ready: o.Ready, Alive: o.Alive}

@@ -23,7 +23,7 @@ func lab(more string) string {
 func (b *bed) daemons(hosts ...string) (ids string) {
 	b.t.Helper()
 	for _, host := range hosts {
-		ids += b.Root(host, "systemctl show -p InvocationID torsion-server torsion-mom torsion-jobs").OK()
+		ids += b.Root(host, "systemctl show -p InvocationID torsion-server torsion-mom torsion-jobs torsion-store").OK()
 	}
 	return ids
 }
@@ -93,7 +93,7 @@ func (j heldJob) hasFinished() {
 func anotherRelease(t testing.TB, replacements map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
-	for _, name := range []string{"torsion", "torsion-node"} {
+	for _, name := range []string{"torsion", "torsion-node", "torsion-store"} {
 		source, ok := replacements[name]
 		if !ok {
 			source = filepath.Join(binDir, name)

@@ -63,6 +63,9 @@ func printStatus(out screen, r statusReport) {
 	if !r.Local {
 		out.line(plain, "Server: %s", r.Leader)
 	}
+	if r.Drift != nil && r.Drift.Store != nil {
+		printStore(out, *r.Drift.Store)
+	}
 	if r.Web != nil && r.Web.Error != "" {
 		out.line(red, "Dashboard: not served: %s", r.Web.Error)
 	} else if r.Web != nil {

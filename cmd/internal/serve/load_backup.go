@@ -25,6 +25,7 @@ func loadBackupCommand() *cobra.Command {
 		},
 	}
 	storeFlags(cmd.Flags(), &o.StateDir, &o.Etcd)
+	cmd.Flags().StringVar(&o.MemberSocket, "member-socket", "", "the `path` of the socket of torsion-store, if that has the state that is replaced")
 	cmd.Flags().BoolVar(&o.Force, "force", false, "replace the state that is there")
 	cmd.Flags().BoolVar(&o.AccountingOnly, "accounting-only", false, "leave etcd alone, which another host has filled")
 	return cmd

@@ -28,6 +28,8 @@ const (
 type RestoreOptions struct {
 	StateDir string
 	Etcd     store.EtcdOptions
+	// MemberSocket, if set, is that of a member of etcd which has the state that is replaced.
+	MemberSocket string
 	// Force replaces a state that is there. The files of an embedded one are moved aside, not removed.
 	Force bool
 	// AccountingOnly is for the other server hosts, once one has restored the records to etcd.
@@ -68,9 +70,11 @@ func Restore(o RestoreOptions, r io.Reader) (Restoration, error) {
 		return info, err
 	}
 	moved := []string{statedir.AccountingDir}
-	if !o.Etcd.Used() {
+	switch {
+	case o.AccountingOnly:
+	case !o.Etcd.Used():
 		moved = append(moved, statedir.StoreFile)
-	} else if !o.AccountingOnly {
+	default:
 		if err := o.fillEtcd(db); err != nil {
 			return info, err
 		}
@@ -182,22 +186,7 @@ func (o RestoreOptions) fillEtcd(from store.Reader) error {
 	if _, err := leader.Get(identity.Key); !errors.Is(err, store.ErrNotFound) && !o.Force {
 		return errors.Join(err, errors.New("etcd holds a cluster's state: to replace it with the backup, add --force"))
 	}
-	// Until the last commit, the identity is one that every server refuses.
-	unfinished := store.Op{Key: identity.Key, Value: []byte("1\"a restore was interrupted: run it again with --force\"")}
-	records := batcher{Store: leader, groups: []store.Group{{{Key: "\x00", End: store.EndOfEverything}, unfinished}}}
-	if err := from.Scan(store.Everything, store.EndOfEverything, func(key string, value []byte) error {
-		if key == identity.Key {
-			return nil
-		}
-		return records.add(key, append([]byte{}, value...))
-	}); err != nil {
-		return err
-	}
-	id, err := from.Get(identity.Key)
-	if err != nil {
-		return err
-	}
-	return errors.Join(records.add(identity.Key, id), records.flush())
+	return overwrite(leader, from)
 }
 
 // replaceState moves the present state aside and the named parts of the staged one in.

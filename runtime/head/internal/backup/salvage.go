@@ -57,10 +57,13 @@ func (o RestoreOptions) openReplaced() (later store.Reader, done func()) {
 		}
 		return db, func() { db.Close() }
 	}
-	if !o.Etcd.Used() || !o.Force {
+	replaced := o.Etcd
+	if o.MemberSocket != "" {
+		replaced = store.MemberAt(o.MemberSocket)
+	} else if !o.Etcd.Used() || !o.Force {
 		return nil, nil
 	}
-	etcd, err := store.DialEtcd(o.Etcd)
+	etcd, err := store.DialEtcd(replaced)
 	if err != nil {
 		return nil, nil
 	}

@@ -26,6 +26,7 @@ type Admin struct {
 
 func (h *Admin) addTo(mux *router) {
 	route(mux, "POST /v1/hosts/{name}/enrol", h.enrol)
+	route(mux, "POST /v1/hosts/{name}/enrol-member", h.enrolMember)
 	rawRoute(mux, "GET /v1/backup", h.backup)
 	rawRoute(mux, "GET /v1/profile/{name}", profile)
 	route(mux, "POST /v1/shutdown", func(r request, _ *api.None) (api.None, error) {

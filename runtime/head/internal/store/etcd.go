@@ -12,8 +12,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
-
-	"github.com/torsion-hpc/torsion/runtime/nss"
+	"google.golang.org/grpc/backoff"
 )
 
 const (
@@ -23,6 +22,12 @@ const (
 	readPatience = 15 * time.Second
 	scanPage     = 500
 )
+
+// redial finds a member again soon after it has come back. gRPC's own pauses grow to two minutes.
+var redial = grpc.ConnectParams{
+	Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+	MinConnectTimeout: 20 * time.Second,
+}
 
 // EtcdOptions says how to reach a cluster's records in etcd.
 type EtcdOptions struct {
@@ -59,7 +64,7 @@ func DialEtcd(o EtcdOptions) (*Etcd, error) {
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints: o.Endpoints, TLS: secure, Logger: zap.NewNop(),
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: tryTimeout,
-		DialOptions: []grpc.DialOption{grpc.WithContextDialer(nss.Dial)},
+		DialOptions: []grpc.DialOption{grpc.WithContextDialer(dialEndpoint), grpc.WithConnectParams(redial)},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("connect to etcd: %w", err)

@@ -1,0 +1,46 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strings"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/torsion-hpc/torsion/runtime/nss"
+)
+
+const socketScheme = "unix://"
+
+// MemberAt is the way to the etcd that Torsion runs. A server uses only the member on its own host,
+// so that it never waits for one that has lost power.
+func MemberAt(socket string) EtcdOptions {
+	return EtcdOptions{Endpoints: []string{socketScheme + socket}, Prefix: "/torsion/"}
+}
+
+func dialEndpoint(ctx context.Context, address string) (net.Conn, error) {
+	if socket, isSocket := strings.CutPrefix(address, socketScheme); isSocket {
+		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	}
+	return nss.Dial(ctx, address)
+}
+
+// CheckAlone fails unless etcd has one member.
+func (e *Etcd) CheckAlone() error {
+	list, err := try(e.ctx, readPatience, func(ctx context.Context) (*clientv3.MemberListResponse, error) {
+		return e.client.MemberList(ctx)
+	})
+	if err == nil && len(list.Members) > 1 {
+		return fmt.Errorf("etcd has %d members, through which other servers may be at work", len(list.Members))
+	}
+	return err
+}
+
+// Measure is Crowded as of now.
+func (l *Leader) Measure() (crowded bool) {
+	ctx, cancel := context.WithTimeout(l.ctx, readPatience)
+	defer cancel()
+	l.measure(ctx)
+	return l.Crowded()
+}
