@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -59,6 +60,17 @@ func (s *State) HasMember() bool { return s.store.seat != nil && s.store.seat.ID
 
 // HasQuorum reports whether that member works.
 func (s *State) HasQuorum() bool { return s.store.view != nil }
+
+// FellowHeads is the hosts that this one knows as heads.
+func (s *State) FellowHeads() []string {
+	names := slices.Clone(s.Member.Servers)
+	if s.store.view != nil {
+		for _, m := range s.store.view.Members {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
 
 // Head is what bears on a change of heads, but for the name, the URL and what is outdated.
 func (s *State) Head() quorum.Head {

@@ -25,6 +25,7 @@ func (h *host) asleep() bool { return errors.Is(h.err, errAsleep) }
 // observeAwake reads the heads, hears from the server, and then reads the other hosts but for those that sleep.
 func (s *Session) observeAwake(ctx context.Context) {
 	s.observe(ctx, s.servers)
+	s.reachFormerHeads(ctx)
 	s.listen(ctx)
 	others := those(s.declared, func(h *host) bool { return !h.Server })
 	s.observe(ctx, others)

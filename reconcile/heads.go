@@ -73,10 +73,16 @@ func (s *Session) servesLater(h *host) bool {
 
 // reachFormerHeads lets calls reach a server that leads on a host which has left server.hosts.
 func (s *Session) reachFormerHeads(ctx context.Context) {
-	if s.anyServer(hasMember) {
-		s.surveyRemoved(ctx)
-		s.callThrough(s.headHosts())
+	if !s.anyServer(hasMember) {
+		return
 	}
+	var names []string
+	for _, h := range s.serversSeen() {
+		names = append(names, h.state.FellowHeads()...)
+	}
+	s.findRemoved()
+	s.observe(ctx, those(s.hosts(), func(h *host) bool { return !h.Server && slices.Contains(names, h.Name) }))
+	s.callThrough(s.headHosts())
 }
 
 func (s *Session) callThrough(hosts []*host) {
