@@ -12,18 +12,19 @@ import (
 type Ruling struct {
 	// Via is the routing queues that sent the job to its queue.
 	Via []string `json:"via,omitempty"`
-	// Own is what the owner asked for, before routing queues and rules.
+	// Asked is the owner's resources without the defaults of routing queues. If it is nil, the job's Asked has none of those.
+	Asked *resource.List `json:"asked,omitempty"`
+	// Own is what the owner asked for, where a rule has set something else.
 	Own Own       `json:"own,omitzero"`
 	Set []Setting `json:"set,omitempty"`
 }
 
 // Own is the options that a rule can replace.
 type Own struct {
-	Account   string        `json:"account,omitempty"`
-	Resources resource.List `json:"resources,omitzero"`
-	Priority  *int          `json:"priority,omitempty"`
-	NoRerun   *bool         `json:"noRerun,omitempty"`
-	Exclusive bool          `json:"exclusive,omitempty"`
+	Account   string `json:"account,omitempty"`
+	Priority  *int   `json:"priority,omitempty"`
+	NoRerun   *bool  `json:"noRerun,omitempty"`
+	Exclusive bool   `json:"exclusive,omitempty"`
 }
 
 // Setting is a value that a rule gave a job. Name is that of the field in the rule's set.
@@ -62,10 +63,12 @@ func (r *Ruling) Altered(change Options) *Ruling {
 	altered := *r
 	altered.Own = Own{
 		Account:   cmp.Or(change.Account, r.Own.Account),
-		Resources: change.Resources.Over(r.Own.Resources),
 		Priority:  cmp.Or(change.Priority, r.Own.Priority),
 		NoRerun:   cmp.Or(change.NoRerun, r.Own.NoRerun),
 		Exclusive: change.Exclusive || r.Own.Exclusive,
+	}
+	if r.Asked != nil {
+		altered.Asked = new(change.Resources.Over(*r.Asked))
 	}
 	return &altered
 }

@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -25,13 +26,14 @@ func (s Site) fit(j *job.Job, groups []string) error {
 		return s.fitResources(j)
 	}
 	if s.Config.Queues[j.Queue].Routes() {
-		j.Ruling = rules.Note(j) // before the queue's defaults become part of j.Asked
+		j.Ruling = rules.Note(j)
+		j.Ruling.Asked = cmp.Or(j.Ruling.Asked, new(j.Asked)) // the queue's defaults are about to become part of j.Asked
 		return s.fitResources(j)
 	}
 	// A setting can bring the job into another rule's selection, so it is looked at again
 	// after each. That ends, since no rule is applied twice.
+	applied := s.Rules.ApplyFirst(s.Policy, j, groups)
 	asked := *j
-	var applied []string
 	for {
 		*j = asked
 		err := s.fitResources(j)

@@ -16,7 +16,7 @@ func (a Asker) admitted(j *job.Job, asked resource.List) *job.Job {
 	}
 	again := &job.Job{
 		ID: job.NewID(v.NextNumber), Owner: j.Owner, SubmitHost: j.SubmitHost, Dialect: j.Dialect, Interactive: j.Interactive,
-		Options: j.Options, Asked: asked, Ruling: j.Ruling, Phase: job.Waiting, Created: a.Now, Queued: a.Now,
+		Options: j.Options, Asked: asked, Ruling: j.Ruling.Altered(job.Options{Resources: asked}), Phase: job.Waiting, Created: a.Now, Queued: a.Now,
 	}
 	arraySize := 0
 	if j.Array != nil {

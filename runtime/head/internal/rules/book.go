@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -87,6 +88,22 @@ func (b *Book) NextSettings(f *Facts, applied []string) []job.Setting {
 		}
 	}
 	return nil
+}
+
+// ApplyFirst applies the leading rules that select by a job's origin alone, and names them.
+// That spares working out the job's defaults before each.
+func (b *Book) ApplyFirst(p *sched.Policy, j *job.Job, groups []string) (applied []string) {
+	f := origin(p, j, groups)
+	for _, r := range b.shelfFor(&f).setters {
+		if !r.selectsByOrigin() {
+			break
+		}
+		if b.selects(r, &f) {
+			Apply(j, r.set)
+			applied = append(applied, r.name)
+		}
+	}
+	return applied
 }
 
 // Judge lists what the job does against the rules that select it, in the order of their names.

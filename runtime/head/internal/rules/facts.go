@@ -49,21 +49,30 @@ var unlimited = exactly(math.Inf(1))
 // Read looks at a job whose defaults are filled in. groups are all its owner's, and arraySize is 0 outside an array.
 func Read(p *sched.Policy, j *job.Job, groups []string, arraySize int) *Facts {
 	r := p.Request(j)
-	f := &Facts{
-		job: j, policy: p, groups: groups, knownGroups: p.GroupsOf(j.Owner),
-		accounts: slices.AppendSeq(make([]string, 0, 4), p.Lineage(j.Account)),
-		qos:      r.Credentials[sched.QOS], inArray: arraySize > 0, named: r.Named,
-		has: request{List: j.Requested()},
-	}
+	f := origin(p, j, groups)
+	f.accounts = slices.AppendSeq(make([]string, 0, 4), p.Lineage(j.Account))
+	f.qos = r.Credentials[sched.QOS]
+	f.inArray = arraySize > 0
+	f.named = r.Named
+	f.has.List = j.Requested()
+
 	own := job.Job{Options: job.Options{Resources: j.Asked, Scheduling: j.Scheduling}, Ruling: j.Ruling}
-	if j.Ruling != nil {
-		f.via = j.Ruling.Via
-		own.Resources = j.Ruling.Own.Resources
+	if j.Ruling != nil && j.Ruling.Asked != nil {
+		own.Resources = *j.Ruling.Asked
 	}
 	own.Asked = own.Resources
 	own.Resources = Asked(&own)
 	f.asked.List = WithFeatures(own.Requested(), j.Ruling)
 	f.measure(arraySize)
+	return &f
+}
+
+// origin has only the facts that no default and no setting changes.
+func origin(p *sched.Policy, j *job.Job, groups []string) Facts {
+	f := Facts{job: j, policy: p, groups: groups, knownGroups: p.GroupsOf(j.Owner)}
+	if j.Ruling != nil {
+		f.via = j.Ruling.Via
+	}
 	return f
 }
 

@@ -70,6 +70,12 @@ func (w *whose) matchesAny(config *spec.Spec, f *Facts) bool {
 		w.qos != nil && w.qos[f.qos]
 }
 
+// selectsByOrigin reports whether the rule looks only at a job's queues, its owner and whether it is interactive.
+func (r *rule) selectsByOrigin() bool {
+	byCredentials := r.only.accounts != nil || r.only.qos != nil || r.except.accounts != nil || r.except.qos != nil
+	return !byCredentials && len(r.asks)+len(r.above)+len(r.upTo) == 0
+}
+
 func (b *Book) selects(r *rule, f *Facts) bool {
 	if r.interactive != nil && *r.interactive != f.job.Interactive || !r.only.matchesAll(b.config, f) {
 		return false

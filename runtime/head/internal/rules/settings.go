@@ -15,12 +15,11 @@ const setFeature = "feature"
 // Note is j's ruling, or a new one, for the caller to change and give to the job.
 func Note(j *job.Job) *job.Ruling {
 	var r job.Ruling
-	r.Own.Resources = j.Asked
 	if j.Ruling != nil {
 		r = *j.Ruling
 	}
 	if r.Set == nil {
-		r.Own = job.Own{Account: j.Account, Resources: r.Own.Resources, Priority: j.Priority, NoRerun: j.NoRerun, Exclusive: j.Exclusive}
+		r.Own = job.Own{Account: j.Account, Priority: j.Priority, NoRerun: j.NoRerun, Exclusive: j.Exclusive}
 	}
 	return &r
 }
@@ -117,7 +116,7 @@ func Undo(j *job.Job) {
 	}
 	r.Set = nil
 	j.Ruling = &r
-	if r.Via == nil && r.Own.Resources == j.Asked {
+	if r.Via == nil && r.Asked == nil {
 		j.Ruling = nil
 	}
 }

@@ -30,7 +30,8 @@ type Cluster struct {
 	running, eligible tallies
 	held              map[string]load // by user, under equal shares
 	heldByAccount     accountLoads
-	preemptors        int // that wait
+	preemptors        int  // that wait
+	sumsOwner         *int // may change running, held and heldByAccount, which clones share
 	mayAdmit          bool
 }
 
@@ -58,11 +59,19 @@ func (c *Cluster) Clone() *Cluster {
 	o := *c
 	o.owner, o.nodes, o.up, o.open = new(int), slices.Clone(c.nodes), slices.Clone(c.up), slices.Clone(c.open)
 	o.waiting, o.parked, o.runs, o.yielded = c.waiting.clone(), c.parked.clone(), c.runs.Clone(), c.yielded.Clone()
-	o.running, o.eligible = maps.Clone(c.running), maps.Clone(c.eligible)
-	o.held = maps.Clone(c.held)
+	o.eligible = maps.Clone(c.eligible)
 	o.closed = slices.Clone(c.closed)
-	o.heldByAccount = maps.Clone(c.heldByAccount)
 	return &o
+}
+
+// ownSums comes before a change of the sums over running jobs. So a submission does not copy one for each account.
+func (c *Cluster) ownSums() {
+	if c.sumsOwner != c.owner {
+		c.running = maps.Clone(c.running)
+		c.held = maps.Clone(c.held)
+		c.heldByAccount = maps.Clone(c.heldByAccount)
+		c.sumsOwner = c.owner
+	}
 }
 
 // SetNode records a node's size and health, and reports whether that is news.
@@ -135,8 +144,17 @@ func (c *Cluster) enter(j *Job) {
 	}
 	c.waiting.add(j)
 	if j.competes() {
-		c.eligible.add(j.rules, j.amounts(j.Nodes), 1)
+		c.countEligible(j, 1)
 		c.preemptors += int(count(j.Preemptor))
+	}
+}
+
+// countEligible keeps sums only where a limit on eligible jobs needs them.
+func (c *Cluster) countEligible(j *Job, sign int) {
+	for i := range j.rules {
+		if j.rules[i].eligible != (amounts{}) {
+			c.eligible.add(j.rules[i:i+1], j.amounts(j.Nodes), sign)
+		}
 	}
 }
 
@@ -148,7 +166,7 @@ func (c *Cluster) Remove(j *Job) {
 	if !c.waiting.remove(j) {
 		c.parked.remove(j)
 	} else if j.competes() {
-		c.eligible.add(j.rules, j.amounts(j.Nodes), -1)
+		c.countEligible(j, -1)
 		c.preemptors -= int(count(j.Preemptor))
 		c.mayAdmit = true
 	}

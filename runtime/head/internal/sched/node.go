@@ -147,6 +147,7 @@ func (c *Cluster) portions(r *Run) []portion {
 
 // Start records a run.
 func (c *Cluster) Start(r *Run) {
+	c.ownSums()
 	c.runs.ReplaceOrInsert(r)
 	if r.Yielded {
 		c.yielded.ReplaceOrInsert(r)
@@ -169,6 +170,7 @@ func (c *Cluster) Start(r *Run) {
 
 // End forgets a run.
 func (c *Cluster) End(r *Run) {
+	c.ownSums()
 	c.runs.Delete(r)
 	c.yielded.Delete(r)
 	c.running.add(r.rules, r.amounts(len(r.Shares)), -1)

@@ -108,21 +108,23 @@ func governed(config *spec.Spec) {
 // BenchmarkSubmissionUnderPolicy compares the processor time of a submission and its commit without and with
 // rules and accounts. The two servers take turns, so that a busy machine weighs on both alike.
 func BenchmarkSubmissionUnderPolicy(b *testing.B) {
+	const turn = 100 // one job from each of so many users
 	unstored := func(b *testing.B) *workflowRig { return newWorkflowRigOn(b, store.Memory{}, func([]store.Group) {}) }
 	for name, newRig := range map[string]func(*testing.B) *workflowRig{"committed": onBolt, "decision": unstored} {
 		b.Run(name, func(b *testing.B) {
 			rigs := [2]*workflowRig{newRig(b), newRig(b)}
 			for i, r := range rigs {
 				config := *r.Settings.Spec
-				config.Nodes = map[string]spec.Node{"n1": {NP: 16, Mem: resource.Bytes(64 << 30), GPUs: 2}}
+				config.Nodes = map[string]spec.Node{"n1": {NP: 1024, Mem: resource.Bytes(1 << 40), GPUs: 128}}
 				if i == 1 {
 					governed(&config)
 				}
 				revise(r.State, &config)
 				r.connect()
-				r.drain()
+				for n := range 3 * turn { // these fill the node
+					r.submitAsMember(n % turn)
+				}
 			}
-			const turn = 100
 			var used [2]time.Duration
 			for b.Loop() {
 				for i, r := range rigs {
