@@ -17,6 +17,8 @@ type Attachment struct {
 	Words [][]byte `json:"words,omitempty"`
 	// Screen asks for a terminal.
 	Screen *Screen `json:"screen,omitempty"`
+	// Display starts, instead of a command, the relay of the X11 display of a job that has one.
+	Display bool `json:"display,omitempty"`
 	// Leave hangs up on what an earlier call with the ID has started.
 	Leave bool `json:"leave,omitempty"`
 }

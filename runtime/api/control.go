@@ -40,6 +40,13 @@ type Signal struct {
 	Name string `json:"name"`
 }
 
+// Message is a line for a running job's output. With neither stream chosen, it goes to standard error.
+type Message struct {
+	Text   string `json:"text"`
+	Stdout bool   `json:"stdout,omitempty"`
+	Stderr bool   `json:"stderr,omitempty"`
+}
+
 // Run starts a job now, in spite of holds and policy. Operators only.
 type Run struct {
 	Hosts []string `json:"hosts,omitempty"` // the nodes to choose from; any if empty
@@ -78,6 +85,11 @@ func (c *Client) Alter(ctx context.Context, id string, a Alteration) error {
 // Signal is qsig.
 func (c *Client) Signal(ctx context.Context, id string, s Signal) error {
 	return post(ctx, c, JobPath(id, "signal"), s)
+}
+
+// Message is qmsg.
+func (c *Client) Message(ctx context.Context, id string, m Message) error {
+	return post(ctx, c, JobPath(id, "message"), m)
 }
 
 // Rerun is qrerun.

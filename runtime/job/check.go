@@ -17,9 +17,10 @@ const (
 	MaxVariables    = 1 << 20     // all of them together
 	MaxVariable     = 128<<10 - 1 // the kernel's limit on one string
 	MaxArguments    = 64 << 10
-	MaxName         = 230 // leaves room for ".o" and the id in a file name
+	MaxName         = 256
 	MaxPath         = 4095
-	MaxListEntries  = 64 // mail addresses; files to stage
+	MaxMessage      = 4096 // for a job's output
+	MaxListEntries  = 64   // mail addresses; files to stage
 	MaxDependencies = 10_000
 )
 
@@ -33,7 +34,8 @@ func (o Options) Check() error {
 		CheckPath("shell", o.Shell), CheckPath("working directory", o.InitDir),
 		checkChoice("join", o.Join, "oe", "eo", "n"), checkChoice("keep", o.Keep, "o", "e", "oe", "eo", "n"),
 		checkRange("priority", o.Priority, -1024, 1023), checkRange("umask", o.Umask, 0, 0o777),
-		o.Resources.Check(),
+		o.Resources.Check(), o.Hosts.check(), o.Warning.check(), checkRange("nice", o.Nice, 0, 19),
+		CheckPath("prologue", o.Prologue), CheckPath("epilogue", o.Epilogue),
 	}
 	if o.MailPoints != "n" && (strings.Trim(o.MailPoints, "abefp") != "" || len(o.MailPoints) > MaxName) {
 		problems = append(problems, fmt.Errorf("mail points %.40q are not n alone, or letters of abef", o.MailPoints))

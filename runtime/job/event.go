@@ -82,6 +82,8 @@ const (
 	EventStarted             EventKind = "started" // Slots, and By or Backfill
 	EventFirstElementStarted EventKind = "firstElementStarted"
 	EventSignalSent          EventKind = "signalSent"     // By, Number
+	EventMessageSent         EventKind = "messageSent"    // By
+	EventWarned              EventKind = "warned"         // the signal's Number, and the Duration that was left
 	EventSuspended           EventKind = "suspended"      // By or Cause
 	EventResumed             EventKind = "resumed"        // By
 	EventFaultTolerated      EventKind = "faultTolerated" // Cause

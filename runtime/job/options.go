@@ -22,6 +22,16 @@ type Options struct {
 	Exclusive     bool  `json:"exclusive,omitempty"`     // -n
 	FaultTolerant bool  `json:"faultTolerant,omitempty"` // -f
 
+	Hosts   Hosts   `json:"hosts,omitzero"`
+	Warning Warning `json:"warning,omitzero"`
+	// Nice is that of the job's processes, from 0 to 19. It has no bearing on when the job starts.
+	Nice *int `json:"nice,omitempty"`
+	// Prologue and Epilogue are programs of the owner's, which run as the owner before and after the script.
+	Prologue string `json:"prologue,omitempty"`
+	Epilogue string `json:"epilogue,omitempty"`
+	// X11 gives an interactive job the display of the command that attaches to it.
+	X11 bool `json:"x11,omitempty"`
+
 	// Stdout and Stderr are absolute. One that ends in "/" is a folder, which gets the default name.
 	// Variables in them are expanded, and an element's suffix added, at delivery.
 	Stdout Path   `json:"stdout,omitzero"`
@@ -77,6 +87,12 @@ func (o Options) Over(base Options) Options {
 	o.NoRerun = cmp.Or(o.NoRerun, base.NoRerun)
 	o.Exclusive = o.Exclusive || base.Exclusive
 	o.FaultTolerant = o.FaultTolerant || base.FaultTolerant
+	o.Hosts = o.Hosts.over(base.Hosts)
+	o.Warning = cmp.Or(o.Warning, base.Warning)
+	o.Nice = cmp.Or(o.Nice, base.Nice)
+	o.Prologue = cmp.Or(o.Prologue, base.Prologue)
+	o.Epilogue = cmp.Or(o.Epilogue, base.Epilogue)
+	o.X11 = o.X11 || base.X11
 	o.Stdout = cmp.Or(o.Stdout, base.Stdout)
 	o.Stderr = cmp.Or(o.Stderr, base.Stderr)
 	o.Join = cmp.Or(o.Join, base.Join)

@@ -96,6 +96,10 @@ func sentence(e *job.Event) string {
 		return "first element started"
 	case job.EventSignalSent:
 		return fmt.Sprintf("signal %d sent %s", e.Number, requested(e))
+	case job.EventMessageSent:
+		return "message sent " + requested(e)
+	case job.EventWarned:
+		return fmt.Sprintf("signal %d sent, %s before the walltime runs out", e.Number, e.Duration)
 	case job.EventSuspended:
 		if e.By == "" {
 			return "Job suspended: " + sentence(e.Cause)

@@ -1,10 +1,6 @@
 package state
 
 import (
-	"slices"
-	"strconv"
-	"strings"
-
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
@@ -58,7 +54,7 @@ func (s *State) Signal(c access.Caller, id job.ID, name string) error {
 			return s.resume(j, job.Event{Kind: job.EventResumed, By: c.String()})
 		})
 	}
-	number, ok := signalNumber(name)
+	number, ok := job.SignalNumber(name)
 	if !ok {
 		return refusal.Errorf(refusal.UnknownSignal, "%.40s", name)
 	}
@@ -80,17 +76,6 @@ func (s *State) signal(c access.Caller, j *job.Job, number int) error {
 		s.order(p.Node, link.Order{Signal: &link.Signal{Key: keyOf(j), Number: number}})
 	}
 	return nil
-}
-
-// signalNumber gives Linux's number on amd64 and arm64, whatever this program is built for.
-func signalNumber(name string) (int, bool) {
-	if n, err := strconv.Atoi(name); err == nil {
-		return n, n >= 0 && n <= 64
-	}
-	names := strings.Fields(`NULL HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM
-		STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`)
-	n := slices.Index(names, strings.TrimPrefix(strings.ToUpper(name), "SIG"))
-	return n, n >= 0
 }
 
 // Run starts a waiting job now on free processors, in spite of holds, dependencies and policy.

@@ -29,7 +29,7 @@ func (s *State) preempt(victim *sched.Run, reason job.Event) {
 		stop.Deadline = s.now.Add(stop.Grace.Std())
 	}
 	if yields.Signal != "" {
-		stop.Signal, _ = signalNumber(yields.Signal) // the schema has checked it
+		stop.Signal, _ = job.SignalNumber(yields.Signal) // the schema has checked it
 	}
 	s.stop(j, stop)
 }
