@@ -81,7 +81,7 @@ func (h Head) wanted() bool { return h.URL != "" }
 // began reports whether the host has a member that has run.
 func (h Head) began() bool { return h.Seat != nil && h.Seat.ID != 0 }
 
-// Heads is one observation. Those of the files come first.
+// Heads is one observation.
 type Heads []Head
 
 func (hs Heads) those(is func(Head) bool) Heads {

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
@@ -33,63 +33,79 @@ func (f Folder) List() (List, error) {
 // Close hangs up.
 func (l List) Close() error { return l.client.Close() }
 
-// View fails unless the member has a vote and a quorum. It waits out an election, until ctx ends.
-func (l List) View(ctx context.Context) (*quorum.View, error) {
+// retry repeats a call while etcd elects a leader or gives one of the passing answers, until ctx ends.
+func retry(ctx context.Context, call func() error, passing ...error) error {
+	passing = append(passing, rpctypes.ErrLeaderChanged, rpctypes.ErrNoLeader, rpctypes.ErrNotLeader, rpctypes.ErrTimeout,
+		rpctypes.ErrTimeoutDueToLeaderFail, rpctypes.ErrTimeoutDueToConnectionLost)
 	for {
-		answer, err := l.client.MemberList(ctx)
-		if err == nil {
-			return viewOf(answer.Header, answer.Members), nil
-		}
-		if !errors.Is(err, rpctypes.ErrLeaderChanged) {
-			return nil, err
-		}
-	}
-}
-
-func viewOf(header *pb.ResponseHeader, members []*pb.Member) *quorum.View {
-	view := &quorum.View{Cluster: header.ClusterId}
-	for _, m := range members {
-		view.Members = append(view.Members, quorum.Member{ID: m.ID, Name: m.Name, URL: m.PeerURLs[0], Learner: m.IsLearner})
-	}
-	return view
-}
-
-// Add lists a new member without a vote, and returns the list with it.
-func (l List) Add(ctx context.Context, url string) (*quorum.View, error) {
-	for {
-		answer, err := l.client.MemberAddAsLearner(ctx, []string{url})
-		if err == nil {
-			return viewOf(answer.Header, answer.Members), nil
-		}
-		// An id comes from the URL and the second, and this is the answer if that id has been removed.
-		if !errors.Is(err, rpctypes.ErrMemberNotFound) {
-			return nil, err
-		}
-		time.Sleep(pause)
-	}
-}
-
-// Promote gives a member its vote as soon as it has caught up.
-func (l List) Promote(ctx context.Context, id uint64) error {
-	for {
-		_, err := l.client.MemberPromote(ctx, id)
-		if err == nil || errors.Is(err, rpctypes.ErrMemberNotLearner) {
-			return nil
-		}
-		if !errors.Is(err, rpctypes.ErrMemberLearnerNotReady) && ctx.Err() == nil {
+		err := call()
+		if !slices.ContainsFunc(passing, func(p error) bool { return errors.Is(err, p) }) {
 			return err
 		}
 		select {
 		case <-ctx.Done():
-			return errors.New("it is still copying the state from the others; apply again to go on")
+			return err
 		case <-time.After(pause):
 		}
 	}
 }
 
+// View fails unless the member has a vote and a quorum.
+func (l List) View(ctx context.Context) (*quorum.View, error) {
+	var answer *clientv3.MemberListResponse
+	err := retry(ctx, func() (err error) {
+		answer, err = l.client.MemberList(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	view := &quorum.View{Cluster: answer.Header.ClusterId}
+	for _, m := range answer.Members {
+		view.Members = append(view.Members, quorum.Member{ID: m.ID, Name: m.Name, URL: m.PeerURLs[0], Learner: m.IsLearner})
+	}
+	return view, nil
+}
+
+// Add lists a new member without a vote, and returns the list with it.
+func (l List) Add(ctx context.Context, url string) (*quorum.View, error) {
+	again := false
+	// An id comes from the URL and the second. One that has been removed in that second is "not found".
+	err := retry(ctx, func() error {
+		_, err := l.client.MemberAddAsLearner(ctx, []string{url})
+		if again && (errors.Is(err, rpctypes.ErrPeerURLExist) || errors.Is(err, rpctypes.ErrMemberExist)) {
+			return nil // only the answer to the last try was lost
+		}
+		again = true
+		return err
+	}, rpctypes.ErrMemberNotFound)
+	if err != nil {
+		return nil, err
+	}
+	return l.View(ctx)
+}
+
+// Promote gives a member its vote as soon as it has caught up.
+func (l List) Promote(ctx context.Context, id uint64) error {
+	err := retry(ctx, func() error {
+		_, err := l.client.MemberPromote(ctx, id)
+		return err
+	}, rpctypes.ErrMemberLearnerNotReady)
+	switch {
+	case err == nil || errors.Is(err, rpctypes.ErrMemberNotLearner):
+		return nil
+	case ctx.Err() != nil:
+		return errors.New("it is still copying the state from the others; apply again to go on")
+	}
+	return err
+}
+
 // Remove takes a member off the list.
 func (l List) Remove(ctx context.Context, id uint64) error {
-	_, err := l.client.MemberRemove(ctx, id)
+	err := retry(ctx, func() error {
+		_, err := l.client.MemberRemove(ctx, id)
+		return err
+	})
 	if errors.Is(err, rpctypes.ErrMemberNotFound) {
 		return nil
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/backup"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/pki"
 	"github.com/torsion-hpc/torsion/runtime/quorum"
 )
@@ -91,6 +92,23 @@ func alone(t *testing.T, quota int64) (*site, *host) {
 	s.quota = quota
 	must(t, s.Take(t.Context(), quorum.Step{Kind: quorum.Found, Host: "a"}))
 	return s, s.host("a")
+}
+
+func TestAStateThatWouldBePrunedInEtcdStaysWhereItIs(t *testing.T) {
+	t.Parallel()
+	s, a := alone(t, 8<<20)
+	s.withState(func(db store.Store) {
+		for i := range 25 {
+			must(t, db.Commit([]store.Group{{store.Put(fmt.Sprint("large/", i), largeValue)}}))
+		}
+	})
+	err := backup.MoveToMember(t.Context(), a.state, a.folder.Socket())
+	if err == nil || !strings.Contains(err.Error(), "half of etcd") || !exists(a.state.Store()) {
+		t.Fatalf("got %v", err)
+	}
+
+	s.withState(func(db store.Store) { must(t, db.Commit([]store.Group{{{Key: "large/", End: "large0"}}})) })
+	s.apply("abc")
 }
 
 func TestOnlyAMembersCertificateOpensThePort(t *testing.T) {

@@ -3,12 +3,14 @@ package member_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
-	"net"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,6 +29,14 @@ const (
 	beat     = 30 * time.Millisecond
 	patience = time.Minute
 )
+
+// TestMain lets all tests run at once, since they mostly wait for elections.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "16"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -77,11 +87,10 @@ func newSite(t *testing.T) *site {
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	s := &site{t: t}
-	for _, name := range strings.Split("abcdef", "") {
-		port, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
-		defer port.Close()
-		h := &host{name: name, address: port.Addr().String(), stop: func() {},
+	// Addresses of its own keep the port free while a member is stopped.
+	network := fmt.Sprintf("127.%d.%d.", 1+rand.IntN(250), rand.IntN(250))
+	for i, name := range strings.Split("abcdef", "") {
+		h := &host{name: name, address: fmt.Sprint(network, i+1, ":25010"), stop: func() {},
 			folder: member.Folder(filepath.Join(dir, name+"-store")), state: statedir.Dir(filepath.Join(dir, name))}
 		must(t, os.Mkdir(string(h.state), 0o700))
 		t.Cleanup(func() { h.stop() })
@@ -102,20 +111,20 @@ func (s *site) host(name string) *host {
 	return s.hosts[slices.IndexFunc(s.hosts, func(h *host) bool { return h.name == name })]
 }
 
-func (s *site) Observe(ctx context.Context) (heads quorum.Heads, _ error) {
-	for _, h := range s.hosts {
-		head := quorum.Head{Name: h.name}
+func (s *site) Observe(ctx context.Context) (quorum.Heads, error) {
+	heads := make(quorum.Heads, len(s.hosts))
+	var looks sync.WaitGroup
+	for i, h := range s.hosts {
+		heads[i].Name = h.name
 		if strings.Contains(s.wanted, h.name) {
-			head.URL = h.url()
+			heads[i].URL = h.url()
 		}
 		if !h.dead {
-			h.observe(ctx, &head)
-		}
-		if head.URL != "" || head.Seat != nil {
-			heads = append(heads, head)
+			looks.Go(func() { h.observe(ctx, &heads[i]) })
 		}
 	}
-	return heads, nil
+	looks.Wait()
+	return slices.DeleteFunc(heads, func(h quorum.Head) bool { return h.URL == "" && h.Seat == nil }), nil
 }
 
 func exists(path string) bool {

@@ -32,10 +32,11 @@ func MoveToMember(ctx context.Context, dir statedir.Dir, socket string) error {
 		if err := overwrite(etcd, db); err != nil {
 			return err
 		}
-		if etcd.Measure() {
+		crowded, err := etcd.Measure()
+		if crowded {
 			return errors.New("it would fill half of etcd, where finished jobs are pruned early: lower server.keepHistory first")
 		}
-		return nil
+		return err
 	})
 	if err != nil {
 		return fmt.Errorf("move %s to etcd: %w", dir.Store(), err)

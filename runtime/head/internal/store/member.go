@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/torsion-hpc/torsion/runtime/nss"
@@ -37,10 +39,12 @@ func (e *Etcd) CheckAlone() error {
 	return err
 }
 
-// Measure is Crowded as of now.
-func (l *Leader) Measure() (crowded bool) {
-	ctx, cancel := context.WithTimeout(l.ctx, readPatience)
-	defer cancel()
-	l.measure(ctx)
-	return l.Crowded()
+// Measure is Crowded as of now, without the old versions. No snapshot may be open.
+func (l *Leader) Measure() (crowded bool, err error) {
+	_, err = l.client.Compact(l.ctx, l.revision.Load(), clientv3.WithCompactPhysical())
+	if err != nil && !errors.Is(err, rpctypes.ErrCompacted) {
+		return false, fmt.Errorf("etcd: %w", err)
+	}
+	l.measure(l.ctx)
+	return l.Crowded(), nil
 }
