@@ -35,7 +35,7 @@ func (s *Session) surveyRemoved(ctx context.Context) {
 
 func (s *Session) observe(ctx context.Context, hosts []*host) {
 	each(hosts, func(h *host) error {
-		if s.sleeps(h) {
+		if s.sleeps(h) && !s.awaited(h.Name) { // a restored server wakes even the nodes that are on
 			h.state, h.err = nil, errAsleep
 			return nil
 		}

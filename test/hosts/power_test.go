@@ -103,7 +103,7 @@ func TestPowerSavingThroughIPMI(t *testing.T) {
 
 	// A node that slept through a change of the server's port would never find it again.
 	b.Apply(config)
-	b.Write(config + "server: port: 15010")
+	b.Write(config + "server: port: 15020")
 	b.Torsion("plan").Says("wake (it is off to save power")
 	b.Torsion("apply", "--yes").Exits(0)
 	bothAsleep()

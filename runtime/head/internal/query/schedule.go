@@ -57,7 +57,7 @@ func Schedule(v *state.View, c access.Caller, now time.Time, factors bool) api.S
 	}
 	slices.SortStableFunc(s.Active, func(a, b api.ScheduledJob) int { return cmp.Compare(remaining(a), remaining(b)) })
 	for h := range v.Hosts() {
-		if !h.TakesJobs() {
+		if !h.Usable() {
 			continue
 		}
 		active, _ := InUse(h)

@@ -148,9 +148,9 @@ func (s *Summary) countNodes() {
 		}
 		slots, gpus := InUse(h)
 		for _, t := range s.withProperties([]*Tally{s.All}, h.Node.Properties) {
-			t.Procs.add(slots, h.NP(), h.TakesJobs())
-			t.GPUs.add(gpus, h.GPUCount(), h.TakesJobs())
-			t.Nodes.add(min(1, slots), 1, h.TakesJobs())
+			t.Procs.add(slots, h.NP(), h.Usable())
+			t.GPUs.add(gpus, h.GPUCount(), h.Usable())
+			t.Nodes.add(min(1, slots), 1, h.Usable())
 		}
 	}
 }

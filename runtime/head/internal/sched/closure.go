@@ -78,27 +78,48 @@ func (t *timeline) reopenings() (changes []change) {
 	return changes
 }
 
-// sparingSleepers puts the nodes that are on first, then those that are to be woken anyway. Within each it keeps the order given.
-func (t *timeline) sparingSleepers(order func(a, b int) int) func(a, b int) int {
-	c := t.cluster
-	if c.sleepers == 0 {
-		return order
+// dormant reports whether a job on the node would be the one that has it woken.
+func (n *node) dormant() bool { return (n.Woken || n.Closure.Kind == Asleep) && len(n.tenants) == 0 }
+
+// placeSparing takes the nodes that are on first, then those that are to be woken anyway, and only then others.
+func (t *timeline) placeSparing(w *window, nodes nodeSet, order func(a, b int) int) []portion {
+	dormant := t.cluster.dormant
+	if t.policy.Power == nil || !nodes.meets(dormant) {
+		return t.placeBy(w, nodes, order)
 	}
-	cost := func(node int) int {
-		switch n := c.nodes[node]; {
-		case n.Closure.Kind != Asleep && !n.Woken:
-			return 0
-		case len(n.tenants) > 0 || t.claimsOn(node) != nil:
-			return 1
-		}
-		return 2
+	on := nodes.without(dormant)
+	portions := t.placeBy(w, on, order)
+	if portions == nil && t.claimed != nil {
+		portions = t.placeBy(w, on.or(nodes.and(t.claimed)), order)
 	}
-	return func(a, b int) int {
-		if more := cost(a) - cost(b); more != 0 || order == nil {
+	if portions != nil {
+		return portions
+	}
+	if len(w.chunks) == 1 && w.chunks[0].Count == 1 { // it can use none of those, which spares a look at every node
+		return t.placeBy(w, nodes, order)
+	}
+	wakes := func(node int) int { return int(count(dormant.has(node) && t.claimsOn(node) == nil)) }
+	return t.placeBy(w, nodes, func(a, b int) int {
+		if more := wakes(a) - wakes(b); more != 0 || order == nil {
 			return more
 		}
 		return order(a, b)
+	})
+}
+
+func (s nodeSet) meets(o nodeSet) bool {
+	for range s.among(o) {
+		return true
 	}
+	return false
+}
+
+func (s nodeSet) without(o nodeSet) nodeSet {
+	rest := slices.Clone(s)
+	for i := range rest {
+		rest[i] &^= o[i]
+	}
+	return rest
 }
 
 // whyClosed is whyNoRoom for a cluster with closed nodes. They are the reason only if the job would otherwise start.

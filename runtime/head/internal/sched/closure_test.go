@@ -122,3 +122,15 @@ func TestOnlyAReservationForSomebodyWakesItsNodes(t *testing.T) {
 	r.now = r.wantDemand("n2 n3").Due
 	r.wantDemand("")
 }
+
+// BenchmarkDemand is the worst case: a large cluster asleep, and an array that fills it.
+func BenchmarkDemand(b *testing.B) {
+	r := newRig(b, `'nodes': {'n[1-1000]': {'np': 64}}, 'power': {'wakeTime': 100}`)
+	r.close(Closure{Kind: Asleep}, "n[1-1000]")
+	r.submit("copies=100000 walltime=3600")
+	for b.Loop() {
+		d := r.Demand(r.now)
+		b.ReportMetric(float64(len(d.Now)), "woken")
+		b.ReportMetric(float64(d.Rest), "s-of-rest")
+	}
+}

@@ -19,7 +19,7 @@ type Cluster struct {
 	owner    *int
 	up, open nodeSet // open is up with a processor free
 	closed   nodeSet // those with a closure
-	sleepers int     // nodes that a job would have to wake
+	dormant  nodeSet // those that a job would have to wake
 	idle     int     // free processors on hosts that are up
 	private  int     // tenants that share with their own user only
 	total    load    // of the hosts, as far as it is known
@@ -39,7 +39,7 @@ type Cluster struct {
 func NewCluster(p *Policy) *Cluster {
 	byEnd := func(a, b *Run) bool { return cmp.Or(cmp.Compare(a.end(), b.end()), a.ID.Compare(b.ID)) < 0 }
 	c := &Cluster{
-		policy: p, owner: new(int), up: p.setOf(), open: p.setOf(), closed: p.setOf(), held: map[string]load{}, heldByAccount: accountLoads{},
+		policy: p, owner: new(int), up: p.setOf(), open: p.setOf(), closed: p.setOf(), dormant: p.setOf(), held: map[string]load{}, heldByAccount: accountLoads{},
 		waiting: newLine(p.distinguished(), p.Scheduler.MaxWait > 0), parked: newLine([kinds]bool{}, false),
 		runs: btree.NewG(treeDegree, byEnd), yielded: btree.NewG(treeDegree, byEnd), running: tallies{}, eligible: tallies{},
 	}
@@ -60,7 +60,7 @@ func (c *Cluster) Clone() *Cluster {
 	o.owner, o.nodes, o.up, o.open = new(int), slices.Clone(c.nodes), slices.Clone(c.up), slices.Clone(c.open)
 	o.waiting, o.parked, o.runs, o.yielded = c.waiting.clone(), c.parked.clone(), c.runs.Clone(), c.yielded.Clone()
 	o.eligible = maps.Clone(c.eligible)
-	o.closed = slices.Clone(c.closed)
+	o.closed, o.dormant = slices.Clone(c.closed), slices.Clone(c.dormant)
 	return &o
 }
 
@@ -98,9 +98,6 @@ func (c *Cluster) change(i int, edit func(*node)) {
 			c.total.mem += int64(sign) * n.Mem
 			c.idle += sign * n.idle()
 			c.private += sign * n.private
-			if n.Woken || n.Closure.Kind == Asleep {
-				c.sleepers += sign
-			}
 		}
 	}
 	count(-1)
@@ -108,6 +105,7 @@ func (c *Cluster) change(i int, edit func(*node)) {
 	count(1)
 	c.up.put(i, n.Up)
 	c.closed.put(i, n.Closure.Kind != Open)
+	c.dormant.put(i, n.dormant())
 	c.open.put(i, n.idle() > 0)
 }
 

@@ -6,10 +6,18 @@ type Demand struct {
 	Now, Soon map[string]bool
 	// Due is when it may change although nothing has happened, or Never.
 	Due Time
+	// Rest is how long a caller should wait before it asks again, to spend about a twentieth of its time on this.
+	Rest Time
 }
 
-// demandEffort bounds the passes before the last to some milliseconds.
-const demandEffort = 200_000
+const (
+	// demandEffort bounds the passes before the last to some milliseconds.
+	demandEffort = 200_000
+	// effortPerRest is the effort that earns a second of rest.
+	effortPerRest = 1_000_000
+	// MaxRest bounds Demand.Rest.
+	MaxRest = 60
+)
 
 // Demand plays the scheduler forward by the time to wake, as if every sleeping node were woken now. Jobs take
 // such a node last, so those that they do take are the fewest that spare them a longer wait.
@@ -33,15 +41,23 @@ func (s Snapshot) Demand(now Time) Demand {
 		for _, start := range plan.Starts {
 			addShares(d.Now, start.Shares)
 		}
+		again := false
+		if at < end || s.Cluster.parked.jobs.Len() > 0 { // the last starts matter only to jobs that they make eligible
+			again = s.carryOut(plan, at, &serial)
+		}
 		switch {
-		case s.carryOut(plan, at, &serial):
+		case again:
 		case at < end && effort > demandEffort:
 			s.moveTo(end)
 			at = end
 		case at < end:
 			at = s.advance(at, min(plan.Wake, end))
 		default:
-			for _, b := range Forecast(at, s, p).Reserved {
+			d.Rest = min(Time(effort/effortPerRest), MaxRest)
+			if len(plan.Starts) == 0 { // then it may have spared itself the reservations
+				plan.Reserved = Forecast(at, s, p).Reserved
+			}
+			for _, b := range plan.Reserved {
 				if b.Start <= end+wake {
 					addShares(d.Soon, b.Shares)
 				}

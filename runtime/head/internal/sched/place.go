@@ -149,7 +149,7 @@ func (f *fitting) portions() []portion {
 // place finds the job room on some of the nodes from the given time, or returns nil.
 func (t *timeline) place(r *Request, from Time, nodes nodeSet) []portion {
 	w := t.window(r, from)
-	return t.placeBy(&w, nodes, t.sparingSleepers(t.preference(from)))
+	return t.placeSparing(&w, nodes, t.preference(from))
 }
 
 func (t *timeline) placeBy(w *window, nodes nodeSet, prefer func(a, b int) int) []portion {

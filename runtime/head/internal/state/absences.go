@@ -17,7 +17,7 @@ type absences struct {
 	switching bool // some node's power may be between two states
 	news      bool
 	followed  sched.Time
-	balanced  sched.Time
+	rested    sched.Time // when power may next be balanced
 
 	switchable map[string]bool
 	serving    time.Time // since when this state has been loaded
@@ -31,13 +31,12 @@ func (s *State) noteAbsenceNews() {
 // absenceChanged follows every change of a host.
 func (s *State) absenceChanged(old, h *Host) {
 	moved := old.Connected != h.Connected || old.Down() != h.Down()
-	if old.Power != h.Power || moved && h.Power.State != "" {
-		s.absences.switching = s.Power != nil
-		s.noteAbsenceNews()
-	}
 	emptied := len(old.Tenants) > 0 && len(h.Tenants) == 0
-	if old.Reboot != h.Reboot || (moved || emptied) && s.RebootStage(h) != "" {
+	ofPower := old.Power != h.Power || moved && h.Power.State != ""
+	ofReboot := old.Reboot != h.Reboot || (moved || emptied) && s.RebootStage(h) != ""
+	if ofPower || ofReboot {
 		s.absences.switching = s.Power != nil
+		s.absences.rebooting = s.absences.rebooting || ofReboot
 		s.noteAbsenceNews()
 	}
 }
@@ -64,10 +63,10 @@ func (s *State) planAbsences(now sched.Time) sched.Time {
 	due := sched.Never
 	switch {
 	case len(a.switchable) == 0:
-	case a.balanced == now:
-		due = now + 1
+	case now < a.rested && now >= a.rested-sched.MaxRest-1: // or else the clock has been set back
+		due = a.rested
 	default:
-		a.balanced = now
+		a.rested = now + 1
 		due = s.balancePower()
 	}
 	if a.rebooting || a.switching {
@@ -104,6 +103,9 @@ func (v *View) closure(h *Host) (c sched.Closure, up bool) {
 	}
 	return c, h.TakesJobs()
 }
+
+// Usable reports whether the host takes jobs, or would be woken for them.
+func (h *Host) Usable() bool { return h.TakesJobs() || h.inService() && h.Power.State.Saving() }
 
 // Absence is what readers are told of the host.
 func (v *View) Absence(h *Host) api.Absence {

@@ -292,6 +292,12 @@ func TestSleepingNodesAreWokenWhenTheyAreNeededForMoreThanJobs(t *testing.T) {
 		f.join("n1")
 		f.want("n2 on, n3 on", "up waking waking")
 	})
+	t.Run("they have been missing from a half-saved file", func(t *testing.T) {
+		f := newSleepyFleet(t)
+		f.configure(func(c *spec.Spec) { c.Nodes = map[string]spec.Node{"n1": {NP: 2}} })
+		f.configure(unchanged)
+		f.want("n2 on, n3 on", "up waking waking")
+	})
 	t.Run("it is their turn to reboot", func(t *testing.T) {
 		f := newSleepyFleet(t)
 		f.must(f.server.StartReboot(rootOnHead, &api.NewReboot{Nodes: []string{"n2", "n3"}}))

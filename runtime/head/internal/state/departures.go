@@ -68,6 +68,10 @@ func (s *State) returnMarks(name string, wasKnown bool) {
 				h.Note = d.Note
 				h.Fault = d.Fault
 				h.CPUs, h.Memory = d.CPUs, d.Memory
+				h.Power, h.Setup = d.Power, d.Setup
+				if d.Reboot.Run == s.Reboot.ID {
+					h.Reboot = d.Reboot
+				}
 			}
 		})
 		if h.Node != nil {

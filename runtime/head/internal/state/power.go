@@ -146,7 +146,11 @@ func (s *State) balancePower() sched.Time {
 			nodes = append(nodes, s.powerNode(h))
 		}
 	}
-	changes := power.Balance(nodes, s.Power, s.now, func() sched.Demand { return s.policy.Demand(sched.At(s.now)) })
+	changes := power.Balance(nodes, s.Power, s.now, func() sched.Demand {
+		d := s.policy.Demand(sched.At(s.now))
+		s.absences.rested += d.Rest
+		return d
+	})
 	for _, i := range changes.On {
 		s.changeHost(nodes[i].Name, func(h *Host) { h.Power = h.Power.Wake(s.now) })
 		s.switchNode(power.Switch{Node: nodes[i].Name, On: true, Script: s.Power.On})

@@ -128,6 +128,7 @@ func (s *State) CancelReboot(c access.Caller) error {
 	run.State = api.RebootCancelled
 	run.Why = "by " + c.String()
 	s.putReboot(run)
+	s.stepReboot() // now, or a new run in this batch would leave the nodes of this one draining
 	return nil
 }
 

@@ -31,86 +31,88 @@ type Agent struct {
 	// Dir keeps the last command's output and status, so that they outlive the mom.
 	Dir string
 
-	mu         sync.Mutex
-	restarting bool
+	mu           sync.Mutex
+	restartedFor int64 // the ID of the last order to reboot
 }
 
-// Obey returns when the order is carried out, with what there is to report, if anything.
+// Obey returns when the order is carried out, with what there is to report, if anything. An order is
+// begun at once or refused: by the time that an earlier command has ended, the node may have jobs again.
 func (a *Agent) Obey(o link.Reboot, env []string) *link.RebootOutcome {
+	if o.Command == "" {
+		if err := a.restartOnce(o); err != nil {
+			return &link.RebootOutcome{ID: o.ID, Failure: err.Error()}
+		}
+		return nil
+	}
+	if err := a.startOnce(o, env); err != nil {
+		return &link.RebootOutcome{ID: o.ID, Failure: "cannot run the command: " + err.Error()}
+	}
+	if err := a.awaitCommand(); err != nil {
+		return &link.RebootOutcome{ID: o.ID, Failure: err.Error(), Output: a.lastOutput()}
+	}
+	return &link.RebootOutcome{ID: o.ID}
+}
+
+var errNotInstalled = errors.New("its mom was not installed by torsion apply")
+
+func (a *Agent) restartOnce(o link.Reboot) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var err error
 	switch {
-	case o.Command != "":
-		err = a.runOnce(o, env)
 	case a.restart == nil:
-		err = errors.New("its mom was not installed by torsion apply, and may not reboot its host")
-	case o.Boot != a.Boot || a.restarting:
+		return errNotInstalled
+	case o.Boot != a.Boot || a.restartedFor == o.ID:
 		return nil
-	default:
-		err = a.restart()
-		a.restarting = err == nil
-		if a.restarting {
-			return nil
-		}
 	}
-	outcome := &link.RebootOutcome{ID: o.ID}
-	if err != nil {
-		outcome.Failure = err.Error()
+	err := a.restart()
+	if err == nil {
+		a.restartedFor = o.ID
 	}
-	if err != nil && o.Command != "" && a.begun(o.ID) {
-		outcome.Output = a.lastOutput()
-	}
-	return outcome
+	return err
 }
 
 func (a *Agent) path(name string) string { return filepath.Join(a.Dir, name) }
 
-func (a *Agent) begun(id int64) bool {
-	last, _ := os.ReadFile(a.path(idFile)) // there is none before the first command
-	return string(last) == strconv.FormatInt(id, 10)
+// lock takes the lock that the shell around a command holds for as long as the command runs.
+func (a *Agent) lock(how int) (*os.File, error) {
+	if err := os.MkdirAll(a.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	dir, err := os.Open(a.Dir)
+	if err != nil {
+		return nil, err
+	}
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Flock(int(dir.Fd()), how)
+	}
+	if err != nil {
+		dir.Close()
+		return nil, err
+	}
+	return dir, nil
 }
 
-// runOnce starts the command unless this or an earlier mom has, and waits for its end.
-func (a *Agent) runOnce(o link.Reboot, env []string) error {
-	if !a.runsCommands {
-		return errors.New("its mom was not installed by torsion apply, and may not run a command on its host")
+// startOnce starts the command unless this or an earlier mom has.
+func (a *Agent) startOnce(o link.Reboot, env []string) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	id := strconv.FormatInt(o.ID, 10)
+	last, _ := os.ReadFile(a.path(idFile)) // there is none before the first command
+	switch {
+	case !a.runsCommands:
+		return errNotInstalled
+	case string(last) == id:
+		return nil
+	case o.Boot != a.Boot:
+		return errors.New("the node has restarted by itself, and has no record of it")
 	}
-	if err := os.MkdirAll(a.Dir, 0o700); err != nil {
-		return err
-	}
-	// The shell around a command holds this lock for as long as the command runs.
-	lock, err := os.Open(a.Dir)
-	if err != nil {
+	lock, err := a.lock(unix.LOCK_EX | unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return errors.New("that of an earlier reboot is still running")
+	} else if err != nil {
 		return err
 	}
 	defer lock.Close()
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Flock(int(lock.Fd()), unix.LOCK_EX)
-	}
-	if err != nil {
-		return err
-	}
-	if !a.begun(o.ID) {
-		if o.Boot != a.Boot {
-			return errors.New("it restarted by itself, and has no record of the command")
-		}
-		if err := a.run(o, env, lock); err != nil {
-			return fmt.Errorf("cannot run the command: %w", err)
-		}
-	}
-	text, _ := os.ReadFile(a.path(statusFile)) // there is none if the shell was killed
-	switch status := strings.TrimSpace(string(text)); status {
-	case "0":
-		return nil
-	case "":
-		return errors.New("the command was interrupted")
-	default:
-		return fmt.Errorf("the command ended with status %s", status)
-	}
-}
-
-func (a *Agent) run(o link.Reboot, env []string, lock *os.File) error {
 	if err := os.Remove(a.path(statusFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -119,7 +121,7 @@ func (a *Agent) run(o link.Reboot, env []string, lock *os.File) error {
 		return err
 	}
 	defer output.Close()
-	if err := durable.WriteFile(a.path(idFile), strconv.AppendInt(nil, o.ID, 10), 0o600); err != nil {
+	if err := durable.WriteFile(a.path(idFile), []byte(id), 0o600); err != nil {
 		return err
 	}
 	// A daemon that the command starts must not inherit the lock.
@@ -129,10 +131,28 @@ func (a *Agent) run(o link.Reboot, env []string, lock *os.File) error {
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.ExtraFiles = []*os.File{lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	if err := cmd.Start(); err != nil {
 		return err
 	}
+	go func() { _ = cmd.Wait() }() // the status is read from its file
 	return nil
+}
+
+func (a *Agent) awaitCommand() error {
+	lock, err := a.lock(unix.LOCK_SH)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	text, _ := os.ReadFile(a.path(statusFile)) // there is none if the shell was killed
+	switch status := strings.TrimSpace(string(text)); status {
+	case "0":
+		return nil
+	case "":
+		return errors.New("the command was interrupted")
+	default:
+		return fmt.Errorf("the command ended with status %s", status)
+	}
 }
 
 func (a *Agent) lastOutput() string {

@@ -77,3 +77,25 @@ func TestACommandRunsOnceAndItsEndOutlivesTheMom(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestNoOrderWaitsForAnEarlierCommand(t *testing.T) {
+	dir, reboots := t.TempDir(), 0
+	a := &Agent{Machine: Pretend(dir, func() { reboots++ }), Dir: dir}
+	a.runsCommands = true
+	slow := link.Reboot{ID: 1, Boot: a.Boot, Command: "until [ -e " + dir + "/go ]; do sleep 0.01; done"}
+	if err := a.startOnce(slow, os.Environ()); err != nil {
+		t.Fatal(err)
+	}
+	if got := a.Obey(link.Reboot{ID: 2, Boot: a.Boot, Command: "true"}, nil); !strings.Contains(got.Failure, "still running") {
+		t.Errorf("got %+v", got)
+	}
+	if a.Obey(link.Reboot{ID: 3, Boot: a.Boot}, nil) != nil || reboots != 1 {
+		t.Errorf("%d reboots", reboots)
+	}
+	if err := os.WriteFile(dir+"/go", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := a.Obey(slow, nil); got.Failure != "" {
+		t.Errorf("got %+v", got)
+	}
+}
