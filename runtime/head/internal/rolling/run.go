@@ -65,13 +65,13 @@ func Complete(o api.RebootOptions, nodes int) (api.RebootOptions, error) {
 	return o, nil
 }
 
-// Order is what a node's mom must be told at this stage, or nil. It may be told any number of times.
-func (r *Run) Order(t Turn) *link.Reboot {
+// Order is what the mom of a node in that boot must be told at this stage, or nil. It may be told any number of times.
+func (r *Run) Order(t Turn, boot string) *link.Reboot {
 	switch {
 	case t.Run != r.ID:
 	case t.Stage == api.RebootUpdating:
 		return &link.Reboot{ID: r.ID, Boot: t.Boot, Command: r.Command}
-	case t.Stage == api.RebootRebooting:
+	case t.Stage == api.RebootRebooting && boot == t.Boot:
 		return &link.Reboot{ID: r.ID, Boot: t.Boot}
 	}
 	return nil

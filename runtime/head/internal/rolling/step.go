@@ -76,7 +76,7 @@ func (r *Run) follow(n *Node, c Cluster) {
 	}
 	rebooted := n.Ready && n.Booted != "" && n.Booted != n.Boot
 	if n.Stage == api.RebootUpdating && n.Updated {
-		n.enter(api.RebootRebooting, c) // the order is void if the command has rebooted the node itself
+		n.enter(api.RebootRebooting, c) // which is over at once if the command has rebooted the node itself
 	}
 	if n.Stage == api.RebootRebooting && rebooted {
 		n.Stage = api.RebootChecking // one timeout covers both stages

@@ -44,7 +44,7 @@ func (f *fleet) turn() {
 	batch, _ := f.server.Finish()
 	f.disk.Apply(batch.Groups)
 	for _, o := range batch.Orders {
-		if r := o.Reboot; r != nil && r.Boot == f.boot(o.Host) {
+		if r := o.Reboot; r != nil && (r.Command == "" || r.Boot == f.boot(o.Host)) {
 			f.effects = append(f.effects, strings.TrimSpace(o.Host+" reboot "+r.Command))
 		}
 	}

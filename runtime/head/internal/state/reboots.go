@@ -160,7 +160,7 @@ func (s *State) RebootAnswered(host string, o link.RebootOutcome) {
 }
 
 func (s *State) orderReboot(h *Host) {
-	if o := s.Reboot.Order(h.Reboot); o != nil {
+	if o := s.Reboot.Order(h.Reboot, h.Facts.Boot); o != nil {
 		s.order(h.Name, link.Order{Reboot: o})
 	}
 }
