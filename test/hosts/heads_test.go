@@ -97,7 +97,7 @@ func replaceAndShrink(b *bed, job heldJob, dead string, heads []string) {
 	job.hasFinished()
 	b.Until("node4", `[ "$(cat /var/lib/torsion/server/accounting/* | grep -c ';E;')" = 5 ]`)
 	b.Root("node4", "torsion audit").Exits(0).Says("new programs for the store")
-	b.Root("node4", "qstat -f 0").Says("exit_status = 0")
+	b.Root("node4", "tracejob 0").Says("Exit_status=0")
 	for _, host := range heads {
 		if host != "node4" {
 			b.isBare(host)
@@ -124,7 +124,7 @@ func TestFaultsOfThreeHeads(t *testing.T) {
 	b.Torsion("doctor").Exits(1).Says("its member of the heads' store does not work")
 	b.Torsion("apply", "--yes").Exits(0).Says("node2: member started", "member node1 removed", "node1: member votes")
 	b.isSettled("node1", "node2", "node3")
-	b.Root("node1", "qstat -f 0; grep -c ';E;' /var/lib/torsion/server/accounting/2*").Says("exit_status = 0", "\n1\n")
+	b.Root("node1", "tracejob 0; grep -c ';E;' /var/lib/torsion/server/accounting/2*").Says("Exit_status=0", "\n1\n")
 
 	b.Torsion("destroy", "--yes").Exits(0).Omits("etcd keeps")
 	for _, host := range serverHosts {
