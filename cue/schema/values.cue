@@ -53,6 +53,10 @@ package schema
 	ncpus?: #Count
 	// GPUs on each node. As a bound, the job's total.
 	gpus?: #Count
+	// GPUs of the whole job, dealt evenly to its parts.
+	ngpus?: #Count
+	// How chunks lie on nodes, and whether other jobs share these, as in "scatter:excl". Not as a bound.
+	place?: string
 	// The type of the GPUs. Without a number it asks for one.
 	gputype?: string
 	// Time from start to end.

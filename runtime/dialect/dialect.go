@@ -13,8 +13,8 @@ import (
 type Conventions interface {
 	// OutputName is the name of a stream's file if the job gives none. All of an array has the same.
 	OutputName(j *job.Job, stream job.Stream) string
-	// OutputSuffix is what an element adds to its output paths. It is empty for other jobs.
-	OutputSuffix(j *job.Job) string
+	// OutputSuffix is what an element adds to an output path, given before ExpandPath. It is empty for other jobs.
+	OutputSuffix(j *job.Job, path string) string
 	// ExpandPath fills in the placeholders of a path. It calls variables only if it needs the job's environment.
 	ExpandPath(j *job.Job, path string, variables func() map[string]string) string
 }

@@ -20,7 +20,7 @@ func TestAJobThatNamesNoDialectHasPBSFileNames(t *testing.T) {
 		if err := json.Unmarshal([]byte(record), j); err != nil {
 			t.Fatal(err)
 		}
-		if got := Of(j).OutputName(j, job.StandardError) + Of(j).OutputSuffix(j); got != want {
+		if got := Of(j).OutputName(j, job.StandardError) + Of(j).OutputSuffix(j, ""); got != want {
 			t.Errorf("%s writes to %s, want %s", record, got, want)
 		}
 	}

@@ -17,6 +17,8 @@ type Attempt struct {
 	// Parts has one entry for each node. The script runs on the first.
 	Parts   []Part `json:"parts"`
 	Session int    `json:"session,omitempty"`
+	// Layout is set if the job asked for tasks. TaskLayout reads it.
+	Layout Layout `json:"layout,omitempty"`
 	// Launched is whether the first node has been told to run the script, which waits for the others.
 	Launched bool `json:"launched,omitempty"`
 

@@ -89,6 +89,7 @@ func (j *Job) Requested() resource.List {
 			all.NodeAccess = j.Resources.NodeAccess
 		}
 	}
+	all.NodeAccess = cmp.Or(all.NodeAccess, all.Place.NodeAccess())
 	if j.Scheduling.Gres == "" || j.Asked.Gres == "" {
 		return all
 	}

@@ -109,6 +109,9 @@ func TestEveryFieldOfAListIsNamedAndMerged(t *testing.T) {
 		if name == "gputype" {
 			value = "t4"
 		}
+		if name == "place" {
+			value = "pack"
+		}
 		if err := l.Set(name, value); err != nil || reflect.ValueOf(l).FieldByIndex(field.Index).IsZero() {
 			t.Errorf("Set misses %s: %v", name, err)
 		}

@@ -49,6 +49,7 @@ func (l List) breaches(b List, breaks func(asked, bound int64) bool) []Breach {
 		{"procs", int64(shape.Procs()), int64(b.Procs), number},
 		{"ncpus", int64(shape.Procs()), int64(b.NCPUs), number},
 		{"gpus", int64(shape.GPUs()), int64(b.GPUs), number},
+		{"ngpus", int64(shape.GPUs()), int64(b.TotalGPUs), number},
 	} {
 		if c.bound != 0 && breaks(c.asked, c.bound) {
 			found = append(found, Breach{c.name, c.show(c.asked), c.show(c.bound)})

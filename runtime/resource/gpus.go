@@ -2,6 +2,7 @@ package resource
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -160,15 +161,60 @@ func (l List) withGPUsSpelledOut() (List, error) {
 			return l, fmt.Errorf("gres: %w", err)
 		}
 	}
+	if l.GPUs != 0 && l.TotalGPUs != 0 {
+		if gpus == "" || l.GPUs != 1 {
+			return l, errors.New("gpus is for each node and ngpus for the whole job: use one of them")
+		}
+		l.GPUs = 0 // gres gave only the type
+	}
 	if l.GPUType == "" {
 		return l, nil
 	}
 	l.GPUType = strings.ToLower(l.GPUType)
-	if l.GPUs == 0 {
+	if l.GPUs == 0 && l.TotalGPUs == 0 {
 		shape, _ := l.chunks() // the caller reports bad ones
 		if shape.GPUs() == 0 {
 			l.GPUs = 1
 		}
 	}
 	return l, nil
+}
+
+// sharingGPUs deals the job's total to the pieces that name no GPUs of their own. The earlier ones get what is left over.
+func (s Shape) sharingGPUs(all int) (Shape, error) {
+	if all == 0 {
+		return s, nil
+	}
+	left, pieces := all-s.GPUs(), 0
+	for _, c := range s {
+		if c.Named.Get(GPUs) == 0 {
+			pieces += c.Count
+		}
+	}
+	if left < 0 || left > 0 && pieces == 0 {
+		return nil, fmt.Errorf("ngpus=%d is for the whole job, but its parts ask for %d", all, s.GPUs())
+	}
+	if left == 0 {
+		return s, nil
+	}
+	each, over := left/pieces, left%pieces
+	var dealt Shape
+	deal := func(c Chunk, count, gpus int) {
+		if count > 0 {
+			c.Count = count
+			c.Named = c.Named.Plus(Of(GPUs, Count(gpus)))
+			dealt = append(dealt, c)
+		}
+	}
+	for _, c := range s {
+		if c.Named.Get(GPUs) > 0 {
+			dealt = append(dealt, c)
+			continue
+		}
+		larger := min(over, c.Count)
+		over -= larger
+		deal(c, larger, each+1)
+		deal(c, c.Count-larger, each)
+	}
+	return dealt, nil
 }

@@ -25,7 +25,9 @@ type List struct {
 	Procs     int      `json:"procs,omitempty"`
 	NCPUs     int      `json:"ncpus,omitempty"`
 	GPUs      int      `json:"gpus,omitempty"` // on each node
+	TotalGPUs int      `json:"ngpus,omitempty"`
 	GPUType   string   `json:"gputype,omitempty"`
+	Place     Place    `json:"place,omitempty"`
 
 	Walltime Duration `json:"walltime,omitempty"`
 	CPUTime  Duration `json:"cput,omitempty"`
@@ -69,7 +71,8 @@ func (l *List) fields() []field {
 	return []field{
 		{"nodes", &l.Nodes}, {"select", (*selectSpec)(&l.Select)},
 		{"procs", (*count)(&l.Procs)}, {"ncpus", (*count)(&l.NCPUs)},
-		{"gpus", (*gpuRequest)(l)}, {"gputype", (*gpuTypeName)(&l.GPUType)},
+		{"gpus", (*gpuRequest)(l)}, {"ngpus", (*count)(&l.TotalGPUs)}, {"gputype", (*gpuTypeName)(&l.GPUType)},
+		{"place", &l.Place},
 		{"walltime", &l.Walltime}, {"cput", &l.CPUTime}, {"pcput", &l.PCPUTime},
 		{"mem", &l.Mem}, {"pmem", &l.PMem}, {"vmem", &l.VMem}, {"pvmem", &l.PVMem}, {"file", &l.File},
 		{"feature", (*word)(&l.Feature)}, {"host", (*word)(&l.Host)}, {"qos", (*word)(&l.QOS)},

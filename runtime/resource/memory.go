@@ -16,6 +16,9 @@ func (l List) WithDefaults(defaults List) List {
 		defaults.Mem = Size{}
 		defaults.PMem = Size{}
 	}
+	if l.Nodes != "" || l.Procs != 0 { // these say themselves how they are arranged
+		defaults.Place = defaults.Place.withoutArrangement()
+	}
 	return l.Over(defaults)
 }
 

@@ -9,7 +9,9 @@ func (l List) Over(base List) List {
 		l.Nodes, l.Select, l.Procs, l.NCPUs = base.Nodes, base.Select, base.Procs, base.NCPUs
 		l.NodeCount = cmp.Or(l.NodeCount, base.NodeCount)
 	}
-	l.GPUs = cmp.Or(l.GPUs, base.GPUs)
+	if l.GPUs == 0 && l.TotalGPUs == 0 {
+		l.GPUs, l.TotalGPUs = base.GPUs, base.TotalGPUs
+	}
 	l.GPUType = cmp.Or(l.GPUType, base.GPUType)
 	l.Walltime = cmp.Or(l.Walltime, base.Walltime)
 	l.CPUTime = cmp.Or(l.CPUTime, base.CPUTime)
@@ -23,7 +25,10 @@ func (l List) Over(base List) List {
 	l.Host = cmp.Or(l.Host, base.Host)
 	l.QOS = cmp.Or(l.QOS, base.QOS)
 	l.Reservation = cmp.Or(l.Reservation, base.Reservation)
-	l.NodeAccess = cmp.Or(l.NodeAccess, base.NodeAccess)
+	if l.Place.NodeAccess() == "" {
+		l.NodeAccess = cmp.Or(l.NodeAccess, base.NodeAccess)
+	}
+	l.Place = cmp.Or(l.Place, base.Place)
 	l.Partition = cmp.Or(l.Partition, base.Partition)
 	l.Gres = cmp.Or(l.Gres, base.Gres)
 	l.Software = cmp.Or(l.Software, base.Software)

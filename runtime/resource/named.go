@@ -80,7 +80,7 @@ func (q *Quantity) UnmarshalJSON(data []byte) (err error) {
 // BuiltIn reports whether a name already has a meaning in a request, so that no resource of a node may have it.
 func BuiltIn(name string) bool {
 	name = strings.ToLower(name)
-	inChunks := []string{"ppn", "ngpus", "gpu", "mpiprocs", "ompthreads", "vnode", "place"}
+	inChunks := []string{"ppn", "gpu", "mpiprocs", "ompthreads", "vnode"}
 	return slices.Contains(inChunks, name) || namesGPUType(name) || slices.Contains(Names(), name)
 }
 

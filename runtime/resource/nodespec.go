@@ -1,7 +1,6 @@
 package resource
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,37 +42,6 @@ func (n *NodeSpec) text() string { return string(*n) }
 
 // UnmarshalJSON accepts a number of nodes as well as a string.
 func (n *NodeSpec) UnmarshalJSON(data []byte) error { return n.set(unquoted(data)) }
-
-// parseSelect reads PBS Pro's form, "2:ncpus=4:mem=2gb".
-func parseSelect(text string) (Shape, error) {
-	shape, err := parseChunks(text, Chunk{Count: 1, Packed: true}, func(c *Chunk, key, text string) (err error) {
-		switch key {
-		case "ncpus", "mpiprocs":
-			named := c.Procs
-			if c.Procs, err = parsePositive(key, text); err == nil && named != 0 && named != c.Procs {
-				err = errors.New("mpiprocs must equal ncpus, because the node file has a line for each processor")
-			}
-		case "ngpus":
-			err = c.setGPUs(text)
-		case "mem":
-			var size Size
-			size, err = ParseSize(text)
-			c.Mem = size.Bytes()
-		case "host":
-			err = c.need(text)
-		default:
-			if isName(key) && !BuiltIn(key) {
-				return c.setNamed(key, text)
-			}
-			err = fmt.Errorf("select= takes ncpus, mpiprocs, ngpus, mem, host and the nodes' own resources, not %.40q", key)
-		}
-		return err
-	})
-	for i := range shape {
-		shape[i].Procs = max(1, shape[i].Procs)
-	}
-	return shape, err
-}
 
 func parseChunks(text string, blank Chunk, assign func(c *Chunk, key, text string) error) (Shape, error) {
 	var shape Shape

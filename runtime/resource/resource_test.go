@@ -56,7 +56,7 @@ func TestRefusals(t *testing.T) {
 		"mem=1gib": "no known unit", "mem=8gigs": "no known unit", "mem=gb": "not a size", "mem=-1": "not a size", "mem=2000pb": "larger than",
 		"nodes=0": "number of nodes", "nodes=1:ppn=0": "ppn must be", "nodes=1:ppn=x": "ppn must be", "nodes=1+": "number of nodes",
 		"nodes=1:ppn=2:walltime=10": "put a comma", "nodes=1:a b": "host or property", "procs=10000001": "whole number",
-		"select=1:ompthreads=2": "select= takes", "select=1:ncpus=4:mpiprocs=2": "must equal", "qos=a b": "blank", "ppn=2": "unknown resource",
+		"select=1:walltime=2": "select= takes", "select=1:ncpus=1:mpiprocs=65": "more than 64", "qos=a b": "blank", "ppn=2": "unknown resource",
 		"nodes=" + strings.Repeat("1+", MaxText): "longer than", "nodes=1,procs=2": "may not be mixed",
 		"nodes=10000000:ppn=2": "adds up", "procs=9999999,pmem=1pb": "adds up", "feature=" + strings.Repeat("a:", 65): "more than 64",
 	} {
@@ -106,6 +106,9 @@ func TestOver(t *testing.T) {
 		value := "1"
 		if name == "gputype" {
 			value = "t4"
+		}
+		if name == "place" {
+			value = "pack"
 		}
 		if one := mustParse(t, name+"="+value); (List{}).Over(one) != one {
 			t.Errorf("Over loses %s", name)

@@ -24,6 +24,7 @@ type Chunk struct {
 	Needs []string
 	// Packed pieces may share a node (procs=, select=). Otherwise each takes a node of its own (nodes=).
 	Packed bool
+	Tasks  Tasks // of each piece
 }
 
 // Shape is a request reduced to what placement needs.
@@ -99,13 +100,21 @@ func (l List) Shape() (Shape, error) {
 	if err != nil {
 		return nil, err
 	}
-	var procs, mem float64 // floats cannot overflow
+	var procs, tasks, mem float64 // floats cannot overflow
 	for _, c := range shape {
 		procs += float64(c.Count) * float64(c.Procs)
+		tasks += float64(c.Count) * float64(c.Tasks.Count)
 		mem += float64(c.Count) * max(float64(c.Mem), float64(c.Procs)*float64(l.PMem.Bytes()))
 	}
-	if procs > MaxCount || mem > MaxBytes {
+	if max(procs, tasks) > MaxCount || mem > MaxBytes {
 		return nil, fmt.Errorf("the request adds up to more than %d processors or 1024pb of memory", MaxCount)
+	}
+	if tasks == 0 && shape.HasTasks() {
+		return nil, errors.New("mpiprocs is 0 in every chunk")
+	}
+	shape, err = shape.sharingGPUs(l.TotalGPUs)
+	if err != nil {
+		return nil, err
 	}
 	needs := strings.FieldsFunc(l.Feature+":"+l.Host, func(c rune) bool { return c == ':' || c == '&' })
 	for _, platform := range []string{l.OS, l.Arch} {
@@ -126,7 +135,7 @@ func (l List) Shape() (Shape, error) {
 		return nil, err
 	}
 	shape.shareMemory(l.Mem.Bytes(), l.PMem.Bytes())
-	return shape, nil
+	return shape.arranged(l.Place)
 }
 
 func (l List) chunks() (Shape, error) {
@@ -143,7 +152,7 @@ func (l List) chunks() (Shape, error) {
 		return l.Nodes.Chunks()
 	case l.Select != "":
 		return parseSelect(l.Select)
-	case l.Procs != 0 && l.GPUs != 0: // the GPUs are asked for once, not once for each processor
+	case l.Procs != 0 && l.GPUs+l.TotalGPUs != 0: // the GPUs are asked for once, not once for each processor
 		return Shape{{Count: 1, Procs: l.Procs}}, nil
 	case l.Procs != 0:
 		return Shape{{Count: l.Procs, Procs: 1, Packed: true}}, nil

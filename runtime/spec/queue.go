@@ -117,7 +117,7 @@ func (p place) checkResources(defaults, minima, maxima resource.List) {
 }
 
 func isAmount(name string) bool {
-	return slices.Contains(strings.Fields("nodes nodect procs ncpus gpus walltime cput pcput mem pmem vmem pvmem file"), name)
+	return slices.Contains(strings.Fields("nodes nodect procs ncpus gpus ngpus walltime cput pcput mem pmem vmem pvmem file"), name)
 }
 
 func (p place) checkBounds(defaults, minima, maxima resource.List) {

@@ -24,22 +24,28 @@ func (Conventions) OutputName(j *job.Job, stream job.Stream) string {
 	return name + extension + strconv.FormatInt(j.ID.Number(), 10)
 }
 
-// OutputSuffix is -2 for element 2.
-func (Conventions) OutputSuffix(j *job.Job) string {
-	if index, ok := j.ID.Index(); ok {
+// indexTag in a path stands for an element's index.
+const indexTag = "^array_index^"
+
+// OutputSuffix is -2 for element 2, unless the path has a place for the index.
+func (Conventions) OutputSuffix(j *job.Job, path string) string {
+	if index, ok := j.ID.Index(); ok && !strings.Contains(strings.TrimPrefix(path, j.WorkDir+"/"), indexTag) {
 		return "-" + strconv.Itoa(index)
 	}
 	return ""
 }
 
-// ExpandPath replaces $NAME and ${NAME}, such as $PBS_JOBID. Other text, and unknown names, stay as they are.
+// ExpandPath replaces $NAME and ${NAME}, such as $PBS_JOBID, and ^array_index^. Other text, and unknown names, stay as they are.
 func (Conventions) ExpandPath(j *job.Job, text string, variables func() map[string]string) string {
 	// The submit folder was never typed, so a $ in its name is only a character.
 	typed := strings.TrimPrefix(text, j.WorkDir+"/")
-	if !strings.Contains(typed, "$") {
-		return text
-	}
 	folder := text[:len(text)-len(typed)]
+	if index, ok := j.ID.Index(); ok {
+		typed = strings.ReplaceAll(typed, indexTag, strconv.Itoa(index))
+	}
+	if !strings.Contains(typed, "$") {
+		return folder + typed
+	}
 	return folder + expand(typed, variables())
 }
 

@@ -16,7 +16,15 @@ import (
 const NodeFileVariable = "PBS_NODEFILE"
 
 // OptionalVariables are those that only some jobs get. A job must not inherit them from the job that submitted it.
-func OptionalVariables() []string { return []string{"PBS_ARRAYID", "PBS_O_INITDIR", "PBS_WALLTIME"} }
+func OptionalVariables() []string {
+	return []string{"PBS_ARRAYID", "PBS_ARRAY_INDEX", "PBS_ARRAY_ID", "PBS_O_INITDIR", "PBS_WALLTIME", ProcsVariable}
+}
+
+// These have the processors for each task.
+const (
+	ProcsVariable   = "NCPUS"
+	ThreadsVariable = "OMP_NUM_THREADS"
+)
 
 // NodeRun is one node's part of a job's current attempt, as its variables describe it.
 type NodeRun struct {
@@ -32,6 +40,7 @@ type NodeRun struct {
 // ScriptVariables is what the script and the tasks get.
 func (r NodeRun) ScriptVariables() map[string]string {
 	j := r.Job
+	_, firstTask := j.Attempt.TaskLayout().First(r.Rank)
 	v := r.allocation()
 	maps.Copy(v, map[string]string{
 		"PBS_JOBNAME":   j.Name,
@@ -44,7 +53,7 @@ func (r NodeRun) ScriptVariables() map[string]string {
 		"PBS_MOMPORT":   "15003",
 		"PBS_MICFILE":   os.DevNull,
 		"PBS_TASKNUM":   "1",
-		"PBS_VNODENUM":  strconv.Itoa(r.firstSlot()),
+		"PBS_VNODENUM":  strconv.Itoa(firstTask),
 	})
 	if j.Interactive {
 		v["PBS_ENVIRONMENT"] = "PBS_INTERACTIVE"
@@ -54,6 +63,8 @@ func (r NodeRun) ScriptVariables() map[string]string {
 	}
 	if index, ok := j.ID.Index(); ok {
 		v["PBS_ARRAYID"] = strconv.Itoa(index)
+		v["PBS_ARRAY_INDEX"] = v["PBS_ARRAYID"]
+		v["PBS_ARRAY_ID"] = j.ID.Array().On(r.Server)
 	}
 	if j.InitDir != "" {
 		v["PBS_O_INITDIR"] = j.InitDir
@@ -62,6 +73,17 @@ func (r NodeRun) ScriptVariables() map[string]string {
 		v["PBS_WALLTIME"] = strconv.Itoa(int(j.Resources.Walltime))
 	}
 	return v
+}
+
+// ThreadVariables is what a job that asked for tasks gets besides. If it left their number of
+// threads open, the values are implied, and one that the owner or the site sets is better.
+func (r NodeRun) ThreadVariables() (v map[string]string, implied bool) {
+	if r.Job.Attempt.Layout == nil {
+		return nil, false
+	}
+	group, _ := r.Job.Attempt.Layout.First(r.Rank)
+	threads := strconv.Itoa(group.Procs)
+	return map[string]string{ProcsVariable: threads, ThreadsVariable: threads}, group.Implied
 }
 
 // BatchVariable tells a profile that it is read by a batch job. An interactive job must not have it.
@@ -90,17 +112,11 @@ func (r NodeRun) allocation() map[string]string {
 	}
 }
 
-func (r NodeRun) firstSlot() (n int) {
-	for _, p := range r.Job.Attempt.Parts[:r.Rank] {
-		n += p.Slots.Len()
-	}
-	return n
-}
-
-// NodeFileText has a line for each of the attempt's slots.
+// NodeFileText has a line for each of the attempt's tasks.
 func (r NodeRun) NodeFileText() (text []byte) {
-	for _, part := range r.Job.Attempt.Parts {
-		text = append(text, strings.Repeat(part.Node+"\n", part.Slots.Len())...)
+	a := r.Job.Attempt
+	for _, group := range a.TaskLayout() {
+		text = append(text, strings.Repeat(a.Parts[group.Part].Node+"\n", group.Count)...)
 	}
 	return text
 }

@@ -101,7 +101,7 @@ func withoutDefaults(recorded accounting.Request) resource.List {
 		return recorded.Resources
 	}
 	had := recorded.Resources
-	asked := resource.List{Nodes: had.Nodes, Select: had.Select, Procs: had.Procs, NCPUs: had.NCPUs, GPUs: had.GPUs, GPUType: had.GPUType}
+	asked := resource.List{Nodes: had.Nodes, Select: had.Select, Procs: had.Procs, NCPUs: had.NCPUs, GPUs: had.GPUs, TotalGPUs: had.TotalGPUs, GPUType: had.GPUType}
 	for name, text := range had.All() {
 		if !slices.Contains(recorded.Defaulted, name) {
 			_ = asked.Set(name, text) // it was read from this text
@@ -132,6 +132,7 @@ func (r *replay) submit(i int) {
 	}
 	if !r.policy.NodesDeclare(asked.Foreign) {
 		j.Asked.Nodes, j.Asked.Select, j.Asked.PMem = "", "", resource.Size{}
+		j.Asked.Place = ""
 		j.Asked.Procs = logged.Procs
 	}
 	if _, standing := r.policy.Reservations[j.Asked.Reservation]; !standing {

@@ -156,7 +156,7 @@ func withMem(l resource.List, peak int64) resource.List {
 	if each := enoughMem(peak / int64(shape.Procs())); each.Bytes() < l.PMem.Bytes() {
 		less.PMem = each
 	}
-	if len(shape) == 1 {
+	if len(shape) == 1 && l.Place.Arrangement() != resource.Packed {
 		less.Select = replaceItem(l.Select, "mem", enoughMem(peak/int64(shape[0].Count)).String())
 	}
 	after, err := less.Shape()
@@ -170,8 +170,11 @@ func withMem(l resource.List, peak int64) resource.List {
 // them if memory would fall with them to less than is enough for the peak.
 func withProcs(l resource.List, procs int, peak int64) resource.List {
 	shape, err := l.Shape()
-	if err != nil || len(shape) != 1 || 2*procs > shape.Procs() {
+	if err != nil || len(shape) != 1 || 2*procs > shape.Procs() || l.Place.Arrangement() == resource.Packed {
 		return l
+	}
+	if tasks := shape[0].Tasks; shape.HasTasks() && tasks.Count != shape[0].Procs {
+		return l // only its owner knows whether to have fewer tasks or fewer threads
 	}
 	fewer := l
 	count := strconv.Itoa(procs)

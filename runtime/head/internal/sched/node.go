@@ -26,6 +26,8 @@ type Share struct {
 	Procs int
 	Mem   int64
 	Named resource.Amounts
+	// Layout is that of the whole job, on its first share, if it asked for tasks.
+	Layout *job.Layout
 }
 
 // Run is a job that holds resources. It never changes once started.
@@ -134,12 +136,12 @@ func (c *Cluster) portions(r *Run) []portion {
 	portions := make([]portion, 0, len(r.Shares))
 	for _, s := range r.Shares {
 		if i, declared := c.policy.index[s.Node]; declared {
-			portions = append(portions, portion{i, load{room{s.Procs, s.Mem}, s.Named}})
+			portions = append(portions, portion{node: i, load: load{room{s.Procs, s.Mem}, s.Named}})
 		}
 	}
 	for i := range r.chunks {
 		if ch := &r.chunks[i]; ch.isLicence() {
-			portions = append(portions, portion{c.policy.gresIndex[ch.Needs[0]], ch.piece()})
+			portions = append(portions, portion{node: c.policy.gresIndex[ch.Needs[0]], load: ch.piece()})
 		}
 	}
 	return portions

@@ -141,7 +141,10 @@ func (f *fitting) portions() []portion {
 		}
 		delete(f.used, s.node)
 		used.named = used.named.Plus(s.chunk.eachNode)
-		portions = append(portions, portion{s.node, used})
+		portions = append(portions, portion{node: s.node, load: used})
+	}
+	if f.request.hasTasks {
+		portions[0].layout = f.layout(portions)
 	}
 	return portions
 }
@@ -211,7 +214,7 @@ func (p *Policy) shares(portions []portion) []Share {
 	shares := make([]Share, 0, len(portions))
 	for _, part := range portions {
 		if part.node < p.hosts {
-			shares = append(shares, Share{p.names[part.node], part.procs, part.mem, part.named})
+			shares = append(shares, Share{p.names[part.node], part.procs, part.mem, part.named, part.layout})
 		}
 	}
 	return shares

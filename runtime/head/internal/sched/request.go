@@ -34,6 +34,7 @@ type Request struct {
 	named      [kinds]bool // the credentials on which its limits, shares or room depend
 	chunks     []chunk
 	eachNode   resource.Amounts // as in its chunks
+	hasTasks   bool
 	partitions []partition
 	locality   *locality // nil if it may span node sets
 	access     access
@@ -134,6 +135,9 @@ func (r *Request) identify(asked resource.List, flaw string) {
 	likeness := len(key)
 	for _, c := range r.chunks {
 		numbers(int64(c.Count), int64(c.Procs), c.Mem, int64(c.order))
+		if r.hasTasks {
+			numbers(int64(c.Tasks.Count), int64(c.Tasks.Procs), count(c.Tasks.Implied))
+		}
 		key = c.eachNode.AppendKey(c.Named.AppendKey(key))
 	}
 	fit := len(key)
@@ -184,6 +188,7 @@ func (p *Policy) readShape(r *Request, asked resource.List) error {
 			nodes.put(n, false)
 		}
 	}
+	mayShare := asked.Place.Arrangement() != resource.Scattered
 	for i := range shape {
 		c := &shape[i]
 		// A host may be named twice, as in nodes=n1:ppn=2+n1:ppn=1.
@@ -191,7 +196,7 @@ func (p *Policy) readShape(r *Request, asked resource.List) error {
 			_, isHost := p.index[word]
 			return isHost && p.properties[word] == nil
 		})
-		c.Packed = c.Packed || named && len(shape) > 1 || p.Scheduler.PackNodes && c.Procs == 1 && c.Named.IsZero()
+		c.Packed = c.Packed || mayShare && (named && len(shape) > 1 || p.Scheduler.PackNodes && c.Procs == 1 && c.Named.IsZero())
 	}
 	generic, err := p.readNamed(shape, asked)
 	err = cmp.Or(err, p.readGPUTypes(shape))
@@ -199,6 +204,7 @@ func (p *Policy) readShape(r *Request, asked resource.List) error {
 		r.chunks = append(r.chunks, chunk{Chunk: c, eachNode: generic.eachNode, nodes: p.matching(nodes, c.Needs), order: i})
 	}
 	r.Procs, r.Nodes, r.Mem = shape.Procs(), shape.Nodes(), shape.Mem()
+	r.hasTasks = shape.HasTasks()
 	r.eachNode = generic.eachNode
 	r.Named = shape.Named().Plus(r.eachNode.Times(r.Nodes))
 	p.orderChunks(r.chunks)

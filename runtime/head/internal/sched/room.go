@@ -1,6 +1,9 @@
 package sched
 
-import "github.com/torsion-hpc/torsion/runtime/resource"
+import (
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
 
 // room is processors and memory of one node. Every job takes these, so they have fields of their own.
 type room struct {
@@ -34,6 +37,7 @@ func (a load) times(n int) load {
 type portion struct {
 	node int
 	load
+	layout *job.Layout // as in Share
 }
 
 // supply is what the nodes have for a job. Named resources are looked up one at a time,

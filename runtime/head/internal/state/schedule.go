@@ -78,7 +78,7 @@ func (s *State) carryOut(plan *sched.Plan) {
 func placements(shares []sched.Share) []placement {
 	places := make([]placement, len(shares))
 	for i, share := range shares {
-		places[i] = placement{share.Node, share.Procs, share.Mem, share.Named}
+		places[i] = placement{share.Node, share.Procs, share.Mem, share.Named, share.Layout}
 	}
 	return places
 }

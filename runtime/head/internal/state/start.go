@@ -11,10 +11,11 @@ import (
 
 // placement is what a job is to get on one node.
 type placement struct {
-	node  string
-	procs int
-	mem   int64
-	named resource.Amounts
+	node   string
+	procs  int
+	mem    int64
+	named  resource.Amounts
+	layout *job.Layout // of the whole job, on the first
 }
 
 // starter is who starts a job: a user@host, or else the scheduler.
@@ -47,6 +48,9 @@ func (s *State) start(j *job.Job, places []placement, by starter) (*job.Job, err
 	a := &job.Attempt{Number: 1, Started: s.now, Launched: len(places) == 1}
 	if j.Attempt != nil {
 		a.Number += j.Attempt.Number
+	}
+	if places[0].layout != nil {
+		a.Layout = *places[0].layout
 	}
 	taken := map[string]bool{}
 	for _, p := range places {

@@ -58,9 +58,14 @@ type Commands struct {
 // over the site's; those that describe the job and the node come over all.
 func (r Run) Environment(more ...[]byte) Environment {
 	e := Base(r.mpi())
+	threads, implied := r.ThreadVariables()
+	maps.Copy(e, threads)
 	maps.Copy(e, r.Site)
 	maps.Copy(e, inherit(r.Submitted))
 	maps.Copy(e, inherit(more))
+	if !implied {
+		maps.Copy(e, threads)
+	}
 	delete(e, pbs.BatchVariable)
 	maps.Copy(e, r.ScriptVariables())
 	maps.Copy(e, r.ownerVariables())
@@ -117,6 +122,9 @@ func inherit(variables [][]byte) Environment {
 	nodeFile := e[pbs.NodeFileVariable]
 	if nodeFile == "" {
 		return e
+	}
+	if e[pbs.ThreadsVariable] == e[pbs.ProcsVariable] { // else that job's script chose it
+		delete(e, pbs.ThreadsVariable)
 	}
 	for _, name := range append(pbs.OptionalVariables(), "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES") {
 		delete(e, name)

@@ -81,14 +81,15 @@ func (o *Order) DefaultName(stream string) string {
 		which = job.StandardError
 	}
 	conventions := jobenv.FileNames(o.Job)
-	return conventions.OutputName(o.Job, which) + conventions.OutputSuffix(o.Job)
+	return conventions.OutputName(o.Job, which) + conventions.OutputSuffix(o.Job, "")
 }
 
 // Destination is where a stream is delivered, given the job's path for it. Should that
 // prove to be a folder, the file goes into it under its DefaultName, without the suffix.
 func (o *Order) Destination(p job.Path) (path job.Path, suffix string) {
+	suffix = jobenv.FileNames(o.Job).OutputSuffix(o.Job, p.Path)
 	p.Path = o.Expand(p.Path, o.Job.WorkDir)
-	return p, jobenv.FileNames(o.Job).OutputSuffix(o.Job)
+	return p, suffix
 }
 
 // Expand fills in the placeholders of a path, and takes a relative result as below dir.
