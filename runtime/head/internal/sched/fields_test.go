@@ -33,7 +33,7 @@ func variedAskings(t *testing.T, base asking) []asking {
 			}
 		case kind == reflect.Bool:
 			values = []any{!v.Bool()}
-		case v.CanInt():
+		case v.CanInt() || v.CanFloat():
 			values = []any{2, 3}
 		case kind == reflect.String:
 			values = []any{"a", "b", "a:2", "c", "c:2", "x", "y", "2", "2:c=1", "2:c=2", "1:a", "1+1:a", "1:c=1+1", "1+1:c=1", "singlejob", "singleuser"}

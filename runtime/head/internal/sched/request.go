@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -144,6 +145,7 @@ func (r *Request) identify(asked resource.List, flaw string) {
 	words(r.Credentials[:]...)
 	words(r.groups, asked.QOS, asked.Partition, flaw)
 	numbers(int64(r.Walltime), int64(r.priorities[kinds]), count(r.rerunnable))
+	numbers(int64(math.Float64bits(r.price.rate)))
 	if r.Flaw != nil {
 		words(r.Flaw.Error())
 	}

@@ -65,6 +65,14 @@ func TestSettingsGoWithTheirRule(t *testing.T) {
 	}
 }
 
+func TestAHostThatLacksAGroupIsNoWayRoundItsRule(t *testing.T) {
+	r := newWorkflowRig(t)
+	r.setRules(map[string]spec.Rule{"students": {Whose: spec.Whose{Groups: []string{"students"}}, Forbid: []string{"walltime"}}})
+	id := r.submit(0)
+	r.SeeGroups("alice", "login", []string{"alice", "students"})
+	r.expectRule("students", r.alter(id, withWalltime(60)))
+}
+
 // governed has fifty rules, of which each job meets most, and a tree of 1,000 accounts with a budget and a limit on each.
 func governed(config *spec.Spec) {
 	config.Accounts = map[string]spec.Account{}
