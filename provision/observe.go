@@ -43,6 +43,9 @@ type State struct {
 	// manualMissing says that the man pages and completions of the installed release are not all linked.
 	manualMissing bool
 	login         loginState
+	// hookSecrets is their digests, by path. secretsOpen says that others than root may enter their folder.
+	hookSecrets map[string]string
+	secretsOpen bool
 }
 
 type programState struct{ target, digest string }
@@ -65,6 +68,12 @@ func (s *State) Seeks(role Role) bool {
 		strings.Contains(s.units[Mom].text, execStart(Node, role.momArgs()...)+"\n")
 }
 
+// Moves reports whether the host's mom is set up for other heads, or another address or port, than those of the role.
+func (s *State) Moves(role Role) bool {
+	text := s.units[Mom].text
+	return text != "" && !strings.Contains(text, execStart(Node, role.momArgs()...)+"\n")
+}
+
 // Observe reads a host with one command.
 func Observe(ctx context.Context, c *remote.Conn) (*State, error) {
 	output, err := c.Script(ctx, observeScript, binDir, releasesDir, unitDir, stateDir, pendingDir, configDir, earlierReleasesDir, pamFile)
@@ -78,13 +87,15 @@ func Observe(ctx context.Context, c *remote.Conn) (*State, error) {
 }
 
 func parseState(output string) (*State, error) {
-	s := &State{programs: map[Program]programState{}, units: map[Unit]unitState{}, secrets: map[string]string{}}
+	s := &State{programs: map[Program]programState{}, units: map[Unit]unitState{}, secrets: map[string]string{}, hookSecrets: map[string]string{}}
 	facts := map[[2]string]string{}
 	for line := range strings.Lines(output) {
 		if words := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3); len(words) == 3 {
 			switch facts[[2]string(words)] = words[2]; words[0] {
 			case "unlinked":
 				s.unlinked = append(s.unlinked, words[2])
+			case "hook-secret":
+				s.hookSecrets[words[1]] = words[2]
 			case "secret":
 				s.secrets[words[1]] = words[2]
 			}
@@ -99,6 +110,7 @@ func parseState(output string) (*State, error) {
 	s.Embedded, s.Installed = fact("embedded", "-") != "", fact("traces", "-") != ""
 	s.AccountingDue = fact("accounting-due", "-") != ""
 	s.manualMissing = fact("manual-missing", "-") != ""
+	s.secretsOpen = fact("open", "secrets") != ""
 	s.configOpen = fact("open", "-") != ""
 	s.login = loginState{pam: string(file("pam", "-")), unproven: fact("pam-unproven", "-") != ""}
 	s.login.sshUID, _ = strconv.Atoi(fact("ssh-uid", "-")) // root has none

@@ -19,6 +19,10 @@ echo "ssh-uid - $SUDO_UID"
 [ ! -e "$state/server/torsion.db" ] || echo "embedded - yes"
 [ ! -e "$state/accounting-due" ] || echo "accounting-due - yes"
 [ ! -d "$config" ] || [ -z "$(find "$config/" -maxdepth 0 -perm /077)" ] || echo "open - yes"
+[ ! -d "$state/secrets" ] || [ -z "$(find "$state/secrets/" -maxdepth 0 -perm /077)" ] || echo "open secrets yes"
+for file in "$state"/secrets/*; do
+	[ ! -f "$file" ] || echo "hook-secret $file $(sha256sum <"$file" | cut -d' ' -f1)"
+done
 for file in "$state"/etcd/*.pem; do
 	[ ! -f "$file" ] || echo "secret $file $(sha256sum <"$file" | cut -d' ' -f1)"
 done

@@ -30,6 +30,7 @@ var allPrograms = []Program{Admin, Node, StoreProgram}
 type Release struct {
 	// ID is a digest of Admin and Node, and names their folder on a host.
 	ID      string
+	dir     string
 	content map[Program][]byte
 	digest  map[Program]string
 	noStore error // why StoreProgram is not among them
@@ -95,7 +96,7 @@ func FindRelease(machine, dir string) (*Release, error) {
 }
 
 func readRelease(dir string, machine elf.Machine) (*Release, error) {
-	r := &Release{content: map[Program][]byte{}, digest: map[Program]string{}}
+	r := &Release{dir: dir, content: map[Program][]byte{}, digest: map[Program]string{}}
 	for _, p := range []Program{Admin, Node} {
 		if err := r.read(dir, p, machine); err != nil {
 			return nil, err

@@ -64,6 +64,8 @@ type Role struct {
 	Server bool
 	Submit bool
 	Logins Logins
+	// Secrets are those of its hooks.
+	Secrets Secrets `json:",omitempty"`
 	// Compute is a host that runs jobs.
 	Compute bool
 	// ServerAddresses and Port are where this host's mom looks for the server that leads.

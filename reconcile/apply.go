@@ -39,6 +39,8 @@ type Result struct {
 	Undelivered []string `json:"undelivered,omitempty"`
 	// Awaited is, after a restore, the nodes that keep jobs from starting until they report.
 	Awaited []string `json:"awaited,omitempty"`
+	// Away is the nodes that a destroy has not contacted, and on which Torsion stays.
+	Away []Away `json:"away,omitempty"`
 	// FirstJobNumber is set if an empty server has taken the place of one that lost its state.
 	FirstJobNumber int64 `json:"firstJobNumber,omitempty"`
 }
@@ -58,7 +60,10 @@ func (r *Result) failed(host string) bool {
 // Apply makes the cluster equal to the files. An error means that it did not get as far as the nodes;
 // hosts that lag after that are the result's Failures.
 func (s *Session) Apply(ctx context.Context, review Review) (*Result, error) {
-	for _, h := range s.declared {
+	if err := s.checkOwnPin(); err != nil {
+		return nil, err
+	}
+	for _, h := range declaredHosts(s.spec) {
 		if slices.Contains(s.Forget, h.Name) {
 			return nil, fmt.Errorf("--forget %s: that host is still in the files", h.Name)
 		}
@@ -133,6 +138,7 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 	if err := r.saveInventory(ctx); err != nil {
 		return nil, err
 	}
+	r.writeSecrets(ctx)
 	if err := r.noteJoiningServers(ctx); err != nil {
 		return nil, err
 	}
@@ -154,6 +160,7 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 	if err := r.commit(ctx, p); err != nil {
 		return nil, err
 	}
+	r.noteCommit(ctx)
 	if !r.sharesState() {
 		r.copyAccounting(ctx)
 	}
@@ -170,11 +177,12 @@ func (r *run) carryOut(ctx context.Context, p *Plan, review Review) (*Result, er
 	if r.result.Committed {
 		r.fail(r.behind(ctx)...)
 	}
+	r.removeSecrets(ctx)
 	if r.status != nil && r.status.Awaited != nil {
 		r.listen(ctx)
 	}
 	if r.status != nil {
-		r.result.Awaited = r.status.Awaited
+		r.result.Awaited = r.stillAwaited()
 	}
 
 	r.result.Changed = append([]string{}, slices.SortedFunc(maps.Keys(r.changed), hostlist.Compare)...)

@@ -36,7 +36,7 @@ func (s *Session) Destroy(ctx context.Context, approve func(Demolition) error) (
 		return !s.resting(h.Name) && (h.err != nil || h.state.Installed && s.foreign(h) == nil)
 	})
 	doomed = append(doomed, those(s.removed, func(h *host) bool { return h.err != nil || s.installedAs(h) })...)
-	result := &Result{Changed: []string{}}
+	result := &Result{Changed: []string{}, Away: s.Away()}
 	if len(doomed) == 0 {
 		return result, nil
 	}

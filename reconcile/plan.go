@@ -31,6 +31,11 @@ type Plan struct {
 	Hosts    []HostPlan `json:"hosts"`
 	Settled  int        `json:"settled"`
 	Warnings []string   `json:"warnings,omitempty"`
+	// Away and Outside, the number of hosts that a limit leaves out, were not contacted.
+	Away    []Away `json:"away,omitempty"`
+	Outside int    `json:"outside,omitempty"`
+	// Git is the commit of the files, if they are in a repository.
+	Git *api.GitCommit `json:"git,omitempty"`
 	// Awaited is, after a restore, the nodes that keep jobs from starting until they report.
 	Awaited []string `json:"awaited,omitempty"`
 	// Store is how the members of the heads' own etcd are, if there is one.
@@ -59,13 +64,24 @@ func (p *Plan) Problems() []HostPlan {
 
 // Plan reads the hosts and the server. It changes nothing.
 func (s *Session) Plan(ctx context.Context) (*Plan, error) {
+	if err := s.checkOwnPin(); err != nil {
+		return nil, err
+	}
+	s.readCommit(ctx)
 	if err := s.survey(ctx); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.checkDistinct(), s.findReleases(), s.readEtcd(), s.checkStore()); err != nil {
+	if err := cmp.Or(s.checkDistinct(), s.findReleases(), s.readEtcd(), s.checkStore(), s.checkPins(ctx), s.readSecrets(ctx)); err != nil {
 		return nil, err
 	}
-	return s.compare(ctx)
+	p, err := s.compare(ctx)
+	if err == nil {
+		err = s.checkLimit(ctx, p)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 // compare plans from the last survey.
@@ -90,8 +106,11 @@ func (s *Session) compare(ctx context.Context) (*Plan, error) {
 		}
 	}
 	if s.status != nil && !s.restoring { // a restore has yet to point the moms at the server
-		p.Awaited = s.status.Awaited
+		p.Awaited = s.stillAwaited()
 	}
+	p.Git = s.gitCommit
+	p.Warnings = append(p.Warnings, s.warnings...)
+	s.describeScope(p)
 	switch {
 	case p.New && s.spec.Store.Etcd != nil:
 		p.Warnings = append(p.Warnings, "if etcd already holds a cluster under this prefix, the servers carry on with that one")
@@ -165,6 +184,7 @@ func (s *Session) planDeclared(h *host) HostPlan {
 	if h.Server && s.needsAccounting(h) {
 		steps = append(steps, provision.CopyStep)
 	}
+	steps = append(steps, s.secretChange(h).Steps...)
 	steps = append(steps, provision.ChangeOfLogins(h.state, h.Role).Steps...)
 	return HostPlan{Name: h.Name, Steps: steps}
 }

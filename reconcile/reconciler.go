@@ -41,7 +41,7 @@ type folder struct {
 // wholeCluster stands among the resting hosts for a pass that failed as a whole.
 const wholeCluster = ""
 
-// Run returns when ctx ends, or if the files have errors to begin with.
+// Run returns when ctx ends, if the files have errors to begin with, or once its programs are too old for them.
 func (r *Reconciler) Run(ctx context.Context) (err error) {
 	if r.wanted.spec, r.wanted.files, err = r.Load(); err != nil {
 		return err
@@ -51,6 +51,8 @@ func (r *Reconciler) Run(ctx context.Context) (err error) {
 		return err
 	}
 	saved := make(chan struct{}, 1)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return watch.Folder(ctx, r.Dir, func() {
@@ -71,7 +73,10 @@ func (r *Reconciler) Run(ctx context.Context) (err error) {
 				due.Reset(delay(before, r.wanted.files, r.applied.files))
 			}
 		case <-due.C:
-			r.pass(ctx)
+			if err := r.pass(ctx); err != nil {
+				stop()
+				return errors.Join(err, group.Wait())
+			}
 			due.Reset(r.Interval)
 		}
 	}
@@ -116,21 +121,24 @@ func (r *Reconciler) open() (s *Session, err error) {
 	return Open(r.wanted.spec, r.wanted.files, r.dialers[block], r.Options)
 }
 
-func (r *Reconciler) pass(ctx context.Context) {
+// pass returns only the error that no later one would mend.
+func (r *Reconciler) pass(ctx context.Context) error {
 	began := time.Now()
 	if r.rests.resting(wholeCluster, began) {
-		return
+		return nil
 	}
 	result, err := r.apply(ctx, began)
 	var failed []string
 	var removal *RemovalError
 	switch {
 	case ctx.Err() != nil:
-		return
+		return nil
+	case errors.As(err, new(*ReleaseError)):
+		return err
 	case errors.As(err, &removal) && r.applied.spec != nil:
 		r.Log.Error().Msg("edit refused: " + err.Error())
 		r.wanted = r.applied
-		return
+		return nil
 	case err != nil:
 		r.Log.Error().Msg(err.Error())
 		failed = []string{wholeCluster}
@@ -138,6 +146,7 @@ func (r *Reconciler) pass(ctx context.Context) {
 		r.applied, failed = r.wanted, r.report(result)
 	}
 	r.rests.record(failed, began, time.Now())
+	return nil
 }
 
 func (r *Reconciler) apply(ctx context.Context, began time.Time) (*Result, error) {

@@ -27,6 +27,9 @@ func (s *Session) Restore(ctx context.Context, backup Backup, confirm func(serve
 		return nil, fmt.Errorf("the backup is of the cluster %s, and the files are of %s; if it is the same one, set server.name: %q",
 			backup.Cluster, s.spec.Server.Name, backup.Cluster)
 	}
+	if err := s.checkOwnPin(); err != nil {
+		return nil, err
+	}
 	s.restoring = true
 	ctx, release, err := s.Lock(ctx)
 	if err != nil {
@@ -36,7 +39,7 @@ func (s *Session) Restore(ctx context.Context, backup Backup, confirm func(serve
 	if err := s.survey(ctx); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.checkDistinct(), s.findReleases(), s.readEtcd()); err != nil {
+	if err := cmp.Or(s.checkDistinct(), s.findReleases(), s.readEtcd(), s.checkPins(ctx), s.readSecrets(ctx)); err != nil {
 		return nil, err
 	}
 	if s.sharesState() {

@@ -20,6 +20,10 @@ const atOnce = 32
 type Options struct {
 	// Programs is the folder in which to look for the hosts' programs.
 	Programs string
+	// Folder is that of the files.
+	Folder string
+	// Limit, unless it is nil, has the patterns of the only hosts to work on.
+	Limit []string
 	// Author is who is named in the history, and to anyone who finds the lock taken.
 	Author string
 	// Prune drops the qmgr overrides. AllowRemoval lets a change remove most nodes or all queues.
@@ -63,6 +67,10 @@ type Session struct {
 	servers  []*host
 	declared []*host // the servers, then the others in hostlist order
 	removed  []*host
+	scope
+	gitCommit *api.GitCommit
+	// warnings are for the next plan.
+	warnings []string
 	client   *api.Client
 	// status is nil if no server was heard, and unheard says why. Known is its hosts by name.
 	status   *api.Status
@@ -91,12 +99,18 @@ func Open(config *spec.Spec, files spec.Files, dialer *remote.Dialer, o Options)
 	s := &Session{Options: o, spec: config, files: files, dialer: dialer, declared: declaredHosts(config),
 		releases: map[string]*provision.Release{}, resting: func(string) bool { return false }}
 	s.servers = those(s.declared, func(h *host) bool { return h.Server })
-	return s, nil
+	return s, s.narrow()
+}
+
+func (s *Session) warn(text string) {
+	if !slices.Contains(s.warnings, text) {
+		s.warnings = append(s.warnings, text)
+	}
 }
 
 // Close hangs up.
 func (s *Session) Close() {
-	for _, h := range s.hosts() {
+	for _, h := range slices.Concat(s.hosts(), s.outside) {
 		if h.conn != nil {
 			h.conn.Close()
 		}

@@ -57,13 +57,14 @@ func (s *Session) findRemoved() {
 	addresses := maps.Clone(listed)
 	for name, h := range s.known {
 		_, isListed := listed[name]
-		if !isListed && h.Node && h.Key != "" && (h.Draining || s.restoring || s.awaited(name)) {
+		if !isListed && h.Node && h.Key != "" { // it has joined by itself, or only a backup names it
 			addresses[name] = h.Address
 		}
 	}
 	for _, h := range s.declared {
 		delete(addresses, h.Name)
 	}
+	maps.DeleteFunc(addresses, func(name, _ string) bool { return s.leavesAlone(name) })
 	for _, name := range s.Forget {
 		delete(addresses, name)
 	}
@@ -156,6 +157,11 @@ func (s *Session) inventory() map[string]string {
 // saveInventory records the hosts that have, or are about to have, Torsion on them.
 func (s *Session) saveInventory(ctx context.Context) error {
 	recorded, addresses := s.inventory(), map[string]string{}
+	for name, address := range recorded {
+		if s.leavesAlone(name) && !slices.Contains(s.Forget, name) {
+			addresses[name] = address
+		}
+	}
 	for _, h := range s.hosts() {
 		if address, ok := recorded[h.Name]; ok {
 			addresses[h.Name] = address

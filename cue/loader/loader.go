@@ -154,6 +154,9 @@ func (c *compiler) compile() *spec.Spec {
 			c.add(c.locate(p.Path), p.Path, message, p.Warning)
 		}
 	}
+	if c.findings.Errors() == 0 {
+		s.SplitAway()
+	}
 	return s
 }
 

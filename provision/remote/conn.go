@@ -36,7 +36,11 @@ type Conn struct {
 }
 
 // Close hangs up, which ends every command and stream.
-func (c *Conn) Close() { c.client.Close() }
+func (c *Conn) Close() {
+	if !c.isLocal() {
+		c.client.Close()
+	}
+}
 
 // keepAlive closes a connection whose peer has fallen silent, so that nothing waits on it for ever.
 func keepAlive(client *ssh.Client) {
@@ -98,6 +102,9 @@ func (c *Conn) Script(ctx context.Context, script string, args ...string) (strin
 
 // Start runs a command whose input and output are the stream.
 func (c *Conn) Start(words ...string) (*Stream, error) {
+	if c.isLocal() {
+		return startLocal(words)
+	}
 	session, err := c.client.NewSession()
 	if err != nil {
 		return nil, fmt.Errorf("SSH connection lost: %w", err)
@@ -153,6 +160,9 @@ const sftpServer = `for d in lib/openssh libexec/openssh lib/ssh libexec/ssh lib
 
 // SFTP opens the host's files.
 func (c *Conn) SFTP() (client *sftp.Client, err error) {
+	if c.isLocal() {
+		return localSFTP()
+	}
 	if c.sudo == nil {
 		client, err = sftp.NewClient(c.client, sftp.UseConcurrentWrites(true))
 	} else {

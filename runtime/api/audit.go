@@ -29,6 +29,8 @@ const (
 	AuditApply      AuditAction = "apply"
 	AuditUpgrade    AuditAction = "upgrade"
 	AuditEnrol      AuditAction = "enrol"
+	AuditJoin       AuditAction = "join"
+	AuditJoinSecret AuditAction = "join-secret"
 	AuditBackup     AuditAction = "backup"
 	AuditRestore    AuditAction = "restore"
 	AuditShutdown   AuditAction = "shutdown"
@@ -41,7 +43,7 @@ func AuditActions() []AuditAction {
 	return []AuditAction{
 		AuditMark, AuditHold, AuditRelease, AuditDelete, AuditAlter, AuditMove, AuditOrder, AuditSignal, AuditRerun, AuditRun,
 		AuditPriority, AuditSubmit, AuditReserve, AuditUnreserve, AuditScheduling, AuditOverride, AuditApply, AuditUpgrade,
-		AuditEnrol, AuditBackup, AuditRestore, AuditShutdown, AuditReboot, AuditWake,
+		AuditEnrol, AuditJoin, AuditJoinSecret, AuditBackup, AuditRestore, AuditShutdown, AuditReboot, AuditWake,
 	}
 }
 

@@ -32,6 +32,8 @@ type Revision struct {
 	Author string    `json:"author"`
 	// Note says how it came about, such as "apply" or "rollback to 3".
 	Note string `json:"note,omitempty"`
+	// Git is in the entries of History, for files that were applied from a repository.
+	Git *GitCommit `json:"git,omitempty"`
 	// Changes are from the revision before. Only the first are listed, and More counts the rest.
 	Changes []spec.Change  `json:"changes,omitempty"`
 	More    int            `json:"more,omitempty"`

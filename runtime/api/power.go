@@ -21,6 +21,8 @@ func (p PowerState) Saving() bool { return p != "" && p != PowerLost }
 
 // Absence is why the server keeps a node from jobs for a while.
 type Absence struct {
+	// Away is the note of a node that the files declare out for repair.
+	Away  string     `json:"away,omitempty"`
 	Power PowerState `json:"power,omitempty"`
 	// Reboot is set until a rolling reboot is done with the node.
 	Reboot RebootStage `json:"reboot,omitempty"`
@@ -31,6 +33,8 @@ type Absence struct {
 // Describe is the absence in plain words, or empty.
 func (a Absence) Describe() string {
 	switch {
+	case a.Away != "":
+		return "away: " + a.Away
 	case a.Power == PowerStopping:
 		return "being switched off to save power"
 	case a.Power == PowerAsleep:

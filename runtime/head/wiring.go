@@ -20,6 +20,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/httpapi"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/identity"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/interactive"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/joining"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/power"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
@@ -176,6 +177,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		LoopbackOnly: o.DashboardOnLoopback, ShowAllJobs: o.DashboardShowsAllJobs,
 	}
 
+	joins := &joining.Desk{Loop: p.loop, Store: p.store, Authority: p.identity.Authority, Log: o.Log}
 	jobs := &httpapi.Jobs{Loop: p.loop, Store: p.store, Users: users, Interactive: terminals, OnlyOwnUser: o.OnlyOwnUser}
 	calls, err := httpapi.Listen(ctx, httpapi.Options{Socket: o.Socket, Host: o.Host, View: view, Users: users, Log: o.Log},
 		jobs,
@@ -186,6 +188,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		&httpapi.Config{Loop: p.loop, Store: p.store, Keeper: p.config},
 		&httpapi.Absences{Loop: p.loop},
 		&httpapi.Policy{Loop: p.loop},
+		&httpapi.JoinSecrets{Desk: joins},
 		&httpapi.Reports{Accounting: os.DirFS(dir.Accounting())},
 		&httpapi.Audit{Loop: p.loop, Store: p.store},
 		&httpapi.Admin{Loop: p.loop, Authority: p.identity.Authority, Backup: backups.Take, ShutDown: shutDown, Log: o.Log},
@@ -195,7 +198,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 	}
 	start(calls.Serve)
 
-	handlers := gateway.Handlers{Session: p.sessions.Serve, Stream: streams.Serve, Call: calls.AcceptRelayed}
+	handlers := gateway.Handlers{Session: p.sessions.Serve, Stream: streams.Serve, Join: joins.Serve, Call: calls.AcceptRelayed}
 	moms, err := gateway.New(p.identity.Authority, view, handlers, o.Log)
 	if err != nil {
 		return err

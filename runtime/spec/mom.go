@@ -35,6 +35,8 @@ type Hook struct {
 	Script  string            `json:"script,omitempty"`
 	Path    string            `json:"path,omitempty"`
 	Timeout resource.Duration `json:"timeout"`
+	// SecretFile is a path on the machine that applies. Its content is never part of a configuration.
+	SecretFile string `json:"secretFile,omitempty"`
 }
 
 // HealthCheck is a hook that keeps its node out of service for as long as it fails.
@@ -79,6 +81,7 @@ func (m Mom) check(at place) {
 		}
 	}
 	m.Ulimits.check(at.at("ulimits"))
+	m.checkSecrets(at)
 	hooks := m.hooks()
 	for _, name := range names(hooks) {
 		if h := hooks[name]; h != nil {

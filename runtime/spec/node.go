@@ -20,6 +20,8 @@ type Node struct {
 	Properties []string      `json:"properties,omitempty"`
 	Timeshared bool          `json:"timeshared,omitempty"`
 	Address    string        `json:"address,omitempty"`
+	Away       string        `json:"away,omitempty"`
+	Joinable   bool          `json:"joinable,omitempty"`
 	Usecp      []Usecp       `json:"usecp,omitzero"` // nil: the site's
 	Mom        *NodeMom      `json:"mom,omitempty"`
 	NodePolicy
@@ -92,12 +94,16 @@ func (c *checker) checkNodes() {
 	}
 	declaredBy := map[string]string{} // host names are alike in any letter case
 	total := 0
+	marks, _ := c.awayMarks()
 	for _, pattern := range names(c.Nodes) {
+		if marks[pattern] {
+			continue
+		}
 		node, here := c.Nodes[pattern], c.at("nodes", pattern)
 		hosts := here.expand(pattern)
 		if total += len(hosts); total > MaxNodes {
 			here.errorf("this makes more than %d nodes", MaxNodes)
-			break
+			return
 		}
 		shared := map[string][]string{}
 		for _, host := range hosts {
@@ -124,6 +130,8 @@ func (c *checker) checkNodes() {
 		}
 	}
 	slices.SortFunc(c.nodes, func(a, b NamedNode) int { return hostlist.Compare(a.Name, b.Name) })
+	c.checkAway()
+	c.checkJoinable()
 }
 
 // expand lists the hosts of a pattern, or reports why it cannot.

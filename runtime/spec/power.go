@@ -35,7 +35,7 @@ func (s *Spec) Switchable() map[string]bool {
 	}
 	nodes := map[string]bool{}
 	for _, n := range s.ExpandNodes() {
-		if !n.Timeshared && (s.Power.Nodes == nil || listed[n.Name]) {
+		if !n.Timeshared && n.Away == "" && (s.Power.Nodes == nil || listed[n.Name]) {
 			nodes[n.Name] = true
 		}
 	}

@@ -29,6 +29,7 @@ type Server struct {
 	Hosts        []string `json:"hosts,omitempty"`
 	Address      string   `json:"address,omitempty"`
 	Port         int      `json:"port"`
+	Release      string   `json:"release,omitempty"`
 	DefaultQueue string   `json:"defaultQueue,omitempty"`
 	SubmitHosts  []string `json:"submitHosts,omitempty"` // host patterns
 	// Managers and Operators are "user" or "user@host"; either part may have * wildcards.

@@ -17,11 +17,12 @@ func applyCommand() *cobra.Command {
 		Short: "Make the hosts equal to the files",
 		Long: "Apply shows its plan, asks, and then installs, configures, upgrades and repairs the hosts over SSH.\n" +
 			"It can be interrupted and run again. It exits with 1 if any host lags.",
-		Example: "  torsion apply\n  torsion apply --yes --plan 3f9c0a71be42\n  torsion apply --watch",
+		Example: "  torsion apply\n  torsion apply --yes --plan 3f9c0a71be42\n  torsion apply --limit 'n[01-04]'\n  torsion apply --watch",
 		Args:    cobra.NoArgs,
 	}
 	t := newTarget(cmd)
 	t.planning(cmd)
+	t.limiting(cmd)
 	flags := cmd.Flags()
 	yes := flags.BoolP("yes", "y", false, "do not ask")
 	planID := flags.String("plan", "", "refuse unless the plan is still the one with this `id`")

@@ -9,6 +9,6 @@ func Commands() []*cobra.Command {
 		planCommand(), applyCommand(), destroyCommand(), doctorCommand(),
 		statusCommand(), historyCommand(), rollbackCommand(), exportCommand(),
 		backupCommand(), restoreCommand(), bridgeCommand(),
-		rebootCommand(), wakeCommand(),
+		rebootCommand(), wakeCommand(), joinCommand(), joinSecretCommand(),
 	}
 }

@@ -46,6 +46,7 @@ func destroyCommand() *cobra.Command {
 			return err
 		}
 		out.line(bold, "Uninstalled %s.", count(len(result.Changed), "host"))
+		printAway(out, result.Away)
 		return t.conclude(cmd, result)
 	}
 	return cmd

@@ -19,6 +19,7 @@ func doctorCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	t := newTarget(cmd)
+	t.limiting(cmd)
 	users := cmd.Flags().StringSlice("user", nil, "check these `users` (default: the people on the submit hosts, and the owners of jobs)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		session, err := t.open()
@@ -34,6 +35,7 @@ func doctorCommand() *cobra.Command {
 			err = cli.PrintJSON(cmd.OutOrStdout(), checks)
 		} else {
 			printChecks(newScreen(cmd.OutOrStdout()), checks)
+			printAway(newScreen(cmd.OutOrStdout()), session.Away())
 		}
 		if err == nil && slices.ContainsFunc(checks, func(c reconcile.Check) bool { return c.Failures != nil }) {
 			return &cli.Exit{Status: 1}

@@ -11,7 +11,7 @@ func historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history",
 		Short: "List the revisions of the configuration",
-		Long:  "History lists who changed what and when, oldest first. The last revision is the one in force.",
+		Long:  "History lists who changed what and when, and from which git commit, oldest first. The last revision is the one in force.",
 		Args:  cobra.NoArgs,
 	}
 	Asking(cmd, func(client *api.Client, json bool) error {
@@ -25,6 +25,9 @@ func historyCommand() *cobra.Command {
 		out := newScreen(cmd.OutOrStdout())
 		for _, r := range revisions {
 			out.line(bold, "%d  %s  %s  %s", r.Number, when(r.Time), r.Author, r.Note)
+			if r.Git != nil {
+				out.line(plain, "  commit %s", describeCommit(r.Git))
+			}
 			if printChanges(out, r.Changes); r.More > 0 {
 				out.line(plain, "  and %d more", r.More)
 			}

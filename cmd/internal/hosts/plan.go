@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,31 +21,39 @@ func planCommand() *cobra.Command {
 		Short: "Show the difference between the files and the hosts",
 		Long: "Plan reads the hosts over SSH and changes nothing.\n" +
 			"It exits with 0 if there is no difference, 2 if there is, and 1 on an error or if a host cannot be read.",
-		Example: "  torsion plan -c cluster/",
+		Example: "  torsion plan -c cluster/\n  torsion plan --limit 'n[01-04]'\n  torsion plan --strict --format github",
 		Args:    cobra.NoArgs,
 	}
 	t := newTarget(cmd)
 	t.planning(cmd)
+	t.limiting(cmd)
+	strict := cmd.Flags().Bool("strict", false, "also exit with 2 if qmgr overrides are in force")
+	format := cmd.Flags().String("format", "text", "text, json, or github for a comment on a pull request")
+	cmd.MarkFlagsMutuallyExclusive("format", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		session, err := t.open()
-		if err != nil {
-			return err
+		if !slices.Contains([]string{"text", "json", "github"}, *format) {
+			return fmt.Errorf("--format is text, json or github, not %q", *format)
 		}
-		defer session.Close()
-		plan, err := session.Plan(cmd.Context())
-		if err != nil {
-			return err
-		}
-		if t.json {
-			err = cli.PrintJSON(cmd.OutOrStdout(), plan)
-		} else {
-			printPlan(newScreen(cmd.OutOrStdout()), plan)
+		plan, err := t.plan(cmd)
+		out := cmd.OutOrStdout()
+		switch {
+		case err != nil && *format == "github":
+			printComment(out, "failed", err.Error())
+		case err != nil:
+		case t.json || *format == "json":
+			err = cli.PrintJSON(out, plan)
+		case *format == "github":
+			printPlanForGitHub(out, plan)
+		default:
+			printPlan(newScreen(out), plan)
 		}
 		switch {
 		case err != nil:
 			return err
 		case len(plan.Problems()) > 0:
 			return fmt.Errorf("the plan leaves out %s", count(len(plan.Problems()), "host"))
+		case *strict && len(overridesOf(plan)) > 0:
+			return &cli.Exit{Status: 2, Message: "torsion: --strict: the cluster differs from the files by " + count(len(overridesOf(plan)), "qmgr override")}
 		case plan.Changes():
 			return &cli.Exit{Status: 2}
 		}
@@ -53,7 +62,26 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
+func (t *target) plan(cmd *cobra.Command) (*reconcile.Plan, error) {
+	session, err := t.open()
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	return session.Plan(cmd.Context())
+}
+
+func overridesOf(p *reconcile.Plan) []spec.Override {
+	if p.Config == nil {
+		return nil
+	}
+	return p.Config.Overrides
+}
+
 func printPlan(out screen, p *reconcile.Plan) {
+	if p.Git != nil && p.Changes() {
+		out.line(plain, "Commit %s", describeCommit(p.Git))
+	}
 	switch {
 	case p.New:
 		out.line(bold, "Configuration")
@@ -70,6 +98,10 @@ func printPlan(out screen, p *reconcile.Plan) {
 	if len(p.Hosts) > 0 {
 		out.line(bold, "Hosts")
 		printHostPlans(out, p.Hosts)
+	}
+	printAway(out, p.Away)
+	if p.Outside > 0 {
+		out.line(yellow, "Outside --limit: %s.", count(p.Outside, "host"))
 	}
 	for _, warning := range p.Warnings {
 		out.line(yellow, "Warning: %s", warning)

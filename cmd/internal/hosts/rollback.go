@@ -95,8 +95,20 @@ func (t *target) rollBack(ctx context.Context, client *api.Client, to api.Source
 	}
 	commit.Base, commit.DryRun = trial.Base, false
 	outcome, err := client.Commit(ctx, commit)
-	if err == nil {
-		out.line(bold, "Revision %d is in force, with the files of revision %d.", outcome.Base.Revision, to.Number)
+	if err != nil {
+		return outcome, err
 	}
-	return outcome, err
+	out.line(bold, "Revision %d is in force, with the files of revision %d.", outcome.Base.Revision, to.Number)
+	return outcome, carryCommit(ctx, client, to.Number, outcome.Base.Revision)
+}
+
+// carryCommit gives a revision the git commit of the one whose files it has.
+func carryCommit(ctx context.Context, client *api.Client, from, to int64) error {
+	history, err := client.History(ctx)
+	for _, r := range history {
+		if r.Number == from && r.Git != nil {
+			return client.NoteCommit(ctx, to, *r.Git)
+		}
+	}
+	return err
 }

@@ -126,7 +126,9 @@ func printHosts(out screen, s api.Status) {
 func describeHost(h api.Host, s api.Status) string {
 	text := healthy
 	switch {
-	case h.Power.Saving() || h.Reboot.Out():
+	case h.Away != "" && h.Jobs > 0:
+		text = h.Describe() + ", with " + count(h.Jobs, "job")
+	case h.Away != "" || h.Power.Saving() || h.Reboot.Out():
 		text = h.Describe()
 	case !h.Connected && h.Key == "" && !s.Local:
 		text = "down, not installed"

@@ -69,6 +69,7 @@ func (t *target) dialer(block spec.SSH) (*remote.Dialer, error) {
 
 func (t *target) options() (reconcile.Options, error) {
 	o := t.Options
+	o.Folder = t.dir
 	if o.Programs = t.programs; o.Programs != "" {
 		return o, nil
 	}

@@ -80,9 +80,9 @@ func nodeState(n api.Node) (string, api.Allotment) {
 		return "Rebooting", used
 	case n.Down:
 		return "Down", used
-	case (n.Offline || n.Draining || n.Reboot == api.RebootDraining) && len(n.Jobs) > 0:
+	case (n.Offline || n.Draining || n.Away != "" || n.Reboot == api.RebootDraining) && len(n.Jobs) > 0:
 		return "Draining", used
-	case n.Offline || n.Draining:
+	case n.Offline || n.Draining || n.Away != "":
 		return "Drained", used
 	case used.Procs == 0:
 		return "Idle", used

@@ -65,7 +65,7 @@ func withoutHostLists(queues map[string]spec.Queue) map[string]spec.Queue {
 func (r *replay) bringUp() (procs int, err error) {
 	for _, n := range r.policy.ExpandNodes() {
 		np := cmp.Or(int(n.NP), r.workload.slots[n.Name])
-		if n.Timeshared {
+		if n.Timeshared || n.Away != "" {
 			continue
 		} else if np == 0 {
 			return 0, fmt.Errorf(`node %s has np "auto", and the log does not show its size: write the number`, n.Name)

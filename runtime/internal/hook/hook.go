@@ -19,7 +19,7 @@ const StatusUnusable = 127
 var ErrUnusable = errors.New("cannot be run")
 
 // Command is the words to which a hook's arguments are added. A script is first written to the
-// scratch path. With skipMissing, a hook whose path does not exist gives no words and no error.
+// scratch path. With skipMissing, as under torsion local, a hook whose path or secretFile does not exist gives no words and no error.
 func Command(h spec.Hook, scratch string, skipMissing bool) ([]string, error) {
 	var err error
 	path := h.Path
@@ -28,8 +28,18 @@ func Command(h spec.Hook, scratch string, skipMissing bool) ([]string, error) {
 	} else if err = vet(path, h.Timeout.Std()); skipMissing && errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
+	secret := ""
+	if err == nil && h.SecretFile != "" {
+		secret, err = findSecret(h.SecretFile, skipMissing)
+		if skipMissing && errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
+	}
+	if secret != "" {
+		return []string{"/bin/sh", "-c", `export TORSION_SECRET_FILE="$1"; shift; exec "$0" "$@"`, path, secret}, nil
 	}
 	// The shell runs a script that has no #! line. And if the file system hangs, it is the
 	// shell that waits, not a fork that would hold up every goroutine of the caller.

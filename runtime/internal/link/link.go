@@ -38,6 +38,8 @@ type Greeting struct {
 	Relay *account.User `json:"relay,omitempty"`
 	// Stream carries output, a terminal or a task, away from the heartbeats.
 	Stream *Stream `json:"stream,omitempty"`
+	// Join comes from a node that has no mom yet.
+	Join *Join `json:"join,omitempty"`
 }
 
 // Welcome answers the greeting of a session, or one that is refused.

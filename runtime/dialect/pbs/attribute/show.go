@@ -153,7 +153,7 @@ func OfNode(n api.Node) []Value {
 	for _, j := range n.Jobs {
 		used += j.Slots.Len()
 	}
-	for _, word := range []string{either(n.Power.Saving(), "asleep", either(n.Down, "down", "")), either(n.Offline || n.Draining, "offline", ""), either(used > 0 && used >= n.NP, "job-exclusive", "")} {
+	for _, word := range []string{either(n.Power.Saving(), "asleep", either(n.Down, "down", "")), either(n.Offline || n.Draining || n.Away != "", "offline", ""), either(used > 0 && used >= n.NP, "job-exclusive", "")} {
 		if word != "" {
 			state.Items = append(state.Items, word)
 		}
@@ -162,7 +162,7 @@ func OfNode(n api.Node) []Value {
 		state.Items = []string{"free"}
 	}
 	values := append([]Value{state}, Node.Settings(&s, n.Name)...)
-	if note := cmp.Or(n.Note, n.Fault); note != "" {
+	if note := cmp.Or(api.Absence{Away: n.Away}.Describe(), n.Note, n.Fault); note != "" {
 		values = append(values, single("note", "%s", note))
 	}
 	return values

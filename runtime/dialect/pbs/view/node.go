@@ -23,7 +23,7 @@ func NodeStates(n *api.Node) []string {
 	case n.Down:
 		states = append(states, "down")
 	}
-	if n.Offline || n.Draining {
+	if n.Offline || n.Draining || n.Away != "" {
 		states = append(states, "offline")
 	}
 	used := 0

@@ -42,6 +42,8 @@ type Handlers struct {
 	Session func(*x509.Certificate, *link.Conn) error
 	// Stream serves a stream until it ends.
 	Stream func(host string, stream link.Stream, conn *link.Conn)
+	// Join answers a bare node, whose certificate is that of a join secret.
+	Join func(*x509.Certificate, link.Join, *link.Conn)
 	// Call takes over a user's call that a mom relays. A refusal of the host goes to the user, as the call's answer.
 	Call func(conn net.Conn, user account.User, host string, refused error)
 }
@@ -93,6 +95,11 @@ func (g *Gateway) greet(tcp net.Conn) {
 		return
 	}
 	certificate := raw.ConnectionState().PeerCertificates[0]
+	if greeting.Join != nil {
+		defer conn.Close()
+		g.handlers.Join(certificate, *greeting.Join, conn)
+		return
+	}
 	host := certificate.Subject.CommonName
 	refused := g.admit(certificate, greeting)
 	if refused != nil {

@@ -60,6 +60,11 @@ func (h *Cluster) status(r request, _ *api.None) (api.Status, error) {
 	if r.caller.Role < access.Manager {
 		status.Backups = status.Backups.Public()
 	}
+	if r.caller.Role < access.Root {
+		for i := range status.Hosts {
+			status.Hosts[i].Setup.Digest = "" // it covers the hooks' secrets, and could confirm a guess
+		}
+	}
 	if h.AccountingError != nil {
 		status.AccountingError = h.AccountingError()
 	}

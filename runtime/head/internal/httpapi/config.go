@@ -37,6 +37,10 @@ func (h *Config) addTo(mux *router) {
 		return records.History(h.Store)
 	})
 	route(mux, "GET /v1/config/revisions/{number}", h.source)
+	route(mux, "POST /v1/config/revisions/{number}/git", func(r request, c *api.GitCommit) (api.None, error) {
+		number, _ := strconv.ParseInt(r.PathValue("number"), 10, 64) // there is no revision 0
+		return api.None{}, h.Keeper.NoteCommit(r.caller, number, *c)
+	})
 	route(mux, "GET /v1/config/settings", func(r request, _ *api.None) (spec.Spec, error) {
 		c := r.view.Config.InForce
 		mail := spec.Mail{Enabled: c.Mail.Enabled, From: c.Mail.From, Domain: c.Mail.Domain}

@@ -91,6 +91,9 @@ func whyDraining(v *state.View, j *job.Job, next *spec.Spec, after trial) string
 			if was != nil && was.Draining == nil && (is == nil || is.Node == nil) {
 				return fmt.Sprintf("runs on %s, which is removed", p.Node)
 			}
+			if was != nil && is != nil && was.Away() == "" && is.Away() != "" {
+				return fmt.Sprintf("runs on %s, which goes away: leave it on until the job has ended", p.Node)
+			}
 		}
 	}
 	if _, kept := next.Queues[j.Queue]; !kept && !v.Settings.Draining[j.Queue] {

@@ -70,7 +70,9 @@ func Salvaged(backup, later store.Reader) (Salvage, []store.Group, error) {
 	})
 	found.RevivedJobs, err = countRevived(backup, later)
 	entries, auditErr := audit.Carried(backup, later)
-	return found, append(groups, entries...), errors.Join(hostsErr, bookingsErr, jobsErr, auditErr, err)
+	secrets, secretsErr := laterJoinSecrets(later)
+	groups = append(groups, secrets...)
+	return found, append(groups, entries...), errors.Join(secretsErr, hostsErr, bookingsErr, jobsErr, auditErr, err)
 }
 
 func countRevived(backup, later store.Reader) (n int, err error) {

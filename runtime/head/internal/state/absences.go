@@ -109,7 +109,7 @@ func (h *Host) Usable() bool { return h.TakesJobs() || h.inService() && h.Power.
 
 // Absence is what readers are told of the host.
 func (v *View) Absence(h *Host) api.Absence {
-	a := api.Absence{Power: h.Power.State, Reboot: v.RebootStage(h)}
+	a := api.Absence{Away: h.Away(), Power: h.Power.State, Reboot: v.RebootStage(h)}
 	if c, _ := v.closure(h); c.Back != 0 {
 		a.Back = time.Unix(int64(c.Back), 0)
 	}

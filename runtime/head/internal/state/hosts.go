@@ -69,7 +69,7 @@ func (h *Host) TakesJobs() bool {
 
 // inService reports whether the host is meant to take jobs, whenever it is up.
 func (h *Host) inService() bool {
-	return h.Node != nil && !h.Node.Timeshared && !h.Offline && h.Draining == nil
+	return h.Node != nil && !h.Node.Timeshared && !h.Offline && h.Draining == nil && h.Away() == ""
 }
 
 // Free is what no job holds.
@@ -117,7 +117,7 @@ func (s *State) changeHost(name string, change func(*Host)) *Host {
 	if h.Marks != old.Marks {
 		s.write(store.Put(records.HostPrefix+name, h.Marks))
 	}
-	if !h.Connected && len(h.Tenants) > 0 {
+	if !h.Connected && (len(h.Tenants) > 0 || h.awaitedBriefly()) {
 		s.away[name] = h.absent
 	} else {
 		delete(s.away, name)
@@ -163,6 +163,7 @@ func (s *State) adoptHosts(config *spec.Spec) {
 				h.Draining = h.Node
 			default:
 				h.Node, h.Draining = d.node, nil
+				h.leaveAlone()
 			}
 		})
 		if d.node != nil || d.submits {
@@ -217,6 +218,9 @@ func (s *State) MarkNode(c access.Caller, name string, m api.NodeMarks) error {
 		return refusal.Errorf(refusal.BadValue, "a note is one line of at most %d bytes", maxNote)
 	}
 	if m.Offline != nil && !*m.Offline {
+		if h := s.Host(name); h.Away() != "" && !h.Offline {
+			return refuseAway(h)
+		}
 		s.clearSuspicions(s.Host(name))
 	}
 	s.changeHost(name, func(h *Host) {

@@ -51,6 +51,9 @@ func (s *State) Wake(c access.Caller, w *api.Wake) error {
 		return err
 	}
 	hosts, err := s.namedNodes(w.Nodes)
+	if err == nil {
+		hosts, err = notAway(hosts)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -123,7 +126,7 @@ func (s *State) powerNode(h *Host) power.Node {
 // followPower reports whether some node is between two states.
 func (s *State) followPower() (changing bool) {
 	for _, h := range slices.Collect(s.Hosts()) {
-		if h.Node == nil {
+		if h.Node == nil || h.Away() != "" {
 			continue
 		}
 		next, switchOn := power.Follow(s.powerNode(h), s.Power, s.Settings.Spec.Server.NodeDownAfter.Std(), s.now)

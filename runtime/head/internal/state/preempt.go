@@ -113,7 +113,7 @@ func (s *State) claimsDue() sched.Time {
 
 func (s *State) anyNodeDown() bool {
 	for h := range s.Hosts() {
-		if h.Node != nil && h.Down() && !h.Offline {
+		if h.Node != nil && h.Down() && !h.Offline && h.Away() == "" {
 			return true
 		}
 	}

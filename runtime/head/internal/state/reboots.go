@@ -56,6 +56,9 @@ func (v *View) RebootHosts() (hosts []*Host) {
 func (v *View) PlanReboot(c access.Caller, ask *api.NewReboot) (run rolling.Run, hosts []*Host, err error) {
 	hosts, err = v.namedNodes(ask.Nodes)
 	if err == nil {
+		hosts, err = notAway(hosts)
+	}
+	if err == nil {
 		err = v.mayReboot(c, ask.Command, hosts)
 	}
 	if err != nil {

@@ -161,6 +161,9 @@ func (s *State) nextAbsence() time.Time {
 	hosts, due := s.overdue()
 	for _, name := range hosts {
 		h := s.Host(name)
+		if h.awaitedBriefly() {
+			due = earlier(due, s.now)
+		}
 		for _, t := range h.Tenants {
 			due = earlier(due, s.deadline(h, s.record(t.ID)))
 		}
@@ -174,6 +177,9 @@ func (s *State) giveUpOnAbsentHosts() {
 		h := s.Host(name)
 		if h == nil { // retired by the loss of another
 			continue
+		}
+		if h.awaitedBriefly() {
+			h = s.changeHost(name, func(h *Host) { h.Awaited = false })
 		}
 		for _, t := range h.Tenants {
 			j := s.record(t.ID)

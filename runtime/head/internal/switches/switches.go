@@ -99,7 +99,7 @@ func (r *Runner) run(ctx context.Context, s power.Switch) error {
 		return fmt.Errorf("it did not finish in %s", s.Script.Timeout.Std())
 	}
 	if line := lastLine(output); line != "" {
-		return fmt.Errorf("%w: %.200s", err, line)
+		return fmt.Errorf("%w: %.200s", err, hook.Censor(s.Script, line, false))
 	}
 	return err
 }

@@ -41,6 +41,8 @@ func (c condition) String() string {
 
 func conditionOf(h *state.Host) condition {
 	switch slots, _ := query.InUse(h); {
+	case h.Away() != "":
+		return offline
 	case h.Power.State == api.PowerWaking:
 		return waking
 	case h.Power.State.Saving() && h.Offline:
@@ -180,7 +182,7 @@ func outages(nodes []*state.Host, private bool) (list []outage, more int) {
 			continue
 		}
 		if !private {
-			o.Why = cmp.Or(h.Trouble(), h.Note)
+			o.Why = cmp.Or(api.Absence{Away: h.Away()}.Describe(), h.Trouble(), h.Note)
 		}
 		if names[o] == nil {
 			if len(list) == maxOutages {

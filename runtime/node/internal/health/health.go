@@ -176,7 +176,7 @@ func (h *Monitor) run(ctx context.Context, c *check) (failure string) {
 	cmd.WaitDelay = 200 * time.Millisecond // a daemon that it starts may keep the pipe
 	err = cmd.Run()
 	last := ""
-	for line := range strings.Lines(strings.TrimSpace(string(out))) {
+	for line := range strings.Lines(strings.TrimSpace(hook.Censor(c.Hook, string(out), h.SkipMissing))) {
 		last = fmt.Sprintf("%.200s", strings.TrimSpace(line))
 		if strings.HasPrefix(last, "ERROR") {
 			return last

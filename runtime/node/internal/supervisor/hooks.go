@@ -74,7 +74,7 @@ func (r *hookRunner) run(call hookCall) error {
 		return nil
 	}
 	if lastLine != "" {
-		err = fmt.Errorf("%w: %s", err, lastLine)
+		err = fmt.Errorf("%w: %s", err, hook.Censor(call.Hook.Hook, lastLine, r.plan.SkipMissingHooks))
 	}
 	return fmt.Errorf("%s on %s %w", call.Name, r.plan.Share.Node, err)
 }
