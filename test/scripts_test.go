@@ -44,7 +44,7 @@ func build() error {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the programs: %w\n%s", err, out)
 	}
-	links, err := exec.Command(filepath.Join(bin, "torsion-node"), "--links").Output()
+	links, err := exec.Command(filepath.Join(bin, "torsion-node"), "--links", "--slurm-links").Output()
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
+	"github.com/torsion-hpc/torsion/runtime/dialect/slurm"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -20,7 +21,9 @@ type Conventions interface {
 }
 
 var conventions = map[job.Dialect]Conventions{
-	job.PBS: pbs.Conventions{},
+	job.PBS:        pbs.Conventions{},
+	job.Slurm:      slurm.Conventions{},
+	job.PBSInSlurm: slurm.Conventions{},
 }
 
 // Check refuses a dialect that this release does not have.

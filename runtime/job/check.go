@@ -28,7 +28,7 @@ const (
 // would quietly replace bytes that are not UTF-8.
 func (o Options) Check() error {
 	problems := []error{
-		checkWord("job name", o.Name), checkWord("queue", o.Queue), checkText("group", o.Group, MaxName),
+		o.checkName(), checkWord("queue", o.Queue), checkText("group", o.Group, MaxName),
 		checkText("account", o.Account, MaxName), checkText("-W x", o.Extension, MaxPath),
 		o.Stdout.check("output path"), o.Stderr.check("error path"),
 		CheckPath("shell", o.Shell), CheckPath("working directory", o.InitDir),
@@ -36,6 +36,7 @@ func (o Options) Check() error {
 		checkRange("priority", o.Priority, -1024, 1023), checkRange("umask", o.Umask, 0, 0o777),
 		o.Resources.Check(), o.Hosts.check(), o.Warning.check(), checkRange("nice", o.Nice, 0, 19),
 		CheckPath("prologue", o.Prologue), CheckPath("epilogue", o.Epilogue),
+		o.Launch.check(), checkText("comment", o.Note, MaxMessage), checkText("tag", o.Tag, MaxName),
 	}
 	if o.MailPoints != "n" && (strings.Trim(o.MailPoints, "abefp") != "" || len(o.MailPoints) > MaxName) {
 		problems = append(problems, fmt.Errorf("mail points %.40q are not n alone, or letters of abef", o.MailPoints))
@@ -97,6 +98,13 @@ func CheckAddress(text string) error {
 		return fmt.Errorf("%.80q is not a mail address such as alice or alice@example.org", text)
 	}
 	return nil
+}
+
+func (o Options) checkName() error {
+	if o.LooseName {
+		return checkText("job name", o.Name, MaxName)
+	}
+	return checkWord("job name", o.Name)
 }
 
 func (p Path) check(what string) error {

@@ -1,5 +1,7 @@
 package job
 
+import "github.com/torsion-hpc/torsion/runtime/resource"
+
 // Dependency is one condition on another job.
 type Dependency struct {
 	Type DependType `json:"type"`
@@ -7,6 +9,12 @@ type Dependency struct {
 	// Count is how many elements of an array must meet the condition (0: the type's
 	// own rule), or for DependOn how many jobs will name this one.
 	Count int `json:"count,omitempty"`
+	// Delay is how long after the start of the other job an AfterBegun is met.
+	Delay resource.Duration `json:"delay,omitempty"`
+	// Any makes it one of several of which any will do. Either all of a request's dependencies have it, or none.
+	Any bool `json:"any,omitempty"`
+	// Loose takes On for the job or the array of that number, and counts as met if there is neither.
+	Loose bool `json:"loose,omitempty"`
 }
 
 // DependList numbers a list of unmet dependencies, which the server keeps apart from the jobs that wait for it.
@@ -27,4 +35,16 @@ const (
 	BeforeNotOK DependType = "beforenotok"
 	BeforeAny   DependType = "beforeany"
 	DependOn    DependType = "on"
+)
+
+// Further kinds, which have no Before.
+const (
+	// AfterBegun is After, but is also met by a job that is over without having started.
+	AfterBegun DependType = "afterbegun"
+	// AfterFailure is met by any end but success, deletion included; by an array if that is true of any element.
+	AfterFailure DependType = "afterfailure"
+	// AfterCorresponding makes each element wait for the success of the other array's element with the same index.
+	AfterCorresponding DependType = "aftercorr"
+	// Singleton waits for the owner's earlier jobs of the same name. The server sets On, to each of them in turn.
+	Singleton DependType = "singleton"
 )

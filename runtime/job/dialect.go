@@ -11,6 +11,13 @@ type Dialect string
 // PBS is the dialect of qsub. It is the zero value, so a record that names none has it.
 const PBS Dialect = ""
 
+const (
+	// Slurm is the dialect of sbatch, srun and salloc, and of a script with #SBATCH lines.
+	Slurm Dialect = "slurm"
+	// PBSInSlurm is that of a #PBS script that was given to sbatch: it has Slurm's file names and the variables of PBS.
+	PBSInSlurm Dialect = "slurm+pbs"
+)
+
 // Stream is one of a job's two output streams.
 type Stream int
 

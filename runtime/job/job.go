@@ -40,6 +40,8 @@ type Job struct {
 	// Awaited is how many more before* dependencies must name this job (depend=on:N).
 	Awaited int    `json:"awaited,omitempty"`
 	Array   *Array `json:"array,omitempty"`
+	// Unmeetable is a dependency that can never be met. It holds a job that OutlivesDependency.
+	Unmeetable *Dependency `json:"unmeetable,omitempty"`
 	Standing
 	// Ruling is nil for most jobs.
 	Ruling *Ruling `json:"ruling,omitempty"`
@@ -121,7 +123,7 @@ func (j *Job) State(now time.Time) State {
 
 // AllHolds is Holds plus the system hold that stands for unmet dependencies.
 func (j *Job) AllHolds() Holds {
-	if len(j.Depends) > 0 || len(j.DependLists) > 0 || j.Awaited > 0 {
+	if len(j.Depends) > 0 || len(j.DependLists) > 0 || j.Awaited > 0 || j.Unmeetable != nil {
 		return j.Holds | SystemHold
 	}
 	return j.Holds

@@ -32,6 +32,15 @@ type Options struct {
 	// X11 gives an interactive job the display of the command that attaches to it.
 	X11 bool `json:"x11,omitempty"`
 
+	// LooseName lets Name have blanks.
+	LooseName bool   `json:"looseName,omitempty"`
+	Launch    Launch `json:"launch,omitzero"`
+	// OutlivesDependency keeps the job waiting when a dependency can never be met. Otherwise it is cancelled.
+	OutlivesDependency bool `json:"outlivesDependency,omitempty"`
+	// Note and Tag are the owner's own words, to find the job by. Nothing is decided by them.
+	Note string `json:"note,omitempty"`
+	Tag  string `json:"tag,omitempty"`
+
 	// Stdout and Stderr are absolute. One that ends in "/" is a folder, which gets the default name.
 	// Variables in them are expanded, and an element's suffix added, at delivery.
 	Stdout Path   `json:"stdout,omitzero"`
@@ -93,6 +102,11 @@ func (o Options) Over(base Options) Options {
 	o.Prologue = cmp.Or(o.Prologue, base.Prologue)
 	o.Epilogue = cmp.Or(o.Epilogue, base.Epilogue)
 	o.X11 = o.X11 || base.X11
+	o.LooseName = o.LooseName || base.LooseName
+	o.Launch = o.Launch.over(base.Launch)
+	o.OutlivesDependency = o.OutlivesDependency || base.OutlivesDependency
+	o.Note = cmp.Or(o.Note, base.Note)
+	o.Tag = cmp.Or(o.Tag, base.Tag)
 	o.Stdout = cmp.Or(o.Stdout, base.Stdout)
 	o.Stderr = cmp.Or(o.Stderr, base.Stderr)
 	o.Join = cmp.Or(o.Join, base.Join)

@@ -25,6 +25,8 @@ type Command struct {
 	Run func(ctx context.Context, c *Call) error
 	// Internal commands get no link of their own: they are run as "torsion-node NAME".
 	Internal bool
+	// Slurm marks a command that is linked only where it is asked for, since it could shadow a real Slurm's.
+	Slurm bool
 }
 
 // Call is one run of a command.

@@ -21,9 +21,13 @@ func Dispatch(commands []Command, calledAs string, args []string) int {
 		return commands[i].Main(args[1:])
 	}
 	switch first {
-	case "--links": // what make, torsion local and torsion apply link to this program
+	case "--links", "--slurm-links": // what make, torsion local and torsion apply link to this program
 		for _, c := range commands {
-			if !c.Internal {
+			list := "--links"
+			if c.Slurm {
+				list = "--slurm-links"
+			}
+			if !c.Internal && slices.Contains(args, list) {
 				fmt.Println(c.Name)
 			}
 		}

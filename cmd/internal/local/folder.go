@@ -117,7 +117,7 @@ func (f *folder) linkCommands() (err error) {
 		return err
 	}
 	program := filepath.Join(filepath.Dir(f.torsion), "torsion-node")
-	names, err := exec.Command(program, "--links").Output()
+	names, err := exec.Command(program, "--links", "--slurm-links").Output()
 	if err != nil {
 		return fmt.Errorf("torsion-node must be installed beside torsion: %w", err)
 	}

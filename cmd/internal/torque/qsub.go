@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/submit"
 	"github.com/torsion-hpc/torsion/cmd/internal/terminal"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
@@ -85,7 +86,7 @@ func (s *session) submit(ctx context.Context, settings []request.Setting) (r *re
 	}
 	identity, err := s.client.Identity(ctx)
 	if err == nil && identity.SubmitFilter != "" {
-		script, err = s.filter(ctx, identity.SubmitFilter, script)
+		script, err = submit.Filter(ctx, s.Call, identity.SubmitFilter, script)
 	}
 	if err == nil {
 		r, err = s.compose(ctx, identity, name, script, settings)
@@ -98,13 +99,7 @@ func (s *session) submit(ctx context.Context, settings []request.Setting) (r *re
 
 func (s *session) newRequest(ctx context.Context, identity api.Identity) *request.Request {
 	r := request.New(identity, time.Now())
-	r.Hosts = func() (names []string, err error) {
-		status, err := s.client.StatusWithoutJobs(ctx)
-		for _, h := range status.Hosts {
-			names = append(names, h.Name)
-		}
-		return names, err
-	}
+	r.Hosts = func() ([]string, error) { return submit.Hosts(ctx, s.client) }
 	return r
 }
 

@@ -8,10 +8,11 @@ import (
 	"github.com/torsion-hpc/torsion/cmd/internal/maui"
 	"github.com/torsion-hpc/torsion/cmd/internal/node"
 	"github.com/torsion-hpc/torsion/cmd/internal/qmgr"
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm"
 	"github.com/torsion-hpc/torsion/cmd/internal/torque"
 )
 
 // Commands lists them.
 func Commands() []cli.Command {
-	return slices.Concat(torque.Commands(), qmgr.Commands(), maui.Commands(), node.Commands())
+	return slices.Concat(torque.Commands(), qmgr.Commands(), maui.Commands(), slurm.Commands(), node.Commands())
 }

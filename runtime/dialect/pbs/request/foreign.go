@@ -37,3 +37,6 @@ func (r *Request) CheckForeign(name, script, prefix string, settings []Setting) 
 	}
 	return nil
 }
+
+// HasDirectives reports whether ApplyDirectives has found any.
+func (r *Request) HasDirectives() bool { return r.hasDirectives }

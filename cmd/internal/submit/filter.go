@@ -1,4 +1,4 @@
-package torque
+package submit
 
 import (
 	"bytes"
@@ -10,12 +10,13 @@ import (
 	"os/exec"
 	"slices"
 
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-// filter passes the script through the site's program, which may change or refuse it.
-func (s *session) filter(ctx context.Context, program string, script []byte) ([]byte, error) {
+// Filter passes the script through the site's program, which may change or refuse it.
+func Filter(ctx context.Context, c *cli.Call, program string, script []byte) ([]byte, error) {
 	name, words := "the submit filter "+program, []string{program}
 	var files []*os.File
 	if spec.IsScript(program) {
@@ -29,8 +30,8 @@ func (s *session) filter(ctx context.Context, program string, script []byte) ([]
 		words = append(spec.Interpreter(program), "/dev/fd/3")
 		files = append(files, text)
 	}
-	cmd := exec.CommandContext(ctx, words[0], slices.Concat(words[1:], s.Args)...)
-	cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = bytes.NewReader(script), s.Stderr, files
+	cmd := exec.CommandContext(ctx, words[0], slices.Concat(words[1:], c.Args)...)
+	cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = bytes.NewReader(script), c.Stderr, files
 	filtered, err := cmd.Output()
 	if _, ran := errors.AsType[*exec.ExitError](err); ran {
 		return nil, fmt.Errorf("%s refused the job (%w)", name, err)

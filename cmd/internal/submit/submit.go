@@ -1,0 +1,72 @@
+// Package submit is what qsub, sbatch, srun and salloc share in making a job.
+package submit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"syscall"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/request"
+)
+
+// Caller describes this process to a request in Slurm's words.
+func Caller(ctx context.Context, client *api.Client) (request.Caller, error) {
+	umask := syscall.Umask(0)
+	syscall.Umask(umask)
+	dir, err := os.Getwd()
+	nodes := func(queue string) ([]api.Node, error) { return nodesOf(ctx, client, queue) }
+	return request.Caller{Dir: dir, Environ: os.Environ(), Umask: umask, Nodes: nodes}, err
+}
+
+func nodesOf(ctx context.Context, client *api.Client, queue string) ([]api.Node, error) {
+	cluster, err := client.Cluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if queue == "" {
+		queue = cluster.Settings.DefaultQueue
+	}
+	var needs []string
+	for _, q := range cluster.Queues {
+		if q.Name == queue {
+			needs = q.NeedNodes
+		}
+	}
+	all, err := client.Nodes(ctx)
+	return slices.DeleteFunc(all.Nodes, func(n api.Node) bool {
+		lacks := func(need string) bool { return need != n.Name && !slices.Contains(n.Properties, need) }
+		return n.Draining || n.NP == 0 || slices.ContainsFunc(needs, lacks)
+	}), err
+}
+
+// Hosts lists the names of the cluster's hosts.
+func Hosts(ctx context.Context, client *api.Client) (names []string, err error) {
+	status, err := client.StatusWithoutJobs(ctx)
+	for _, h := range status.Hosts {
+		names = append(names, h.Name)
+	}
+	return names, err
+}
+
+// FirstThatTakes tries the queues in turn, or else the default. If all refuse the job, it gives the first refusal.
+func FirstThatTakes(queues []string, send func(queue string) (api.Receipt, error)) (api.Receipt, error) {
+	if len(queues) == 0 {
+		return send("")
+	}
+	var first error
+	for _, queue := range queues {
+		receipt, err := send(queue)
+		// After any other failure the job may have been stored, and must not be sent again.
+		refusal, isRefusal := errors.AsType[*api.Error](err)
+		if !isRefusal || !slices.Contains([]api.Code{api.ExceedsLimits, api.UnknownNode, api.QueueDisabled, api.QueueDenied,
+			api.Unauthorized, api.QueueFull, api.UserQueueFull, api.NoRoute}, refusal.Code) {
+			return receipt, err
+		}
+		first = cmp.Or(first, err)
+	}
+	return api.Receipt{}, first
+}

@@ -1,0 +1,143 @@
+// Package request turns the options of sbatch, srun and salloc into what the server is asked for.
+package request
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/getopt"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// Request is the sum of the options applied so far.
+type Request struct {
+	// Given has the options that mean the same to the server.
+	Given api.Submission
+	Geometry
+	// Partitions are the queues to try, in order.
+	Partitions []string
+	// Chdir, Export and Distribution are as typed. So are the three files, which may be patterns.
+	Chdir, Export, Distribution string
+	Stdin, Stdout, Stderr       string
+	Append                      bool
+	// Wrap is nil without --wrap.
+	Wrap                             *string
+	Quiet, Parsable, Wait, IgnorePBS bool
+	// NamesCluster is whether --clusters was given.
+	NamesCluster bool
+	// Below and Above are what was asked in the words of PBS: by a script's lines, and by qsub.
+	Below, Above api.Submission
+
+	now time.Time
+	// echoes are the variables that repeat an option's text to the job.
+	echoes map[string]string
+	// memoryOption is the one that the options being applied have used.
+	memoryOption string
+	cancelOrphan bool
+}
+
+// New is an empty request.
+func New(now time.Time) *Request { return &Request{now: now, echoes: map[string]string{}} }
+
+// Apply lays options over those applied before: first the directives, then the variables, then the command line.
+func (r *Request) Apply(uses []getopt.Use) error {
+	r.memoryOption = ""
+	return getopt.Apply(uses...)
+}
+
+// Caller is what a job takes from the command that submits it.
+type Caller struct {
+	Dir     string
+	Environ []string
+	Umask   int
+	// Nodes lists those of a queue, which may be "" for the default. It is called only for a request that depends on them.
+	Nodes func(queue string) ([]api.Node, error)
+}
+
+// Submission is the job for a queue, which is one of Partitions or "". name is for a job that has none.
+// The caller adds the script.
+func (r *Request) Submission(c Caller, queue, name string) (*api.Submission, error) {
+	own := r.Given
+	own.Queue = queue
+	var err error
+	own.Resources, own.Hosts, err = r.Geometry.place(own.Resources, func() ([]api.Node, error) {
+		return c.Nodes(cmp.Or(r.Above.Queue, queue, r.Below.Queue))
+	})
+	if err != nil {
+		return nil, err
+	}
+	dir := cmp.Or(r.Above.InitDir, r.Below.InitDir, c.Dir)
+	if r.Chdir != "" && r.Above.InitDir == "" {
+		dir = filepath.Clean(within(c.Dir, r.Chdir))
+	}
+	own.InitDir = dir
+	own.Stdout.Path = within(dir, r.Stdout)
+	own.Stderr.Path = within(dir, r.Stderr)
+	variables, needsLogin := r.export(c.Environ)
+	own.Launch = job.Launch{NoLogin: !needsLogin, Stdin: within(dir, r.Stdin), Writing: job.WriteAfresh}
+	if r.Append {
+		own.Launch.Writing = job.WriteOnwards
+	}
+	own.OutlivesDependency = !r.cancelOrphan
+
+	s := over(r.Above, over(own, r.Below))
+	s.Dialect = job.Slurm
+	s.WorkDir = cmp.Or(r.Above.WorkDir, r.Below.WorkDir, c.Dir)
+	s.Name = cmp.Or(s.Name, name)
+	s.LooseName = strings.Contains(s.Name, " ")
+	s.Umask = cmp.Or(s.Umask, &c.Umask)
+	s.MailPoints = cmp.Or(s.MailPoints, "n")
+	s.Stdout.Path = cmp.Or(s.Stdout.Path, strings.TrimSuffix(dir, "/")+"/")
+	if s.Stderr.Path == "" {
+		s.Stderr = s.Stdout
+		s.Join = "oe"
+	}
+	s.Variables = slices.Concat(variables, r.describe(&s), s.Variables)
+	return &s, errors.Join(s.Options.Check(), job.CheckPath("working directory", s.WorkDir))
+}
+
+// within is not filepath.Join, which would resolve .. without regard to links.
+func within(dir, path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return strings.TrimSuffix(dir, "/") + "/" + strings.TrimPrefix(path, "./")
+}
+
+// over is top, with base filling in what top does not set.
+func over(top, base api.Submission) api.Submission {
+	top.Options = top.Over(base.Options)
+	top.Variables = slices.Concat(base.Variables, top.Variables)
+	top.Advice = slices.Concat(base.Advice, top.Advice)
+	top.Server = cmp.Or(top.Server, base.Server)
+	top.Hold = top.Hold || base.Hold
+	if top.Arguments == nil {
+		top.Arguments = base.Arguments
+	}
+	if top.Depends == nil {
+		top.Depends = base.Depends
+	}
+	if top.Indices.IsZero() {
+		top.Indices = base.Indices
+		top.SlotLimit = base.SlotLimit
+	}
+	if top.As == "" {
+		top.As = base.As
+		top.OrAccount = base.OrAccount
+	}
+	return top
+}
+
+// Warnings are about options that are taken otherwise than they were typed.
+func (r *Request) Warnings() []string {
+	if r.Tasks > 0 && r.Tasks < r.Nodes {
+		return []string{fmt.Sprintf("can't run %d processes on %d nodes, setting nnodes to %[1]d", r.Tasks, r.Nodes)}
+	}
+	return nil
+}
