@@ -11,6 +11,9 @@ import (
 func describeTurn(n api.RebootNode) string {
 	switch n.Stage {
 	case api.RebootDraining:
+		if n.Jobs == 0 { // it is waking, or waits for another to come back
+			return "next"
+		}
 		return "draining " + count(n.Jobs, "job")
 	case api.RebootUpdating:
 		return "running the command"
