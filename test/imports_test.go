@@ -73,7 +73,7 @@ type ban struct {
 const (
 	head = "/runtime/head/internal/"
 	node = "/runtime/node/internal/"
-	core = head + "state " + head + "admit " + head + "sched " + head + "depend"
+	core = head + "state " + head + "admit " + head + "rules " + head + "sched " + head + "depend"
 )
 
 var bans = []ban{

@@ -94,7 +94,9 @@ func (a Asker) optionsAgain(j *job.Job) job.Options {
 	o.After = time.Time{}
 	if a.View.Settings.Spec.Queues[j.SubmitQueue].Routes() {
 		o.Queue = j.SubmitQueue
-		o.Resources = rules.Note(j).Own.Resources
+		if j.Ruling != nil && j.Ruling.Asked != nil {
+			o.Resources = *j.Ruling.Asked
+		}
 	}
 	// A file that was named for the old array's number is named for the new one's, so that the failure's output stays.
 	for stream, p := range [...]*job.Path{job.StandardOutput: &o.Stdout, job.StandardError: &o.Stderr} {

@@ -55,6 +55,8 @@ func randomizeByKind(v reflect.Value, r *rand.Rand) {
 		v.SetInt(r.Int64N(100))
 	case v.CanUint():
 		v.SetUint(r.Uint64N(100))
+	case v.CanFloat():
+		v.SetFloat(r.Float64())
 	case v.Kind() == reflect.Bool:
 		v.SetBool(true)
 	case v.Kind() == reflect.String:
