@@ -19,6 +19,8 @@ type Attempt struct {
 	Session int    `json:"session,omitempty"`
 	// Layout is set if the job asked for tasks. TaskLayout reads it.
 	Layout Layout `json:"layout,omitempty"`
+	// Steps is as the first node last reported it. A step causes no commit of its own.
+	Steps Steps `json:"steps,omitempty"`
 	// Launched is whether the first node has been told to run the script, which waits for the others.
 	Launched bool `json:"launched,omitempty"`
 
