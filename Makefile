@@ -7,16 +7,21 @@ VERSION ?= 0.1.0+$(shell git describe --always --dirty 2>/dev/null || echo sourc
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X github.com/torsion-hpc/torsion/runtime/release.Version=$(VERSION)'
 LINK_COMMANDS = for name in $$('$(BIN)/torsion-node' --links); do ln -sf torsion-node $(1)/$$name; done
 
-.PHONY: build install dist test test-hosts race soak bench demo clean
+.PHONY: build libs install dist test test-hosts race soak bench demo clean
 
 build:
 	$(BUILD) -o '$(BIN)/' ./cmd/torsion ./cmd/torsion-node ./cmd/torsion-store
 	@$(call LINK_COMMANDS,'$(BIN)')
 
+# libtorque.so and libdrmaa.so, in lib and include beside BIN. Only this needs a C compiler.
+libs: build
+	$(MAKE) -C cmd/libs OUT="$$(cd '$(BIN)/..' && pwd)"
+
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install '$(BIN)/torsion' '$(BIN)/torsion-node' '$(BIN)/torsion-store' '$(DESTDIR)$(PREFIX)/bin'
 	@$(call LINK_COMMANDS,'$(DESTDIR)$(PREFIX)/bin')
+	provision/packaging/copy-libraries '$(BIN)/..' '$(DESTDIR)$(PREFIX)'
 
 # Each torsion in dist/ finds the hosts' programs in the folders beside its own.
 dist:
@@ -24,6 +29,7 @@ dist:
 	GOOS=linux GOARCH=arm64 $(BUILD) -o dist/linux-arm64/ ./cmd/torsion ./cmd/torsion-node ./cmd/torsion-store
 	GOOS=darwin GOARCH=arm64 $(BUILD) -o dist/darwin-arm64/ ./cmd/torsion
 	GOOS=darwin GOARCH=amd64 $(BUILD) -o dist/darwin-amd64/ ./cmd/torsion
+	provision/packaging/cross-libraries dist
 	GO='$(GO)' VERSION='$(VERSION)' provision/packaging/package dist
 
 test:
@@ -47,4 +53,4 @@ demo: build
 	'$(BIN)/torsion' local -c examples/demo -- sh examples/demo/demo.sh
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist lib include

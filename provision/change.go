@@ -99,6 +99,7 @@ func MomChange(s *State, role Role, r *Release, standing *Standing) *Change {
 		c.compareProgram(Admin)
 	}
 	c.compareManual()
+	c.compareLibraries()
 	if len(s.unlinked) > 0 && !c.has(Install, string(Node)) {
 		c.add(Link, strings.Join(s.unlinked, ", "), "missing")
 	}

@@ -168,7 +168,7 @@ func (m *maker) switchOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(m.linkManual(ctx), m.prune(ctx))
+	return errors.Join(m.linkManual(ctx), m.installLibraries(ctx), m.prune(ctx))
 }
 
 // prune removes what only a rollback would have needed.

@@ -38,6 +38,8 @@ type State struct {
 	units    map[Unit]unitState
 	secrets  map[string]string // digests, by path
 	unlinked []string          // commands that lack their link
+	// libraries is the digest of the libraries and headers as their links give them, or "" if none were installed.
+	libraries string
 	// configOpen is a configuration folder that others than root may enter or list.
 	configOpen bool
 	// manualMissing says that the man pages and completions of the installed release are not all linked.
@@ -111,6 +113,7 @@ func parseState(output string) (*State, error) {
 	s.AccountingDue = fact("accounting-due", "-") != ""
 	s.manualMissing = fact("manual-missing", "-") != ""
 	s.secretsOpen = fact("open", "secrets") != ""
+	s.libraries = fact("libraries", "-")
 	s.configOpen = fact("open", "-") != ""
 	s.login = loginState{pam: string(file("pam", "-")), unproven: fact("pam-unproven", "-") != ""}
 	s.login.sshUID, _ = strconv.Atoi(fact("ssh-uid", "-")) // root has none

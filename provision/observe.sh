@@ -48,6 +48,16 @@ if target=$(readlink "$bin/torsion"); then
 	[ -e "$own/linked" ] && [ "$linked" = "$(find "$own" -mindepth 2 -type f | wc -l)" ] || echo "manual-missing - yes"
 fi
 
+if [ -d "$releases/libraries" ]; then
+	echo "libraries - $(
+		cd "${bin%/bin}"
+		{
+			cat lib/libtorque.so.2 lib/libdrmaa.so.1 include/pbs_ifl.h include/pbs_error.h include/drmaa.h || true
+			[ -e lib/libtorque.so ] && [ -e lib/libdrmaa.so ] && [ -e /etc/ld.so.conf.d/torsion.conf ] || echo incomplete
+		} 2>/dev/null | sha256sum | cut -d' ' -f1
+	)"
+fi
+
 # A damaged program fails here, and its digest shows that.
 if [ -L "$bin/torsion-node" ]; then
 	linked=" $(find "$bin/" -maxdepth 1 -lname torsion-node -printf '%f ')"

@@ -34,6 +34,8 @@ type Release struct {
 	content map[Program][]byte
 	digest  map[Program]string
 	noStore error // why StoreProgram is not among them
+	// libraries are not part of the ID, so that adding them restarts nothing.
+	libraries libraries
 }
 
 // CheckStore says why the release cannot serve several heads, if it cannot.
@@ -103,6 +105,7 @@ func readRelease(dir string, machine elf.Machine) (*Release, error) {
 		}
 	}
 	r.noStore = r.read(dir, StoreProgram, machine)
+	r.libraries = findLibraries(dir, machine)
 	r.ID = digest([]byte(r.digest[Admin] + r.digest[Node]))[:12]
 	return r, nil
 }

@@ -46,6 +46,9 @@ func Remove(ctx context.Context, c *remote.Conn, server bool) (undelivered bool,
 	if err := unlinkManual(ctx, c); err != nil {
 		return undelivered, err
 	}
+	if err := removeLibraries(ctx, c); err != nil {
+		return undelivered, err
+	}
 	if _, err := c.Script(ctx, uninstallScript, paths...); err != nil {
 		return undelivered, err
 	}

@@ -21,7 +21,7 @@ func Filter(ctx context.Context, c *cli.Call, program string, script []byte) ([]
 	var files []*os.File
 	if spec.IsScript(program) {
 		// A pipe needs no folder that can be written and that allows programs, and leaves nothing behind.
-		text, err := piped(program)
+		text, err := Piped(program)
 		if err != nil {
 			return nil, fmt.Errorf("the submit filter cannot be run: %w", err)
 		}
@@ -41,8 +41,8 @@ func Filter(ctx context.Context, c *cli.Call, program string, script []byte) ([]
 	return request.ReadScript(bytes.NewReader(filtered))
 }
 
-// piped is a pipe from which text can be read. Closing it ends the writer.
-func piped(text string) (*os.File, error) {
+// Piped is a pipe from which text can be read. Closing it ends the writer.
+func Piped(text string) (*os.File, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err

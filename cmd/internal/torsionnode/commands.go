@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/library"
 	"github.com/torsion-hpc/torsion/cmd/internal/maui"
 	"github.com/torsion-hpc/torsion/cmd/internal/node"
 	"github.com/torsion-hpc/torsion/cmd/internal/qmgr"
@@ -14,5 +15,5 @@ import (
 
 // Commands lists them.
 func Commands() []cli.Command {
-	return slices.Concat(torque.Commands(), qmgr.Commands(), maui.Commands(), slurm.Commands(), node.Commands())
+	return slices.Concat(torque.Commands(), qmgr.Commands(), maui.Commands(), slurm.Commands(), node.Commands(), library.Commands())
 }

@@ -32,6 +32,7 @@ func (h *Listings) addTo(mux *router) {
 		return row
 	})
 	route(mux, "GET /v1/jobs/{id}/end", h.awaitEnd)
+	route(mux, "POST /v1/job-ends", func(r request, q *api.EndQuery) (api.Ends, error) { return h.awaitEnds(mux, r, q) })
 }
 
 // listRoute serves a Listing.
