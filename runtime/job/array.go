@@ -25,6 +25,8 @@ type Array struct {
 	Started    int `json:"started,omitempty"` // at least once
 	Succeeded  int `json:"succeeded,omitempty"`
 	Failed     int `json:"failed,omitempty"`
+	// FailedIndices names the Failed, until it has grown too large.
+	FailedIndices idset.Set `json:"failedIndices,omitzero"`
 	// FirstFailedExit is the end of the first element that did not succeed.
 	FirstFailedExit *Exit `json:"firstFailedExit,omitempty"`
 	// FirstFailure is for readers: FirstFailedExit as TORQUE's number.

@@ -46,5 +46,5 @@ const (
 	// AfterCorresponding makes each element wait for the success of the other array's element with the same index.
 	AfterCorresponding DependType = "aftercorr"
 	// Singleton waits for the owner's earlier jobs of the same name. The server sets On, to each of them in turn.
-	Singleton DependType = "singleton"
+	Singleton DependType = "aftersingleton"
 )

@@ -10,7 +10,7 @@ import (
 type Launch struct {
 	// NoLogin starts the script itself, so that no profile changes its environment.
 	NoLogin bool `json:"noLogin,omitempty"`
-	// Stdin is the absolute path of a file for the script to read. It needs NoLogin.
+	// Stdin is the absolute path of a file for the script to read.
 	Stdin   string  `json:"stdin,omitempty"`
 	Writing Writing `json:"writing,omitempty"`
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -23,7 +24,7 @@ type allocation struct {
 }
 
 func thisJob() (*allocation, error) {
-	a := &allocation{id: os.Getenv("PBS_JOBID")}
+	a := &allocation{id: cmp.Or(os.Getenv("PBS_JOBID"), os.Getenv(api.JobVariable))}
 	if a.id == "" {
 		return nil, errors.New("not executing under PBS: PBS_JOBID is not set")
 	}
@@ -56,7 +57,7 @@ func (a *allocation) slotOn(host string) (int, error) {
 
 // run is one task from start to end. With no stdin the task reads nothing.
 func (a *allocation) run(ctx context.Context, t api.Task, stdin io.Reader, stdout, stderr io.Writer) (status int, err error) {
-	t.ID, t.Cookie = rand.Text(), os.Getenv("PBS_JOBCOOKIE")
+	t.ID, t.Cookie = rand.Text(), cmp.Or(os.Getenv("PBS_JOBCOOKIE"), os.Getenv(api.CookieVariable))
 	ch := channel.New()
 	go func() {
 		if stdin != nil {

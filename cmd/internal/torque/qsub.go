@@ -75,8 +75,9 @@ func (s *session) submit(ctx context.Context, settings []request.Setting) (r *re
 			s.client.Patience = seconds
 		}
 	}
+	forSlurm := writtenForSlurm(script, settings) // whatever lines the filter may add
 	// A mistake is not reported yet, since the filter may mend it.
-	r, err = s.compose(ctx, api.Identity{}, name, script, settings)
+	r, err = s.compose(ctx, api.Identity{}, name, script, settings, forSlurm)
 	if err == nil && !r.UsesIdentity && r.As == "" {
 		r.Unfiltered = true
 		receipt, err = s.client.Submit(ctx, &r.Submission)
@@ -89,7 +90,7 @@ func (s *session) submit(ctx context.Context, settings []request.Setting) (r *re
 		script, err = submit.Filter(ctx, s.Call, identity.SubmitFilter, script)
 	}
 	if err == nil {
-		r, err = s.compose(ctx, identity, name, script, settings)
+		r, err = s.compose(ctx, identity, name, script, settings, forSlurm)
 	}
 	if err == nil {
 		receipt, err = s.client.Submit(ctx, &r.Submission)
@@ -104,7 +105,7 @@ func (s *session) newRequest(ctx context.Context, identity api.Identity) *reques
 }
 
 // compose gathers the job from the command line, the script and the environment.
-func (s *session) compose(ctx context.Context, identity api.Identity, name string, script []byte, settings []request.Setting) (*request.Request, error) {
+func (s *session) compose(ctx context.Context, identity api.Identity, name string, script []byte, settings []request.Setting, forSlurm bool) (*request.Request, error) {
 	prefix, given := request.Last(settings, "C")
 	if !given {
 		prefix = cmp.Or(os.Getenv("PBS_DPREFIX"), "#PBS")
@@ -125,6 +126,9 @@ func (s *session) compose(ctx context.Context, identity api.Identity, name strin
 	r.Script, r.SubmitArgs = script, strings.Join(s.Args, " ")
 	if err := s.checkInteractive(r, name); err != nil {
 		return nil, err
+	}
+	if forSlurm {
+		return r, s.underSlurm(ctx, r, name, script)
 	}
 	return r, complete(r, name)
 }

@@ -19,8 +19,14 @@ func (Conventions) OutputName(j *job.Job, _ job.Stream) string {
 	return "slurm-%j.out"
 }
 
-// OutputSuffix is empty: the elements of an array share a file whose name does not tell them apart.
-func (Conventions) OutputSuffix(*job.Job, string) string { return "" }
+// OutputSuffix is empty, so that the elements of an array share a file whose name does not tell
+// them apart. Only a name from a #PBS line has one.
+func (Conventions) OutputSuffix(j *job.Job, path string) string {
+	if j.Dialect == job.PBSInSlurm && path != "" && !strings.Contains(strings.TrimPrefix(path, j.InitDir), "%") {
+		return pbs.Conventions{}.OutputSuffix(j, path)
+	}
+	return ""
+}
 
 // ExpandPath fills in a pattern for the job's script.
 func (Conventions) ExpandPath(j *job.Job, path string, variables func() map[string]string) string {

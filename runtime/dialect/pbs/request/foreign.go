@@ -7,9 +7,9 @@ import (
 )
 
 // foreignDirective needs an option after the prefix, unlike the comments "#$Id$" and "#$ make".
-var foreignDirective = regexp.MustCompile(`^(#SBATCH|#BSUB|#\$)\s*--?[A-Za-z]`)
+var foreignDirective = regexp.MustCompile(`^(#BSUB|#\$)\s*--?[A-Za-z]`)
 
-var schedulers = map[string]string{"#SBATCH": "Slurm", "#BSUB": "LSF", "#$": "Grid Engine"}
+var schedulers = map[string]string{"#BSUB": "LSF", "#$": "Grid Engine"}
 
 // CheckForeign refuses a script that has only another scheduler's directives, because it would run on one
 // processor whatever they ask for. Call it after ApplyDirectives, with the settings of the command line.

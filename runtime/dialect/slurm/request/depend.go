@@ -91,7 +91,7 @@ func FormatDependency(d job.Dependency) string {
 	word := string(d.Type)
 	switch d.Type {
 	case job.Singleton:
-		return word
+		return "singleton"
 	case job.AfterBegun:
 		word = "after"
 	case job.AfterFailure:

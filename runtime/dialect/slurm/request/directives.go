@@ -34,8 +34,10 @@ func header(script, prefix string) iter.Seq2[int, string] {
 
 // HasDirectives reports whether a script has #SBATCH lines that count.
 func HasDirectives(script string) bool {
-	for range header(script, "#SBATCH") {
-		return true
+	for _, text := range header(script, "#SBATCH") {
+		if text[0] == '-' {
+			return true
+		}
 	}
 	return false
 }

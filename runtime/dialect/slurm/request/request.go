@@ -86,7 +86,9 @@ func (r *Request) Submission(c Caller, queue, name string) (*api.Submission, err
 	}
 	own.OutlivesDependency = !r.cancelOrphan
 
-	s := over(r.Above, over(own, r.Below))
+	above := r.Above
+	above.Variables = slices.DeleteFunc(slices.Clone(above.Variables), func(v []byte) bool { return describesJob(string(v)) })
+	s := over(above, over(own, r.Below))
 	s.Dialect = job.Slurm
 	s.WorkDir = cmp.Or(r.Above.WorkDir, r.Below.WorkDir, c.Dir)
 	s.Name = cmp.Or(s.Name, name)
@@ -116,6 +118,7 @@ func over(top, base api.Submission) api.Submission {
 	top.Variables = slices.Concat(base.Variables, top.Variables)
 	top.Advice = slices.Concat(base.Advice, top.Advice)
 	top.Server = cmp.Or(top.Server, base.Server)
+	top.Unfiltered = top.Unfiltered || base.Unfiltered
 	top.Hold = top.Hold || base.Hold
 	if top.Arguments == nil {
 		top.Arguments = base.Arguments

@@ -108,6 +108,9 @@ func (h *Jobs) parents(v *state.View, depends []job.Dependency) (state.Archived,
 	var ids []job.ID
 	for _, d := range depends[:min(len(depends), job.MaxDependencies)] {
 		ids = append(ids, d.On)
+		if d.Loose && d.On == job.NewID(d.On.Number()) {
+			ids = append(ids, d.On.Array())
+		}
 	}
 	return v.Fetch(h.Store, ids...)
 }

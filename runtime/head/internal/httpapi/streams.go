@@ -115,7 +115,7 @@ func (h *Streams) streamOutput(w http.ResponseWriter, r request, q *api.OutputQu
 	if stopped && (!j.Delivered || j.Attempt.Number > 1) {
 		err := h.connect(w, r, node, open)
 		_, refused := errors.AsType[*api.Error](err)
-		direct := strings.ContainsAny(j.Keep, "oe") || j.Stdout.Path == os.DevNull || r.view.MomOn(node).WriteInPlace
+		direct := strings.ContainsAny(j.Keep, "oe") || j.Stdout.Path == os.DevNull || r.view.MomOn(node).WriteInPlace || j.Launch.Writing != job.WriteAsSite
 		if !refused || !j.Delivered && !direct {
 			return err
 		}

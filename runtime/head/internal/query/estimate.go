@@ -56,7 +56,7 @@ func (r reporter) planned(entry *sched.Job) *api.Estimate {
 
 // afterParents is when the last dependency should be met, or zero if one of them has no date.
 func (r reporter) afterParents(j *job.Job, ancestors int) (last time.Time) {
-	if j.Awaited > 0 || r.Graph.Size(j.DependLists...) > ancestors {
+	if j.Awaited > 0 || j.Unmeetable != nil || r.Graph.Size(j.DependLists...) > ancestors {
 		return time.Time{}
 	}
 	depends := r.Graph.Unmet(j)
@@ -68,7 +68,7 @@ func (r reporter) afterParents(j *job.Job, ancestors int) (last time.Time) {
 			met = describeRun(parent).End
 		case parent.Phase == job.Waiting:
 			met = r.estimate(parent, ancestors/len(depends)-1).Start
-			if !met.IsZero() && d.Type != job.After {
+			if !met.IsZero() && d.Type != job.After && d.Type != job.AfterBegun {
 				met = met.Add(parent.Resources.Walltime.Std())
 			}
 		}

@@ -124,7 +124,7 @@ func (a *alteration) check(id job.ID) error {
 }
 
 func (a *alteration) link() (err error) {
-	a.links, err = a.linkJobs(a.caller, a.sweep.ids, a.change.Depends, a.finished)
+	a.links, err = a.linkJobs(a.caller, a.Job(a.sweep.subject), a.sweep.ids, a.change.Depends, a.finished)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ func (s *State) countElement(old, e *job.Job) {
 	}
 	addElement(a, old, -1)
 	addElement(a, e, +1)
+	noteFailure(a, e)
 	if e.Exit != nil && !e.Succeeded() && a.FirstFailedExit == nil {
 		a.FirstFailedExit = e.Exit
 	}

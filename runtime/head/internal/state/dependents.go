@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
@@ -101,9 +100,21 @@ func (s *State) settleParent(from depend.Edge) {
 			return
 		}
 		from = e
-		if outcome := depend.Judge(e.Dependency, parent); outcome == depend.Undecided {
+		outcome, went := depend.Judge(e.Dependency, parent), true
+		var element job.ID
+		unpaired := false
+		if corresponds(e.Dependency) {
+			element, unpaired = s.unpaired(e, parent)
+		}
+		switch {
+		case unpaired:
+			went = s.pair(element, e.List)
+		case outcome == depend.Undecided:
 			from = depend.PastUndecided(e, parent)
-		} else if !s.settleEdge(e, outcome) {
+		default:
+			went = s.settleEdge(e, outcome)
+		}
+		if !went {
 			d.postponed = append(d.postponed, e.On)
 			from.List++
 		}
@@ -113,7 +124,16 @@ func (s *State) settleParent(from depend.Edge) {
 // settleEdge takes one step towards the end of a decided edge, and reports whether it could.
 // A list's last edge stays until the last holder has gone, so that a restart can take up the work.
 func (s *State) settleEdge(e depend.Edge, outcome depend.Verdict) bool {
-	if outcome == depend.Met && s.Graph.Size(e.List) > 1 {
+	if outcome == depend.Met && (e.Type == job.Singleton || e.Delay > 0) {
+		if s.beingHandedOut(e.List) {
+			return false
+		}
+		if e.Type == job.Singleton && s.followSingleton(e) || e.Delay > 0 && s.delayOne(e) {
+			return true
+		}
+	}
+	// One of several is only dropped: if it is met where all must be, or impossible where any will do.
+	if (outcome == depend.Met) != e.Any && s.Graph.Size(e.List) > 1 {
 		s.Graph.Remove(e)
 		s.write(store.Delete(records.DependKey(e.List, e.Serial)))
 		return true
@@ -128,7 +148,7 @@ func (s *State) settleEdge(e depend.Edge, outcome depend.Verdict) bool {
 		s.cancelDependent(child, e.Dependency)
 		return true
 	}
-	child.DependLists = slices.DeleteFunc(slices.Clone(child.DependLists), func(list job.DependList) bool { return list == e.List })
+	child.DependLists = withoutList(child.DependLists, e.List)
 	if len(child.DependLists) == 0 {
 		s.note(child, job.Event{Kind: job.EventDependenciesMet})
 	}
@@ -136,8 +156,14 @@ func (s *State) settleEdge(e depend.Edge, outcome depend.Verdict) bool {
 	return true
 }
 
-// cancelDependent ends an edited job whose dependency can never be met.
+// cancelDependent ends an edited job whose dependency can never be met, or holds it if it is to outlive that.
 func (s *State) cancelDependent(j *job.Job, d job.Dependency) {
+	if j.OutlivesDependency {
+		j.Unmeetable = &d
+		j.DependLists = nil
+		s.save(j)
+		return
+	}
 	s.noteAndRemark(j, s.naming(d.On, job.Event{Kind: job.EventDependencyFailed, Dependency: d.Type}))
 	if a := j.Array; a != nil {
 		// Elements with a record hold the list too, and are cancelled in their turn.

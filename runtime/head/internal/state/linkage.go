@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
@@ -21,6 +22,8 @@ type linkage struct {
 	awaited int              // from depend=on
 	before  []job.Dependency // names the jobs that are to wait for this one
 	list    job.DependList   // has unmet, once they are stored
+	anyMet  bool             // one of several alternatives is
+	after   time.Time        // from those that are met, but for their delay
 }
 
 // linkJob checks a new job's dependencies. It changes nothing.
@@ -28,23 +31,35 @@ func (s *State) linkJob(c access.Caller, j *job.Job, depends []job.Dependency, f
 	if err := s.checkDependencyCount(j, depends); err != nil {
 		return linkage{}, err
 	}
-	return s.linkJobs(c, []job.ID{j.ID}, depends, finished)
+	return s.linkJobs(c, j, []job.ID{j.ID}, depends, finished)
 }
 
 func (s *State) checkDependencyCount(j *job.Job, more []job.Dependency) error {
 	if len(more) > 0 && len(more)+s.Graph.Size(j.DependLists...) > job.MaxDependencies {
 		return refusal.Errorf(refusal.BadDependency, "more than %d dependencies", job.MaxDependencies)
 	}
-	return nil
+	return checkCorresponding(j, more)
 }
 
 // linkJobs checks dependencies for a job, or for several parts of one array. Those already met are dropped.
-func (s *State) linkJobs(c access.Caller, ids []job.ID, depends []job.Dependency, finished Archived) (l linkage, err error) {
+func (s *State) linkJobs(c access.Caller, subject *job.Job, ids []job.ID, depends []job.Dependency, finished Archived) (l linkage, err error) {
+	if err := checkAlternatives(depends); err != nil {
+		return l, err
+	}
+	hasSingleton := false
 	for _, d := range depends {
 		switch d.Type {
 		case job.DependOn:
 			l.awaited += min(max(0, d.Count), job.MaxDependencies)
-		case job.After, job.AfterOK, job.AfterNotOK, job.AfterAny:
+		case job.Singleton:
+			if !hasSingleton && subject != nil {
+				s.linkSingleton(subject, d, &l)
+			}
+			hasSingleton = true
+		case job.After, job.AfterOK, job.AfterNotOK, job.AfterAny, job.AfterBegun, job.AfterFailure, job.AfterCorresponding:
+			if corresponds(d) && ids[0] == job.NewID(ids[0].Number()) { // which has no elements to pair
+				d.Type = job.AfterOK
+			}
 			err = s.linkAfter(d, finished, &l)
 		case job.Before, job.BeforeOK, job.BeforeNotOK, job.BeforeAny:
 			err = s.linkBefore(c, ids, d, &l)
@@ -55,6 +70,7 @@ func (s *State) linkJobs(c access.Caller, ids []job.ID, depends []job.Dependency
 			return l, err
 		}
 	}
+	l.conclude()
 	if ids[0].Number() == s.NextNumber && l.before == nil { // nothing waits for a new job
 		return l, nil
 	}
@@ -71,19 +87,42 @@ func namedBy(depends []job.Dependency) []job.ID {
 
 func (s *State) linkAfter(d job.Dependency, finished Archived, l *linkage) error {
 	parent := s.lookUp(d.On, finished)
+	if d.Loose {
+		if parent == nil && d.On == job.NewID(d.On.Number()) {
+			d.On = d.On.Array()
+			parent = s.lookUp(d.On, finished)
+		}
+		if parent == nil {
+			l.meet(d, time.Time{})
+			return nil
+		}
+		d.Loose = false
+	}
 	if parent == nil {
 		return refusal.Errorf(refusal.BadDependency, "there is no job %s", d.On.On(s.Name()))
 	}
-	if d.Count != 0 && (parent.Array == nil || d.Count < 0 || d.Count > parent.Array.Indices.Len()) {
+	countless := d.Type == job.AfterBegun || d.Type == job.AfterFailure || corresponds(d)
+	if d.Count != 0 && (countless || parent.Array == nil || d.Count < 0 || d.Count > parent.Array.Indices.Len()) {
 		return refusal.Errorf(refusal.BadDependency, "%s does not have %d elements", d.On.On(s.Name()), d.Count)
 	}
-	switch depend.Judge(d, parent) {
-	case depend.Undecided:
-		l.unmet = append(l.unmet, d)
-	case depend.Impossible:
-		l.doom = &d
+	if corresponds(d) && d.On.IsArray() && s.Job(d.On) != nil && depend.Judge(d, parent) == depend.Impossible {
+		l.unmet = append(l.unmet, d) // some elements may yet have a counterpart that succeeds
+		return nil
 	}
+	l.judge(d, parent)
 	return nil
+}
+
+// judge adds a dependency according to what is known of it.
+func (l *linkage) judge(d job.Dependency, parent *job.Job) {
+	switch verdict := depend.Judge(d, parent); {
+	case verdict == depend.Undecided:
+		l.unmet = append(l.unmet, d)
+	case verdict == depend.Impossible:
+		l.doom = &d
+	default:
+		l.meet(d, depend.MetAt(d, parent))
+	}
 }
 
 func (s *State) linkBefore(c access.Caller, ids []job.ID, d job.Dependency, l *linkage) error {
@@ -116,6 +155,9 @@ func (s *State) storeLinkage(l *linkage, ids ...job.ID) {
 // saveLinked saves an edited job with a stored linkage, and changes the jobs that it names with before*.
 func (s *State) saveLinked(j *job.Job, l linkage, also ...store.Op) {
 	j.Awaited += l.awaited
+	if l.after.After(j.After) {
+		j.After = l.after
+	}
 	if s.Graph.Size(l.list) > 0 { // during a sweep, all its other holders may have gone
 		addList(j, l.list)
 	}

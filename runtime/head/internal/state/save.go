@@ -95,5 +95,6 @@ func (s *State) complete(j *job.Job, exit *job.Exit) {
 	j.Ended = s.now
 	j.DependLists = nil
 	j.Awaited = 0
+	j.Unmeetable = nil
 	j.Groups = nil
 }

@@ -78,6 +78,7 @@ func (s *State) start(j *job.Job, places []placement, by starter) (*job.Job, err
 	j.Holds &^= job.DeferHold
 	j.DependLists = nil
 	j.Awaited = 0
+	j.Unmeetable = nil
 	j.Deferred = time.Time{}
 	j.Remarks = []job.Event{{Kind: job.EventStarted, Time: s.now}}
 	s.note(j, job.Event{Kind: job.EventStarted, Source: job.FromScheduler, Slots: oneLine(a.ExecHost()), By: by.user, Backfill: by.backfill})

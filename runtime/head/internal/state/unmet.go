@@ -19,13 +19,23 @@ import (
 // ids are in order. Each dependency is a group of its own, since there may be thousands.
 func (s *State) storeDependencies(ids []job.ID, depends []job.Dependency) job.DependList {
 	list, exists := s.listOfExactly(ids)
-	if !exists {
-		s.depends.serial++
-		list = job.DependList(s.depends.serial)
-		for _, id := range ids {
-			s.Graph.AddHolder(list, id)
-		}
+	if !exists || depends[0].Any {
+		list = s.newList(ids)
 	}
+	s.addDependencies(list, depends)
+	return list
+}
+
+func (s *State) newList(holders []job.ID) job.DependList {
+	s.depends.serial++
+	list := job.DependList(s.depends.serial)
+	for _, id := range holders {
+		s.Graph.AddHolder(list, id)
+	}
+	return list
+}
+
+func (s *State) addDependencies(list job.DependList, depends []job.Dependency) {
 	for _, d := range depends {
 		s.depends.serial++
 		e := depend.Edge{Dependency: d, List: list, Serial: s.depends.serial}
@@ -33,8 +43,10 @@ func (s *State) storeDependencies(ids []job.ID, depends []job.Dependency) job.De
 			s.Graph.Add(e)
 			s.write(store.Put(records.DependKey(e.List, e.Serial), d))
 		}
+		if corresponds(d) {
+			s.queueParent(d.On)
+		}
 	}
-	return list
 }
 
 // listOfExactly finds a list that all these jobs hold, and no other does.
@@ -52,7 +64,7 @@ func (s *State) listOfExactly(ids []job.ID) (job.DependList, bool) {
 			}
 			rest = rest[1:]
 		}
-		if same && len(rest) == 0 {
+		if same && len(rest) == 0 && !s.isOfAlternatives(list) {
 			return list, true
 		}
 	}
@@ -64,6 +76,10 @@ func addList(j *job.Job, list job.DependList) {
 	if !slices.Contains(j.DependLists, list) {
 		j.DependLists = append(slices.Clip(j.DependLists), list)
 	}
+}
+
+func withoutList(lists []job.DependList, list job.DependList) []job.DependList {
+	return slices.DeleteFunc(slices.Clone(lists), func(other job.DependList) bool { return other == list })
 }
 
 func (s *State) indexDependencies(old, j *job.Job) {

@@ -18,6 +18,9 @@ func (v *View) WhyNotInLine(j *job.Job, now time.Time) job.Reason {
 	switch holds := j.Holds &^ job.SlotLimitHold; {
 	case holds != 0:
 		return job.Reason{Rule: job.RuleHeld, Detail: describeHolds(holds, j.Deferred), Until: j.Deferred}
+	case j.Unmeetable != nil:
+		d := j.Unmeetable
+		return job.Reason{Rule: job.RuleDependency, Detail: fmt.Sprintf("its dependency on job %s (%s) can never be met; it waits until it is deleted", d.On, d.Type)}
 	case len(j.DependLists) > 0:
 		return job.Reason{Rule: job.RuleDependency, Detail: describeDependencies(v.Graph, j)}
 	case j.Awaited > 0:
@@ -49,12 +52,16 @@ func describeHolds(holds job.Holds, deferred time.Time) string {
 func describeDependencies(g depend.Graph, j *job.Job) string {
 	const most = 4
 	var named []string
+	separator := ", "
 	for e := range g.MembersOf(j.DependLists...) {
 		if len(named) == most {
 			named = append(named, fmt.Sprintf("%d more", g.Size(j.DependLists...)-most))
 			break
 		}
 		named = append(named, fmt.Sprintf("%s (%s)", e.On, e.Type))
+		if e.Any {
+			separator = " or "
+		}
 	}
-	return "it depends on job " + strings.Join(named, ", ")
+	return "it depends on job " + strings.Join(named, separator)
 }

@@ -147,8 +147,14 @@ func (c *Capture) OpenSpooled(name string) (*Sink, error) {
 }
 
 // OpenDirect opens a file of the owner's. It may hang, so call it outside the loop, and with the owner's rights.
-func OpenDirect(stream runfolder.Output, mode fs.FileMode) (*Sink, error) {
-	f, err := transfer.OpenInPlace(stream.Direct, mode, stream.Outdated)
+func OpenDirect(stream runfolder.Output, mode fs.FileMode, afresh bool) (*Sink, error) {
+	var f *os.File
+	var err error
+	if afresh {
+		f, err = transfer.OpenAfresh(stream.Direct, mode)
+	} else {
+		f, err = transfer.OpenInPlace(stream.Direct, mode, stream.Outdated)
+	}
 	if err != nil {
 		return nil, err
 	}

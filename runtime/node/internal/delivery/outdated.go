@@ -57,7 +57,8 @@ func (s *Service) LookAtOutput(ctx context.Context, o *runfolder.Order) {
 	o.Outputs = map[string]link.OutputFile{}
 	for _, stream := range []string{runfolder.Stdout, runfolder.Stderr} {
 		direct := o.Direct(stream)
-		if o.Joined(stream) != stream || direct == os.DevNull || direct != "" && o.Job.Attempt.Number > 1 {
+		decided := direct != "" && o.Job.Launch.Writing != job.WriteAsSite
+		if decided || o.Joined(stream) != stream || direct == os.DevNull || direct != "" && o.Job.Attempt.Number > 1 {
 			continue
 		}
 		host, out := "", transfer.Output{Path: []byte(direct)}

@@ -21,6 +21,7 @@ import (
 type Run struct {
 	Placement
 	User  account.User
+	GID   uint32
 	Shell string
 	// Site is the variables of the configuration, and Submitted those of the job, as NAME=value.
 	Site      map[string]string
@@ -58,7 +59,7 @@ type Commands struct {
 // over the site's; those that describe the job and the node come over all.
 func (r Run) Environment(more ...[]byte) Environment {
 	e := Base(r.mpi())
-	threads, implied := r.ThreadVariables()
+	threads, implied := r.threadVariables()
 	maps.Copy(e, threads)
 	maps.Copy(e, r.Site)
 	maps.Copy(e, inherit(r.Submitted))
@@ -67,7 +68,7 @@ func (r Run) Environment(more ...[]byte) Environment {
 		maps.Copy(e, threads)
 	}
 	delete(e, pbs.BatchVariable)
-	maps.Copy(e, r.ScriptVariables())
+	r.describeJob(e)
 	maps.Copy(e, r.ownerVariables())
 	e["SHELL"] = r.Shell
 	e["HOSTNAME"] = r.share().Node

@@ -22,6 +22,7 @@ func (o *Order) run() jobenv.Run {
 			TmpDir:   o.TmpDir,
 		},
 		User:         o.User.User,
+		GID:          o.User.GID,
 		Shell:        o.Shell(),
 		Site:         o.Site.Environment,
 		Submitted:    o.Payload.Variables,

@@ -44,6 +44,8 @@ func (o *Order) Direct(stream string) string {
 		return filepath.Join(o.User.Home, o.DefaultName(stream))
 	case o.Path(stream).Path == os.DevNull:
 		return os.DevNull
+	case o.Job.Launch.Writing != job.WriteAsSite:
+		return o.ownFile(stream)
 	}
 	return o.InPlace[stream]
 }
@@ -81,7 +83,11 @@ func (o *Order) DefaultName(stream string) string {
 		which = job.StandardError
 	}
 	conventions := jobenv.FileNames(o.Job)
-	return conventions.OutputName(o.Job, which) + conventions.OutputSuffix(o.Job, "")
+	name := conventions.OutputName(o.Job, which)
+	if o.Job.Dialect != job.PBS { // the name is a pattern
+		name = conventions.ExpandPath(o.Job, name, nil)
+	}
+	return name + conventions.OutputSuffix(o.Job, "")
 }
 
 // Destination is where a stream is delivered, given the job's path for it. Should that

@@ -42,6 +42,7 @@ type Plan struct {
 	JobOptions
 	Bin       string
 	Arguments []byte
+	Launch    job.Launch
 	// The supervisor drops these once it has used them.
 	Script, Nodes, GPUs []byte
 	Environment         jobenv.Variables
@@ -118,6 +119,7 @@ func (o *Order) plan() *Plan {
 		Walltime: r.Walltime, CPUTime: r.CPUTime, PCPUTime: r.PCPUTime, VMem: r.VMem, PVMem: r.PVMem, FileSize: r.File,
 		Cgroups: o.Cgroups, Cores: o.Cores, Deny: o.Deny,
 	}
+	p.Launch = o.launch()
 	p.Lease = o.Lease
 	p.PrivateTmp = o.PrivateTmp
 	p.Ulimits = o.Site.Ulimits.List()

@@ -69,9 +69,15 @@ func (a *attempt) startOnPipes(login process.Spec) (*process.Child, error) {
 		a.decide(job.Rejected, job.ExitStartFailed, "cannot split the arguments of -F: %v", err)
 		return nil, err
 	}
+	if a.Launch.NoLogin {
+		return a.startWithoutLogin(login, arguments)
+	}
 	line := a.restorePath() + "exec " + quote(a.Folder.File(runfolder.Script))
 	for _, word := range arguments {
 		line += " " + quote(word)
+	}
+	if a.Launch.Stdin != "" {
+		line += " < " + quote(a.Launch.Stdin)
 	}
 	r, w, err := os.Pipe()
 	if err != nil {

@@ -34,6 +34,26 @@ func OpenInPlace(path string, mode fs.FileMode, outdated Mark) (*os.File, error)
 	return f, nil
 }
 
+// OpenAfresh is OpenInPlace for a job that empties the file whatever its age, unless a running job writes to it.
+func OpenAfresh(path string, mode fs.FileMode) (*os.File, error) {
+	f, err := openOutput(path, mode)
+	if err != nil {
+		return nil, err
+	}
+	lock(f, nil)
+	defer unlock(f)
+	info, err := f.Stat()
+	if err == nil && info.Mode().IsRegular() && info.Size() > 0 && !inUse(f) {
+		err = f.Truncate(0)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	markInUse(f)
+	return f, nil
+}
+
 // openOutput opens a file for appending. A new one gets the mode, whatever the umask.
 func openOutput(path string, mode fs.FileMode) (*os.File, error) {
 	flags := os.O_WRONLY | os.O_APPEND | os.O_CREATE
