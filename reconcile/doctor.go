@@ -28,6 +28,9 @@ func (s *Session) Doctor(ctx context.Context, users []string) ([]Check, error) {
 	if err := s.survey(ctx); err != nil {
 		return nil, err
 	}
+	if err := s.checkLimitNames(); err != nil {
+		return nil, err
+	}
 	d := doctor{s, those(s.declared, func(h *host) bool { return h.err == nil }), map[string]bool{}}
 	for _, node := range s.spec.ExpandNodes() {
 		d.runsJobs[node.Name] = !node.Timeshared

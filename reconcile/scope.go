@@ -117,11 +117,7 @@ func movesServer(o *api.Outcome) bool {
 	})
 }
 
-// checkLimit refuses a limit under which the hosts outside it would stop working.
-func (s *Session) checkLimit(ctx context.Context, p *Plan) error {
-	if s.limit == nil {
-		return nil
-	}
+func (s *Session) checkLimitNames() error {
 	known := s.inventory()
 	for _, h := range s.hosts() {
 		known[h.Name] = ""
@@ -130,6 +126,17 @@ func (s *Session) checkLimit(ctx context.Context, p *Plan) error {
 		if _, ok := known[name]; !ok && s.away[name] == "" {
 			return fmt.Errorf("--limit: %s is neither in the files nor installed", name)
 		}
+	}
+	return nil
+}
+
+// checkLimit refuses a limit under which the hosts outside it would stop working.
+func (s *Session) checkLimit(ctx context.Context, p *Plan) error {
+	if s.limit == nil {
+		return nil
+	}
+	if err := s.checkLimitNames(); err != nil {
+		return err
 	}
 	for _, h := range p.Hosts {
 		if len(h.Steps) > 0 && !s.limit[h.Name] {

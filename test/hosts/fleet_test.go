@@ -63,6 +63,7 @@ func TestFleetFromTheFiles(t *testing.T) {
 	b.Write(site + `nodes: node2: away: "RMA 4411"`)
 	b.Torsion("apply", "--yes").Exits(0).Says("Away, and not contacted: node2: RMA 4411")
 	b.Torsion("doctor").Exits(0).Says("RMA 4411")
+	b.Torsion("doctor", "--limit", "node9").Exits(1).Says("node9 is neither in the files nor installed")
 	b.Torsion("history").Says("with uncommitted changes: The first rack")
 	git("git commit -qam 'Send node2 away'")
 	if err := os.Rename(b.Home+"/token", b.Home+"/elsewhere"); err != nil {
@@ -87,4 +88,11 @@ func TestFleetFromTheFiles(t *testing.T) {
 	b.Root("node3", "torsion join").Exits(1).Says("has been revoked")
 	b.Apply(lab(`ssh: user: "admin"` + "\n" + `nodes: "node[2-3]": np: 1`))
 	b.Root("node3", `test -z "$(ls /var/lib/torsion/secrets)"`).Exits(0)
+
+	b.put("node1", "../../examples/systemd/torsion-watch.service", "/usr/lib/systemd/system/torsion-watch.service")
+	b.put("node1", b.dir+"/id_ed25519", "/root/.ssh/id_ed25519")
+	b.put("node1", b.dir+"/known_hosts", "/root/.ssh/known_hosts")
+	b.put("node1", b.Config+"/cluster.cue", "/srv/torsion/cluster.cue")
+	b.Root("node1", "chmod 600 /root/.ssh/id_ed25519; echo 'queues: more: {}' >>/srv/torsion/cluster.cue; systemctl start torsion-watch").Exits(0)
+	b.Until("node1", "qstat -Q more")
 }
