@@ -8,8 +8,10 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/power"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/recovery"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -81,5 +83,46 @@ func TestARestoreKeepsTheLaterJoinSecrets(t *testing.T) {
 	backup.Apply(groups)
 	if backup[records.JoinSecretPrefix+"old"] != nil || backup[records.JoinSecretPrefix+"new"] == nil {
 		t.Error("the restore has the backup's secrets")
+	}
+}
+
+func TestANodeThatGoesAwayInItsTurnHoldsUpNoReboot(t *testing.T) {
+	w := newWorld()
+	w.server.Connect("n3", link.Hello{Facts: api.Facts{Boot: "first"}})
+	w.server.Beat("n3", link.Beat{})
+	if err := w.server.StartReboot(user("op", access.Operator), &api.NewReboot{Nodes: []string{"n3"}}); err != nil {
+		t.Fatal(err)
+	}
+	w.finish()
+	if stage := w.server.Host("n3").Reboot.Stage; !stage.Out() {
+		t.Fatalf("n3 is %q", stage)
+	}
+	revise(w.server, withN3Away())
+	w.finish()
+	if h := w.server.Host("n3"); w.server.Reboot.State != api.RebootFinished || h.Reboot.Stage != "" || h.Offline {
+		t.Errorf("the reboot is %q, and n3 has %+v", w.server.Reboot.State, h.Marks)
+	}
+}
+
+func TestANodeThatGoesAwayAsleepIsNotSwitchedAgain(t *testing.T) {
+	w := newWorld()
+	saving := func(config *spec.Spec) *spec.Spec {
+		config.Power = &spec.Power{Nodes: []string{"n3"}, IdleTime: 1, WakeTime: 10}
+		return config
+	}
+	revise(w.server, saving(modelCluster("n[1-3]")))
+	w.connect()
+	w.listen(3 * time.Second)
+	w.finish()
+	if state := w.server.Host("n3").Power.State; !state.Saving() {
+		t.Fatalf("n3 is %q", state)
+	}
+	w.server.Disconnect("n3")
+	revise(w.server, saving(withN3Away()))
+	w.server.Switched(power.Switch{Node: "n3"}, "") // its script was still running
+	w.listen(time.Minute)
+	batch, _ := w.server.Finish()
+	if h := w.server.Host("n3"); len(batch.Switches) > 0 || h.Power != (power.Status{}) {
+		t.Errorf("n3 has %+v, and is switched by %v", h.Power, batch.Switches)
 	}
 }
