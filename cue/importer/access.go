@@ -37,6 +37,17 @@ func (a *access) take(c command, name string, as *attribute.Assignment) bool {
 		a.switches[key], _ = attribute.ParseFlag(as.Value)
 		a.lines[key] = append(a.lines[key], c.Entry)
 		return server && kind == "acl_user" && a.switches[key]
+	case as.Name == "acl_logic_or":
+		key := [2]string{name, as.Name}
+		on, err := attribute.ParseFlag(as.Value)
+		a.switches[key] = on
+		a.lines[key] = append(a.lines[key], c.Entry)
+		if as.Operator == "" {
+			delete(a.switches, key)
+		} else if err != nil {
+			c.is(Unreadable, "%v", err)
+		}
+		return true
 	case as.Name == "acl_group_sloppy":
 		a.switches[[2]string{name, as.Name}], _ = attribute.ParseFlag(as.Value)
 	case server && among(as.Name, "managers operators acl_users"):
@@ -85,6 +96,7 @@ func (im *importer) finishAccess() {
 		if a.switches[[2]string{name, "acl_groups"}] && !a.switches[[2]string{name, "acl_group_sloppy"}] {
 			strict = append(strict, name)
 		}
+		im.eitherList(name)
 		if a.switches[[2]string{name, "acl_hosts"}] {
 			im.carry(nil, set(im.declaredAll(acl.Hosts), "queues", name, "acl", "hosts"))
 		}
@@ -93,6 +105,26 @@ func (im *importer) finishAccess() {
 		im.note("Any group of a user now counts for the acl.groups of %s. In TORQUE a user had to name a secondary group with -W group_list.", strings.Join(strict, ", "))
 	}
 	im.serverUsers()
+}
+
+// eitherList carries a queue's acl_logic_or over, or else the server's.
+func (im *importer) eitherList(queue string) {
+	a := &im.qmgr.access
+	key := [2]string{queue, "acl_logic_or"}
+	if _, own := a.switches[key]; !own {
+		key[0] = ""
+	}
+	if !a.switches[key] {
+		return
+	}
+	line := a.lines[key][len(a.lines[key])-1]
+	hasBoth := a.switches[[2]string{queue, "acl_users"}] && a.switches[[2]string{queue, "acl_groups"}]
+	switch {
+	case !a.switches[[2]string{"", "acl_users"}]:
+		im.carry(line, set(true, "queues", queue, "acl", "userOrGroup"))
+	case hasBoth:
+		line.is(Unsupported, "it would let a group in past the server's acl_users, so a user of queue %s must be on both lists", queue)
+	}
 }
 
 func (im *importer) declaredAll(hosts []string) []string {

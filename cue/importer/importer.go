@@ -1,4 +1,4 @@
-// Package importer turns the files of a TORQUE and Maui site into CUE, and accounts for every line.
+// Package importer turns the files of a TORQUE and Maui site, or the dump of a PBS Pro site, into CUE, and accounts for every line.
 //
 // Each line becomes edits of a spec, which pass the checks of torsion lint. A line whose edits
 // do not is left out and reported, so the result always compiles.
@@ -64,7 +64,10 @@ func Import(site Site) (*Result, error) {
 			im.note("%s has no settings: check that it is the right file, and whole.", f.Name)
 		}
 	}
-	for _, stage := range []func(){im.nameServer, im.importQmgr, im.finishQmgr, im.importRights, im.importMaui, im.importNodeSets, im.keepOneGroup} {
+	for _, stage := range []func(){
+		im.nameServer, im.importQmgr, im.finishQmgr, im.dedicateNodes,
+		im.importRights, im.importMaui, im.importLimits, im.importNodeSets, im.keepOneGroup,
+	} {
 		stage()
 		if err := im.settle(); err != nil {
 			return nil, err

@@ -22,6 +22,8 @@ type qmgrState struct {
 	// late are steps that refer to other queues, or must yield to a bound.
 	late   []step
 	access access
+	limits []limitLine
+	pro    proState
 }
 
 // command is a statement with at most one attribute, so that each has an outcome of its own.
@@ -33,7 +35,11 @@ type command struct {
 // readQmgr reads the output of "print server", or commands that someone wrote.
 func (im *importer) readQmgr() {
 	for line := range im.lines(im.Qmgr) {
-		statements, err := attribute.Parse(unwrap(line.Text))
+		statement, done := im.readProLine(line, unwrap(line.Text))
+		if done {
+			continue
+		}
+		statements, err := attribute.Parse(statement)
 		if err != nil {
 			im.entry(im.Qmgr, line.Number, line.Text).is(Unreadable, "%v", err)
 		}
@@ -52,6 +58,7 @@ func (im *importer) readQmgr() {
 				}
 			}
 			for _, as := range st.Attributes {
+				im.qmgr.pro.noteSpelling(as.Name)
 				as.Name = strings.ToLower(as.Name)
 				one.Attributes = []attribute.Assignment{as}
 				c := command{im.entry(im.Qmgr, line.Number, text(as.Name)), one}
@@ -94,6 +101,7 @@ func (im *importer) importQmgr() {
 		q.exists[attribute.Node] = append(q.exists[attribute.Node], n.Name)
 	}
 	im.carry(nil, set(false, "server", "queryOtherJobs")) // TORQUE's default
+	q.pro.nodes.findVnodes(q.commands)
 	for i, c := range q.commands {
 		names := q.subjects(c)
 		switch q.commands[i].Names = names; {
@@ -105,7 +113,8 @@ func (im *importer) importQmgr() {
 			c.is(NoEffect, "it names no %s", c.Object)
 		default:
 			for _, name := range names {
-				im.command(c, name)
+				c.Names = []string{name}
+				im.command(c, q.pro.nodes.host(name))
 			}
 		}
 	}
@@ -137,6 +146,8 @@ func (q *qmgrState) subjects(c command) []string {
 func (im *importer) command(c command, name string) {
 	q := &im.qmgr
 	switch i := slices.Index(q.exists[c.Object], name); {
+	case c.Verb == attribute.Create && i >= 0 && len(c.Names) == 1 && c.Names[0] != name:
+		c.Note = printable("as part of node " + name)
 	case c.Verb == attribute.Create && i >= 0:
 		c.is(NoEffect, "%s exists already", name)
 	case c.Verb == attribute.Create:
@@ -162,7 +173,7 @@ func (im *importer) command(c command, name string) {
 // special takes the attributes that mean more, or less, than one field. It may instead rewrite the value.
 func (im *importer) special(c command, name string, as *attribute.Assignment) bool {
 	switch server := c.Object == attribute.Server; {
-	case im.qmgr.access.take(c, name, as):
+	case im.qmgr.access.take(c, name, as), im.qmgr.takeLimit(c, name, *as), im.takePro(c, name, as):
 	case server && as.Name == "submit_hosts":
 		var hosts []string
 		for host := range strings.SplitSeq(as.Value, ",") {

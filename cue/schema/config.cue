@@ -135,6 +135,8 @@ package schema
 		ignoreGroups: *false | bool
 		// The same for `hosts`.
 		ignoreHosts: *false | bool
+		// Admits a user who is in `users` or in one of `groups`. Otherwise both lists must admit them.
+		userOrGroup: *false | bool
 	}
 
 	// The most unfinished jobs that the queue holds. Here and in the next four, 0 is no limit.

@@ -11,6 +11,8 @@ package schema
 	accounts?: [string]: #Account
 	// Counted resources of the whole cluster, such as licences, for `-l gres=` and `-l software=`.
 	gres?: [#GresName]: #Count
+	// Limits on all running jobs together.
+	limits?: #Limits
 	// Standing reservations.
 	reservations?: [#Word]: #Reservation
 	// The scheduler.

@@ -127,7 +127,7 @@ func (c *Client) Commit(ctx context.Context, commit Commit) (Outcome, error) {
 }
 
 // Settings is the part of what is in force that any user may see: the server, the queues,
-// the nodes, and the sender and domain of mail.
+// the nodes, the cluster's counted resources, and the sender and domain of mail.
 func (c *Client) Settings(ctx context.Context) (spec.Spec, error) {
 	return Get[spec.Spec](ctx, c, "/v1/config/settings")
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // ACL says who may submit to a queue. A nil list admits everyone and an empty
-// one nobody; a job must pass all three.
+// one nobody; a job must pass all three, unless UserOrGroup is set.
 type ACL struct {
 	Users  []string `json:"users,omitzero"`
 	Groups []string `json:"groups,omitzero"`
@@ -16,6 +16,13 @@ type ACL struct {
 	IgnoreUsers  bool `json:"ignoreUsers,omitempty"`
 	IgnoreGroups bool `json:"ignoreGroups,omitempty"`
 	IgnoreHosts  bool `json:"ignoreHosts,omitempty"`
+	// UserOrGroup makes either of those two lists enough, where both are in force.
+	UserOrGroup bool `json:"userOrGroup,omitempty"`
+}
+
+// EitherSuffices reports whether a user who passes the list of users or that of groups need not pass the other.
+func (a ACL) EitherSuffices() bool {
+	return a.UserOrGroup && a.Users != nil && !a.IgnoreUsers && a.Groups != nil && !a.IgnoreGroups
 }
 
 // AdmitsUser reports whether user, submitting from host, passes the list of users in the cluster s.

@@ -19,6 +19,7 @@ type Policy struct {
 	Groups       map[string]Party       `json:"groups,omitempty"`
 	Accounts     map[string]Account     `json:"accounts,omitempty"`
 	Gres         map[string]int         `json:"gres,omitempty"`
+	Limits       Limits                 `json:"limits,omitzero"` // on all running jobs together
 	Reservations map[string]Reservation `json:"reservations,omitempty"`
 	Scheduler    Scheduler              `json:"scheduler"`
 }
@@ -146,6 +147,7 @@ func (c *checker) checkPolicy() {
 	p.checkParties("user", "User", c.Users)
 	p.checkParties("group", "Group", c.Groups)
 	p.checkAccounts()
+	c.at("limits").checkNamedLimits(c.Limits)
 	for _, name := range names(c.Queues) {
 		q, at := c.Queues[name], c.at("queues", name)
 		p.checkGrants(at, q.Grants)

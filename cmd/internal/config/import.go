@@ -23,7 +23,7 @@ func importCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "import [--qmgr FILE] [--nodes FILE] [--mom-config FILE] [--maui FILE] -o DIR",
-		Short: "Turn a TORQUE and Maui site into a configuration",
+		Short: "Turn a TORQUE and Maui site, or a PBS Pro dump, into a configuration",
 		Long: `Write cluster.cue from any of a site's four files, and ` + reportFile + `, which says what
 became of every line. Lines that need a look are printed too. No host is contacted and no
 file is overwritten. If a line cannot be read, nothing is written.`,

@@ -24,6 +24,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/getopt"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/request"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // badOption is sbatch's exit status for an option that it cannot read.
@@ -188,6 +189,7 @@ func (b *batch) compose(ctx context.Context) (r *request.Request, isPBS bool, er
 func (b *batch) readPBS(ctx context.Context, r *request.Request) (bool, error) {
 	p := pbsrequest.New(b.identity, time.Now())
 	p.Hosts = func() ([]string, error) { return submit.Hosts(ctx, b.client) }
+	p.Site = func() (spec.Spec, error) { return b.client.Settings(ctx) }
 	if err := p.ApplyDirectives(b.source, string(b.script), "#PBS"); err != nil || !p.HasDirectives() {
 		return false, err
 	}

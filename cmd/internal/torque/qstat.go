@@ -28,6 +28,7 @@ start time, R running, S suspended, E exiting or C complete.
 type qstatCall struct {
 	*session
 	view.Wide
+	proOptions
 	owners                                 []string
 	all, running, idle, unfinished         bool
 	elements, full, xml, json              bool
@@ -53,9 +54,14 @@ func runQstat(ctx context.Context, c *cli.Call) (err error) {
 	c.Flags.BoolVarP(&q.limits, "limits", "q", false, "queues and their limits")
 	c.Flags.BoolVarP(&q.queues, "queues", "Q", false, "queues and their numbers of jobs")
 	c.Flags.BoolVarP(&q.summary, "server", "B", false, "the server")
+	q.declareProOptions(c)
 	if q.session, err = open(c, 0); err != nil {
 		return err
 	}
+	if q.proJSON {
+		return q.showProJSON(ctx)
+	}
+	q.OneLine = q.OneLine || q.unbroken && q.full
 	switch cluster := q.limits || q.queues || q.summary; {
 	case q.OneLine && !q.full && !q.Hosts && !q.Comments:
 		return c.Misuse("-1 needs -f, -n or -s")
@@ -154,6 +160,9 @@ func (q *qstatCall) query(ctx context.Context, operand string) (query api.JobQue
 	if q.running {
 		query.States += "RSE"
 	}
+	if q.finished {
+		query.States += "C"
+	}
 	if q.idle {
 		query.States += "QHW"
 	}
@@ -162,6 +171,7 @@ func (q *qstatCall) query(ctx context.Context, operand string) (query api.JobQue
 	}
 	if operand != "" && operand[0] >= '0' && operand[0] <= '9' {
 		query.ID = operand
+		query.History = q.finished
 		return query, q.checkID(operand)
 	}
 	query.Queue, err = q.queueOf(ctx, operand)

@@ -55,11 +55,15 @@ func (q *qstatCall) showServer(ctx context.Context, cluster api.Cluster) error {
 }
 
 func (q *qstatCall) writeSettings(heading string, values []attribute.Value) {
+	settingsOf(values).WriteFull(q.Stdout, heading, !q.OneLine)
+}
+
+func settingsOf(values []attribute.Value) view.Attributes {
 	attributes := make(view.Attributes, len(values))
 	for i, v := range values {
 		attributes[i] = view.Attribute{Name: v.Name, Value: v.Text()}
 	}
-	attributes.WriteFull(q.Stdout, heading, !q.OneLine)
+	return attributes
 }
 
 func (q *qstatCall) selectQueues(ctx context.Context, all []api.Queue) ([]api.Queue, error) {

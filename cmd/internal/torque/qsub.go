@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -20,12 +21,13 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 const stdinName = "STDIN"
 
 func qsub() cli.Command {
-	return cli.Command{Name: "qsub", Usage: "[options] [SCRIPT]", Run: runQsub,
+	return cli.Command{Name: "qsub", Usage: "[options] [SCRIPT | -- COMMAND...]", Run: runQsub,
 		Help: `Submit a job and print its id. Without SCRIPT it is read from standard input.
 Lines of the form "#PBS OPTIONS" above the first command count too; the command line wins.
 
@@ -33,6 +35,7 @@ Lines of the form "#PBS OPTIONS" above the first command count too; the command 
   qsub -t 1-1000%50 sweep.pbs                 an array, 50 elements at a time
   qsub -W depend=afterok:41 next.pbs          only if job 41 succeeds
   echo make | qsub -d . -W block=true         wait, and exit with the job's status
+  qsub -l select=2:ncpus=8:mpiprocs=2 -- ./run    a command, without a script
   qsub -I                                     a shell on a node`}
 }
 
@@ -100,6 +103,7 @@ func (s *session) submit(ctx context.Context, settings []request.Setting) (r *re
 
 func (s *session) newRequest(ctx context.Context, identity api.Identity) *request.Request {
 	r := request.New(identity, time.Now())
+	r.Site = sync.OnceValues(func() (spec.Spec, error) { return s.client.Settings(ctx) })
 	r.Hosts = func() ([]string, error) { return submit.Hosts(ctx, s.client) }
 	return r
 }
@@ -159,6 +163,8 @@ func (s *session) loadScript(settings []request.Setting) (name string, script []
 		return stdinName, nil, nil
 	}
 	switch {
+	case s.runsCommand():
+		return stdinName, []byte("#!/bin/sh\nexec " + request.CommandLine(s.operands) + ` "$@"` + "\n"), nil
 	case len(s.operands) > 1:
 		return "", nil, s.Misuse("%q is a second operand: give the script's arguments with -F", s.operands[1])
 	case len(s.operands) == 1 && s.operands[0] != "-":
@@ -168,6 +174,14 @@ func (s *session) loadScript(settings []request.Setting) (name string, script []
 		script, err = request.ReadScript(os.Stdin)
 	}
 	return stdinName, script, err
+}
+
+// runsCommand reports whether the operands are PBS Pro's "-- COMMAND". One script there stays a script, as in TORQUE.
+func (s *session) runsCommand() bool {
+	if s.Flags.ArgsLenAtDash() != 0 || len(s.operands) == 0 {
+		return false
+	}
+	return len(s.operands) > 1 || s.operands[0] != "-" && !isScript(s.operands[0])
 }
 
 func isScript(path string) bool {
@@ -199,6 +213,8 @@ func (s *session) checkInteractive(r *request.Request, name string) error {
 		return s.Misuse("an interactive job cannot be an array")
 	case !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())):
 		return s.Failf(1, "standard input and output must be a terminal for interactive job submission")
+	case !r.Command && s.runsCommand():
+		r.Script = []byte(request.CommandLine(s.operands))
 	case !r.Command:
 		r.Script = nil
 	case name != stdinName:

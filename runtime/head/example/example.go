@@ -117,6 +117,7 @@ func (c *cluster) submission(caller access.Caller, options string) (*api.Submiss
 		return nil, fmt.Errorf("%.40q is not an option, and an example has no script", flags.Arg(0))
 	}
 	r := request.New(api.Identity{Server: c.server.Name(), User: caller.Name, Host: caller.Host}, c.now)
+	r.Site = func() (spec.Spec, error) { return *c.server.Config.InForce, nil }
 	if err := r.Apply(*settings); err != nil {
 		return nil, err
 	}

@@ -11,15 +11,15 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/logfile"
 	"github.com/torsion-hpc/torsion/runtime/job"
-	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
-// books gathers the end records of accounting files, Torsion's or TORQUE's.
+// books gathers the end records of accounting files, Torsion's, TORQUE's or PBS Pro's.
 type books struct {
 	Workload
-	runs   map[runKey]run
-	reader accounting.Reader
-	words  map[string]string // so that no job keeps its whole line alive
+	runs    map[runKey]run
+	reader  accounting.Reader
+	changes map[string][]change // by node
+	words   map[string]string   // so that no job keeps its whole line alive
 }
 
 // runKey tells apart two jobs that had one id, before and after a server's numbering began anew.
@@ -35,7 +35,7 @@ type run struct {
 }
 
 func newBooks() *books {
-	return &books{Workload: Workload{slots: map[string]int{}}, runs: map[runKey]run{}, words: map[string]string{}}
+	return &books{Workload: Workload{slots: map[string]int{}}, runs: map[runKey]run{}, words: map[string]string{}, changes: map[string][]change{}}
 }
 
 // ReadAccounting reads the files of an accounting folder that are named for a day, as in 20261014 or 20261014.gz.
@@ -66,6 +66,7 @@ func (b *books) workload(name string) (*Workload, error) {
 	runs := slices.SortedFunc(maps.Values(b.runs), func(x, y run) int {
 		return cmp.Or(cmp.Compare(x.Submit, y.Submit), x.key.id.Compare(y.key.id), cmp.Compare(x.key.created, y.key.created))
 	})
+	b.sizeByOverlap()
 	w := b.Workload
 	w.Epoch = runs[0].Submit
 	arraySizes := map[runKey]int{}
@@ -121,17 +122,4 @@ func (b *books) word(text string) string {
 		b.words[text] = text
 	}
 	return b.words[text]
-}
-
-// noteSlots learns the sizes of nodes from the slots that were in use.
-func (b *books) noteSlots(e *accounting.End) {
-	seen := 0
-	for node, slots := range e.Shares() {
-		if seen += slots.Len(); seen > resource.MaxCount {
-			return
-		}
-		for n := range slots.All() {
-			b.slots[b.word(node)] = max(b.slots[node], n+1)
-		}
-	}
 }

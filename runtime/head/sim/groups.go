@@ -84,7 +84,9 @@ func (w *Workload) RanUnder(config *spec.Spec) {
 		if j.asked == nil {
 			continue
 		}
-		if acl := config.Queues[j.asked.Queue].ACL; !acl.AdmitsGroup(groups[j.User]...) {
+		acl := config.Queues[j.asked.Queue].ACL
+		asUser := acl.EitherSuffices() && acl.AdmitsUser(config, j.User, j.asked.SubmitHost)
+		if !asUser && !acl.AdmitsGroup(groups[j.User]...) {
 			groups[j.User] = append(groups[j.User], acl.Groups...)
 			w.assumed[j.User] = append(w.assumed[j.User], acl.Groups...)
 		}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"container/list"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/admit"
@@ -110,6 +112,18 @@ func withoutDefaults(recorded accounting.Request) resource.List {
 	return asked
 }
 
+// withBareChunks keeps only the processors of each chunk, since that is all that a log tells of its nodes.
+func withBareChunks(l resource.List) resource.List {
+	shape, _ := resource.List{Select: l.Select}.Shape() // it was read from a record that has one
+	chunks := make([]string, len(shape))
+	for i, c := range shape {
+		chunks[i] = fmt.Sprintf("%d:ncpus=%d", c.Count, c.Procs)
+	}
+	l.Select = strings.Join(chunks, "+")
+	l.TotalGPUs = 0
+	return l
+}
+
 func (r *replay) admission() admit.Site {
 	return admit.Site{
 		Config: r.queues.config, Policy: r.policy, Snapshot: r.Snapshot, Now: r.now,
@@ -130,7 +144,9 @@ func (r *replay) submit(i int) {
 	if r.queues.ownDefaults {
 		j.Asked = withoutDefaults(asked)
 	}
-	if !r.policy.NodesDeclare(asked.Foreign) {
+	if r.nodesFromLog && j.Asked.Select != "" {
+		j.Asked = withBareChunks(j.Asked)
+	} else if !r.policy.NodesDeclare(asked.Foreign) {
 		j.Asked.Nodes, j.Asked.Select, j.Asked.PMem = "", "", resource.Size{}
 		j.Asked.Place = ""
 		j.Asked.Procs = logged.Procs

@@ -42,6 +42,8 @@ type replay struct {
 	epoch    sched.Time
 	now      sched.Time
 	laidOut  sched.Time
+	// nodesFromLog is set if the configuration has no nodes of its own.
+	nodesFromLog bool
 
 	arrived, ended int
 	entries        []*sched.Job
@@ -76,6 +78,7 @@ func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(e
 	w.tellGroups(r.policy)
 	r.queues = newQueues(config, w)
 	r.queues.ownDefaults = ownQueues
+	r.nodesFromLog = len(given.Nodes) == 0
 	r.sleep = newSleep(config)
 	procs, err := r.bringUp()
 	if err != nil {

@@ -37,7 +37,7 @@ func newSWF() *swf { return &swf{names: map[int64]string{}} }
 
 func (s *swf) workload(name string) (*Workload, error) {
 	if len(s.Jobs) == 0 {
-		return nil, fmt.Errorf("%s: no job has processors, a runtime and a requested time (%d records)", name, s.Dropped)
+		return nil, fmt.Errorf("%s: no job has processors and a runtime (%d records)", name, s.Dropped)
 	}
 	slices.SortStableFunc(s.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
 	return &s.Workload, nil
@@ -73,12 +73,13 @@ func (s *swf) keep(n *[fieldCount]int64) {
 		procs = n[fieldAllocated]
 	}
 	tooWide := max(n[fieldAllocated], n[fieldRequested]) > int64(cmp.Or(s.Procs, resource.MaxCount))
-	if procs <= 0 || tooWide || n[fieldRuntime] <= 0 || n[fieldEstimate] <= 0 || n[fieldSubmit] < 0 {
+	if procs <= 0 || tooWide || n[fieldRuntime] <= 0 || n[fieldSubmit] < 0 {
 		s.Dropped++
 		return
 	}
+	walltime := max(0, n[fieldEstimate])
 	s.Jobs = append(s.Jobs, Job{
-		ID: strconv.FormatInt(n[fieldID], 10), Submit: n[fieldSubmit], Runtime: min(n[fieldRuntime], n[fieldEstimate]), Walltime: n[fieldEstimate],
+		ID: strconv.FormatInt(n[fieldID], 10), Submit: n[fieldSubmit], Runtime: min(n[fieldRuntime], cmp.Or(walltime, maxSeconds)), Walltime: walltime,
 		Procs: int(procs), User: s.name(n[fieldUser]), Group: s.name(n[fieldGroup]),
 	})
 }

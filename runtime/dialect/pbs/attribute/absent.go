@@ -54,7 +54,9 @@ func (o Object) absent(name string) error {
 		return api.Errorf(api.BadValue, "acl_group_sloppy is always True: every group of a user counts")
 	case kind == "resources_available":
 		return api.Errorf(api.UnknownAttribute, "Torsion has no %.80s: use the scheduler's limits in the files", name)
-	case o == Server && among(name, "acl_users acl_user_enable acl_groups acl_group_enable max_running max_user_run max_group_run max_user_queuable"):
+	case o == Server && among(name, "max_running max_user_run max_group_run"):
+		return api.Errorf(api.UnknownAttribute, `qmgr has %s only for queues: the files have limits, users."*".limits and groups."*".limits`, name)
+	case o == Server && among(name, "acl_users acl_user_enable acl_groups acl_group_enable acl_logic_or max_user_queuable"):
 		return api.Errorf(api.UnknownAttribute, "Torsion has %s only for queues", name)
 	}
 	return api.Errorf(api.UnknownAttribute, "Torsion has no %s attribute %.80q; qmgr -c help lists them", o, name)

@@ -75,6 +75,7 @@ func (o Object) attributes() []attribute {
 			{"from_route_only", "fromRouteOnly", flag},
 		}, amounts("max"), amounts("min"), []attribute{{"resources_default.neednodes", "neednodes", needs}}, amounts("default"), []attribute{
 			{"acl_group_enable", "acl.groups", enforced}, {"acl_groups", "acl.groups", list},
+			{"acl_logic_or", "acl.userOrGroup", flag},
 			{"kill_delay", "killDelay", seconds}, {"max_user_run", "maxUserRun", count},
 			{"max_group_run", "maxGroupRun", count}, {"keep_completed", "keepCompleted", seconds},
 			{"route_destinations", "route", list}, {"enabled", "enabled", flag}, {"started", "started", flag},

@@ -189,7 +189,7 @@ func (a attribute) sum(as Assignment, now []Value) (string, error) {
 	case among(name, "mem pmem vmem pvmem file"):
 		parse = func(text string) (int64, error) { s, err := resource.ParseSize(text); return s.Bytes(), err }
 		show = func(n int64) string { return resource.Bytes(n).String() }
-	case a.form != count && a.form != slots && !among(name, "nodes nodect procs ncpus gpus"):
+	case a.form != count && a.form != slots && !among(name, "nodes nodect procs ncpus gpus ngpus"):
 		return "", fmt.Errorf("%s is for lists and amounts: use =", as.Operator)
 	}
 	x, err1 := parse(current)

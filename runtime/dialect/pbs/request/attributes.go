@@ -15,6 +15,7 @@ import (
 // addAttributes reads -W. Values have commas of their own, so only one before a known name separates two.
 func (r *Request) addAttributes(list string) error {
 	known := []string{"depend", "stagein", "stageout", "group_list", "umask", "x", "block"}
+	known = append(known, proAttributes...)
 	var entries [][]string
 	for item := range strings.SplitSeq(list, ",") {
 		name, _, assigned := strings.Cut(item, "=")
@@ -60,6 +61,8 @@ func (r *Request) setAttribute(name, text string) (err error) {
 		return job.Options{Extension: r.Extension}.Check()
 	case "block":
 		r.Block, err = ParseYesNo(text)
+	default:
+		return r.setProAttribute(name, text)
 	}
 	return err
 }

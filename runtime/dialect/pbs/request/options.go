@@ -28,7 +28,7 @@ func sharedOptions() []option {
 		{"o", "output", "the file or folder for standard output, `[HOST:]PATH`", func(r *Request, s string) error { return need(&r.stdout, s) }},
 		{"e", "error", "the same for standard error, `[HOST:]PATH`", func(r *Request, s string) error { return need(&r.stderr, s) }},
 		{"j", "join", "`oe|eo|n`: put both streams in the output file, or in the error file", func(r *Request, s string) error { return need(&r.given.Join, s) }},
-		{"k", "keep", "`o|e|oe|n`: write these streams straight to the home folder", func(r *Request, s string) error { return need(&r.given.Keep, s) }},
+		{"k", "keep", "`o|e|oe|n`: write these streams straight to the home folder", (*Request).setKeep},
 		{"a", "after", "start no earlier than `TIME`, [[[[CC]YY]MM]DD]hhmm[.SS]", func(r *Request, s string) (err error) {
 			r.given.After, err = ParseTime(s, r.now)
 			return err
@@ -36,7 +36,7 @@ func sharedOptions() []option {
 		{"A", "account", "the `ACCOUNT` to charge", func(r *Request, s string) error { r.given.Account = s; return nil }},
 		{"p", "priority", "a `NUMBER` from -1024 to 1023", (*Request).setPriority},
 		{"r", "rerun", "`y|n`: whether the job may be started again", (*Request).setRerun},
-		{"m", "mail", "`POINTS` at which to send mail: a abort, b begin, e end, f failure, or n", func(r *Request, s string) error { return need(&r.given.MailPoints, s) }},
+		{"m", "mail", "`POINTS` at which to send mail: a abort, b begin, e end, f failure, or n", (*Request).setMailPoints},
 		{"M", "mail-to", "a `LIST` of mail addresses", (*Request).setMailUsers},
 		{"S", "shell", "the `PATH` of the login shell", (*Request).setShell},
 		{"K", "kill-delay", "`SECONDS` between TERM and KILL", func(r *Request, s string) error {
@@ -58,6 +58,7 @@ func submitOptions() []option {
 			return nil
 		}},
 		{"t", "array", "make an array of these `INDICES`, such as 1-100,200; %N lets N run at once", (*Request).setArray},
+		{"J", "range", "make an array of this `RANGE`, such as 1-99 or, with a step, 1-99:2", (*Request).setProArray},
 		{"h", "hold", "submit with a user hold", func(r *Request, _ string) error { r.Hold = true; return nil }},
 		{"d", "directory", "start in `DIR`, which is also PBS_O_WORKDIR", func(r *Request, s string) error { return need(&r.initDir, s) }},
 		{"w", "workdir", "make `DIR` PBS_O_WORKDIR, but start in the home folder", func(r *Request, s string) error { return need(&r.workDir, s) }},
@@ -87,10 +88,10 @@ func submitOptions() []option {
 			return err
 		}},
 		absent("X", "x11", "", "X11 forwarding"),
+		absent("R", "remove", "`X`", "removing the output of a job that succeeds"),
 		absent("L", "numa", "`X`", "a NUMA request (use -l nodes=N:ppn=M)"),
 		absent("D", "root", "`X`", "changing the root folder"),
 		absent("T", "prologue", "`X`", "a prologue of the job's own"),
-		absent("J", "job-id", "`X`", "choosing the job's id (for an array, use -t)"),
 	}...)
 }
 

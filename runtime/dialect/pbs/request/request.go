@@ -12,6 +12,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // Request is the sum of the options applied so far.
@@ -27,6 +28,8 @@ type Request struct {
 	UsesIdentity bool
 	// Hosts lists the cluster's. Locate calls it only for a name that it cannot place otherwise.
 	Hosts func() ([]string, error)
+	// Site, if set, gives the configuration. It is called only for a resource that is not built in.
+	Site func() (spec.Spec, error)
 
 	now      time.Time
 	identity api.Identity
@@ -90,6 +93,9 @@ func (s Setting) blame(err error) error {
 	place := ""
 	if s.place != "" {
 		place = s.place + ": "
+	}
+	if _, ofServer := errors.AsType[*api.Error](err); ofServer {
+		return err
 	}
 	var refusal *Refusal
 	if errors.As(err, &refusal) {

@@ -111,7 +111,7 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		"-t 1-9:2": "not a number or a range", "-t %2": "no index", "-t 1-2%x": "slot limit", "-a 2500": "not a date", "-S sh": "not an absolute",
 		"-W depend=afterok:": "id is missing", "-W depend=soon:1": "is not after", "-W depend=after:1.other": "not a job of this server",
 		"-W colour=red": "-W takes", "-W umask=099": "not a mask", "-W stagein=a": "LOCAL@HOST:REMOTE", "-F \"'\"": "Unterminated",
-		"-v 'A=1, two words'": "not a variable's name", "-X": "X11", "-L tasks=1": "NUMA", "-c enabled": "checkpointing", "-J 1-3": "use -t",
+		"-v 'A=1, two words'": "not a variable's name", "-X": "X11", "-L tasks=1": "NUMA", "-c enabled": "checkpointing", "-J 13": "FIRST-LAST",
 		"-W depend=after" + strings.Repeat(":1", job.MaxDependencies+1): "more than 10000 dependencies",
 		strings.Repeat("-V ", MaxDirectives+1):                          "more than 20000 options",
 	} {

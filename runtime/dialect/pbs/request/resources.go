@@ -18,6 +18,9 @@ func (r *Request) addResources(list string) error {
 		switch {
 		case name == "":
 			return fmt.Errorf("%.80q has an empty entry: write no blank after a comma", list)
+		case name == "wd" && !assigned: // some sites' way to start in the submit folder
+			r.initDir = "."
+			continue
 		case !assigned:
 			return &Misuse{Status: 1, Cause: fmt.Sprintf("%.40q is not NAME=VALUE: write no blanks around =", item)}
 		}
@@ -41,6 +44,8 @@ func (r *Request) setResource(name, text string) error {
 	var err error
 	if name == "gres" {
 		err = r.layer.AddGres(text)
+	} else if name == "select" {
+		err = r.setSelect(text)
 	} else {
 		err = r.layer.Set(name, text)
 	}
@@ -48,6 +53,9 @@ func (r *Request) setResource(name, text string) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, resource.ErrUnknown):
+		if known, err := r.setSiteResource(name, text); known || err != nil {
+			return err
+		}
 		return &Refusal{api.UnknownResource, "  " + attribute, whyUnknown(name)}
 	case name == "nodes":
 		return &Refusal{api.BadSyntax, "", "Invalid Syntax in nodes=: " + err.Error()}
@@ -57,12 +65,15 @@ func (r *Request) setResource(name, text string) error {
 }
 
 func whyUnknown(name string) string {
+	if why := whyNotProResource(name); why != "" {
+		return why
+	}
 	switch name {
 	case "ppn", "tpn":
 		return name + " is not a resource: write nodes=N:ppn=M, with a colon"
 	case "hostlist":
 		return "hostlist is not supported: write nodes=HOST+HOST"
-	case "nice", "flags", "nodeset", "deadline", "signal", "prologue", "epilogue", "place":
+	case "nice", "flags", "nodeset", "deadline", "signal", "prologue", "epilogue":
 		return "the resource " + name + " is not supported by Torsion"
 	}
 	name = Printable(fmt.Sprintf("%.40s", name))
@@ -90,10 +101,12 @@ func checkShape(l resource.List) error {
 }
 
 // setElements reads INDICES%LIMIT, of which either part may be left out.
-func (r *Request) setElements(text string) error {
+func (r *Request) setElements(text string) error { return r.readElements(text, idset.Parse) }
+
+func (r *Request) readElements(text string, parse func(string) (idset.Set, error)) error {
 	indices, limit, limited := strings.Cut(strings.Map(plainDash, text), "%")
 	var err error
-	if r.Indices, err = idset.Parse(indices); err != nil {
+	if r.Indices, err = parse(indices); err != nil {
 		return &Refusal{Code: api.BadArray, Cause: err.Error()}
 	}
 	r.SlotLimit = nil

@@ -176,17 +176,25 @@ func staging(files []job.Staging) string {
 }
 
 func variables(j *api.Job, server string) string {
+	list := variableList(j, server)
+	for i, variable := range list {
+		list[i] = strings.ReplaceAll(variable, ",", `\,`)
+	}
+	return strings.Join(list, ",")
+}
+
+func variableList(j *api.Job, server string) []string {
 	if j.Payload == nil {
-		return ""
+		return nil
 	}
 	list := []string{"PBS_O_QUEUE=" + j.SubmitQueue}
 	for _, v := range j.Payload.Variables {
-		list = append(list, strings.ReplaceAll(string(v), ",", `\,`))
+		list = append(list, string(v))
 	}
 	if j.InitDir != "" {
 		list = append(list, "PBS_O_INITDIR="+j.InitDir)
 	}
-	return strings.Join(append(list, "PBS_O_WORKDIR="+j.WorkDir, "PBS_O_HOST="+j.SubmitHost, "PBS_O_SERVER="+server), ",")
+	return append(list, "PBS_O_WORKDIR="+j.WorkDir, "PBS_O_HOST="+j.SubmitHost, "PBS_O_SERVER="+server)
 }
 
 // dependencies is in the form that -W depend= reads.

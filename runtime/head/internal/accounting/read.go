@@ -39,6 +39,8 @@ type End struct {
 	Slots int
 	// Charge is what the run cost, in the hours of a budget.
 	Charge float64
+	// Unnumbered marks a record of PBS Pro, which says how many processors of a node the run held, but not which.
+	Unnumbered bool
 	Measured
 
 	execHost string
@@ -78,7 +80,7 @@ type Request struct {
 	Foreign resource.Amounts
 }
 
-// Reader reads end records, Torsion's or TORQUE's. Its zero value is ready.
+// Reader reads end records, Torsion's, TORQUE's or PBS Pro's. Its zero value is ready.
 type Reader struct {
 	requests map[requestKey]*Request
 }
@@ -95,7 +97,7 @@ type requestKey struct {
 // requestResources is in order of precedence, for TORQUE's records that have several of the first four.
 var requestResources = [...]string{
 	"nodes", "select", "procs", "ncpus", "gpus", "gputype", "walltime", "mem", "pmem", "feature", "host", "qos", "advres",
-	"naccesspolicy", "partition", "gres", "software", "cput", "pcput", "vmem", "pvmem", "file",
+	"naccesspolicy", "partition", "gres", "software", "cput", "pcput", "vmem", "pvmem", "file", "ngpus", "place",
 }
 
 // Parse gives nil for a record of another kind, and an error for a damaged line.
@@ -136,6 +138,9 @@ func (r *Reader) Parse(line string) (*End, error) {
 			end, err = parseTime(value)
 		case "exec_host":
 			e.execHost = value
+			e.Unnumbered = e.Unnumbered || strings.Contains(value, "*")
+		case "exec_vnode":
+			e.Unnumbered = true
 		case "total_execution_slots":
 			e.Slots, err = strconv.Atoi(value)
 		case "Exit_status":
@@ -181,15 +186,26 @@ func (r *Reader) Parse(line string) (*End, error) {
 }
 
 // Shares gives nodes and the run's slots on them, from "n1/0+n1/1" or "n1/0-1,3".
+// PBS Pro's "n1/2*8" is taken for the first eight.
 func (e *End) Shares() iter.Seq2[string, idset.Set] {
 	return func(yield func(string, idset.Set) bool) {
 		for share := range strings.SplitSeq(e.execHost, "+") {
 			node, numbers, _ := strings.Cut(share, "/")
-			if slots, err := idset.Parse(numbers); err == nil && !yield(node, slots) {
+			slots, err := parseSlots(numbers)
+			if err == nil && !yield(node, slots) {
 				return
 			}
 		}
 	}
+}
+
+func parseSlots(text string) (idset.Set, error) {
+	_, count, counted := strings.Cut(text, "*")
+	if !counted {
+		return idset.Parse(text)
+	}
+	n, err := strconv.ParseUint(count, 10, 20)
+	return idset.Range(0, int(n)-1), err
 }
 
 // parseID also takes 7-2, as old servers wrote an element.
@@ -225,6 +241,13 @@ func (k *requestKey) take(name, value string) {
 		k.queue = value
 	case "account":
 		k.account = value
+		if len(value) > 2 && value[0] == '"' && value[len(value)-1] == '"' { // PBS Pro's quotes
+			k.account = value[1 : len(value)-1]
+		}
+	case "project":
+		if value != "_pbs_project_default" {
+			k.account = cmp.Or(k.account, strings.Trim(value, `"`))
+		}
 	case "owner":
 		_, k.submitHost, _ = spec.CutHost(value)
 	case "x":
@@ -289,6 +312,9 @@ func (r *Reader) request(k requestKey) *Request {
 func (k *requestKey) list() (l resource.List) {
 	for i, text := range k.resources {
 		tried := l
+		if requestResources[i] == "ncpus" && k.has("select") {
+			continue // PBS Pro's total of the chunks, which need not fit on one node
+		}
 		if text == "" || tried.Set(requestResources[i], text) != nil {
 			continue
 		}
@@ -300,4 +326,8 @@ func (k *requestKey) list() (l resource.List) {
 		l.Procs, l.PMem = k.slots, resource.Size{}
 	}
 	return l
+}
+
+func (k *requestKey) has(resource string) bool {
+	return k.resources[slices.Index(requestResources[:], resource)] != ""
 }

@@ -125,12 +125,16 @@ func QueueNames(config *spec.Spec) string {
 }
 
 func (s Site) checkAccess(j *job.Job, q *spec.Queue, groups, via []string) error {
+	asUser, asMember := q.ACL.AdmitsUser(s.Config, j.Owner, j.SubmitHost), q.ACL.AdmitsGroup(groups...)
+	if q.ACL.EitherSuffices() && (asUser || asMember) {
+		asUser, asMember = true, true
+	}
 	switch {
 	case q.FromRouteOnly && via == nil:
 		return refuseEntry(j, refusal.QueueDenied, "takes only routed jobs", "queue accepts only routed jobs, no direct submission")
-	case !q.ACL.AdmitsUser(s.Config, j.Owner, j.SubmitHost):
+	case !asUser:
 		return refuseEntry(j, refusal.Unauthorized, "does not admit user "+j.Owner, "user ACL rejected the submitting user")
-	case !q.ACL.AdmitsGroup(groups...):
+	case !asMember:
 		return refuseEntry(j, refusal.Unauthorized, "admits no group of user "+j.Owner, "group ACL is not satisfied")
 	case !q.ACL.AdmitsHost(j.SubmitHost):
 		return refuseEntry(j, refusal.Unauthorized, "does not admit host "+j.SubmitHost, "host ACL rejected the submitting host")

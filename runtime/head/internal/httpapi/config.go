@@ -44,7 +44,7 @@ func (h *Config) addTo(mux *router) {
 	route(mux, "GET /v1/config/settings", func(r request, _ *api.None) (spec.Spec, error) {
 		c := r.view.Config.InForce
 		mail := spec.Mail{Enabled: c.Mail.Enabled, From: c.Mail.From, Domain: c.Mail.Domain}
-		return spec.Spec{Server: c.Server, Queues: c.Queues, Nodes: c.PublicNodes(), Mail: mail}, nil
+		return spec.Spec{Server: c.Server, Queues: c.Queues, Nodes: c.PublicNodes(), Mail: mail, Policy: spec.Policy{Gres: c.Gres}}, nil
 	})
 	route(mux, "POST /v1/config", func(r request, c *api.Commit) (api.Outcome, error) {
 		return h.Keeper.Commit(r.caller, c)

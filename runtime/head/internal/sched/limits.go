@@ -57,7 +57,13 @@ func (a *amounts) add(b *amounts, sign int) {
 // scope is the jobs that a limit covers: a subject's, or one member's among those.
 type scope struct{ subject, member Subject }
 
+// wholeCluster covers every job.
+var wholeCluster = scope{subject: Subject{Queue, spec.Each}}
+
 func (s scope) String() string {
+	if s == wholeCluster {
+		return "the cluster"
+	}
 	if s.member.Name == "" {
 		return s.subject.String()
 	}
@@ -115,6 +121,7 @@ func (p *Policy) readRules(r *Request, all parties) {
 		}
 	}
 	add(rule{scope: scope{subject(QOS), subject(User)}, hard: limitsOf(qos.UserLimits)})
+	add(rule{scope: wholeCluster, hard: limitsOf(p.Limits)})
 }
 
 // Tighter is the lower of two limits, of which zero is none.
