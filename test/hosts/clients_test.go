@@ -10,8 +10,8 @@ import (
 	"testing"
 )
 
-// runClient runs run.sh of a folder of testdata/clients in a local cluster on this machine, and returns what it printed.
-func runClient(t *testing.T, name string) string {
+// runClient runs a script of a folder of testdata/clients in a local cluster on this machine, and returns what it printed.
+func runClient(t *testing.T, name, script string, env ...string) string {
 	t.Helper()
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "clients", name))); err != nil {
@@ -24,8 +24,9 @@ func runClient(t *testing.T, name string) string {
 	if err := os.WriteFile(filepath.Join(dir, "cluster.cue"), []byte(config), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command(filepath.Join(binDir, "torsion"), "local", "--", "timeout", "600", "sh", "-e", "run.sh")
+	cmd := exec.Command(filepath.Join(binDir, "torsion"), "local", "--", "timeout", "600", "sh", "-e", script)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "TORSION_JOB_HOME="+t.TempDir())
+	cmd.Env = append(cmd.Env, env...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
@@ -40,7 +41,7 @@ func TestWorkflowClients(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			out := runClient(t, name)
+			out := runClient(t, name, "run.sh")
 			for _, text := range want {
 				if !strings.Contains(out, text) {
 					t.Errorf("no %q in:\n%s", text, out)

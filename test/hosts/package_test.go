@@ -16,7 +16,7 @@ const localJob = `echo 'echo hello from $PBS_JOBID' | torsion local -- qsub -W b
 func TestPackages(t *testing.T) {
 	t.Parallel()
 	dist := t.TempDir()
-	if err := os.Symlink(binDir, filepath.Join(dist, "linux-"+runtime.GOARCH)); err != nil {
+	if err := os.Symlink(withLibraries(t, plainC), filepath.Join(dist, "linux-"+runtime.GOARCH)); err != nil {
 		t.Fatal(err)
 	}
 	pack := exec.Command("../../provision/packaging/package", dist)
@@ -44,13 +44,16 @@ func checkDebAndArchive(t *testing.T, packages string) {
 
 	b.Root("node1", "! command -v qsub && dpkg --path-include='/*' -i /srv/torsion_1.2.3_*.deb").Exits(0)
 	b.As("alice", "node1", localJob).Exits(0).Says("hello from 0.")
+	b.Put("alice", "node1", "client.c", libraryClient)
+	b.As("alice", "node1", `cc client.c -I/usr/include/torsion -L/usr/lib/torsion -ltorque -ldrmaa && LD_LIBRARY_PATH=/usr/lib/torsion torsion local -- ./a.out`).
+		Exits(0).Says("both reach")
 	b.As("alice", "node1", `. /usr/share/bash-completion/completions/qsub && _torsion_qsub qsub --res && echo "${COMPREPLY[@]}"`).Says("--resources")
 	for page, want := range map[string]string{"qsub": "-l, --resources LIST", "torsion-usage": "--from day", "torsion": "torsion-apply(1)"} {
 		man := exec.Command("man", "--warnings", "-l", "-")
 		man.Stdin = strings.NewReader(b.As("alice", "node1", "zcat /usr/share/man/man1/"+page+".1.gz").OK())
 		capture(t, "man "+page, man).Exits(0).Says(want).Omits("warning")
 	}
-	b.Root("node1", "dpkg --purge torsion && ! ls /usr/bin/qsub /usr/bin/torsion* /usr/share/doc/torsion").Exits(0).Omits("warning")
+	b.Root("node1", "dpkg --purge torsion && ! ls /usr/bin/qsub /usr/bin/torsion* /usr/share/doc/torsion /usr/lib/torsion").Exits(0).Omits("warning")
 }
 
 func checkRPM(t *testing.T, packages string) {
@@ -66,8 +69,8 @@ func checkRPM(t *testing.T, packages string) {
 	shell(rpm + `--verify torsion`).Exits(0)
 
 	// On RHEL these belong to the package filesystem, and rpm refuses a second owner that gives them another mode.
-	shell(rpm+`--query --list torsion`).Exits(0).Says("/usr/bin/qsub\n", "/usr/share/man/man1/qsub.1.gz\n").
-		Omits("/usr\n", "/usr/bin\n", "/usr/share\n", "/usr/share/doc\n", "/usr/share/man\n", "/usr/share/man/man1\n")
+	shell(rpm+`--query --list torsion`).Exits(0).Says("/usr/bin/qsub\n", "/usr/share/man/man1/qsub.1.gz\n", "/usr/lib/torsion/libdrmaa.so\n").
+		Omits("/usr\n", "/usr/bin\n", "/usr/lib\n", "/usr/include\n", "/usr/share\n", "/usr/share/doc\n", "/usr/share/man\n", "/usr/share/man/man1\n")
 
 	// The root has no C library, so these show that the package needs none.
 	shell(`chroot "$root" /usr/bin/qsub --help`).Exits(0).Says("--resources")

@@ -81,8 +81,10 @@ func (c *call) submitTemplate(ctx context.Context, words []string, indices idset
 // locate fills in the folders' placeholders, and leaves the paths as qsub takes them.
 func (t *template) locate() error {
 	home, err := os.UserHomeDir()
-	if err != nil && strings.Contains(t.dir+t.input+t.output+t.error, homePlaceholder) {
-		return invalidValue.errorf("%s: %v", homePlaceholder, err)
+	paths := t.dir + t.input + t.output + t.error
+	needsHome := strings.Contains(paths, homePlaceholder) || t.dir == "" && strings.Contains(paths, dirPlaceholder)
+	if err != nil && needsHome {
+		return invalidValue.errorf("a path names the home folder, but %v", err)
 	}
 	if t.dir != "" {
 		t.dir, err = filepath.Abs(strings.ReplaceAll(t.dir, homePlaceholder, home))
@@ -118,8 +120,6 @@ func splitHost(text string) (host, path string) {
 // options are those of qsub. The template's attributes come last, and so win over the native specification.
 func (t *template) options() ([]string, error) {
 	options := slices.Concat([]string{"-C", "", "-N", defaultName(t.command)}, t.native)
-	// A last word that lacks its value would otherwise take an option of ours for one.
-	options = append(options, "-C", "")
 	add := func(option, value string) {
 		if value != "" {
 			options = append(options, option, value)

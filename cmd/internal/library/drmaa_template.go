@@ -2,6 +2,7 @@ package library
 
 import (
 	"context"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kballard/go-shellquote"
+	"github.com/spf13/pflag"
 
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -53,10 +55,7 @@ func templateAttributes() []templateAttribute {
 		{"drmaa_input_path", plainText, func(t *template, v string) error { t.input = v; return nil }},
 		{"drmaa_output_path", plainText, func(t *template, v string) error { t.output = v; return nil }},
 		{"drmaa_error_path", plainText, func(t *template, v string) error { t.error = v; return nil }},
-		{"drmaa_native_specification", plainText, func(t *template, v string) (err error) {
-			t.native, err = shellquote.Split(v)
-			return err
-		}},
+		{"drmaa_native_specification", plainText, (*template).setNative},
 		{"drmaa_js_state", checked, func(t *template, v string) (err error) {
 			t.hold, err = either(v, "drmaa_hold", "drmaa_active")
 			return err
@@ -93,6 +92,21 @@ func either(value, yes, no string) (bool, error) {
 		return false, invalidValue.errorf("%.40q is neither %s nor %s", value, yes, no)
 	}
 	return value == yes, nil
+}
+
+// setNative parses the options by themselves, or a last one that lacks its value would take the next option for it.
+func (t *template) setNative(text string) (err error) {
+	t.native, err = shellquote.Split(text)
+	if err != nil {
+		return err
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	request.DeclareSubmit(flags)
+	if err := flags.Parse(request.PlainDashes(flags, t.native)); err != nil {
+		return invalidValue.errorf("%v", err)
+	}
+	return nil
 }
 
 // limit sets the walltime to the lower of the two limits.
