@@ -1,5 +1,6 @@
 /* Bad arguments, and a program that is hard on a library: threads, forks, signals and closed streams. */
 #include <drmaa.h>
+#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
@@ -179,8 +180,10 @@ static void with_threads(void) {
 
 static void reap(int signal) {
 	(void)signal;
+	int saved = errno;
 	while (waitpid(-1, NULL, WNOHANG) > 0)
 		continue;
+	errno = saved;
 }
 
 int main(void) {
