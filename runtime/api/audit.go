@@ -18,6 +18,7 @@ const (
 	AuditMove       AuditAction = "move"
 	AuditOrder      AuditAction = "order"
 	AuditSignal     AuditAction = "signal"
+	AuditMessage    AuditAction = "message"
 	AuditRerun      AuditAction = "rerun"
 	AuditRun        AuditAction = "run"
 	AuditPriority   AuditAction = "priority"
@@ -41,7 +42,7 @@ const (
 // AuditActions lists them.
 func AuditActions() []AuditAction {
 	return []AuditAction{
-		AuditMark, AuditHold, AuditRelease, AuditDelete, AuditAlter, AuditMove, AuditOrder, AuditSignal, AuditRerun, AuditRun,
+		AuditMark, AuditHold, AuditRelease, AuditDelete, AuditAlter, AuditMove, AuditOrder, AuditSignal, AuditMessage, AuditRerun, AuditRun,
 		AuditPriority, AuditSubmit, AuditReserve, AuditUnreserve, AuditScheduling, AuditOverride, AuditApply, AuditUpgrade,
 		AuditEnrol, AuditJoin, AuditJoinSecret, AuditBackup, AuditRestore, AuditShutdown, AuditReboot, AuditWake,
 	}

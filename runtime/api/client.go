@@ -66,10 +66,7 @@ func NewClient(sockets ...string) *Client {
 
 // FromEnvironment is the client that the commands use.
 func FromEnvironment() (*Client, error) {
-	c := NewClient(ServerSocket, MomSocket)
-	if socket := os.Getenv(SocketVariable); socket != "" {
-		c = NewClient(socket)
-	}
+	c := NewClient(socketsFromEnvironment()...)
 	if text := os.Getenv(RetryVariable); text != "" {
 		var err error
 		if c.Patience, err = time.ParseDuration(text); err != nil {

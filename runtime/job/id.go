@@ -35,6 +35,18 @@ func (id ID) Array() ID { return ID{id.number, wholeArray} }
 // Element is the id of an element of the array with id's number.
 func (id ID) Element(index int) ID { return ID{id.number, int32(index) + firstElement} }
 
+// OtherForm is 7[] for 7, and 7 for 7[]. A number belongs to one of them at most, so users may write either.
+// An element has no other form.
+func (id ID) OtherForm() ID {
+	switch id.part {
+	case plain:
+		return id.Array()
+	case wholeArray:
+		return NewID(id.number)
+	}
+	return id
+}
+
 // IsArray reports whether id names a whole array.
 func (id ID) IsArray() bool { return id.part == wholeArray }
 
@@ -69,7 +81,7 @@ func ParseID(text string) (id ID, server string, err error) {
 	malformed := func() (ID, string, error) {
 		return ID{}, "", fmt.Errorf("illegally formed job identifier: %.80s", text)
 	}
-	rest, at, _ := strings.Cut(text, "@")
+	rest, at, _ := strings.Cut(strings.TrimSpace(text), "@")
 	rest, server, _ = strings.Cut(rest, ".")
 	digits, index, bracketed := strings.Cut(rest, "[")
 	number, err := strconv.ParseUint(digits, 10, 60)

@@ -60,10 +60,13 @@ func (c *Call) Misuse(format string, args ...any) *Exit {
 func (c *Call) Parse() ([]string, error) {
 	help := c.Flags.Bool("help", false, "show this text")
 	version := c.Flags.Bool("version", false, "show the version")
+	var absent *absentOption
 	switch err := c.Flags.Parse(c.Args); {
 	case *help || errors.Is(err, pflag.ErrHelp):
 		fmt.Fprintf(c.Stdout, "usage: %s %s\n\n%s\n\n%s", c.Name, c.Usage, c.Help, c.Flags.FlagUsages())
 		return nil, &Exit{}
+	case errors.As(err, &absent):
+		return nil, c.Misuse("%v", absent)
 	case err != nil:
 		return nil, c.Misuse("%v", err)
 	case *version:
@@ -116,6 +119,8 @@ func (c *Call) Report(err error) int {
 	case err == nil:
 		return 0
 	case errors.As(err, &exit):
+	case errors.As(err, &refusal) && refusal.Code == api.Unreachable:
+		exit = c.unreachable(refusal)
 	case errors.As(err, &refusal):
 		exit = c.Failf(refusal.ExitStatus(), "%v", err)
 	default:

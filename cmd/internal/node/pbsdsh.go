@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
@@ -37,6 +38,7 @@ func runPbsdsh(ctx context.Context, c *cli.Call) error {
 	serial := c.Flags.BoolP("serial", "s", false, "one task after another")
 	verbose := c.Flags.BoolP("verbose", "v", false, "report the start and end of each task")
 	whole := c.Flags.BoolP("environment", "E", false, "pass on the whole environment")
+	chosen := c.Flags.StringArrayP("variables", "e", nil, "pass on a `LIST` of NAME or NAME=VALUE")
 	c.Flags.BoolP("output", "o", true, "print the tasks' output, as is always done")
 	words, err := c.Parse()
 	if err != nil {
@@ -56,6 +58,7 @@ func runPbsdsh(ctx context.Context, c *cli.Call) error {
 	if *whole {
 		task.Variables = asBytes(os.Environ())
 	}
+	task.Variables = append(task.Variables, asBytes(chosenVariables(*chosen))...)
 	statuses := make([]int, len(slots))
 	var tasks sync.WaitGroup
 	for i, slot := range slots {
@@ -70,6 +73,19 @@ func runPbsdsh(ctx context.Context, c *cli.Call) error {
 		return &cli.Exit{Status: statuses[i]}
 	}
 	return nil
+}
+
+// chosenVariables reads the lists of -e. A name that is not set is left out.
+func chosenVariables(lists []string) (variables []string) {
+	for item := range strings.SplitSeq(strings.Join(lists, ","), ",") {
+		value, set := os.LookupEnv(item)
+		if strings.Contains(item, "=") {
+			variables = append(variables, item)
+		} else if set {
+			variables = append(variables, item+"="+value)
+		}
+	}
+	return variables
 }
 
 func runTask(ctx context.Context, a *allocation, index int, t api.Task, verbose bool) int {

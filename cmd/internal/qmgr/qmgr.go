@@ -144,11 +144,8 @@ func (in *interpreter) run(ctx context.Context, lines iter.Seq2[attribute.Line, 
 			in.fail("qmgr: %v", err)
 		}
 		for _, st := range statements {
-			if err := in.execute(ctx, st); err != nil {
-				if refusal, ok := errors.AsType[*api.Error](err); !ok || refusal.Code == api.Unreachable {
-					return err
-				}
-				in.fail("qmgr obj=%s svr=default: %v", strings.Join(st.Names, ","), err)
+			if err := in.executeEach(ctx, st); err != nil {
+				return err
 			}
 			if in.done {
 				break

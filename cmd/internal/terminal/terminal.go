@@ -22,8 +22,8 @@ import (
 
 // Attach follows the submission of an interactive job. It prints TORQUE's "waiting", "ready"
 // and "completed" lines, joins the standard streams to the job's terminal, and returns the
-// status of its shell. If it is interrupted or hung up on, it deletes the job.
-func Attach(ctx context.Context, client *api.Client, r api.Receipt) (status int, err error) {
+// status of its shell. If it is interrupted or hung up on, it deletes the job. With x11 it forwards the display too.
+func Attach(ctx context.Context, client *api.Client, r api.Receipt, x11 bool) (status int, err error) {
 	id := r.ID.On(r.Server)
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
 	defer stop()
@@ -35,6 +35,9 @@ func Attach(ctx context.Context, client *api.Client, r api.Receipt) (status int,
 		Started: func() {
 			fmt.Printf("qsub: job %s ready\n\n", id)
 			s.begin(ctx)
+			if x11 {
+				go forwardDisplay(ctx, client, id)
+			}
 		},
 		Dial: func(ctx context.Context) (net.Conn, error) {
 			user.Rows, user.Columns = size()

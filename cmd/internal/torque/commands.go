@@ -6,7 +6,7 @@ import "github.com/torsion-hpc/torsion/cmd/internal/cli"
 // Commands lists them.
 func Commands() []cli.Command {
 	return []cli.Command{
-		qsub(), qstat(), qdel(), qhold(), qrls(), qalter(), qrerun(), qsig(), qmove(),
+		qsub(), qstat(), qdel(), qhold(), qrls(), qalter(), qrerun(), qsig(), qmsg(), qmove(),
 		qorder(), qselect(), qrun(), qterm(), pbsnodes(), tracejob(),
 	}
 }

@@ -17,6 +17,7 @@ func qrerun() cli.Command {
 		Help: "End running jobs and queue them again under the same id (operators only).\n\n  qrerun 41",
 		Run: func(ctx context.Context, c *cli.Call) error {
 			c.Flags.BoolP("force", "f", false, "do so even if the job's node is down, as qrerun always does")
+			c.Refuse("m", "a rerun carries no message; qmsg adds one to the job's output")
 			s, err := open(c, 1)
 			if err != nil {
 				return err

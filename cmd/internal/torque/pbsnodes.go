@@ -48,6 +48,9 @@ func runPbsnodes(ctx context.Context, c *cli.Call) (err error) {
 	c.Flags.StringVarP(&p.addition, "append", "A", "", "add `TEXT` to the note")
 	c.Flags.StringVarP(&p.serverName, "server", "s", "", "the `SERVER`, which must be this cluster's")
 	c.Flags.BoolVarP(&p.quiet, "quiet", "q", false, "print no error messages")
+	c.Refuse("d", "there is no diagnosis of a mom here; use checknode or torsion doctor")
+	c.Refuse("p", "to remove a node, take it out of the configuration or use qmgr's delete node")
+	c.Refuse("m", "nodes sleep and wake as the configuration's power settings say")
 	if p.session, err = open(c, 0); err != nil {
 		return exitWith(1, c, err)
 	}
@@ -109,6 +112,8 @@ func (p *pbsnodesCall) takeState() func(*api.Node) bool {
 		"active": func(n *api.Node) bool { return len(n.Jobs) > 0 }, "unknown": func(n *api.Node) bool { return n.Heard.IsZero() },
 		"free": is("free"), "offline": is("offline"), "down": is("down"), "busy": is("job-exclusive"), "job-exclusive": is("job-exclusive"),
 		"asleep": is("asleep"), "waking": is("waking"), "rebooting": is("rebooting"),
+		"state-unknown": func(n *api.Node) bool { return n.Heard.IsZero() }, "time-shared": func(n *api.Node) bool { return n.Timeshared },
+		"reserve": is("reserve"), "job-sharing": is("job-sharing"), // no node is ever in these
 	}[p.operands[0]]
 	if !named {
 		return out

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -23,6 +25,10 @@ an operator raise it.
 
 func runQalter(ctx context.Context, c *cli.Call) error {
 	settings := request.DeclareAlter(c.Flags)
+	c.Flags.BoolP("quick", "q", false, "with no effect: a change is always quick")
+	if err := takeExclusiveValue(c); err != nil {
+		return err
+	}
 	s, err := open(c, 1)
 	if err != nil {
 		return err
@@ -46,6 +52,25 @@ func runQalter(ctx context.Context, c *cli.Call) error {
 		}
 		return err
 	})
+}
+
+// takeExclusiveValue removes the y that TORQUE's qalter, unlike its qsub, wants after -n.
+func takeExclusiveValue(c *cli.Call) error {
+	i := slices.IndexFunc(c.Args, func(word string) bool { return word == "-n" || word == "-ny" || word == "-nn" })
+	if i < 0 {
+		return nil
+	}
+	end := i + 1
+	if c.Args[i] == "-n" && end < len(c.Args) {
+		end++
+	}
+	switch strings.Join(c.Args[i:end], "") {
+	case "-ny":
+		c.Args = slices.Replace(c.Args, i, end, "-n")
+	case "-nn":
+		return c.Misuse("-n n is not supported: a job that has asked for whole nodes keeps them")
+	}
+	return nil
 }
 
 func (s *session) alteration(ctx context.Context, settings []request.Setting) (a api.Alteration, err error) {

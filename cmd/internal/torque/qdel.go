@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -32,9 +33,23 @@ func runQdel(ctx context.Context, c *cli.Call) error {
 	c.Flags.StringVarP(&d.Message, "message", "m", "", "`TEXT` for the job's record and its owner's mail")
 	c.Flags.BoolVarP(&d.Purge, "purge", "p", false, "complete the job without waiting for its nodes (operators only)")
 	c.Flags.BoolP("async", "a", false, "return before the job has gone, as qdel always does")
-	s, err := open(c, 1)
-	if err != nil {
+	var patience *time.Duration
+	c.Flags.FuncP("retry", "b", "keep trying an absent server for `SECONDS`; if negative, for ever", func(text string) error {
+		seconds, err := request.ParsePatience(text)
+		patience = &seconds
 		return err
+	})
+	clean := c.Flags.BoolP("clean", "c", false, "with no JOB and no effect: finished jobs leave qstat by themselves")
+	s, err := open(c, 0)
+	switch {
+	case err != nil:
+		return err
+	case *clean && len(s.operands) > 0:
+		return c.Misuse("-c takes no job: finished jobs leave qstat by themselves")
+	case !*clean && len(s.operands) == 0:
+		return c.Misuse("an operand is missing")
+	case patience != nil:
+		s.client.Patience = *patience
 	}
 	return s.each(s.operands, func(id string) error {
 		if strings.EqualFold(id, api.AllJobs) {

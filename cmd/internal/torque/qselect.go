@@ -34,6 +34,7 @@ func runQselect(ctx context.Context, c *cli.Call) error {
 	declareOwners(c, &query.Owners)
 	c.Flags.StringVarP(&query.States, "states", "s", "", "in one of these `STATES`, letters of QHWRSEC")
 	destination := c.Flags.StringP("queue", "q", "", "in this `QUEUE`")
+	executionOnly := c.Flags.BoolP("execution", "e", false, "in an execution queue")
 	conditions := declareConditions(c)
 	s, err := open(c, 0)
 	switch {
@@ -46,6 +47,13 @@ func runQselect(ctx context.Context, c *cli.Call) error {
 	}
 	if query.Queue, err = s.queueOf(ctx, *destination); err != nil {
 		return err
+	}
+	if *executionOnly {
+		routing, err := s.routingQueues(ctx)
+		if err != nil {
+			return err
+		}
+		*conditions = append(*conditions, func(j *api.Job) bool { return !routing[j.Queue] })
 	}
 	if len(*conditions) == 0 {
 		return s.client.EachJobRow(ctx, query, func(l api.Listed[api.JobRow]) { fmt.Fprintln(c.Stdout, l.Job.ID.On(l.Server)) })
@@ -94,6 +102,7 @@ func declareConditions(c *cli.Call) *[]condition {
 		t, err := request.ParseTime(text, time.Now())
 		return func(j *api.Job) bool { return !j.After.IsZero() && holds(j.After.Compare(t)) }, err
 	})
+	declare("checkpoint", "c", "with a Checkpoint of `[OP]INTERVAL`; that of every job is u, the lowest", checkpointCondition)
 	declare("resources", "l", "with resources as in this `LIST` of NAME OP VALUE", resourceConditions)
 	return conditions
 }
@@ -108,6 +117,19 @@ func cutRelation(text string) (holds func(order int) bool, rest string) {
 		}
 	}
 	return func(order int) bool { return order == 0 }, strings.TrimPrefix(text, "=")
+}
+
+func checkpointCondition(text string) (condition, error) {
+	holds, interval := cutRelation(text)
+	kind, _, _ := strings.Cut(interval, "=")
+	if !slices.Contains([]string{"u", "c", "s", "n"}, kind) {
+		return nil, errors.New("the interval is not u, c, c=MINUTES, s or n")
+	}
+	order := -1
+	if kind == "u" {
+		order = 0
+	}
+	return func(*api.Job) bool { return holds(order) }, nil
 }
 
 func resourceConditions(list string) (condition, error) {

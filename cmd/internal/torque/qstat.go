@@ -33,6 +33,7 @@ type qstatCall struct {
 	all, running, idle, unfinished         bool
 	elements, full, xml, json              bool
 	limits, queues, summary, executionOnly bool
+	routing                                map[string]bool // the queues whose jobs are left out
 	shown                                  int
 }
 
@@ -55,6 +56,7 @@ func runQstat(ctx context.Context, c *cli.Call) (err error) {
 	c.Flags.BoolVarP(&q.queues, "queues", "Q", false, "queues and their numbers of jobs")
 	c.Flags.BoolVarP(&q.summary, "server", "B", false, "the server")
 	q.declareProOptions(c)
+	q.declareRareOptions(c)
 	if q.session, err = open(c, 0); err != nil {
 		return err
 	}
@@ -71,6 +73,12 @@ func runQstat(ctx context.Context, c *cli.Call) (err error) {
 		return c.Misuse("-q, -Q and -B exclude each other")
 	case cluster:
 		return q.showCluster(ctx)
+	}
+	if q.executionOnly {
+		q.routing, err = q.routingQueues(ctx)
+		if err != nil {
+			return err
+		}
 	}
 	return q.showJobs(ctx)
 }
@@ -115,12 +123,18 @@ func (q *qstatCall) list(ctx context.Context, query api.JobQuery) error {
 	wide := q.all || q.running || q.idle || q.Hosts || q.Comments || q.owners != nil
 	if !wide && !query.Payload && !q.json {
 		return q.client.EachJobRow(ctx, query, func(l api.Listed[api.JobRow]) {
+			if q.routing[l.Job.Queue] {
+				return
+			}
 			q.begin(view.RowsHeader)
 			view.Row(q.Stdout, l.Job, l.Server)
 		})
 	}
 	var failure error
 	err := q.client.EachJob(ctx, query, func(l api.Listed[api.Job]) {
+		if q.routing[l.Job.Queue] {
+			return
+		}
 		failure = cmp.Or(failure, q.show(l))
 		// Nextflow polls with qstat -f -1, and fails a started element that it does not find there.
 		if a := l.Job.Array; a != nil && a.Running > 0 && q.full && q.OneLine && query.ID == "" {
@@ -182,6 +196,8 @@ func (q *qstatCall) query(ctx context.Context, operand string) (query api.JobQue
 func (q *qstatCall) explain(ctx context.Context, query api.JobQuery, err error) error {
 	refusal, ok := errors.AsType[*api.Error](err)
 	switch {
+	case ok && refusal.Code == api.Busy: // to a poller, any other failure means that the job has gone
+		return &api.Error{Code: api.Unreachable, Cause: refusal.Error()}
 	case ok && refusal.Code == api.UnknownQueue:
 		return q.unknownQueue(query.Queue)
 	case ok && query.ID != "" && (refusal.Code == api.UnknownJob || refusal.Code == api.Unauthorized):

@@ -28,7 +28,7 @@ func (q *qstatCall) showCluster(ctx context.Context) error {
 	case q.json:
 		return errors.Join(err, cli.PrintJSON(q.Stdout, queues))
 	case q.limits:
-		view.QueueLimits(q.Stdout, cluster.Name, queues)
+		view.QueueLimits(q.Stdout, cluster.Name, queues, q.Unit)
 	case q.full:
 		for _, queue := range queues {
 			q.writeSettings("Queue: "+queue.Name, attribute.OfQueue(cluster, queue))

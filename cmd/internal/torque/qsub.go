@@ -56,7 +56,7 @@ func runQsub(ctx context.Context, c *cli.Call) error {
 		}
 	}
 	if r.Interactive {
-		return s.attach(ctx, receipt, r.Block)
+		return s.attach(ctx, receipt, r)
 	}
 	if !r.Quiet {
 		fmt.Fprintln(s.Stdout, receipt.ID.On(receipt.Server))
@@ -74,7 +74,7 @@ func (s *session) submit(ctx context.Context, settings []request.Setting) (r *re
 		return nil, receipt, err
 	}
 	if text, given := request.Last(settings, "b"); given {
-		if seconds, err := time.ParseDuration(text + "s"); err == nil { // Apply reports a bad one
+		if seconds, err := request.ParsePatience(text); err == nil { // Apply reports a bad one
 			s.client.Patience = seconds
 		}
 	}
@@ -207,12 +207,21 @@ func (s *session) checkInteractive(r *request.Request, name string) error {
 	switch {
 	case r.Command && (!r.Interactive || len(s.operands) == 0):
 		return s.Misuse("-x needs -I and a command")
+	case r.X11 && !r.Interactive:
+		return s.Misuse("-X needs -I: only a qsub that stays can forward X11")
 	case !r.Interactive:
 		return nil
 	case !r.Indices.IsZero():
 		return s.Misuse("an interactive job cannot be an array")
 	case !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())):
 		return s.Failf(1, "standard input and output must be a terminal for interactive job submission")
+	}
+	if r.X11 {
+		if err := terminal.CheckDisplay(); err != nil {
+			return err
+		}
+	}
+	switch {
 	case !r.Command && s.runsCommand():
 		r.Script = []byte(request.CommandLine(s.operands))
 	case !r.Command:
@@ -230,9 +239,9 @@ func (s *session) checkInteractive(r *request.Request, name string) error {
 }
 
 // attach ends with 0 whatever the job's status, as TORQUE does, unless block=true asks for that.
-func (s *session) attach(ctx context.Context, receipt api.Receipt, block bool) error {
-	status, err := terminal.Attach(ctx, s.client, receipt)
-	if err != nil || !block || status == 0 {
+func (s *session) attach(ctx context.Context, receipt api.Receipt, r *request.Request) error {
+	status, err := terminal.Attach(ctx, s.client, receipt, r.X11)
+	if err != nil || !r.Block || status == 0 {
 		return err
 	}
 	return &cli.Exit{Status: cmp.Or(status&255, 1)}

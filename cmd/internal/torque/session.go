@@ -51,7 +51,7 @@ func declareOwners(c *cli.Call, owners *[]string) {
 func (s *session) each(operands []string, do func(operand string) error) error {
 	status := 0
 	for _, operand := range operands {
-		err := do(operand)
+		err := do(strings.TrimSpace(operand)) // tools pass on qsub's output, line end and all
 		if refused(err, api.Unreachable) {
 			return err
 		} else if err != nil {

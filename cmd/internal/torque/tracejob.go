@@ -22,13 +22,11 @@ nodes (M). It works on any host, and also after the job has left qstat.
 }
 
 func runTracejob(ctx context.Context, c *cli.Call) error {
-	hidden := map[job.Source]*bool{
-		job.FromServer:    c.Flags.BoolP("no-server", "s", false, "leave out the server's lines"),
-		job.FromScheduler: c.Flags.BoolP("no-scheduler", "l", false, "leave out the scheduler's lines"),
-		job.FromMom:       c.Flags.BoolP("no-mom", "m", false, "leave out the nodes' lines"),
-	}
-	c.Flags.BoolP("no-accounting", "a", false, "leave out the accounting files, as tracejob always does")
+	filter := declareEventFilter(c)
 	c.Flags.UintP("days", "n", 0, "`DAYS` to search, with no effect: the whole history is always searched")
+	c.Flags.StringP("path", "p", "", "the `FOLDER` of TORQUE's logs, with no effect: the server is asked")
+	c.Flags.UintP("width", "w", 0, "the terminal's `COLUMNS`, with no effect: lines are never broken")
+	c.Flags.BoolP("verbose", "v", false, "print every error, as tracejob does without -q")
 	quiet := c.Flags.BoolP("quiet", "q", false, "print no error messages")
 	s, err := open(c, 1)
 	if err != nil {
@@ -43,7 +41,7 @@ func runTracejob(ctx context.Context, c *cli.Call) error {
 			fmt.Fprintf(c.Stdout, "\nJob: %s\n\n", j.ID.On(l.Server))
 			slices.SortStableFunc(j.Events, func(a, b job.Event) int { return a.Time.Compare(b.Time) })
 			for _, e := range j.Events {
-				if hide := hidden[e.Source]; hide == nil || !*hide {
+				if !filter.hides(&e) {
 					fmt.Fprintf(c.Stdout, "%s %s    %s\n", e.Time.Local().Format("01/02/2006 15:04:05.000"), e.Source, request.Printable(e.Text))
 				}
 			}

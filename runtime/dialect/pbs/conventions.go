@@ -7,13 +7,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // Conventions are those of a job that came in by qsub.
 type Conventions struct{}
 
-// OutputName is name.o7 or name.e7.
+// OutputName is name.o7 or name.e7. A long name is cut, so that the whole fits in a file's name, with an element's suffix too.
 func (Conventions) OutputName(j *job.Job, stream job.Stream) string {
 	extension := ".o"
 	if stream == job.StandardError {
@@ -21,8 +22,19 @@ func (Conventions) OutputName(j *job.Job, stream job.Stream) string {
 	}
 	// A job's name may have slashes, or nothing else.
 	name := path.Base("./" + strings.TrimRight(j.BaseName(), "/"))
-	return name + extension + strconv.FormatInt(j.ID.Number(), 10)
+	extension += strconv.FormatInt(j.ID.Number(), 10)
+	room := maxFileName - len(extension)
+	if j.ID != job.NewID(j.ID.Number()) {
+		room -= len("-" + strconv.Itoa(idset.MaxID))
+	}
+	if len(name) > room {
+		name = strings.ToValidUTF8(name[:room], "")
+	}
+	return name + extension
 }
+
+// maxFileName is the most bytes that Linux allows.
+const maxFileName = 255
 
 // indexTag in a path stands for an element's index.
 const indexTag = "^array_index^"

@@ -33,6 +33,7 @@ type Order struct {
 	Start   *Start   `json:"start,omitempty"`
 	Amend   *Amend   `json:"amend,omitempty"`
 	Signal  *Signal  `json:"signal,omitempty"`
+	Message *Message `json:"message,omitempty"`
 	Deliver *Deliver `json:"deliver,omitempty"`
 	// Forget removes the attempt, killing at once whatever still runs and
 	// delivering nothing. Output that never arrived is kept for qcat.
@@ -100,6 +101,14 @@ type Amend struct {
 type Signal struct {
 	Key
 	Number int `json:"number"`
+	// Warning says that it is the job's own warning, which goes only to the recipients that the job has named.
+	Warning bool `json:"warning,omitempty"`
+}
+
+// Message adds a line to the output of the attempt's first part.
+type Message struct {
+	Key
+	api.Message
 }
 
 // Deliver lets the first node deliver the output and stage files out. The paths

@@ -130,6 +130,10 @@ func parseDependType(name string) (kind job.DependType, array bool, err error) {
 	switch kind = job.DependType(base); kind {
 	case "afterstart":
 		return job.After, array, nil
+	case "beforestart":
+		return job.Before, array, nil
+	case "synccount", "syncwith":
+		return "", false, fmt.Errorf("%s is not supported: to start several nodes together, ask for them in one job", name)
 	case job.After, job.AfterOK, job.AfterNotOK, job.AfterAny, job.Before, job.BeforeOK, job.BeforeNotOK, job.BeforeAny:
 		return kind, array, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -47,7 +48,7 @@ func sharedOptions() []option {
 		{"n", "exclusive", "take whole nodes", func(r *Request, _ string) error { r.given.Exclusive = true; return nil }},
 		{"f", "fault-tolerant", "survive the loss of a node other than the first", func(r *Request, _ string) error { r.given.FaultTolerant = true; return nil }},
 		{"W", "attribute", "`NAME=VALUE`: depend, stagein, stageout, group_list, umask, x or block", (*Request).addAttributes},
-		{"c", "checkpoint", "`n`: jobs are never checkpointed", checkCheckpoint},
+		{"c", "checkpoint", "`OPTIONS`, with no effect: jobs are never checkpointed", (*Request).acceptCheckpoint},
 	}
 }
 
@@ -78,20 +79,21 @@ func submitOptions() []option {
 			return need(&r.As, user)
 		}},
 		{"P", "proxy", "from a manager the user to submit as, from others the account: `NAME`", (*Request).setProxy},
-		{"b", "retry", "keep trying an absent server for `SECONDS`", func(r *Request, s string) error {
-			seconds, err := resource.ParseDuration(s)
-			r.Patience = new(seconds.Std())
+		{"b", "retry", "keep trying an absent server for `SECONDS`; if negative, for ever", func(r *Request, s string) error {
+			patience, err := ParsePatience(s)
+			r.Patience = &patience
 			return err
 		}},
 		{"i", "idle-limit", "a `NUMBER`, with no effect: waiting elements cost nothing", func(_ *Request, s string) error {
 			_, err := parseNumber(s)
 			return err
 		}},
-		absent("X", "x11", "", "X11 forwarding"),
-		absent("R", "remove", "`X`", "removing the output of a job that succeeds"),
+		{"X", "x11", "with -I, let the job's programs use this X11 display", func(r *Request, _ string) error { r.given.X11 = true; return nil }},
+		{"E", "node-exclusive", "the same as -n", func(r *Request, _ string) error { r.given.Exclusive = true; return nil }},
 		absent("L", "numa", "`X`", "a NUMA request (use -l nodes=N:ppn=M)"),
 		absent("D", "root", "`X`", "changing the root folder"),
-		absent("T", "prologue", "`X`", "a prologue of the job's own"),
+		absent("T", "prologue", "`X`", "choosing one of the site's prologues (for your own, use -l prologue=)"),
+		absent("R", "remove", "`X`", "removing the output of a job that succeeds"),
 	}...)
 }
 
@@ -103,6 +105,10 @@ func alterOptions() []option {
 			r.Holds = &holds
 			return err
 		}},
+		absent("u", "user", "`X`", "changing a job's owner"),
+		absent("v", "variables", "`X`", "changing a job's variables"),
+		absent("x", "exec-host", "`X`", "setting exec_host (use -l hostlist=, or qrun -H)"),
+		absent("L", "numa", "`X`", "a NUMA request"),
 	}...)
 }
 
@@ -168,6 +174,15 @@ func parseNumber(text string) (int, error) {
 	return int(n), nil
 }
 
+// ParsePatience reads the seconds of -b, of which a negative number is for ever.
+func ParsePatience(text string) (time.Duration, error) {
+	if n, err := parseNumber(text); err == nil && n < 0 {
+		return resource.MaxDuration.Std(), nil
+	}
+	seconds, err := resource.ParseDuration(text)
+	return seconds.Std(), err
+}
+
 // ParseYesNo reads the ways in which TORQUE spells a truth value.
 func ParseYesNo(text string) (bool, error) {
 	switch strings.ToLower(text) {
@@ -225,11 +240,4 @@ func (r *Request) setProxy(text string) error {
 	user, group, _ := strings.Cut(text, ":")
 	r.given.Group, r.OrAccount = group, true
 	return need(&r.As, user)
-}
-
-func checkCheckpoint(_ *Request, text string) error {
-	if slices.Contains([]string{"n", "none", "u"}, text) {
-		return nil
-	}
-	return &Misuse{2, "-c is not supported", "checkpointing is not available in Torsion: only -c n passes"}
 }

@@ -38,6 +38,7 @@ type Request struct {
 	given job.Options
 	// These depend on -d and -w, which may come later.
 	stdout, stderr, initDir, workDir string
+	prologue, epilogue               string
 	variables                        []variable
 	hasDirectives                    bool
 	exportAll                        bool

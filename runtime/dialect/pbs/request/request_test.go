@@ -106,12 +106,12 @@ func TestAttributes(t *testing.T) {
 func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 	for directive, cause := range map[string]string{
 		"-l walltime=5, mem=1gb": "no blank after a comma", "-l walltime = 5": "no blanks around =", "-l waltime=5": "did you mean walltime?",
-		"-l nodes=1,ppn=2": "with a colon", "-l nice=5": "nice is not supported", "-Y": "unknown shorthand flag", "-N": "needs an argument",
+		"-l nodes=1,ppn=2": "with a colon", "-l nice=-5": "from 0 to 19", "-Y": "unknown shorthand flag", "-N": "needs an argument",
 		"-N 'a b'": "has a blank", "-N 'a": "unmatched '", "-j y": "not one of", "-p 1024": "not between", "-m an": "n alone",
 		"-t 1-9:2": "not a number or a range", "-t %2": "no index", "-t 1-2%x": "slot limit", "-a 2500": "not a date", "-S sh": "not an absolute",
 		"-W depend=afterok:": "id is missing", "-W depend=soon:1": "is not after", "-W depend=after:1.other": "not a job of this server",
 		"-W colour=red": "-W takes", "-W umask=099": "not a mask", "-W stagein=a": "LOCAL@HOST:REMOTE", "-F \"'\"": "Unterminated",
-		"-v 'A=1, two words'": "not a variable's name", "-X": "X11", "-L tasks=1": "NUMA", "-c enabled": "checkpointing", "-J 13": "FIRST-LAST",
+		"-v 'A=1, two words'": "not a variable's name", "-T x": "-l prologue=", "-L tasks=1": "NUMA", "-c often": "is not none", "-J 13": "FIRST-LAST",
 		"-W depend=after" + strings.Repeat(":1", job.MaxDependencies+1): "more than 10000 dependencies",
 		strings.Repeat("-V ", MaxDirectives+1):                          "more than 20000 options",
 	} {

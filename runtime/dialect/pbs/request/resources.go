@@ -3,6 +3,7 @@ package request
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -13,7 +14,7 @@ import (
 )
 
 func (r *Request) addResources(list string) error {
-	for item := range strings.SplitSeq(list, ",") {
+	for _, item := range splitResources(list) {
 		name, text, assigned := strings.Cut(strings.TrimSpace(item), "=")
 		switch {
 		case name == "":
@@ -42,7 +43,9 @@ func (r *Request) setResource(name, text string) error {
 		}
 	}
 	var err error
-	if name == "gres" {
+	if slices.Contains(runResources, name) {
+		err = r.setRunResource(name, text)
+	} else if name == "gres" {
 		err = r.layer.AddGres(text)
 	} else if name == "select" {
 		err = r.setSelect(text)
@@ -71,14 +74,13 @@ func whyUnknown(name string) string {
 	switch name {
 	case "ppn", "tpn":
 		return name + " is not a resource: write nodes=N:ppn=M, with a colon"
-	case "hostlist":
-		return "hostlist is not supported: write nodes=HOST+HOST"
-	case "nice", "flags", "nodeset", "deadline", "signal", "prologue", "epilogue":
+	}
+	if isAbsentResource(name) {
 		return "the resource " + name + " is not supported by Torsion"
 	}
 	name = Printable(fmt.Sprintf("%.40s", name))
 	nearest, least := "", 3
-	for _, known := range resource.Names() {
+	for _, known := range slices.Concat(resource.Names(), runResources) {
 		if d := levenshtein.ComputeDistance(strings.ToLower(name), known); d < least {
 			nearest, least = known, d
 		}

@@ -46,6 +46,7 @@ func Job(j *api.Job, server string, now time.Time) Attributes {
 	a.date("qtime", j.Queued)
 	a.truth("Rerunable", j.Rerunnable())
 	a.resources(j.Resources)
+	a.runResources(&j.Options)
 	if run := currentAttempt(j); run != nil && run.Session != 0 {
 		a.number("session_id", run.Session)
 	}
@@ -149,6 +150,9 @@ func (a *Attributes) submission(j *api.Job) {
 	}
 	if j.Exclusive {
 		a.truth("node_exclusive", true)
+	}
+	if j.X11 {
+		a.truth("forward_x11", true)
 	}
 	if j.KillDelay != nil {
 		a.number("user_kill_delay", int(*j.KillDelay))

@@ -41,6 +41,7 @@ func tail(text string, width int) string {
 // Wide is qstat -a and its extra lines.
 type Wide struct {
 	Hosts, Comments, OneLine bool
+	Unit                     Unit
 }
 
 // WideHeader heads that view.
@@ -53,7 +54,7 @@ func WideHeader(server string) string {
 
 // Row writes one job.
 func (v Wide) Row(w io.Writer, j *api.Job, server string, now time.Time) {
-	writeWideRow(w, j, server, now)
+	writeWideRow(w, j, server, now, v.Unit)
 	gap := choose(v.OneLine, "   ", "\n   ")
 	if run := currentAttempt(j); v.Hosts && run != nil {
 		fmt.Fprint(w, gap, run.ExecHost())
@@ -67,7 +68,7 @@ func (v Wide) Row(w io.Writer, j *api.Job, server string, now time.Time) {
 }
 
 // writeWideRow cuts names to fit, but lets an id or a number overflow: cut, it would be another one.
-func writeWideRow(w io.Writer, j *api.Job, server string, now time.Time) {
+func writeWideRow(w io.Writer, j *api.Job, server string, now time.Time, unit Unit) {
 	session, elapsed, mem, limit := missing, missing, missing, missing
 	if run := currentAttempt(j); run != nil {
 		session = strconv.Itoa(run.Session)
@@ -77,9 +78,9 @@ func writeWideRow(w io.Writer, j *api.Job, server string, now time.Time) {
 	}
 	shape, _ := j.Resources.Shape() // the server accepted it
 	if !j.Resources.Mem.IsZero() {
-		mem = j.Resources.Mem.String()
+		mem = unit.format(j.Resources.Mem)
 	} else if j.Resources.AsksMemory() {
-		mem = resource.Bytes(shape.Mem()).String()
+		mem = unit.format(resource.Bytes(shape.Mem()))
 	}
 	if j.Resources.Walltime != 0 {
 		limit = j.Resources.Walltime.String()
@@ -89,7 +90,7 @@ func writeWideRow(w io.Writer, j *api.Job, server string, now time.Time) {
 }
 
 // QueueLimits writes qstat -q.
-func QueueLimits(w io.Writer, server string, queues []api.Queue) {
+func QueueLimits(w io.Writer, server string, queues []api.Queue, unit Unit) {
 	fmt.Fprint(w, "\nserver: ", server, "\n\n",
 		"Queue            Memory CPU Time Walltime Node  Run Que Lm  State\n",
 		"---------------- ------ -------- -------- ----  --- --- --  -----\n")
@@ -99,7 +100,7 @@ func QueueLimits(w io.Writer, server string, queues []api.Queue) {
 		nodes := cmp.Or(q.Max.NodeCount, shape.Nodes())
 		queued := q.Jobs.Queued + q.Jobs.Held + q.Jobs.Waiting
 		fmt.Fprintf(w, "%-16s %6s %8s %8s %5s %3d %3d %2s   %s %s\n", q.Name,
-			choose(q.Max.Mem.IsZero(), "--  ", q.Max.Mem.String()),
+			choose(q.Max.Mem.IsZero(), "--  ", unit.format(q.Max.Mem)),
 			choose(q.Max.CPUTime == 0, "--   ", q.Max.CPUTime.String()),
 			choose(q.Max.Walltime == 0, "--   ", q.Max.Walltime.String()),
 			choose(nodes == 0, missing, strconv.Itoa(nodes)), q.Jobs.Running, queued,

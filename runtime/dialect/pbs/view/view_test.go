@@ -72,7 +72,7 @@ func TestQueuesAndServer(t *testing.T) {
 	mx := api.Queue{Name: "mx", Queue: batch.Queue, Jobs: api.Counts{Held: 1}}
 	mx.MaxRunning, mx.Max = 3, resource.List{Mem: resource.Bytes(1 << 30), CPUTime: 3600, Walltime: 600, NodeCount: 2}
 	expect(t, func(w *strings.Builder) {
-		QueueLimits(w, "head", []api.Queue{batch, mx})
+		QueueLimits(w, "head", []api.Queue{batch, mx}, Unit{})
 		batch.Jobs = counts
 		Queues(w, []api.Queue{batch})
 		Server(w, api.Cluster{Name: "head", Jobs: counts, Settings: spec.Server{Scheduling: true}})

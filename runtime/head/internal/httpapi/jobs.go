@@ -36,6 +36,7 @@ func (h *Jobs) addTo(mux *router) {
 	jobVerb(mux, h.Loop, "hold", (*state.State).Hold)
 	jobVerb(mux, h.Loop, "release", (*state.State).Release)
 	jobVerb(mux, h.Loop, "signal", func(m *state.State, c access.Caller, id job.ID, in api.Signal) error { return m.Signal(c, id, in.Name) })
+	jobVerb(mux, h.Loop, "message", (*state.State).Message)
 	jobVerb(mux, h.Loop, "rerun", func(m *state.State, c access.Caller, id job.ID, _ api.None) error { return m.Rerun(c, id) })
 	jobVerb(mux, h.Loop, "run", func(m *state.State, c access.Caller, id job.ID, in api.Run) error { return m.Run(c, id, in.Hosts) })
 }
@@ -62,6 +63,9 @@ func (h *Jobs) submit(r request, sub *api.Submission) (receipt api.Receipt, err 
 		return receipt, err
 	}
 	sub.Group = config.GroupAmong(sub.Group, owner.GroupNames())
+	if err := checkHostLists(r.view, sub.Hosts); err != nil {
+		return receipt, err
+	}
 	parents, err := h.parents(r.view, sub.Depends)
 	if err != nil {
 		return receipt, err
@@ -118,6 +122,9 @@ func (h *Jobs) parents(v *state.View, depends []job.Dependency) (state.Archived,
 func (h *Jobs) alter(r request, change *api.Alteration) (api.None, error) {
 	id, err := r.jobID()
 	if err != nil {
+		return api.None{}, err
+	}
+	if err := checkHostLists(r.view, change.Hosts); err != nil {
 		return api.None{}, err
 	}
 	parents, err := h.parents(r.view, change.Depends)

@@ -68,7 +68,11 @@ func visibleJob(db store.Reader, r request, text string, history bool) (*job.Job
 	}
 	j, err := r.view.Find(id)
 	if err != nil && history {
-		if old, storeErr := records.Finished(db, id); !errors.Is(storeErr, store.ErrNotFound) {
+		old, storeErr := records.Finished(db, id)
+		if errors.Is(storeErr, store.ErrNotFound) && !id.IsArray() {
+			old, storeErr = records.Finished(db, id.OtherForm())
+		}
+		if !errors.Is(storeErr, store.ErrNotFound) {
 			j, err = old, storeErr
 		}
 	}

@@ -53,6 +53,9 @@ func Listen(ctx context.Context, o Options, groups ...Routes) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := socket.LeaveName(o.Socket, o.View().Name()); err != nil {
+		o.Log.Warn().Err(err).Msg("cannot leave the server's name for the commands")
+	}
 	return &Server{
 		Options: o, router: newRouter(o.View, o.Log, groups...),
 		calls: &callQueue{Listener: l, done: ctx.Done(), calls: make(chan *call)},

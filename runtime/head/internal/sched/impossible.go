@@ -108,6 +108,7 @@ func (c *Cluster) describe(r *Request, ch *chunk) (text string) {
 	if len(ch.Needs) > 0 {
 		text = " with " + strings.Join(ch.Needs, " and ")
 	}
+	text += describeHosts(r.hosts)
 	name := r.Credentials[Queue]
 	switch q := c.policy.Queues[name]; {
 	case len(q.NeedNodes) > 0:

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -40,6 +41,7 @@ type Request struct {
 	locality   *locality // nil if it may span node sets
 	access     access
 	avoided    string // as in asking
+	hosts      job.Hosts
 	rerunnable bool
 	stopped    bool // its queue is
 	system     int
@@ -78,7 +80,7 @@ func (p *Policy) newRequest(a asking) *Request {
 	r := &Request{
 		Credentials: a.credentials, Walltime: cmp.Or(Time(asked.Walltime), Unknown), Reservation: asked.Reservation,
 		rerunnable: a.rerunnable, system: a.system, offset: float64(a.offset), stopped: !p.Queues[a.credentials[Queue]].Started,
-		avoided: a.avoided,
+		avoided: a.avoided, hosts: a.hosts,
 	}
 	all := p.partiesOf(r.Credentials, a.groups)
 	qos, qosErr := a.credentials[QOS], error(nil)
@@ -132,7 +134,7 @@ func (r *Request) identify(asked resource.List, flaw string) {
 		words(part.name)
 	}
 	numbers(int64(r.access), count(r.Walltime == Unknown))
-	words(r.Credentials[Queue], r.Reservation, r.avoided)
+	words(r.Credentials[Queue], r.Reservation, r.avoided, string(r.hosts.Only), string(r.hosts.Exclude))
 	likeness := len(key)
 	for _, c := range r.chunks {
 		numbers(int64(c.Count), int64(c.Procs), c.Mem, int64(c.order))
@@ -182,6 +184,7 @@ func (p *Policy) readShape(r *Request, asked resource.List) error {
 	if nodes == nil {
 		nodes = p.compute
 	}
+	nodes = p.allowedBy(r.hosts, nodes)
 	if r.avoided != "" {
 		nodes = slices.Clone(nodes)
 	}
@@ -202,7 +205,9 @@ func (p *Policy) readShape(r *Request, asked resource.List) error {
 	}
 	generic, err := p.readNamed(shape, asked)
 	err = cmp.Or(err, p.readGPUTypes(shape))
-	for i, c := range shape {
+	pieces, includeErr := p.including(r.hosts.Include, shape, nodes)
+	err = cmp.Or(err, includeErr)
+	for i, c := range pieces {
 		r.chunks = append(r.chunks, chunk{Chunk: c, eachNode: generic.eachNode, nodes: p.matching(nodes, c.Needs), order: i})
 	}
 	r.Procs, r.Nodes, r.Mem = shape.Procs(), shape.Nodes(), shape.Mem()

@@ -16,6 +16,7 @@ type asking struct {
 	resources                      resource.List
 	flaw                           string // of the request as the job made it
 	avoided                        string // the nodes that it must stay off, between blanks
+	hosts                          job.Hosts
 	started, rerunnable, exclusive bool
 	system, priority               int
 	offset                         int64
@@ -50,6 +51,7 @@ func (p *Policy) Request(j *job.Job) *Request {
 		a.credentials[QOS] = j.QOS
 		a.rate = fixedRateOf(j)
 	} else {
+		a.hosts = j.Hosts
 		a.avoided = strings.Join(j.Avoidance.InForce(), " ")
 	}
 	if j.Priority != nil {

@@ -186,7 +186,9 @@ func (s *State) alterOptions(c access.Caller, j *job.Job, change job.Options, gr
 	old := *j
 	j.Options, j.Asked = change.Over(j.Options), change.Resources.Over(j.Asked)
 	j.Ruling = j.Ruling.Altered(change)
-	if err := j.Check(); err != nil {
+	checked := j.Options
+	checked.Name = j.BaseName() // an element's index may take it past the limit
+	if err := checked.Check(); err != nil {
 		return refusal.Errorf(refusal.BadValue, "%v", err)
 	}
 	if j.Interactive {

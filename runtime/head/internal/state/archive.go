@@ -17,6 +17,10 @@ func (v *View) Fetch(r store.Reader, ids ...job.ID) (Archived, error) {
 	found := Archived{}
 	for _, id := range ids {
 		j, err := v.AnyJob(r, id)
+		if errors.Is(err, store.ErrNotFound) && id != id.OtherForm() {
+			id = id.OtherForm()
+			j, err = v.AnyJob(r, id)
+		}
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return nil, err
 		}

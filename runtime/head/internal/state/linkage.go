@@ -48,6 +48,10 @@ func (s *State) linkJobs(c access.Caller, subject *job.Job, ids []job.ID, depend
 	}
 	hasSingleton := false
 	for _, d := range depends {
+		// One list may mix arrays and single jobs.
+		if s.lookUp(d.On, finished) == nil && s.lookUp(d.On.OtherForm(), finished) != nil {
+			d.On = d.On.OtherForm()
+		}
 		switch d.Type {
 		case job.DependOn:
 			l.awaited += min(max(0, d.Count), job.MaxDependencies)

@@ -62,12 +62,8 @@ func (s *State) Signal(c access.Caller, id job.ID, name string) error {
 }
 
 func (s *State) signal(c access.Caller, j *job.Job, number int) error {
-	if j.Attempt.Result != nil || !j.Attempt.Launched {
-		return s.wrongState(j)
-	}
-	// Unlike other orders a signal is not sent again, so it must not be promised to a node that is away.
-	if first := j.Attempt.Parts[0].Node; !s.Host(first).Connected {
-		return refusal.Errorf(refusal.NoMom, "%s is down", first)
+	if err := s.checkInReach(j); err != nil {
+		return err
 	}
 	j = edit(j)
 	s.note(j, job.Event{Kind: job.EventSignalSent, Number: number, By: c.String()})

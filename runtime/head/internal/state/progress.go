@@ -44,6 +44,7 @@ func (s *State) Progress(host string, p link.Progress) {
 	if rank == 0 {
 		a.Session = cmp.Or(p.Session, a.Session)
 		s.outputs.Begin(p.Key, p.Outputs, s.now)
+		s.passOnWarning(j, p.Events)
 	}
 	addNodeEvents(j, host, p.Events)
 	if was < job.Running && p.Stage >= job.Running {

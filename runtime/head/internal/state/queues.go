@@ -42,7 +42,7 @@ func (s *State) Try(c access.Caller, sub *api.Submission) (*job.Job, error) {
 // needsRefit reports whether an alteration of a waiting job bears on its admission.
 func (s *State) needsRefit(old, j *job.Job) bool {
 	if j.Asked != old.Asked || j.Resources != old.Resources || j.Scheduling != old.Scheduling ||
-		j.Account != old.Account || j.Group != old.Group || j.Exclusive != old.Exclusive {
+		j.Account != old.Account || j.Group != old.Group || j.Exclusive != old.Exclusive || j.Hosts != old.Hosts {
 		return true
 	}
 	ruled := s.Settings.rules != nil || j.Ruling != nil

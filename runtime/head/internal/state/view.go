@@ -99,7 +99,9 @@ func (v *View) Job(id job.ID) *job.Job {
 	return nil
 }
 
-// ParseID reads an id as a user typed it.
+func (v *View) isArray(id job.ID) bool { return id.IsArray() && v.jobs.Has(&packed.Job{ID: id}) }
+
+// ParseID reads an id as a user typed it. An array's number needs no brackets.
 func (v *View) ParseID(text string) (job.ID, error) {
 	id, server, err := job.ParseID(text)
 	if err != nil {
@@ -107,6 +109,9 @@ func (v *View) ParseID(text string) (job.ID, error) {
 	}
 	if !v.Settings.AnswersTo(server) {
 		return id, refusal.Errorf(refusal.UnknownJob, "this server is %s, not %.80s", v.Name(), server)
+	}
+	if !id.IsArray() && v.isArray(id.OtherForm()) {
+		return id.OtherForm(), nil
 	}
 	return id, nil
 }

@@ -125,9 +125,11 @@ func (c *Capture) Flush(pipes []*Pipe) {
 }
 
 // AddLine adds a line of the supervisor's own to stderr, without waiting long for a terminal or a file system.
-func (c *Capture) AddLine(line string) {
-	stderr := c.Stderr
-	c.Loop.InBackground(terminalWait, func() { stderr.writeLine(line) })
+func (c *Capture) AddLine(line string) { c.AddLineTo(c.Stderr, line) }
+
+// AddLineTo is AddLine for either stream.
+func (c *Capture) AddLineTo(s *Sink, line string) {
+	c.Loop.InBackground(terminalWait, func() { s.writeLine(line) })
 }
 
 // Show writes held output to stdout, and returns how many bytes there was no room to hold.

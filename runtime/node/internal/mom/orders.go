@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/socket"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
@@ -18,6 +19,10 @@ func (m *mom) obey(ctx context.Context, o link.Order, lease link.Lease) {
 		m.start(*o.Start, lease)
 	case o.Amend != nil:
 		m.amend(*o.Amend)
+	case o.Message != nil:
+		m.with(o.Message.Key, func(r *run) { r.tell(runfolder.Request{Message: &o.Message.Message}) })
+	case o.Signal != nil && o.Signal.Warning:
+		m.with(o.Signal.Key, func(r *run) { r.tell(runfolder.Request{Warn: true}) })
 	case o.Signal != nil:
 		m.with(o.Signal.Key, func(r *run) { r.tell(runfolder.Request{Signal: o.Signal.Number}) })
 	case o.Deliver != nil:
@@ -44,6 +49,11 @@ func (m *mom) configure(ctx context.Context, c *link.Config) {
 	m.config = c
 	m.mu.Unlock()
 	m.keepMemo(c.Memo)
+	if m.Socket != "" {
+		if err := socket.LeaveName(m.Socket, c.Server); err != nil {
+			m.Log.Warn().Err(err).Msg("cannot leave the server's name for the commands")
+		}
+	}
 	m.configureGPUs(ctx, c)
 	if c.Node != nil {
 		m.health.Configure(ctx, c.Mom)

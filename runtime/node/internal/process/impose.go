@@ -26,7 +26,7 @@ func (l Limits) ImposeOnLogin(pid int) error {
 			return err
 		}
 	}
-	return nil
+	return setNice(pid, l.Nice)
 }
 
 // impose keeps to the process's hard limit where the host does not allow raising it.

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -19,6 +21,7 @@ const LimitCommand = "exec-limited"
 type Limits struct {
 	FileSize, AddressSpace int64 // bytes
 	CPUTime                time.Duration
+	Nice                   int
 	// Site also binds where the job has asked for more.
 	Site Allowance
 }
@@ -50,18 +53,24 @@ func (l Limits) wrap(path string, args []string) (string, []string) {
 	for _, limit := range l.list() {
 		list = append(list, fmt.Sprintf(rlimitFormat, limit.resource, limit.Cur, limit.Max))
 	}
-	if list == nil {
+	if list == nil && l.Nice == 0 {
 		return path, args
 	}
-	return "/proc/self/exe", append([]string{"torsion-node", LimitCommand, strings.Join(list, ","), path}, args...)
+	return "/proc/self/exe", append([]string{"torsion-node", LimitCommand, strconv.Itoa(l.Nice), strings.Join(list, ","), path}, args...)
 }
 
 // ExecLimited sets limits on this process and makes it another program, which Go cannot
-// do between fork and exec. Its arguments are the limits, the program and its argv.
+// do between fork and exec. Its arguments are the nice value, the limits, the program and its argv.
 func ExecLimited(args []string) error {
-	if len(args) < 3 {
+	if len(args) < 4 {
 		return errors.New("only a supervisor runs this")
 	}
+	runtime.LockOSThread() // a nice value is a thread's
+	nice, err := strconv.Atoi(args[0])
+	if err := errors.Join(err, setNice(0, nice)); err != nil {
+		return err
+	}
+	args = args[1:]
 	debug.SetGCPercent(-1)
 	limits, err := parseRlimits(args[0])
 	path, pathErr := syscall.BytePtrFromString(args[1])
@@ -83,6 +92,15 @@ func ExecLimited(args []string) error {
 	return fmt.Errorf("%s: %w", args[1], errno)
 }
 
+// setNice leaves alone a process that is nicer already.
+func setNice(pid, nice int) error {
+	raw, err := syscall.Getpriority(syscall.PRIO_PROCESS, pid)
+	if err != nil || nice == 0 || nice <= 20-raw { // the kernel answers 20 minus the value
+		return err
+	}
+	return syscall.Setpriority(syscall.PRIO_PROCESS, pid, nice)
+}
+
 type rlimit struct {
 	resource int
 	syscall.Rlimit
@@ -93,7 +111,7 @@ const rlimitFormat = "%d=%d:%d"
 
 // parseRlimits gives none that is above this process's hard limit.
 func parseRlimits(list string) (limits []rlimit, err error) {
-	for text := range strings.SplitSeq(list, ",") {
+	for text := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == ',' }) {
 		var l rlimit
 		if _, err := fmt.Sscanf(text, rlimitFormat, &l.resource, &l.Cur, &l.Max); err != nil {
 			return nil, err

@@ -126,6 +126,9 @@ type Request struct {
 	Amend  *link.Amend `json:"amend,omitempty"`
 	Signal int         `json:"signal,omitempty"`
 	Lease  *link.Lease `json:"lease,omitempty"` // renews the Plan's
+	// Warn sends the job its warning, which the first node has found due.
+	Warn    bool         `json:"warn,omitempty"`
+	Message *api.Message `json:"message,omitempty"`
 	// Kill ends the attempt with no grace. It counts as lost, should the server still want to know.
 	Kill bool `json:"kill,omitempty"`
 	// OverSharedMem ends a job that has asked for no memory, and whose shared memory is taking that of others.

@@ -43,6 +43,11 @@ type Plan struct {
 	Bin       string
 	Arguments []byte
 	Launch    job.Launch
+	// SubmittedPath is the PATH of the job's own variables.
+	SubmittedPath []byte
+	Warning       job.Warning
+	Nice          int
+	X11           bool
 	// The supervisor drops these once it has used them.
 	Script, Nodes, GPUs []byte
 	Environment         jobenv.Variables
@@ -71,8 +76,10 @@ type Output struct {
 // Hook is a prologue or an epilogue, with its name in the configuration.
 type Hook struct {
 	spec.Hook
-	Name        string
-	AsUser      bool
+	Name   string
+	AsUser bool
+	// Own is set if the job has named it, and not the site.
+	Own         bool
 	Environment jobenv.Variables
 }
 
@@ -125,6 +132,12 @@ func (o *Order) plan() *Plan {
 	p.Ulimits = o.Site.Ulimits.List()
 	p.Shortfalls = o.Shortfalls
 	p.StagesInTmpDir = o.StagesInTmpDir
+	p.SubmittedPath = o.submittedPath()
+	p.Warning = j.Warning
+	p.X11 = j.X11
+	if j.Nice != nil {
+		p.Nice = *j.Nice
+	}
 	if j.KillDelay != nil {
 		p.KillDelay = *j.KillDelay
 	}
@@ -147,12 +160,14 @@ func (o *Order) hooks() (prologues, epilogues []Hook) {
 		}
 		if first != nil {
 			asUser := strings.Contains(name, "User")
-			*list = append(*list, Hook{*first, name, asUser, o.run().HookEnvironment(asUser).Variables()})
+			*list = append(*list, Hook{Hook: *first, Name: name, AsUser: asUser, Environment: o.run().HookEnvironment(asUser).Variables()})
 		}
 	}
 	s := o.Site
 	add(&prologues, "prologue", s.Prologue, s.PrologueParallel)
 	add(&prologues, "prologueUser", s.PrologueUser, s.PrologueUserParallel)
+	prologues = append(prologues, o.ownHooks("ownPrologue", o.Job.Prologue)...)
+	epilogues = o.ownHooks("ownEpilogue", o.Job.Epilogue)
 	add(&epilogues, "epilogueUser", s.EpilogueUser, s.EpilogueUserParallel)
 	add(&epilogues, "epilogue", s.Epilogue, s.EpilogueParallel)
 	return prologues, epilogues

@@ -50,6 +50,8 @@ func (a *attempt) attach(r runfolder.Attach, conn *net.UnixConn) {
 	id := hub.ID(sum[:])
 	known := a.attachments[id]
 	switch {
+	case r.Display:
+		a.attachDisplay(id, conn)
 	case r.Leave:
 		_ = a.Folder.ClaimTask(hex.EncodeToString(id[:])) // so that a call still on its way starts nothing
 		if known != nil {
@@ -130,7 +132,7 @@ func (a *attempt) describeAttachment(r runfolder.Attach) process.Spec {
 	}
 	if len(r.Words) == 0 {
 		args = append(args, a.Shell, "-l")
-		if a.AddBinToPath && !strings.HasSuffix(a.Shell, "csh") { // csh takes -l only by itself
+		if a.restorePath() != "" && !strings.HasSuffix(a.Shell, "csh") { // csh takes -l only by itself
 			args = append(args, "-c", a.restorePath()+"exec "+quote(a.Shell))
 		}
 	}

@@ -3,9 +3,11 @@ package supervisor
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/hook"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -35,12 +37,16 @@ type attempt struct {
 	madeTmp      bool
 	// sent is the signals that the job has been sent on request.
 	sent map[syscall.Signal]bool
+	// messages are those that have yet to be added to the output.
+	messages []api.Message
 	// flood is set once the script's output has been stopped for filling the spool.
 	flood *capture.FloodError
 
 	hub          *hub.Hub // nil until there is a task or a terminal
 	tasksStarted int
+	tasks        []*process.Child
 	terminal     *terminal
+	display      *display
 	attachments  map[hub.ID]*attachment
 	// logins is sshd's process for each connection that has joined the job.
 	logins []int
@@ -106,6 +112,7 @@ func (a *attempt) runStages() {
 	}
 	a.endProcesses()
 	a.flushScriptOutput()
+	a.writeMessages()
 	a.explain()
 	if len(a.Epilogues) == 0 {
 		return
@@ -142,7 +149,7 @@ func (a *attempt) prologues() {
 		})
 		switch {
 		case err == nil:
-		case errors.Is(err, hookFailure(1)):
+		case errors.Is(err, hookFailure(1)), h.Own: // the job's own would fail again on any node
 			a.decide(job.Rejected, job.ExitPrologueRefused, "%v", err)
 		case h.AsUser && !errors.Is(err, hook.ErrUnusable): // what fails with one user's rights says nothing of the node
 			a.decide(job.Postponed, job.ExitNotStarted, "%v", err)
@@ -192,7 +199,7 @@ func (a *attempt) run() {
 // epilogues run after a failed prologue too, which may have left something to undo.
 func (a *attempt) epilogues() {
 	for _, h := range a.Epilogues {
-		if a.abandoned && h.AsUser || a.hooks.mayHaveStarted(h) {
+		if a.abandoned && h.AsUser || a.hooks.mayHaveStarted(h) || h.Own && !a.ownerHasRun() {
 			continue
 		}
 		err := a.hooks.run(hookCall{
@@ -208,6 +215,11 @@ func (a *attempt) epilogues() {
 		}
 		a.killAll()
 	}
+}
+
+// ownerHasRun is false if the site's prologues have kept the job off the node, and so its own epilogue too.
+func (a *attempt) ownerHasRun() bool {
+	return a.progress.Session != 0 || slices.ContainsFunc(a.Prologues, func(h runfolder.Hook) bool { return h.Own && a.hooks.mayHaveStarted(h) })
 }
 
 // recordEnd writes the end to the folder and tells the mom. If the disk will not

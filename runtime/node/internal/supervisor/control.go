@@ -61,6 +61,10 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 		a.amend(*r.Amend)
 	case r.Lease != nil:
 		a.renewLease(r.Lease)
+	case r.Message != nil:
+		a.takeMessage(*r.Message)
+	case r.Warn:
+		a.sendWarning()
 	case r.Signal != 0:
 		a.sent[syscall.Signal(r.Signal)] = true
 		if a.progress.Stage == job.Running {

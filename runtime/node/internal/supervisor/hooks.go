@@ -81,6 +81,9 @@ func (r *hookRunner) run(call hookCall) error {
 
 // command returns neither words nor an error for a hook that is skipped.
 func (r *hookRunner) command(h runfolder.Hook) ([]string, error) {
+	if h.Own { // it needs no vetting, since it has only the rights of the user who chose it
+		return []string{"/bin/sh", "-c", `cd "$HOME" 2>/dev/null; exec "$0" "$@"`, h.Path}, nil
+	}
 	scratch := r.plan.Folder.File(h.Name)
 	words, err := hook.Command(h.Hook, scratch, r.plan.SkipMissingHooks)
 	if err == nil && h.AsUser && h.Path == "" {

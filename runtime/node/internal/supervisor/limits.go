@@ -24,6 +24,8 @@ type limitState struct {
 	// walltime and wantSuspended are as last amended.
 	walltime                 time.Duration
 	wantSuspended, suspended bool
+	// warnedOf is the walltime of which the job has last been warned.
+	warnedOf time.Duration
 	// checkNow cuts short the wait for the next check.
 	checkNow          bool
 	began, nextReport time.Time
@@ -61,7 +63,7 @@ func (a *attempt) remaining() time.Duration {
 }
 
 func (a *attempt) untilCheck() time.Duration {
-	wait := min(a.remaining(), time.Until(a.limits.nextReport))
+	wait := min(a.remaining(), a.untilWarning(), time.Until(a.limits.nextReport))
 	if a.CPUTime > 0 || !a.VMem.IsZero() || a.pollsMemory() {
 		return min(wait, pollEvery)
 	}
@@ -77,6 +79,8 @@ func (a *attempt) check() {
 		return
 	}
 	a.applySuspension()
+	a.warnIfDue()
+	a.writeMessages()
 	a.meter.measure()
 	a.checkKernelLimits()
 	used := a.progress.Usage

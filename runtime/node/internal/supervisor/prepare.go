@@ -17,7 +17,7 @@ import (
 
 // prepare makes the job's files and cgroup, or else reaches a verdict.
 func (a *attempt) prepare() {
-	for _, step := range []func() error{a.writeFiles, a.makeTmpDir, a.makeCgroup, a.openOutput, a.makeSurroundings} {
+	for _, step := range []func() error{a.writeFiles, a.makeTmpDir, a.makeCgroup, a.openOutput, a.openDisplay, a.makeSurroundings} {
 		err := step()
 		if errors.Is(err, syscall.EDQUOT) {
 			a.turnAway(job.LacksOther, "%v", err)
@@ -89,7 +89,7 @@ func (a *attempt) confinement() *process.Confinement {
 	return &process.Confinement{
 		User:        a.User,
 		Umask:       a.Umask,
-		Limits:      process.Limits{FileSize: a.FileSize.Bytes(), AddressSpace: a.PVMem.Bytes(), CPUTime: a.PCPUTime.Std(), Site: a.surroundings.ulimits},
+		Limits:      process.Limits{FileSize: a.FileSize.Bytes(), AddressSpace: a.PVMem.Bytes(), CPUTime: a.PCPUTime.Std(), Nice: a.Nice, Site: a.surroundings.ulimits},
 		Mounts:      a.surroundings.mounts,
 		Cgroup:      a.processes.group,
 		FirstToKill: a.Share.Mem == 0, // it was promised no memory, and others were

@@ -120,17 +120,6 @@ func quote(word string) string {
 	return "'" + b.String() + "'"
 }
 
-// restorePath is the shell's words for putting back the folder of the commands, which a profile drops from PATH.
-func (a *attempt) restorePath() string {
-	switch {
-	case !a.AddBinToPath:
-		return ""
-	case strings.HasSuffix(a.Shell, "csh"):
-		return "setenv PATH " + quote(a.Bin) + `:"$PATH"; `
-	}
-	return "export PATH=" + quote(a.Bin) + `:"$PATH"; `
-}
-
 func (a *attempt) scriptEnded() {
 	if a.limits.deaths != nil { // the kernel's word of a death may be a moment behind the script
 		a.loop.Await(20*time.Millisecond, func() bool { return a.limits.fatal != 0 })

@@ -64,7 +64,10 @@ func (a *attempt) findOrStartTask(id hub.ID, t api.Task) (*hub.End, error) {
 	if a.limits.firstTaskAt == nil {
 		a.limits.firstTaskAt = new(a.meter.elapsed())
 	}
-	end, _, err := a.startTask(id, task)
+	end, child, err := a.startTask(id, task)
+	if err == nil {
+		a.tasks = append(a.runningTasks(), child)
+	}
 	return end, err
 }
 
@@ -124,6 +127,7 @@ func (a *attempt) startTask(id hub.ID, task process.Spec) (*hub.End, *process.Ch
 
 // closeStreams lets the user see the end of an interactive job, and drops the tasks, whose callers are ending too.
 func (a *attempt) closeStreams() {
+	a.display.close()
 	if a.terminal != nil {
 		a.closeTerminal()
 	}

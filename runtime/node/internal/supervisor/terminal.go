@@ -115,7 +115,7 @@ func (a *attempt) startOnTerminal(login process.Spec) (*process.Child, error) {
 	switch line := string(a.Script); {
 	case line != "":
 		login.Args = append(login.Args, "-c", a.restorePath()+line)
-	case a.AddBinToPath:
+	case a.restorePath() != "":
 		login.Args = append(login.Args, "-c", a.restorePath()+"exec "+quote(login.Path)+" -i")
 	}
 	login.Env = a.Environment.With("TERM", cmp.Or(a.terminal.user.Type, "dumb")).List()
