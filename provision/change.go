@@ -103,6 +103,7 @@ func MomChange(s *State, role Role, r *Release, standing *Standing) *Change {
 	if len(s.unlinked) > 0 && !c.has(Install, string(Node)) {
 		c.add(Link, strings.Join(s.unlinked, ", "), "missing")
 	}
+	c.compareSlurmLinks()
 	if !s.Member.equal(role.Member) && s.units[Mom].text != "" {
 		c.add(Write, memberFile, "")
 	}

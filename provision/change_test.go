@@ -48,12 +48,18 @@ func TestOnlyWhatMustRestartDoes(t *testing.T) {
 		drift func(*State, *Role, *Standing)
 		want  string
 	}{
-		"nothing":           {func(*State, *Role, *Standing) {}, ""},
-		"a missing command": {func(s *State, _ *Role, _ *Standing) { s.unlinked = []string{"qsub"} }, "link qsub"},
-		"a new submit host": {func(_ *State, r *Role, _ *Standing) { r.Submit = true }, "install torsion"},
-		"another port":      {func(_ *State, r *Role, _ *Standing) { r.Port++ }, "write torsion-mom.service, restart torsion-mom"},
-		"a forgotten key":   {func(_ *State, _ *Role, s *Standing) { s.Key = "" }, "enrol, restart torsion-mom"},
-		"a lost link":       {func(_ *State, _ *Role, s *Standing) { s.Connected = false }, "rejoin"},
+		"nothing":                   {func(*State, *Role, *Standing) {}, ""},
+		"a missing command":         {func(s *State, _ *Role, _ *Standing) { s.unlinked = []string{"qsub"} }, "link qsub"},
+		"Slurm's commands, unasked": {func(s *State, _ *Role, _ *Standing) { s.slurm.absent = []string{"sbatch"} }, ""},
+		"Slurm's commands, turned on": {func(s *State, r *Role, _ *Standing) {
+			s.slurm.absent = []string{"sbatch"}
+			r.SlurmCommands = true
+		}, "link sbatch"},
+		"Slurm's commands, turned off": {func(s *State, _ *Role, _ *Standing) { s.slurm.present = []string{"sbatch"} }, "unlink sbatch"},
+		"a new submit host":            {func(_ *State, r *Role, _ *Standing) { r.Submit = true }, "install torsion"},
+		"another port":                 {func(_ *State, r *Role, _ *Standing) { r.Port++ }, "write torsion-mom.service, restart torsion-mom"},
+		"a forgotten key":              {func(_ *State, _ *Role, s *Standing) { s.Key = "" }, "enrol, restart torsion-mom"},
+		"a lost link":                  {func(_ *State, _ *Role, s *Standing) { s.Connected = false }, "rejoin"},
 		"a disabled mom": {func(s *State, _ *Role, _ *Standing) {
 			s.edit(Mom, func(u *unitState) { u.enabled = false })
 		}, "enable torsion-mom"},

@@ -191,7 +191,7 @@ func (m *maker) activate(ctx context.Context) error {
 		}
 	}
 	relink := m.installs()
-	if len(m.before.unlinked) > 0 && m.daemon == Mom && !slices.Contains(relink, Node) {
+	if (len(m.before.unlinked) > 0 || m.changesSlurmLinks()) && m.daemon == Mom && !slices.Contains(relink, Node) {
 		relink = append(relink, Node)
 	}
 	for _, p := range relink {
@@ -239,7 +239,7 @@ func (m *maker) failed(u Unit, cause error) error {
 }
 
 func (m *maker) link(ctx context.Context, target string) error {
-	links, err := m.conn.Script(ctx, linksScript, binDir, releasesDir, earlierReleasesDir, target)
+	links, err := m.conn.Script(ctx, linksScript, binDir, releasesDir, earlierReleasesDir, target, m.role.slurmSwitch())
 	if err != nil {
 		return err
 	}

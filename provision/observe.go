@@ -40,6 +40,7 @@ type State struct {
 	unlinked []string          // commands that lack their link
 	// libraries is the digest of the libraries and headers as their links give them, or "" if none were installed.
 	libraries string
+	slurm     slurmLinks
 	// configOpen is a configuration folder that others than root may enter or list.
 	configOpen bool
 	// manualMissing says that the man pages and completions of the installed release are not all linked.
@@ -96,6 +97,10 @@ func parseState(output string) (*State, error) {
 			switch facts[[2]string(words)] = words[2]; words[0] {
 			case "unlinked":
 				s.unlinked = append(s.unlinked, words[2])
+			case "slurm-linked":
+				s.slurm.present = append(s.slurm.present, words[2])
+			case "slurm-unlinked":
+				s.slurm.absent = append(s.slurm.absent, words[2])
 			case "hook-secret":
 				s.hookSecrets[words[1]] = words[2]
 			case "secret":

@@ -64,6 +64,9 @@ if [ -L "$bin/torsion-node" ]; then
 	for name in $(timeout 10 "$bin/torsion-node" --links 2>/dev/null); do
 		case $linked in *" $name "*) ;; *) echo "unlinked - $name" ;; esac
 	done
+	for name in $(timeout 10 "$bin/torsion-node" --slurm-links 2>/dev/null); do
+		case $linked in *" $name "*) echo "slurm-linked - $name" ;; *) echo "slurm-unlinked - $name" ;; esac
+	done
 	if [ -s "$state/mom/host.key" ] && [ -s "$state/mom/host.crt" ] && [ -s "$state/mom/ca.crt" ]; then
 		echo "key - $(timeout 10 "$bin/torsion-node" mom-key --state "$state/mom" 2>/dev/null | base64 -w0)"
 	fi

@@ -64,6 +64,8 @@ type Role struct {
 	Server bool
 	Submit bool
 	Logins Logins
+	// SlurmCommands links sbatch and the like, beside qsub.
+	SlurmCommands bool `json:",omitempty"`
 	// Secrets are those of its hooks.
 	Secrets Secrets `json:",omitempty"`
 	// Compute is a host that runs jobs.

@@ -55,6 +55,7 @@ func declaredHosts(config *spec.Spec) []*host {
 	for _, name := range slices.SortedFunc(maps.Keys(byName), hostlist.Compare) {
 		h := byName[name]
 		h.Logins = loginsOf(config, h)
+		h.SlurmCommands = config.Server.SlurmCommands
 		for _, server := range servers {
 			address := cmp.Or(config.Server.Address, byName[server].address, server)
 			if server == name {

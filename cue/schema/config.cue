@@ -42,7 +42,9 @@ package schema
 	qmgrEdits: *true | bool
 	// Treats every node as if it had `np: "auto"`.
 	autoNP: *false | bool
-	// A program through which `qsub` passes every script: its path on the submit hosts, or `{script: "..."}`.
+	// Whether `torsion apply` puts `sbatch`, `squeue` and Slurm's other commands on the hosts' PATH, where they come before those of a real Slurm.
+	slurmCommands?: bool
+	// A program through which `qsub` and `sbatch` pass every script: its path on the submit hosts, or `{script: "..."}`.
 	submitFilter?: #Filter
 	// The lowest number that the next job may get. Numbering never goes back.
 	nextJobNumber?: int & >=0 & <=999999999999

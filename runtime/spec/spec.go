@@ -43,6 +43,7 @@ type Server struct {
 	QmgrEdits       bool   `json:"qmgrEdits"`
 	AutoNP          bool   `json:"autoNP,omitempty"`
 	AllowNodeSubmit bool   `json:"allowNodeSubmit,omitempty"`
+	SlurmCommands   bool   `json:"slurmCommands,omitempty"`
 	SubmitFilter    string `json:"submitFilter,omitempty"`  // a path, or a script: see IsScript
 	NextJobNumber   int64  `json:"nextJobNumber,omitempty"` // a floor: numbering never goes back
 	MaxArraySize    int    `json:"maxArraySize"`

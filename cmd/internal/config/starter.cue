@@ -12,6 +12,8 @@ server: {
 	// The host that runs the server. Users can submit from it too.
 	hosts: ["head"]
 	defaultQueue: "batch"
+	// Gives the hosts sbatch, squeue and the like, beside qsub. Remove it if they have a real Slurm.
+	slurmCommands: true
 	// submitHosts: ["login1"]
 	// managers: ["alice"]
 }

@@ -188,7 +188,7 @@ func printHostPlans(out screen, hosts []reconcile.HostPlan) {
 		out.line(plain, "  %s", ranges(alike.hosts[key]))
 		for _, step := range steps[key] {
 			switch {
-			case step.Action == provision.Drain || step.Action == provision.Uninstall || step.Action == provision.Expel:
+			case step.Action == provision.Drain || step.Action == provision.Uninstall || step.Action == provision.Expel || step.Action == provision.Unlink:
 				out.line(red, "    - %s", step)
 			case step.Reason == "":
 				out.line(green, "    + %s", step)

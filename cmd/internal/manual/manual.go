@@ -76,7 +76,13 @@ func (m manual) writeTorsionNode() error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(m.writePage(p), m.writeCompletions(p.name, p.bash(), p.zsh(), p.fish())); err != nil {
+		if c.Slurm { // a page or a completion under its own name would replace a real Slurm's
+			p.name = "torsion-" + p.name
+			err = m.writePage(p)
+		} else {
+			err = errors.Join(m.writePage(p), m.writeCompletions(p.name, p.bash(), p.zsh(), p.fish()))
+		}
+		if err != nil {
 			return err
 		}
 		index.commands = append(index.commands, entry{p.name, p.summary})

@@ -19,6 +19,7 @@ func TestPagesAndCompletionsHaveTheFlags(t *testing.T) {
 	}
 	for name, wants := range map[string][]string{
 		"man/man1/qsub.1":                     {`\&qsub \- Submit a job and print its id` + "\n", `\&\-N, \-\-name NAME` + "\n", `\&\-h, \-\-hold` + "\n"},
+		"man/man1/torsion-sbatch.1":           {`\&\-J, \-\-job\-name NAME` + "\n"},
 		"man/man1/qsig.1":                     {`(default "TERM")`},
 		"man/man1/torsion-node.1":             {"\\&qstat\n"},
 		"man/man1/torsion.1":                  {".SH COMMANDS", `torsion\-plan(1)`},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,13 +71,25 @@ func runSbatch(ctx context.Context, c *cli.Call) error {
 	}
 	r, receipt, err := b.submit(ctx)
 	if err != nil {
-		return call.Refused(c, "Batch job submission failed", err)
+		return b.refused(r, err)
 	}
 	b.announce(r, receipt)
 	if r.Wait {
 		return b.wait(ctx, receipt.ID)
 	}
 	return nil
+}
+
+// refused has Slurm's own words for the commonest refusal, a time limit above the queue's.
+func (b *batch) refused(r *request.Request, err error) error {
+	const lead = "Batch job submission failed"
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.ExceedsLimits && r != nil {
+		_, most, _ := b.caller.Walltimes(cmp.Or(r.Partitions...)) // 0 on failure
+		if most > 0 && r.Given.Resources.Walltime > most {
+			return call.Errorf(b.Call, 1, "%s\n%s: Requested time limit is invalid (missing or exceeds some limit)", refusal.Cause, lead)
+		}
+	}
+	return call.Refused(b.Call, lead, err)
 }
 
 // load reads the command line far enough to find the script.
@@ -119,8 +132,14 @@ func (b *batch) load() error {
 	return nil
 }
 
+// readScript also looks on PATH, as Slurm does.
 func readScript(path string) ([]byte, error) {
 	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if found, missing := exec.LookPath(path); missing == nil {
+			f, err = os.Open(found)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/request"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // Caller describes this process to a request in Slurm's words.
@@ -18,28 +20,38 @@ func Caller(ctx context.Context, client *api.Client) (request.Caller, error) {
 	umask := syscall.Umask(0)
 	syscall.Umask(umask)
 	dir, err := os.Getwd()
-	nodes := func(queue string) ([]api.Node, error) { return nodesOf(ctx, client, queue) }
-	return request.Caller{Dir: dir, Environ: os.Environ(), Umask: umask, Nodes: nodes}, err
+	return request.Caller{
+		Dir: dir, Environ: os.Environ(), Umask: umask,
+		Nodes: func(queue string) ([]api.Node, error) { return nodesOf(ctx, client, queue) },
+		Walltimes: func(name string) (usual, most resource.Duration, err error) {
+			q, err := queueOf(ctx, client, name)
+			return q.Default.Walltime, q.Max.Walltime, err
+		},
+	}, err
+}
+
+// queueOf is a queue, or the default, with the server's walltimes where it has none. The submission reports one that does not exist.
+func queueOf(ctx context.Context, client *api.Client, name string) (found spec.Queue, err error) {
+	cluster, err := client.Cluster(ctx)
+	for _, q := range cluster.Queues {
+		if q.Name == cmp.Or(name, cluster.Settings.DefaultQueue) {
+			found = q.Queue
+		}
+	}
+	found.Default.Walltime = cmp.Or(found.Default.Walltime, cluster.Settings.Default.Walltime)
+	found.Max.Walltime = cmp.Or(found.Max.Walltime, cluster.Settings.Max.Walltime)
+	return found, err
 }
 
 func nodesOf(ctx context.Context, client *api.Client, queue string) ([]api.Node, error) {
-	cluster, err := client.Cluster(ctx)
+	q, err := queueOf(ctx, client, queue)
 	if err != nil {
 		return nil, err
-	}
-	if queue == "" {
-		queue = cluster.Settings.DefaultQueue
-	}
-	var needs []string
-	for _, q := range cluster.Queues {
-		if q.Name == queue {
-			needs = q.NeedNodes
-		}
 	}
 	all, err := client.Nodes(ctx)
 	return slices.DeleteFunc(all.Nodes, func(n api.Node) bool {
 		lacks := func(need string) bool { return need != n.Name && !slices.Contains(n.Properties, need) }
-		return n.Draining || n.NP == 0 || slices.ContainsFunc(needs, lacks)
+		return n.Draining || n.NP == 0 || slices.ContainsFunc(q.NeedNodes, lacks)
 	}), err
 }
 

@@ -66,7 +66,7 @@ func TestFormsOfOneDirective(t *testing.T) {
 func TestCommandLineWins(t *testing.T) {
 	r := mustRead(t, "#PBS -N a -l nodes=2,mem=1gb -r n -W depend=afterok:1 -v A=1,B=2", "-N", "b", "-l", "procs=3", "-ry", "-W", "depend=after:2", "-vB=3")
 	r.Export(nil)
-	got := fmt.Sprintf("%s %q %d %v %v %v %s", r.Name, r.Resources.Nodes, r.Resources.Procs, r.Resources.Mem, r.Rerunnable(), r.Depends, r.Variables)
+	got := fmt.Sprintf("%s %q %d %v %v %v %s", r.Name, r.Resources.Nodes, r.Resources.Procs, r.Resources.Mem, r.Rerunnable(), brief(r.Depends), r.Variables)
 	if want := `b "" 3 1gb true [{afterok 1 0} {after 2 0}] [A=1 B=3]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -96,7 +96,7 @@ func TestVariables(t *testing.T) {
 func TestAttributes(t *testing.T) {
 	r := mustRead(t, "", "-W", "depend=afterok:1.lab:2[3].lab@lab,afterokarray:4[][2].lab,afterstartarray:5,afteranyarray:6[].lab[3],on:2,umask=022",
 		"-W", "stagein=a@h:/b,c@localhost:d,stageout=e@2x/1:2@h:f@3:4", "-W", "x=FLAGS:ADVRES:r", "-Wx=QOS:hi,block=true")
-	got := fmt.Sprint(r.Depends, *r.Umask, r.StageIn, r.StageOut, r.Block, " ", r.Extension)
+	got := fmt.Sprint(brief(r.Depends), *r.Umask, r.StageIn, r.StageOut, r.Block, " ", r.Extension)
 	want := "[{afterok 1 0} {afterok 2[3] 0} {afterok 4[] 2} {after 5[] 0} {afterany 6[] 3} {on 0 2}] 18 [{a h:/b} {c :d}] [{e@2x/1:2 h:f@3:4}] true FLAGS:ADVRES:r;QOS:hi"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -201,4 +201,12 @@ func FuzzDirectives(f *testing.F) {
 			t.Fatalf("%q gives options that fail: %v", script, err)
 		}
 	})
+}
+
+// brief has the fields that qsub sets.
+func brief(depends []job.Dependency) (texts []string) {
+	for _, d := range depends {
+		texts = append(texts, fmt.Sprintf("{%s %s %d}", d.Type, d.On, d.Count))
+	}
+	return texts
 }

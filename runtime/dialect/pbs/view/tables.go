@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
@@ -25,7 +27,7 @@ func Row(w io.Writer, j *api.JobRow, server string) {
 	if j.CPU != nil {
 		cpu = j.CPU.String()
 	}
-	fmt.Fprintf(w, "%-26s %-16s %-15s %8s %1s %-15s\n", j.ID.On(server), tail(j.Name, 16), j.Owner, cpu, j.State, j.Queue)
+	fmt.Fprintf(w, "%-26s %-16s %-15s %8s %1s %-15s\n", j.ID.On(server), tail(oneWord(j.Name), 16), j.Owner, cpu, j.State, j.Queue)
 }
 
 func tail(text string, width int) string {
@@ -86,7 +88,7 @@ func writeWideRow(w io.Writer, j *api.Job, server string, now time.Time, unit Un
 		limit = j.Resources.Walltime.String()
 	}
 	fmt.Fprintf(w, "%-23s %-11.11s %-8.8s %-16.16s %6s %5d %6d %9s %9s %1s %9s",
-		j.ID.On(server), j.Owner, j.Queue, j.Name, session, shape.Nodes(), shape.Procs(), mem, limit, j.State, elapsed)
+		j.ID.On(server), j.Owner, j.Queue, oneWord(j.Name), session, shape.Nodes(), shape.Procs(), mem, limit, j.State, elapsed)
 }
 
 // QueueLimits writes qstat -q.
@@ -136,4 +138,14 @@ func Server(w io.Writer, c api.Cluster) {
 // stateColumns has no job in transit, because routing happens at submission.
 func stateColumns(c api.Counts) string {
 	return fmt.Sprintf("%3d   %3d   %3d   %3d   %3d   %3d", c.Queued, c.Running, c.Held, c.Waiting, 0, c.Exiting)
+}
+
+// oneWord keeps a name with blanks, which sbatch allows, from shifting the columns that scripts split a row into.
+func oneWord(name string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsSpace(c) {
+			return '_'
+		}
+		return c
+	}, name)
 }

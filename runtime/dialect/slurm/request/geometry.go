@@ -136,10 +136,16 @@ func (g Geometry) check() error {
 		return fmt.Errorf("--gpus=%d is less than one for each of %d nodes", g.GPUs, g.Nodes)
 	case g.GPUs > 0 && g.GPUsPerTask > 0 && g.GPUs != g.GPUsPerTask*g.Tasks:
 		return fmt.Errorf("--gpus=%d is not --gpus-per-task=%d for each task", g.GPUs, g.GPUsPerTask)
-	case g.GPUs > 0 && g.GPUsPerNode > 0 && g.GPUs%g.GPUsPerNode != 0:
+	case g.GPUs > 0 && g.GPUsPerNode > 0 && !g.gpusFillNodes():
 		return fmt.Errorf("--gpus=%d is not %d for each node", g.GPUs, g.GPUsPerNode)
 	}
 	return nil
+}
+
+// gpusFillNodes reports whether GPUs is GPUsPerNode times a number of nodes that is allowed.
+func (g Geometry) gpusFillNodes() bool {
+	nodes := g.GPUs / g.GPUsPerNode
+	return g.GPUs%g.GPUsPerNode == 0 && nodes >= g.Nodes && (g.MaxNodes == 0 || nodes <= g.MaxNodes)
 }
 
 // isFree reports whether the tasks may lie on any nodes, since nothing is asked of each node.
@@ -157,8 +163,7 @@ func (g Geometry) leavesSizeOpen() bool {
 func (g Geometry) nodeRange() (least, most int) {
 	least = max(1, g.Nodes)
 	if g.GPUs > 0 && g.GPUsPerNode > 0 {
-		least = max(least, g.GPUs/g.GPUsPerNode)
-		return least, least
+		return g.GPUs / g.GPUsPerNode, g.GPUs / g.GPUsPerNode
 	}
 	if g.Tasks == 0 && g.GPUs == 0 || g.TasksPerNode > 0 && g.GPUs == 0 {
 		return least, least

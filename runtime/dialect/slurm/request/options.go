@@ -24,6 +24,7 @@ func (r *Request) JobOptions() []getopt.Option {
 		}),
 		option("time t", "LIMIT", "the time limit: minutes, H:M:S or D-H:M:S", func(text string) (err error) {
 			s.Resources.Walltime, err = slurm.ParseLimit(text)
+			r.unlimited = s.Resources.Walltime == 0
 			return err
 		}),
 		getopt.Text("account A", "NAME", "the account to charge", &s.Account),

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/getopt"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // Request is the sum of the options applied so far.
@@ -40,6 +42,7 @@ type Request struct {
 	// memoryOption is the one that the options being applied have used.
 	memoryOption string
 	cancelOrphan bool
+	unlimited    bool
 }
 
 // New is an empty request.
@@ -58,19 +61,33 @@ type Caller struct {
 	Umask   int
 	// Nodes lists those of a queue, which may be "" for the default. It is called only for a request that depends on them.
 	Nodes func(queue string) ([]api.Node, error)
+	// Walltimes gives a queue's default and maximum, each 0 if it has none. It is called only for --time=0.
+	Walltimes func(queue string) (usual, most resource.Duration, err error)
 }
+
+// year is the limit of a job that asks for none, where it would otherwise get a default.
+const year resource.Duration = 365 * 24 * 3600
 
 // Submission is the job for a queue, which is one of Partitions or "". name is for a job that has none.
 // The caller adds the script.
 func (r *Request) Submission(c Caller, queue, name string) (*api.Submission, error) {
 	own := r.Given
 	own.Queue = queue
+	queue = cmp.Or(r.Above.Queue, queue, r.Below.Queue)
 	var err error
-	own.Resources, own.Hosts, err = r.Geometry.place(own.Resources, func() ([]api.Node, error) {
-		return c.Nodes(cmp.Or(r.Above.Queue, queue, r.Below.Queue))
-	})
+	own.Resources, own.Hosts, err = r.place(own.Resources, func() ([]api.Node, error) { return c.Nodes(queue) })
 	if err != nil {
 		return nil, err
+	}
+	if r.unlimited {
+		usual, most, err := c.Walltimes(queue)
+		if err != nil {
+			return nil, err
+		}
+		own.Resources.Walltime = most
+		if most == 0 && (usual > 0 || r.Below.Resources.Walltime > 0) {
+			own.Resources.Walltime = max(year, usual)
+		}
 	}
 	dir := cmp.Or(r.Above.InitDir, r.Below.InitDir, c.Dir)
 	if r.Chdir != "" && r.Above.InitDir == "" {
@@ -92,7 +109,7 @@ func (r *Request) Submission(c Caller, queue, name string) (*api.Submission, err
 	s.Dialect = job.Slurm
 	s.WorkDir = cmp.Or(r.Above.WorkDir, r.Below.WorkDir, c.Dir)
 	s.Name = cmp.Or(s.Name, name)
-	s.LooseName = strings.Contains(s.Name, " ")
+	s.LooseName = strings.ContainsFunc(s.Name, unicode.IsSpace)
 	s.Umask = cmp.Or(s.Umask, &c.Umask)
 	s.MailPoints = cmp.Or(s.MailPoints, "n")
 	s.Stdout.Path = cmp.Or(s.Stdout.Path, strings.TrimSuffix(dir, "/")+"/")

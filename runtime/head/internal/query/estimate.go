@@ -63,7 +63,7 @@ func (r reporter) afterParents(j *job.Job, ancestors int) (last time.Time) {
 	for _, d := range depends {
 		var met time.Time
 		switch parent := r.Job(d.On); {
-		case parent == nil || parent.Array != nil || parent.Resources.Walltime == 0:
+		case d.Any || d.Delay > 0 || parent == nil || parent.Array != nil || parent.Resources.Walltime == 0:
 		case parent.Phase == job.Active:
 			met = describeRun(parent).End
 		case parent.Phase == job.Waiting:

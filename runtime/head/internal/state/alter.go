@@ -220,6 +220,7 @@ func (s *State) checkRunningChange(c access.Caller, j *job.Job, change *api.Alte
 	rest := change.Options
 	rest.Name, rest.Stdout, rest.Stderr, rest.NoRerun, rest.Priority = "", job.Path{}, job.Path{}, nil, nil
 	rest.MailPoints, rest.MailUsers, rest.KillDelay, rest.Resources.Walltime = "", nil, nil, 0
+	rest.LooseName, rest.Note, rest.Tag = false, "", ""
 	for name := range rest.Resources.All() {
 		return refusal.Errorf(refusal.JobRunning, "Resource_List.%s", name)
 	}

@@ -41,3 +41,14 @@ func (r Run) describeJob(e Environment) {
 		e[pbs.BatchVariable] = "BATCH"
 	}
 }
+
+// LastLines words the end of a Slurm job's output. It is zero for other jobs.
+type LastLines = slurm.LastLines
+
+// LastLinesOf is those of a job that has an attempt.
+func LastLinesOf(j *job.Job) LastLines {
+	if j.Dialect != job.Slurm {
+		return LastLines{}
+	}
+	return LastLines{Job: slurm.RawID(j.ID), Node: j.Attempt.Parts[0].Node}
+}

@@ -64,6 +64,7 @@ type Plan struct {
 	Prologues, Epilogues []Hook
 	HookArguments        jobenv.HookArguments
 	Wording              jobenv.Wording
+	LastLines            jobenv.LastLines
 }
 
 // Output is where a stream goes: the file Direct, or else the stream of that Name in the folder.
@@ -127,6 +128,7 @@ func (o *Order) plan() *Plan {
 		Cgroups: o.Cgroups, Cores: o.Cores, Deny: o.Deny,
 	}
 	p.Launch = o.launch()
+	p.LastLines = jobenv.LastLinesOf(j)
 	p.Lease = o.Lease
 	p.PrivateTmp = o.PrivateTmp
 	p.Ulimits = o.Site.Ulimits.List()

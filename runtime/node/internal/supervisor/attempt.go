@@ -279,6 +279,7 @@ func (a *attempt) explain() {
 		a.output.AddLine(a.Wording.Failed(reason))
 	default:
 		a.output.AddLine(a.Wording.Killed(reason))
+		a.addLastLine()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
@@ -56,4 +57,10 @@ func (a *attempt) openStdin() (*os.File, error) {
 		return nil, err
 	}
 	return file, nil
+}
+
+func (a *attempt) addLastLine() {
+	if line := a.LastLines.For(a.verdict.Exit.Kind, time.Now()); line != "" {
+		a.output.AddLine(line)
+	}
 }
