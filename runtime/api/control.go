@@ -33,6 +33,8 @@ type Alteration struct {
 	Depends   []job.Dependency `json:"depends,omitempty"` // adds to them
 	Indices   idset.Set        `json:"indices,omitzero"`
 	SlotLimit *int             `json:"slotLimit,omitempty"`
+	// ReplaceDepends drops the dependencies that the job had, so that only Depends are left.
+	ReplaceDepends bool `json:"replaceDepends,omitempty"`
 }
 
 // Signal is a name such as "USR1" or "SIGTERM", a number, "suspend" or "resume".

@@ -9,7 +9,7 @@ import (
 )
 
 // Listed is one job of a Listing.
-type Listed[T Job | JobRow] struct {
+type Listed[T Job | JobRow | JobBrief] struct {
 	Server string
 	Now    time.Time
 	Job    *T
@@ -26,7 +26,7 @@ func (c *Client) EachJobRow(ctx context.Context, q JobQuery, visit func(Listed[J
 }
 
 // readListing visits each job once. If the answer breaks off, it asks again and skips what it has had.
-func readListing[T Job | JobRow](ctx context.Context, c *Client, path string, idOf func(*T) job.ID, visit func(Listed[T])) error {
+func readListing[T Job | JobRow | JobBrief](ctx context.Context, c *Client, path string, idOf func(*T) job.ID, visit func(Listed[T])) error {
 	var last *job.ID
 	read := func(s *Stream) error {
 		defer s.Close()

@@ -11,14 +11,14 @@ import (
 )
 
 // Listing is jobs in the order of their ids.
-type Listing[T Job | JobRow] struct {
+type Listing[T Job | JobRow | JobBrief] struct {
 	Server string    `json:"server"`
 	Now    time.Time `json:"now"`
 	Jobs   []T       `json:"jobs"`
 }
 
 // WriteListing writes the JSON of a Listing one job at a time.
-func WriteListing[T Job | JobRow](w io.Writer, server string, now time.Time, jobs iter.Seq[T]) error {
+func WriteListing[T Job | JobRow | JobBrief](w io.Writer, server string, now time.Time, jobs iter.Seq[T]) error {
 	out := bufio.NewWriterSize(w, 32<<10)
 	fmt.Fprintf(out, `{"server":%q,"now":%q,"jobs":[`, server, now.Format(time.RFC3339Nano))
 	encoder, separator := json.NewEncoder(out), ""
@@ -43,13 +43,14 @@ type JobQuery struct {
 	Elements bool     // list the elements of arrays instead of the arrays
 	Payload  bool     // include Job.Payload
 	Events   bool     // include the events
+	Detail   bool     // include JobBrief.Detail
 	// History finds ID even if it has left qstat, for as long as server.keepHistory.
 	History bool
 }
 
 func (q *JobQuery) parameters() (texts map[string]*string, switches map[string]*bool) {
 	return map[string]*string{"id": &q.ID, "queue": &q.Queue, "states": &q.States},
-		map[string]*bool{"elements": &q.Elements, "payload": &q.Payload, "events": &q.Events, "history": &q.History}
+		map[string]*bool{"elements": &q.Elements, "payload": &q.Payload, "events": &q.Events, "history": &q.History, "detail": &q.Detail}
 }
 
 func (q JobQuery) encode() string {

@@ -242,7 +242,7 @@ func (b *batch) send(ctx context.Context, r *request.Request, isPBS bool) (api.R
 			})
 		}
 		s.Script = b.script
-		s.SubmitArgs = strings.Join(b.Args, " ")
+		s.SubmitArgs = shellquote.Join(b.Args...)
 		if len(b.arguments) > 0 {
 			s.Arguments = []byte(shellquote.Join(b.arguments...))
 		}

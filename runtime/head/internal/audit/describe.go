@@ -73,6 +73,7 @@ func OfAlteration(j *job.Job, a *api.Alteration) string {
 	p.addIf(a.Extension != "", "x=%.100s", a.Extension)
 	p.addIf(!a.After.IsZero(), "start after %s", a.After.Format(time.RFC3339))
 	p.addIf(a.NoRerun != nil, "rerunnable=%t", a.Rerunnable())
+	p.addIf(a.ReplaceDepends, "former dependencies dropped")
 	if a.Holds != nil {
 		p.addIf(true, "holds=%s", *a.Holds)
 	}

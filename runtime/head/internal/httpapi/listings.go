@@ -31,6 +31,7 @@ func (h *Listings) addTo(mux *router) {
 		}
 		return row
 	})
+	h.addBriefs(mux)
 	route(mux, "GET /v1/jobs/{id}/end", h.awaitEnd)
 	route(mux, "POST /v1/job-ends", func(r request, q *api.EndQuery) (api.Ends, error) { return h.awaitEnds(mux, r, q) })
 }
@@ -43,7 +44,7 @@ func listRoute[T api.Job | api.JobRow](mux *router, db store.Reader, pattern str
 		if err != nil {
 			return err
 		}
-		l := &listing[T]{router: mux, w: w, query: q, only: only, describe: describe}
+		l := &listing[T]{router: mux, w: w, query: q, only: only, jobs: query.Jobs, describe: describe}
 		l.write(r)
 		return nil
 	})

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -19,12 +20,13 @@ const viewLifetime = time.Minute
 // listing writes jobs a page at a time, so that a million elements are never in memory at once.
 // It holds one of its user's turns while it fills a page, and none while the page waits to be read.
 // If it has lost its view by then, it goes on from the same id in the newest.
-type listing[T api.Job | api.JobRow] struct {
+type listing[T api.Job | api.JobRow | api.JobBrief] struct {
 	router   *router
 	w        http.ResponseWriter
 	request  request // without a view
 	query    api.JobQuery
 	only     *job.Job
+	jobs     func(*state.View, api.JobQuery, *job.Job, job.ID, time.Time) iter.Seq[*job.Job]
 	describe func(request, api.JobQuery, *job.Job, time.Time) T
 
 	view   atomic.Pointer[state.View]
@@ -68,7 +70,7 @@ func (l *listing[T]) write(r request) {
 func (l *listing[T]) fillPage(yield func(T) bool) bool {
 	r := l.request
 	r.view = l.currentView()
-	for j := range query.Jobs(r.view, l.query, l.only, l.last, l.now) {
+	for j := range l.jobs(r.view, l.query, l.only, l.last, l.now) {
 		if !query.Sees(r.view, r.caller, j) {
 			continue
 		}

@@ -40,6 +40,8 @@ func TestEachRequestNeedsItsRight(t *testing.T) {
 		{submitHosts, "POST", "/v1/jobs", `{"name":"x","workDir":"/"}`},
 		{owner, "GET", "/v1/jobs?id=0", ""},
 		{owner, "GET", "/v1/job-rows?id=0", ""},
+		{owner, "GET", "/v1/job-briefs?id=0", ""},
+		{owner, "POST", "/v1/jobs/0/requeue", "{}"},
 		{owner, "GET", "/v1/jobs/0/end", ""},
 		{owner, "GET", "/v1/jobs/1/outlook", ""},
 		{owner, "POST", "/v1/jobs/0/output", "{}"},

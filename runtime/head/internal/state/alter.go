@@ -128,6 +128,7 @@ func (a *alteration) link() (err error) {
 	if err != nil {
 		return err
 	}
+	a.links.apart = a.change.ReplaceDepends
 	a.storeLinkage(&a.links, a.sweep.ids...)
 	a.sweep.list = a.links.list
 	return nil
@@ -171,6 +172,10 @@ func (s *State) alterJob(c access.Caller, j *job.Job, change *api.Alteration, gr
 		if err != nil {
 			return err
 		}
+	}
+	if change.ReplaceDepends {
+		j.DependLists = nil
+		j.Unmeetable = nil
 	}
 	if err := s.alterOptions(c, j, change.Options, groups); err != nil {
 		return err
@@ -224,7 +229,7 @@ func (s *State) checkRunningChange(c access.Caller, j *job.Job, change *api.Alte
 	for name := range rest.Resources.All() {
 		return refusal.Errorf(refusal.JobRunning, "Resource_List.%s", name)
 	}
-	if !reflect.ValueOf(rest).IsZero() || change.Depends != nil {
+	if !reflect.ValueOf(rest).IsZero() || change.Depends != nil || change.ReplaceDepends {
 		return refusal.Errorf(refusal.JobRunning, "only the walltime, name, output paths, mail, priority, holds and -r of a running job can change")
 	}
 	if change.Resources.Walltime > cmp.Or(j.Resources.Walltime, resource.MaxDuration) {

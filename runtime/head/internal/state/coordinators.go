@@ -30,7 +30,7 @@ func checkCoordinatorsChange(c access.Caller, change *api.Alteration) error {
 	rest.Account = ""
 	rest.Priority = nil
 	rest.Resources.Walltime = 0
-	if !reflect.ValueOf(rest).IsZero() || len(change.Depends) > 0 {
+	if !reflect.ValueOf(rest).IsZero() || len(change.Depends) > 0 || change.ReplaceDepends {
 		return refusal.Errorf(refusal.Unauthorized,
 			"operation not permitted: a coordinator may change only the queue, account, walltime, priority, holds and slot limit of another's job")
 	}

@@ -22,6 +22,7 @@ type linkage struct {
 	awaited int              // from depend=on
 	before  []job.Dependency // names the jobs that are to wait for this one
 	list    job.DependList   // has unmet, once they are stored
+	apart   bool             // list must be a new one, since the jobs let go of those that they have
 	anyMet  bool             // one of several alternatives is
 	after   time.Time        // from those that are met, but for their delay
 }
@@ -151,7 +152,12 @@ func (s *State) linkBefore(c access.Caller, ids []job.ID, d job.Dependency, l *l
 
 // storeLinkage comes before the jobs are saved, and outside their atomic groups. ids are in order.
 func (s *State) storeLinkage(l *linkage, ids ...job.ID) {
-	if len(l.unmet) > 0 && l.doom == nil {
+	switch {
+	case len(l.unmet) == 0 || l.doom != nil:
+	case l.apart:
+		l.list = s.newList(ids)
+		s.addDependencies(l.list, l.unmet)
+	default:
 		l.list = s.storeDependencies(ids, l.unmet)
 	}
 }
