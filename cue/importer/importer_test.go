@@ -128,6 +128,8 @@ func TestALineThatCannotBeReadIsNamed(t *testing.T) {
 func FuzzImport(f *testing.F) {
 	f.Add("c q a queue_type=r,route_destinations=a\ns q a acl_hosts=n1\ns s managers+=a@b", "n[1-2] np=2 x", "$usecp a,b:/x /y\n$node_check_interval 0",
 		"CLASSCFG[a] QDEF=x MAXJOB=1,2\nSRCFG[r] HOSTLIST=n TASKCOUNT=3 RESOURCES=PROCS:1 PERIOD=WEEK\nNODECFG[n1] PARTITION=p")
+	f.Add("create resource r type=string\nc n n[0] Mom=n\ns n n[0] resources_available.ncpus=2,resources_available.r=x,queue=a\nc q a\n"+
+		"s s max_run_res.mem=[u:PBS_GENERIC=1gb],acl_logic_or=y\ns q a max_queued=[o:PBS_ALL=3],default_chunk.r=x", "", "", "")
 	f.Fuzz(func(t *testing.T, qmgr, nodes, mom, maui string) {
 		r, err := Import(Site{file("q", qmgr), file("n", nodes), file("c", mom), file("m", maui)})
 		if err != nil && !strings.Contains(err.Error(), "cannot be carried over") {

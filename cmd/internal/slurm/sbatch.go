@@ -219,6 +219,9 @@ func (b *batch) readPBS(ctx context.Context, r *request.Request) (bool, error) {
 	if err := p.Locate(b.caller.Dir); err != nil {
 		return false, err
 	}
+	if p.InitDir == job.InTmpDir {
+		return false, errors.New("#PBS -W sandbox=PRIVATE is not supported by sbatch: use qsub")
+	}
 	if b.identity.Server == "" && (p.UsesIdentity || p.As != "") {
 		return false, errNeedsIdentity
 	}

@@ -84,6 +84,13 @@ func (q *qstatCall) showProJSON(ctx context.Context) error {
 
 func (q *qstatCall) addJobs(ctx context.Context, d *proDocument) error {
 	d.kind = "Jobs"
+	if q.executionOnly {
+		routing, err := q.routingQueues(ctx)
+		if err != nil {
+			return err
+		}
+		q.routing = routing
+	}
 	operands := q.operands
 	if len(operands) == 0 {
 		operands = []string{""}
@@ -95,7 +102,9 @@ func (q *qstatCall) addJobs(ctx context.Context, d *proDocument) error {
 		}
 		query.History = query.History || q.xml && query.ID != "" // beside -F, -x is PBS Pro's
 		err = q.client.EachJob(ctx, query, func(l api.Listed[api.Job]) {
-			d.add(l.Server, l.Job.ID.On(l.Server), view.ProJob(l.Job, l.Server, l.Now))
+			if !q.routing[l.Job.Queue] {
+				d.add(l.Server, l.Job.ID.On(l.Server), view.ProJob(l.Job, l.Server, l.Now))
+			}
 		})
 		return q.explain(ctx, query, err)
 	})

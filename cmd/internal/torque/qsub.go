@@ -144,6 +144,9 @@ func complete(r *request.Request, scriptName string) error {
 			return &request.Misuse{Status: 2, Lead: "cannot form a valid job name from the script name", Cause: err.Error() + "; give one with -N"}
 		}
 	}
+	if r.SlotLimit != nil && r.Indices.IsZero() {
+		return &request.Misuse{Status: 2, Lead: "illegal -W value", Cause: "max_run_subjobs is for an array: give -J too"}
+	}
 	cwd, err := os.Getwd()
 	if err != nil {
 		return err

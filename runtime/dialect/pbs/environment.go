@@ -17,7 +17,7 @@ const NodeFileVariable = "PBS_NODEFILE"
 
 // OptionalVariables are those that only some jobs get. A job must not inherit them from the job that submitted it.
 func OptionalVariables() []string {
-	return []string{"PBS_ARRAYID", "PBS_ARRAY_INDEX", "PBS_ARRAY_ID", "PBS_O_INITDIR", "PBS_WALLTIME", ProcsVariable}
+	return []string{"PBS_ARRAYID", "PBS_ARRAY_INDEX", "PBS_ARRAY_ID", "PBS_JOBDIR", "PBS_O_INITDIR", "PBS_WALLTIME", ProcsVariable}
 }
 
 // These have the processors for each task.
@@ -66,7 +66,9 @@ func (r NodeRun) ScriptVariables() map[string]string {
 		v["PBS_ARRAY_INDEX"] = v["PBS_ARRAYID"]
 		v["PBS_ARRAY_ID"] = j.ID.Array().On(r.Server)
 	}
-	if j.InitDir != "" {
+	if j.InitDir == job.InTmpDir {
+		v["PBS_JOBDIR"] = r.TmpDir
+	} else if j.InitDir != "" {
 		v["PBS_O_INITDIR"] = j.InitDir
 	}
 	if j.Resources.Walltime > 0 {

@@ -26,6 +26,9 @@ func (r *Request) Locate(cwd string) error {
 	r.WorkDir = within(cwd, cmp.Or(r.workDir, r.initDir))
 	r.Prologue = r.locateHook("prologue", r.prologue)
 	r.Epilogue = r.locateHook("epilogue", r.epilogue)
+	if r.sandbox {
+		r.InitDir = job.InTmpDir
+	}
 	var err error
 	if r.Stdout, err = r.locateOutput(r.stdout); err != nil {
 		return err

@@ -37,10 +37,11 @@ var proAttributes = []string{"max_run_subjobs", "sandbox"}
 
 func (r *Request) setProAttribute(name, text string) error {
 	if name == "sandbox" {
-		if strings.EqualFold(text, "home") {
-			return nil
+		r.sandbox = strings.EqualFold(text, "private")
+		if !r.sandbox && !strings.EqualFold(text, "home") {
+			return fmt.Errorf("%.40q is neither PRIVATE nor HOME", text)
 		}
-		return fmt.Errorf("%.40q is not supported: a job starts in its home folder or in that of -d, and has a private one in $TMPDIR", text)
+		return nil
 	}
 	n, err := parseNumber(text)
 	if err != nil || n < 0 {

@@ -40,6 +40,7 @@ type Request struct {
 	stdout, stderr, initDir, workDir string
 	prologue, epilogue               string
 	variables                        []variable
+	sandbox                          bool
 	hasDirectives                    bool
 	exportAll                        bool
 }

@@ -14,7 +14,7 @@ import (
 
 // proNames are PBS Pro's for the attributes that TORQUE calls otherwise.
 var proNames = map[string]string{
-	"exit_status": "Exit_status", "start_time": "stime", "comp_time": "obittime", "start_count": "run_count",
+	"start_time": "stime", "comp_time": "obittime", "start_count": "run_count",
 	"submit_args": "Submit_arguments", "submit_host": "Submit_Host", "job_array_id": "array_index",
 	"job_array_request": "array_indices_submitted",
 }
@@ -29,13 +29,14 @@ func ProJob(j *api.Job, server string, now time.Time) Attributes {
 			continue
 		case name == "job_state":
 			attribute.Value = proState(j)
-		case name == "Walltime.Remaining" || name == "Resource_List.ncpus" || name == "Resource_List.ngpus":
+		case name == "exit_status" || name == "Walltime.Remaining" || name == "Resource_List.ncpus" || name == "Resource_List.ngpus":
 			continue
 		case proNames[name] != "":
 			attribute.Name = proNames[name]
 		}
 		a = append(a, attribute)
 	}
+	a.proExitStatus(j)
 	shape, _ := j.Resources.Shape() // the server accepted it
 	a.number("Resource_List.ncpus", shape.Procs())
 	if shape.GPUs() > 0 {
@@ -50,6 +51,18 @@ func ProJob(j *api.Job, server string, now time.Time) Attributes {
 		a.truth("array", true)
 	}
 	return a
+}
+
+// proDeleted is the status by which PSI/J knows a cancelled job. It takes a finished job without any for a success.
+const proDeleted = 265
+
+func (a *Attributes) proExitStatus(j *api.Job) {
+	neverRan := j.State == job.StateComplete && j.ExitStatus == nil
+	if neverRan || j.Exit != nil && j.Exit.Kind == job.ExitDeleted {
+		a.number("Exit_status", proDeleted)
+	} else if j.ExitStatus != nil {
+		a.number("Exit_status", *j.ExitStatus)
+	}
 }
 
 func proState(j *api.Job) string {

@@ -173,7 +173,7 @@ func TestGaps(t *testing.T) {
 	for _, gap := range Forecast(r.now, r.Snapshot, r.policy).Gaps(r.job("").Request, false) {
 		got = append(got, fmt.Sprint(min(gap.Length, 9999), gap.Shares))
 	}
-	if want := "600 [{n1 2 0 } {n2 4 0 }], 9999 [{n2 1 0 }]"; strings.Join(got, ", ") != want {
+	if want := "600 [{n1 2 0  <nil>} {n2 4 0  <nil>}], 9999 [{n2 1 0  <nil>}]"; strings.Join(got, ", ") != want {
 		t.Errorf("the gaps are %v, want %s", got, want)
 	}
 }

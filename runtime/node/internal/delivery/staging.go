@@ -17,7 +17,7 @@ func stageOf(o *runfolder.Order) *transfer.Stage {
 
 // jobPath takes a relative path as below the folder that the job starts in.
 func jobPath(o *runfolder.Order, s job.Staging) string {
-	return o.Expand(s.Local, cmp.Or(o.Job.InitDir, o.User.Home))
+	return o.Expand(s.Local, cmp.Or(o.Job.StartDir(o.TmpDir), o.User.Home))
 }
 
 // nodePath is where the mom finds the job's path, which may be in the job's own /tmp.

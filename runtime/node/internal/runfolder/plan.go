@@ -122,7 +122,7 @@ func (o *Order) plan() *Plan {
 	p := &Plan{
 		Key: o.Key(), Folder: o.Folder, Spare: o.Spare, Rank: o.Rank, Share: o.Share(),
 		Parallel: len(j.Attempt.Parts) > 1, Interactive: j.Interactive, Cookie: o.Cookie, HasFiles: o.HasFiles(),
-		User: o.User, Umask: o.umask(), Shell: o.Shell(), InitDir: j.InitDir, TmpDir: o.TmpDir, JobOptions: o.JobOptions, Bin: o.Bin,
+		User: o.User, Umask: o.umask(), Shell: o.Shell(), InitDir: j.StartDir(o.TmpDir), TmpDir: o.TmpDir, JobOptions: o.JobOptions, Bin: o.Bin,
 		Stdout: output(Stdout), Stderr: output(Stderr), OutputMode: o.OutputMode(),
 		Walltime: r.Walltime, CPUTime: r.CPUTime, PCPUTime: r.PCPUTime, VMem: r.VMem, PVMem: r.PVMem, FileSize: r.File,
 		Cgroups: o.Cgroups, Cores: o.Cores, Deny: o.Deny,

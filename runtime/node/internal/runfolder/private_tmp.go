@@ -19,7 +19,7 @@ func (o *Order) LayOutPrivateTmp() {
 		return
 	}
 	// All but the first two are hidden only on a host where Torsion or a home is itself below /tmp.
-	shared := []string{o.TmpDir, o.Job.InitDir, o.User.Home, o.Shell(), string(o.Folder), o.Bin, o.BashEnv}
+	shared := []string{o.TmpDir, o.Job.StartDir(o.TmpDir), o.User.Home, o.Shell(), string(o.Folder), o.Bin, o.BashEnv}
 	if o.Socket != "" {
 		shared = append(shared, o.Socket, filepath.Dir(o.Socket))
 	}
