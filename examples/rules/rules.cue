@@ -25,12 +25,12 @@ rules: "gpu-share": {
 	queues: ["gpu"]
 	min: gpus: 1
 	maxPer: gpus: {procs: 8, mem: "64gb"}
-	forbid: ["exclusive"]
 	message: "Leave processors and memory for the node's other GPUs."
 	examples: [
 		{qsub: "-q gpu -A chem -l nodes=1:ppn=16:gpus=2,walltime=600", expect: "accepted"},
 		{qsub: "-q gpu -A chem -l nodes=1:ppn=9:gpus=1,walltime=600", expect: "refused"},
 		{qsub: "-q gpu -A chem -l select=1:ncpus=2:ngpus=1:mem=100gb,walltime=600", expect: "refused"},
+		// An exclusive job counts with all the processors of its node.
 		{qsub: "-q gpu -A chem -n -l gpus=1,walltime=600", expect: "refused"},
 	]
 }

@@ -55,9 +55,9 @@ type PastJob struct {
 	Mem      int64             `json:"mem,omitempty"` // bytes
 	Walltime resource.Duration `json:"walltime,omitempty"`
 
-	// Charge is that of all its runs, in the hours of a budget. An array has it, and the two below, only in a Review.
+	// Charge is that of all its runs, in the hours of a budget. An array has the sum of its elements'.
 	Charge float64 `json:"charge,omitempty"`
-	// Used is in whole milliseconds and kibibytes.
+	// Used is in whole milliseconds and kibibytes. An array has the sum of its elements' processor time, and their most of the rest.
 	Used    job.Usage `json:"used,omitzero"`
 	Percent Percent   `json:"percent,omitzero"`
 	// Elements is set for an array.

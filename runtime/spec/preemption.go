@@ -48,16 +48,27 @@ func (p policyChecker) checkYielding() {
 	}
 }
 
-// checkScavengerQueue finds a queue for jobs that yield, in which any user may choose a QOS that does not.
+// checkScavengerQueue finds a queue for jobs that yield, in which somebody may choose a QOS that does not.
 func (p policyChecker) checkScavengerQueue(name string) {
 	q := p.Queues[name]
 	if !p.QOS[q.QOS].Preemptee || q.OnlyQOS != nil {
 		return
 	}
-	for _, everybody := range []Grants{p.Users[Each].Grants, p.Groups[Each].Grants} {
-		for _, other := range slices.Concat([]string{everybody.QOS}, everybody.AllowQOS, everybody.OnlyQOS) {
+	granted := map[string]Grants{}
+	for user, party := range p.Users {
+		granted["user "+user] = party.Grants
+	}
+	for group, party := range p.Groups {
+		granted["group "+group] = party.Grants
+	}
+	for account, party := range p.Accounts {
+		granted["account "+account] = party.Grants
+	}
+	for _, who := range names(granted) {
+		g := granted[who]
+		for _, other := range slices.Concat([]string{g.QOS}, g.AllowQOS, g.OnlyQOS) {
 			if qos, declared := p.QOS[other]; declared && !qos.Preemptee && !qos.Preemptor {
-				p.at("queues", name, "qos").warnf("any user's job may have QOS %s here, which never yields: add onlyQOS: [%q]", other, q.QOS)
+				p.at("queues", name, "qos").warnf("a job of %s may have QOS %s here, which never yields: add onlyQOS: [%q]", who, other, q.QOS)
 				return
 			}
 		}

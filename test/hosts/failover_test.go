@@ -143,6 +143,7 @@ func TestFailover(t *testing.T) {
 
 	b.As("alice", "node4", "sort runs | uniq -c | grep -c ' 1 '; wc -l <runs; qstat -f | grep -c 'exit_status = 7'; cat *.o* | wc -l").Says("12\n12\n12\n12\n")
 	b.As("alice", "node4", "qstat -Q").Says("kept")
+	b.Root(b.leader(), "torsion audit").Says("restore", "queues.kept", " delete ")
 	b.Until(b.leader(), `[ "$(cat /var/lib/torsion/server/accounting/* | grep -c ';E;')" = 12 ]`)
 }
 

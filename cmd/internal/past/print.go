@@ -31,7 +31,7 @@ func (t *table) add(j *api.PastJob) error {
 		fmt.Fprintln(t.columns, "ID\tNAME\tUSER\tACCOUNT\tQUEUE\tENDED\tELAPSED\tPROCS\tCPU%\tMEM%\tGPU%\tTIME%\tOUTCOME")
 	}
 	elapsed := ""
-	if j.Elements == nil && !j.Started.IsZero() {
+	if !j.Started.IsZero() {
 		elapsed = resource.Seconds(j.Used.Wall.Round(time.Second)).String()
 	}
 	cells := []string{
@@ -117,7 +117,6 @@ func (s sheet) add(j *api.PastJob) error {
 	}
 	elements := make([]string, 2)
 	if e := j.Elements; e != nil {
-		clear(used) // the elements' rows have it
 		elements = []string{strconv.Itoa(e.Succeeded + e.Failed + e.Cancelled), strconv.Itoa(e.Succeeded)}
 	}
 	return s.Write(slices.Concat([]string{

@@ -189,7 +189,7 @@ func (r *replay) carryOut(plan *sched.Plan) {
 		r.ends.ReplaceOrInsert(r.ending(r.Cluster.Resume(run, r.now)))
 	}
 	for _, start := range plan.Starts {
-		run := &sched.Run{ID: start.Job.ID, Request: r.policy.Placed(start.Job.Request, start.Shares), Shares: start.Shares, Started: r.now}
+		run := &sched.Run{ID: start.Job.ID, Request: r.Cluster.Placed(start.Job.Request, start.Shares), Shares: start.Shares, Started: r.now}
 		r.Cluster.Remove(start.Job)
 		r.Cluster.Start(run)
 		r.ends.ReplaceOrInsert(r.ending(run))

@@ -55,9 +55,9 @@ func (s Site) fit(j *job.Job, groups []string) error {
 
 func (s Site) read(j *job.Job, groups []string) *rules.Facts {
 	if j.Array != nil {
-		return rules.Read(s.Policy, j, groups, j.Array.Indices.Len())
+		return rules.Read(s.Policy, s.Snapshot.Cluster, j, groups, j.Array.Indices.Len())
 	}
-	return rules.Read(s.Policy, j, groups, s.ArraySize(j))
+	return rules.Read(s.Policy, s.Snapshot.Cluster, j, groups, s.ArraySize(j))
 }
 
 // verdict prefers a rule's refusal, which has the site's message, to that of a limit.

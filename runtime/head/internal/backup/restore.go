@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"time"
@@ -148,11 +149,23 @@ func markRestored(db store.Store, backup time.Time) (identity.Identity, error) {
 	now := time.Now()
 	id.Epoch = max(id.Epoch, now.Unix())
 	id.Leader = ""
-	groups, err := recovery.Restored(db, backup, now)
+	groups, err := recovery.Restored(db, operator(), backup, now)
 	if err != nil {
 		return id, err
 	}
 	return id, db.Commit(append(groups, id.Record()))
+}
+
+// operator is who runs this program, and through sudo for whom. What the host cannot tell stays empty.
+func operator() (by recovery.Operator) {
+	by.Host, _ = os.Hostname()
+	if u, err := user.Current(); err == nil {
+		by.User = u.Username
+	}
+	if name := os.Getenv("SUDO_USER"); name != "" {
+		by.Author = name + "@" + by.Host
+	}
+	return by
 }
 
 // checkFolder refuses to replace an embedded store that is in use, or unasked.

@@ -58,6 +58,9 @@ func (a Asker) List(q api.PastQuery) (api.PastPage, error) {
 		rows = rows[:limit]
 		page.Next = &api.PastCursor{Ended: rows[limit-1].Ended, ID: rows[limit-1].ID}
 	}
+	if err := sumArrays(r, rows); err != nil {
+		return api.PastPage{}, err
+	}
 	whole := make([]*job.Job, len(rows))
 	if q.Records {
 		whole, err = history.Records(r, rows)
@@ -70,6 +73,40 @@ func (a Asker) List(q api.PastQuery) (api.PastPage, error) {
 		page.Jobs[i] = a.forReaders(&rows[i], whole[i])
 	}
 	return page, nil
+}
+
+// sumArrays gives the arrays among the rows what their elements used and cost, in one search for them all.
+func sumArrays(r store.Reader, rows []history.Row) error {
+	sums := map[job.ID]*elements{}
+	search := history.Search{PastQuery: api.PastQuery{Elements: true}}
+	for i := range rows {
+		row := &rows[i]
+		if row.Elements == nil {
+			continue
+		}
+		sums[row.ID] = new(elements)
+		search.Jobs = append(search.Jobs, row.ID)
+		search.Owners = append(search.Owners, row.Owner)
+		if search.From.IsZero() || row.Submitted.Before(search.From) {
+			search.From = row.Submitted
+		}
+	}
+	if len(sums) == 0 {
+		return nil
+	}
+	slices.Sort(search.Owners)
+	search.Owners = slices.Compact(search.Owners)
+	err := search.Each(r, func(element history.Row) {
+		if sum := sums[element.ID.Array()]; sum != nil {
+			sum.add(&element)
+		}
+	})
+	for i := range rows {
+		if sum := sums[rows[i].ID]; sum != nil {
+			sum.describe(&rows[i])
+		}
+	}
+	return err
 }
 
 // forReaders takes nil for a row without its record.

@@ -64,9 +64,7 @@ func (a Asker) study(id string) (s study, err error) {
 		if err != nil {
 			return s, err
 		}
-		s.row.Used = s.elements.used
-		s.row.Percent = s.elements.percent()
-		s.row.Charge = s.elements.charge
+		s.elements.describe(&s.row)
 	}
 	return s, a.addLikeJobs(r, &s.row, &s.demand)
 }
@@ -153,10 +151,11 @@ func larger(a, b *int) *int {
 	return a
 }
 
-// percent has the mean for processors and GPUs, and the most for the limits.
-func (e *elements) percent() api.Percent {
-	p := e.most
-	p.Procs = history.Percent(e.used.CPU.Seconds(), e.held)
-	p.GPUs = history.Percent(e.used.GPU.Busy.Seconds(), e.used.GPU.Measured.Seconds())
-	return p
+// describe fills in the array's row. The percentages are the mean for processors and GPUs, and the most for the limits.
+func (e *elements) describe(array *history.Row) {
+	array.Used = e.used
+	array.Charge = e.charge
+	array.Percent = e.most
+	array.Percent.Procs = history.Percent(e.used.CPU.Seconds(), e.held)
+	array.Percent.GPUs = history.Percent(e.used.GPU.Busy.Seconds(), e.used.GPU.Measured.Seconds())
 }

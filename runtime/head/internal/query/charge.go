@@ -9,13 +9,12 @@ import (
 
 // chargeOf is nil where a job simply costs its processor-hours, and for one that ended without a run.
 func chargeOf(v *state.View, j *job.Job, r *sched.Request) *api.Charge {
-	p := v.LastPass.Policy
 	var charge api.Charge
 	switch {
-	case j.Phase == job.Waiting && p.Priced():
-		charge = p.Bill(r, nil)
-	case j.Phase != job.Waiting && j.Attempt != nil && (p.Priced() || j.Attempt.Rate != nil):
-		charge = p.Bill(r, v.TypedShares(j.Attempt))
+	case j.Phase == job.Waiting && r.Priced():
+		charge = v.LastPass.Snapshot().Cluster.Bill(r, nil)
+	case j.Phase != job.Waiting && j.Attempt != nil && (r.Priced() || j.Attempt.Rate != nil):
+		charge = v.LastPass.Snapshot().Cluster.Bill(r, v.TypedShares(j.Attempt))
 		if rate := j.Attempt.HourlyCharge(); rate != charge.Rate {
 			charge = api.Charge{Rate: rate}
 		}

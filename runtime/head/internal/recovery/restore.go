@@ -14,8 +14,11 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
+// Operator is who restores, as in an audit entry.
+type Operator struct{ User, Host, Author string }
+
 // Restored is what must be committed on top of a backup's records.
-func Restored(r store.Reader, backup, now time.Time) (groups []store.Group, err error) {
+func Restored(r store.Reader, by Operator, backup, now time.Time) (groups []store.Group, err error) {
 	next, err := records.NextNumber(r)
 	if err != nil {
 		return nil, err
@@ -25,7 +28,11 @@ func Restored(r store.Reader, backup, now time.Time) (groups []store.Group, err 
 	if err != nil {
 		return nil, err
 	}
-	groups = append(groups, trail.Add(api.AuditEntry{Time: now, Action: api.AuditRestore, Detail: "back to the state of " + backup.Format(time.RFC3339)}, false)...)
+	entry := api.AuditEntry{
+		Time: now, User: by.User, Host: by.Host, Author: by.Author,
+		Action: api.AuditRestore, Detail: "back to the state of " + backup.Format(time.RFC3339),
+	}
+	groups = append(groups, trail.Add(entry, false)...)
 	err = store.Each(r, records.HostPrefix, func(key string, m records.Marks) error {
 		m.Awaited = m.Key != "" // a host that never enrolled has run nothing
 		groups = append(groups, store.Group{store.Put(key, m)})

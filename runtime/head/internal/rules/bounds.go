@@ -115,12 +115,14 @@ func (b *bound) String() string {
 
 // particulars says what a job has that breaks the bound.
 func (b *bound) particulars(f *Facts, taken float64) string {
-	nodes := f.spans[ofNodes]
+	nodes, procs := f.spans[ofNodes], f.spans[ofProcs]
 	switch {
 	case math.IsInf(taken, 1) && b.measure == ofMem:
 		return "it sets no limit: ask for mem"
 	case math.IsInf(taken, 1):
 		return "it sets no limit: ask for walltime"
+	case procs.least != procs.most && (b.measure == ofProcs || b.measure == ofProcHours || b.per == ofProcs):
+		return fmt.Sprintf("it could get %s, since it takes whole nodes", b.format(taken))
 	case nodes.least != nodes.most && (b.measure == ofNodes || b.per == ofNodes):
 		return fmt.Sprintf("it could get %s, since it leaves the number of nodes open: ask for nodes=N:ppn=M", b.format(taken))
 	}

@@ -47,7 +47,7 @@ func exactly[N int | int64 | float64](n N) span { return span{float64(n), float6
 var unlimited = exactly(math.Inf(1))
 
 // Read looks at a job whose defaults are filled in. groups are all its owner's, and arraySize is 0 outside an array.
-func Read(p *sched.Policy, j *job.Job, groups []string, arraySize int) *Facts {
+func Read(p *sched.Policy, nodes *sched.Cluster, j *job.Job, groups []string, arraySize int) *Facts {
 	r := p.Request(j)
 	f := origin(p, j, groups)
 	f.accounts = slices.AppendSeq(make([]string, 0, 4), p.Lineage(j.Account))
@@ -63,7 +63,7 @@ func Read(p *sched.Policy, j *job.Job, groups []string, arraySize int) *Facts {
 	own.Asked = own.Resources
 	own.Resources = Asked(&own)
 	f.asked.List = WithFeatures(own.Requested(), j.Ruling)
-	f.measure(arraySize)
+	f.measure(arraySize, nodes.MostProcs(r))
 	return &f
 }
 
@@ -76,9 +76,9 @@ func origin(p *sched.Policy, j *job.Job, groups []string) Facts {
 	return f
 }
 
-func (f *Facts) measure(arraySize int) {
+func (f *Facts) measure(arraySize, mostProcs int) {
 	shape, s := f.has.chunks(), &f.spans
-	s[ofProcs] = exactly(shape.Procs())
+	s[ofProcs] = span{float64(shape.Procs()), float64(max(shape.Procs(), mostProcs))}
 	s[ofGPUs] = exactly(shape.GPUs())
 	s[ofMem] = exactly(shape.Mem())
 	for _, c := range shape {

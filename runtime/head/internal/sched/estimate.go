@@ -97,7 +97,7 @@ func (c *Cluster) launch(start Start, id job.ID, now Time) {
 		rest.Copies--
 		c.enter(&rest)
 	}
-	c.Start(&Run{ID: id, Request: c.policy.Placed(j.Request, start.Shares), Shares: start.Shares, Started: now})
+	c.Start(&Run{ID: id, Request: c.Placed(j.Request, start.Shares), Shares: start.Shares, Started: now})
 }
 
 // Resume replaces a suspended run by one that runs.

@@ -87,7 +87,7 @@ func (s *pass) whyBarred(r *Request) job.Reason {
 	if err := s.Impossible(s.now, r); err != nil {
 		return job.Reason{Rule: job.RuleImpossible, Detail: err.Error()}
 	}
-	if b := s.overLimit(r, r.Nodes); b.rule != nil {
+	if b := s.overLimit(r); b.rule != nil {
 		why := b.reason()
 		if b.kind == job.RuleBudget {
 			why.Until = s.policy.Date(s.policy.Period(b.rule.budget, s.now).To)
@@ -146,7 +146,7 @@ func (p *Plan) whyNoRoom(r *Request, full *timeline, nodes nodeSet) job.Reason {
 	if portions = full.place(r, s.now, nodes); portions == nil {
 		return full.whyPromised(stay, unreserved)
 	}
-	if b := s.overLimit(r, len(s.policy.shares(portions))); b.rule != nil {
+	if b := s.overLimitOn(r, portions); b.rule != nil {
 		return b.reason()
 	}
 	if why := full.whyAwaitsSet(r, portions); why.Rule != "" {

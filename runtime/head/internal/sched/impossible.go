@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,7 +21,7 @@ func (s Snapshot) Impossible(now Time, r *Request) error {
 	if !c.fitsEmpty(r, p.compute.or(p.gres)) {
 		return c.misfit(r)
 	}
-	if err := c.tooSpread(r); err != nil {
+	if err := cmp.Or(c.tooSpread(r), c.wholeBeyondLimits(r)); err != nil {
 		return err
 	}
 	t := newTimeline(now, c, s.Reservations)
@@ -143,8 +144,7 @@ func (c *Cluster) tooSpread(r *Request) error {
 			continue
 		}
 		largest := func(a, b int) int { return c.presumedSize(b).procs - c.presumedSize(a).procs }
-		portions := fitting{request: r, nodes: c.policy.compute.or(c.policy.gres), supply: emptyNodes{c}, prefer: largest}.fit()
-		if b := passes(len(c.policy.shares(portions))); b.rule != nil {
+		if b := passes(len(c.sharesIfEmpty(r, largest))); b.rule != nil {
 			why := b.reason()
 			needed := resource.Quantity{Value: int64(b.asked), IsSize: b.named.IsSize}
 			return fmt.Errorf("%s has a limit of %s, and the job alone needs %s", why.Subject, why.Of(why.Limit), needed)

@@ -186,8 +186,8 @@ func (b breach) reason() job.Reason {
 }
 
 // beyondLimits names a limit that the job passes all by itself.
-func (r *Request) beyondLimits() error {
-	asked, none := r.amounts(r.Nodes), amounts{}
+func (r *Request) beyondLimits(asked amounts) error {
+	var none amounts
 	for i := range r.rules {
 		l := &r.rules[i]
 		for _, b := range []breach{
@@ -211,13 +211,25 @@ func (r *Request) beyondLimits() error {
 	return nil
 }
 
-// overLimit is the first rule that keeps a job of that many nodes from starting.
-// Jobs that hold a reservation count, or a later job could take their allowance and so delay them.
-func (s *pass) overLimit(r *Request, nodes int) breach {
+// overLimit is the first rule that keeps a job from starting, wherever it is placed.
+func (s *pass) overLimit(r *Request) breach {
 	if len(r.rules) == 0 {
 		return breach{}
 	}
-	asked, soft := r.amounts(nodes), breach{}
+	return s.firstBreach(r, s.Cluster.leastAmounts(r))
+}
+
+// overLimitOn is the first rule that keeps a job from starting on the portions.
+func (s *pass) overLimitOn(r *Request, portions []portion) breach {
+	if len(r.rules) == 0 {
+		return breach{}
+	}
+	return s.firstBreach(r, s.Cluster.amountsOn(r, s.policy.shares(portions)))
+}
+
+// firstBreach counts the jobs that hold a reservation, or a later job could take their allowance and so delay them.
+func (s *pass) firstBreach(r *Request, asked amounts) breach {
+	var soft breach
 	for i := range r.rules {
 		l := &r.rules[i]
 		used, planned := s.Cluster.running[l.scope], s.reserved[l.scope]

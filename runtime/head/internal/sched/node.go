@@ -78,6 +78,7 @@ type tenant struct {
 	end Time
 	load
 	holding load // what it counts for in its user's share
+	spare   int  // the processors of a whole node that it did not ask for, as the node was at its start
 	sum     load // with the tenants before it: what is held until just before its end
 }
 
@@ -154,9 +155,11 @@ func (c *Cluster) Start(r *Run) {
 	if r.Yielded {
 		c.yielded.ReplaceOrInsert(r)
 	}
-	c.running.add(r.rules, r.amounts(len(r.Shares)), 1)
+	spare := 0
 	for _, p := range c.portions(r) {
 		t := tenant{run: r, end: r.end(), load: c.taken(r.Request, p), holding: c.holding(r.Request, p)}
+		t.spare = c.spareProcs(r.Request, p.node, p.procs)
+		spare += t.spare
 		if r.Suspended != 0 {
 			t.procs, t.holding.procs = 0, 0
 		}
@@ -168,6 +171,7 @@ func (c *Cluster) Start(r *Run) {
 			n.private += int(count(r.access == singleUser))
 		})
 	}
+	c.running.add(r.rules, r.amounts(len(r.Shares)).withSpare(r.Request, spare), 1)
 }
 
 // End forgets a run.
@@ -175,14 +179,16 @@ func (c *Cluster) End(r *Run) {
 	c.ownSums()
 	c.runs.Delete(r)
 	c.yielded.Delete(r)
-	c.running.add(r.rules, r.amounts(len(r.Shares)), -1)
+	spare := 0
 	for _, p := range c.portions(r) {
 		c.change(p.node, func(n *node) {
 			at := slices.IndexFunc(n.tenants, func(t tenant) bool { return t.run == r })
 			c.addHeld(r.Request, n.tenants[at].holding.times(-1))
+			spare += n.tenants[at].spare
 			n.tenants = slices.Delete(n.tenants, at, at+1)
 			n.resum(at)
 			n.private -= int(count(r.access == singleUser))
 		})
 	}
+	c.running.add(r.rules, r.amounts(len(r.Shares)).withSpare(r.Request, spare), -1)
 }

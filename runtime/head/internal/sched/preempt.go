@@ -40,7 +40,7 @@ func (s *pass) preempt(j *Job) bool {
 		slices.SortStableFunc(s.preemptees, func(a, b *Run) int { return cmp.Compare(s.loss(a), s.loss(b)) })
 	}
 	victims, portions := s.makeRoomNearby(j.Request)
-	if portions == nil || !s.tolerates(s.overLimit(j.Request, len(s.policy.shares(portions)))) {
+	if portions == nil || !s.tolerates(s.overLimitOn(j.Request, portions)) {
 		return false
 	}
 	for _, run := range victims {

@@ -11,7 +11,7 @@ import (
 )
 
 // A job's rate is what an hour of it costs. While the job waits its rate is the most that it may come to,
-// so that no start passes a budget. The start fixes the rate, and no later change of prices touches it.
+// but for the rest of whole nodes, so that no start passes a budget. The start fixes the rate, and no later change of prices touches it.
 
 // tariff is the prices, made ready for use.
 type tariff struct {
@@ -102,12 +102,16 @@ func (p *Policy) chargeFactors(r *Request) (factors []api.ChargeFactor) {
 }
 
 // billOf is for a job on its shares or, without any, on the dearest GPUs that it may be given.
-func (p *Policy) billOf(r *Request, shares []Share) (b bill) {
+func (p *Policy) billOf(r *Request, shares []Share, spareProcs int) (b bill) {
 	t := &p.tariff
-	b.add(api.ChargeItem{Resource: "processor", Amount: float64(r.Procs), Price: t.Proc})
+	b.add(api.ChargeItem{Resource: "processor", Amount: float64(r.Procs + spareProcs), Price: t.Proc})
 	b.add(api.ChargeItem{Resource: "memory", Amount: float64(r.Mem) / gigabyte, Price: t.Mem, IsSize: true})
 	for _, s := range shares {
-		b.addGPUs(t, s.Named, p.restOfGPUs(s.Node))
+		if node, declared := p.index[s.Node]; declared && r.wholeNodes {
+			b.addGPUs(t, p.amounts[node], t.GPU)
+		} else {
+			b.addGPUs(t, s.Named, p.restOfGPUs(s.Node))
+		}
 		b.addNamed(t, s.Named.WithoutGPUs())
 	}
 	for i := range r.chunks {
@@ -197,7 +201,7 @@ func (p *Policy) readPrice(r *Request, a *asking) {
 		factors := p.chargeFactors(r)
 		var eachNode bill
 		eachNode.addNamed(&p.tariff, r.eachNode)
-		r.price.rate = p.billOf(r, nil).rate(factors)
+		r.price.rate = p.billOf(r, nil, 0).rate(factors)
 		r.price.perNode = eachNode.rate(factors)
 	}
 }
@@ -206,11 +210,11 @@ func (p *Policy) readPrice(r *Request, a *asking) {
 func (r *Request) Rate() float64 { return r.price.rate }
 
 // Placed is the request of a job that starts on the shares, with its rate fixed.
-func (p *Policy) Placed(r *Request, shares []Share) *Request {
-	if !p.tariff.priced {
+func (c *Cluster) Placed(r *Request, shares []Share) *Request {
+	if !r.Priced() {
 		return r
 	}
-	price := pricing{rate: p.billOf(r, shares).rate(p.chargeFactors(r)), priced: true}
+	price := pricing{rate: c.Bill(r, shares).Rate, priced: r.price.priced}
 	if price == r.price {
 		return r
 	}
@@ -220,13 +224,20 @@ func (p *Policy) Placed(r *Request, shares []Share) *Request {
 }
 
 // Bill says how the rate adds up by today's prices: on the shares or, without any, at most.
-func (p *Policy) Bill(r *Request, shares []Share) api.Charge {
-	items, factors := p.billOf(r, shares), p.chargeFactors(r)
+func (c *Cluster) Bill(r *Request, shares []Share) api.Charge {
+	if shares == nil && r.wholeNodes {
+		dearest := func(a, b int) int { return c.cheapest(b, a) }
+		shares = c.sharesIfEmpty(r, dearest)
+	}
+	items, factors := c.policy.billOf(r, shares, c.spareProcsOn(r, shares)), c.policy.chargeFactors(r)
 	return api.Charge{Rate: items.rate(factors), Items: items, Factors: factors}
 }
 
 // Priced reports whether a job may cost anything other than its processor-hours.
 func (p *Policy) Priced() bool { return p.tariff.priced }
+
+// Priced reports whether the job may cost anything other than the processor-hours that it asks for.
+func (r *Request) Priced() bool { return r.price.priced || r.wholeNodes }
 
 // cost is a rate times seconds, in steps that keep sums of them exact.
 func cost(rate, seconds float64) float64 { return math.Round(rate*seconds*1024) / 1024 }

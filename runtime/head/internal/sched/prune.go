@@ -20,7 +20,7 @@ func (s *pass) mayServe(c candidate) bool {
 	}
 	s.probe = c.branch.smallest()
 	r := &s.probe
-	if b := s.overLimit(r, r.Nodes); !s.tolerates(b) {
+	if b := s.overLimit(r); !s.tolerates(b) {
 		if b.kind == job.RuleSoftLimit && !s.lenient {
 			s.overSoft = append(s.overSoft, c)
 		}

@@ -40,6 +40,7 @@ type Request struct {
 	partitions []partition
 	locality   *locality // nil if it may span node sets
 	access     access
+	wholeNodes bool   // it takes them where other jobs share nodes
 	avoided    string // as in asking
 	hosts      job.Hosts
 	rerunnable bool
@@ -102,7 +103,7 @@ func (p *Policy) newRequest(a asking) *Request {
 	p.readPrice(r, &a)
 	p.readRules(r, all)
 	p.readPriority(r, all)
-	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits())
+	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits(r.amounts(r.Nodes)))
 	r.noteNames()
 	r.identify(asked, a.flaw)
 	r.point = pointOf(r, p.Scheduler.Policy != spec.Responsive)
@@ -133,7 +134,7 @@ func (r *Request) identify(asked resource.List, flaw string) {
 	for _, part := range r.partitions {
 		words(part.name)
 	}
-	numbers(int64(r.access), count(r.Walltime == Unknown))
+	numbers(int64(r.access), count(r.wholeNodes), count(r.Walltime == Unknown))
 	words(r.Credentials[Queue], r.Reservation, r.avoided, string(r.hosts.Only), string(r.hosts.Exclude))
 	likeness := len(key)
 	for _, c := range r.chunks {
@@ -267,6 +268,7 @@ func (p *Policy) readAccess(r *Request, asked string, exclusive bool) error {
 	if exclusive || p.QOS[r.Credentials[QOS]].Exclusive {
 		r.access = singleJob
 	}
+	r.wholeNodes = r.access == singleJob && site != singleJob
 	return err
 }
 

@@ -188,7 +188,7 @@ func (s *pass) nextOf(preemptors, others *contest) *contest {
 	if other.branch != nil { // which of its jobs comes first is not known yet
 		return others
 	}
-	if r := other.job.Request; !s.tolerates(s.overLimit(r, r.Nodes)) || !s.mayReserve(r) { // it must not decide for the jobs behind it
+	if r := other.job.Request; !s.tolerates(s.overLimit(r)) || !s.mayReserve(r) { // it must not decide for the jobs behind it
 		return others
 	}
 	// A preemptee that went before a preemptor would start only to be stopped.

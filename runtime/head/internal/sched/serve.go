@@ -13,7 +13,7 @@ func (s *pass) serve(j *Job) bool {
 		s.served[j.ID] = j.Copies
 		return true
 	}
-	if b := s.overLimit(j.Request, j.Nodes); !s.tolerates(b) {
+	if b := s.overLimit(j.Request); !s.tolerates(b) {
 		if b.kind == job.RuleSoftLimit && !s.lenient {
 			s.overSoft = append(s.overSoft, candidate{job: j})
 		}
@@ -57,7 +57,7 @@ func (s *pass) start(j *Job) bool {
 	s.served[j.ID]++
 	s.takeTurn(j.Request, portions)
 	s.claim(j.ID, j.Request, s.now, portions, false)
-	s.started.add(j.rules, j.amounts(len(shares)), 1)
+	s.started.add(j.rules, s.Cluster.amountsOn(j.Request, shares), 1)
 	s.plan.Starts = append(s.plan.Starts, Start{j, shares, s.backfilling, portions})
 	return true
 }
@@ -73,19 +73,23 @@ func (s *pass) noteTooLong(r *Request) {
 	s.tooLong[r.fit] = r.Walltime
 }
 
-// withinNodeLimits checks a job whose pieces may share nodes, now that their number is known.
-// If they are too many it tries the roomiest nodes instead.
+// withinNodeLimits checks a job whose pieces may share nodes, or that takes whole ones, now that its nodes are known.
+// If they are too many or too large it tries others.
 func (s *pass) withinNodeLimits(r *Request, from Time, portions []portion) []portion {
-	within := func() bool {
-		return len(r.rules) == 0 || len(portions) <= r.Nodes || s.tolerates(s.overLimit(r, len(s.policy.shares(portions))))
-	}
-	if within() {
+	if portions == nil || len(portions) <= r.Nodes && !r.wholeNodes || s.tolerates(s.overLimitOn(r, portions)) {
 		return portions
 	}
 	w := s.window(r, from)
 	roomiest := func(a, b int) int { return w.room(b).procs - w.room(a).procs }
-	if portions = s.placeBy(&w, s.Cluster.up, roomiest); within() {
-		return portions
+	orders := []func(a, b int) int{roomiest}
+	if r.wholeNodes {
+		orders = append(orders, s.Cluster.fewestProcs, s.Cluster.cheapest)
+	}
+	for _, prefer := range orders {
+		others := s.placeBy(&w, s.Cluster.up, prefer)
+		if others != nil && s.tolerates(s.overLimitOn(r, others)) {
+			return others
+		}
 	}
 	return nil
 }
@@ -118,6 +122,6 @@ func (s *pass) book(j *Job, at Time, portions []portion) {
 	shares := s.policy.shares(portions)
 	s.served[j.ID]++
 	s.claim(j.ID, j.Request, at, portions, true)
-	s.reserved.add(j.rules, j.amounts(len(shares)), 1)
+	s.reserved.add(j.rules, s.Cluster.amountsOn(j.Request, shares), 1)
 	s.plan.Reserved = append(s.plan.Reserved, Booking{Job: j, Start: at, Shares: shares, portions: portions})
 }

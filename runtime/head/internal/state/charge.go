@@ -22,8 +22,8 @@ func (v *View) TypedShares(a *job.Attempt) []sched.Share {
 // priceAttempt fixes the rate of a waiting job's next attempt.
 func (s *State) priceAttempt(j *job.Job, next *job.Attempt) {
 	next.Charged = j.Charge()
-	if p := s.policy.Policy; p.Priced() {
-		next.Rate = new(p.Placed(p.Request(j), s.TypedShares(next)).Rate())
+	if r := s.policy.Request(j); r.Priced() {
+		next.Rate = new(s.policy.Cluster.Placed(r, s.TypedShares(next)).Rate())
 	}
 }
 

@@ -93,7 +93,7 @@ func (w *world) listen(d time.Duration) {
 
 // restore starts the server from a backup.
 func (w *world) restore(backup store.Memory, taken time.Time) {
-	groups, err := recovery.Restored(backup, taken, w.now)
+	groups, err := recovery.Restored(backup, recovery.Operator{}, taken, w.now)
 	if err != nil {
 		panic(err)
 	}

@@ -118,19 +118,26 @@ func governed(config *spec.Spec) {
 func BenchmarkSubmissionUnderPolicy(b *testing.B) {
 	const turn = 100 // one job from each of so many users
 	unstored := func(b *testing.B) *workflowRig { return newWorkflowRigOn(b, store.Memory{}, func([]store.Group) {}) }
-	for name, newRig := range map[string]func(*testing.B) *workflowRig{"committed": onBolt, "decision": unstored} {
+	for name, c := range map[string]struct {
+		newRig func(*testing.B) *workflowRig
+		idle   int // processors that only a job over its limit fits, so that each submission needs a whole pass
+	}{"committed": {onBolt, 0}, "committedWithPass": {onBolt, 2}, "decision": {unstored, 0}, "decisionWithPass": {unstored, 2}} {
 		b.Run(name, func(b *testing.B) {
-			rigs := [2]*workflowRig{newRig(b), newRig(b)}
+			rigs := [2]*workflowRig{c.newRig(b), c.newRig(b)}
 			for i, r := range rigs {
 				config := *r.Settings.Spec
-				config.Nodes = map[string]spec.Node{"n1": {NP: 1024, Mem: resource.Bytes(1 << 40), GPUs: 128}}
+				config.Nodes = map[string]spec.Node{"n1": {NP: spec.Slots(1024 + c.idle), Mem: resource.Bytes(1 << 41), GPUs: 128}}
+				config.Users = map[string]spec.Party{"u100": {Terms: spec.Terms{Limits: spec.Limits{Jobs: 1}}}}
 				if i == 1 {
 					governed(&config)
 				}
 				revise(r.State, &config)
 				r.connect()
+				for range c.idle {
+					r.submitAsMember(turn, 1)
+				}
 				for n := range 3 * turn { // these fill the node
-					r.submitAsMember(n % turn)
+					r.submitAsMember(n%turn, 4)
 				}
 			}
 			var used [2]time.Duration
@@ -138,7 +145,7 @@ func BenchmarkSubmissionUnderPolicy(b *testing.B) {
 				for i, r := range rigs {
 					before := r.processorTime()
 					for n := range turn {
-						r.submitAsMember(n)
+						r.submitAsMember(n, 4)
 					}
 					used[i] += r.processorTime() - before
 				}
@@ -151,10 +158,10 @@ func BenchmarkSubmissionUnderPolicy(b *testing.B) {
 	}
 }
 
-func (r *workflowRig) submitAsMember(n int) {
+func (r *workflowRig) submitAsMember(n, procs int) {
 	c := user(fmt.Sprint("u", n), access.User)
-	c.Groups = []account.Group{{Name: "users"}, {Name: fmt.Sprint("lab", 100+9*n)}}
-	asked := resource.List{Nodes: "1:ppn=4", GPUs: n % 2, Walltime: 3600, Mem: resource.Bytes(4 << 30)}
+	c.Groups = []account.Group{{Name: "users"}, {Name: fmt.Sprint("lab", 100+9*n%900)}}
+	asked := resource.List{Nodes: resource.NodeSpec(fmt.Sprint("1:ppn=", procs)), GPUs: n % 2, Walltime: 3600, Mem: resource.Bytes(4 << 30)}
 	sub := &api.Submission{Options: job.Options{Name: "job", Resources: asked}, WorkDir: "/home", Payload: job.Payload{Script: []byte("true\n")}}
 	_, err := r.Submit(c, c.User, sub, nil)
 	r.must(err)

@@ -41,7 +41,7 @@ func (s *scenario) input(words []string) error {
 	case "backup":
 		s.backup, s.backupTaken = maps.Clone(s.disk), s.now
 	case "restore":
-		groups, err := recovery.Restored(s.backup, s.backupTaken, s.now)
+		groups, err := recovery.Restored(s.backup, recovery.Operator{}, s.backupTaken, s.now)
 		s.must(err)
 		s.disk = maps.Clone(s.backup)
 		s.disk.Apply(groups)

@@ -56,6 +56,8 @@ type attempt struct {
 	grace   time.Duration
 	// warning, if the server names one, is sent instead of TERM.
 	warning syscall.Signal
+	// yielding says that the job is preempted, and that its QOS grants the grace time.
+	yielding bool
 	// abandoned is set when nobody wants even the epilogue.
 	abandoned bool
 }

@@ -82,6 +82,7 @@ func (a *attempt) amend(m link.Amend) {
 		first := a.verdict == nil
 		if first {
 			a.warning = syscall.Signal(m.Stop.Signal)
+			a.yielding = !m.Stop.Deadline.IsZero()
 		}
 		a.decide(job.Stopped, job.ExitStopped, "%s", m.Stop.Reason)
 		if grace := m.Stop.Grace.Std(); first || grace < a.grace && a.verdict.Cause == job.Stopped {

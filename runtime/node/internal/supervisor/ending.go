@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"syscall"
@@ -37,7 +38,12 @@ func (a *attempt) endProcesses() {
 		return
 	}
 	filters := a.processes.filters()
-	if a.grace > 0 {
+	staysOnTerminal := a.yielding && a.terminal != nil && len(a.Script) == 0 && a.processes.script.Running()
+	switch {
+	case a.grace == 0:
+	case staysOnTerminal:
+		a.warnTerminal(filters)
+	default:
 		a.processes.signalExcept(cmp.Or(a.warning, syscall.SIGTERM), filters)
 		a.hangUp()
 	}
@@ -55,6 +61,14 @@ func (a *attempt) endProcesses() {
 	}
 	a.killAll()
 	a.meter.measure()
+}
+
+// warnTerminal leaves a preempted user the shell for the grace time. The programs below it get the warning signal.
+func (a *attempt) warnTerminal(filters map[int]bool) {
+	spared := map[int]bool{a.processes.script.PID: true}
+	maps.Copy(spared, filters)
+	a.processes.signalExcept(cmp.Or(a.warning, syscall.SIGTERM), spared)
+	a.output.AddLine(a.Wording.Notice(fmt.Sprintf("this job is preempted, and ends in %s: save your work and exit", a.grace)))
 }
 
 func (a *attempt) thaw() {

@@ -206,7 +206,7 @@ func (w *world) turn(faults bool) {
 
 // restore keeps the promises about runs. What was only acknowledged since the backup is gone.
 func (w *world) restore(backup store.Memory, taken time.Time) {
-	groups, err := recovery.Restored(backup, taken, w.now)
+	groups, err := recovery.Restored(backup, recovery.Operator{}, taken, w.now)
 	if err != nil {
 		panic(err)
 	}
