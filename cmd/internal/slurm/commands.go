@@ -1,12 +1,22 @@
 // Package slurm holds Slurm's commands.
 package slurm
 
-import "github.com/torsion-hpc/torsion/cmd/internal/cli"
+import (
+	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm/scancel"
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm/scontrol"
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm/sinfo"
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm/squeue"
+)
 
 // Commands lists them.
 func Commands() []cli.Command {
 	commands := []cli.Command{
 		sbatch(),
+		squeue.Command(),
+		sinfo.Command(),
+		scancel.Command(),
+		scontrol.Command(),
 	}
 	for i := range commands {
 		commands[i].Slurm = true
