@@ -20,6 +20,9 @@ var errAsleep = errors.New("it is switched off to save power")
 // keepAwake is how long woken nodes wait for an apply that is interrupted.
 const keepAwake = time.Hour
 
+// keepHeadsAwake is the same for nodes that become heads, and the most that the server grants.
+const keepHeadsAwake = 30 * 24 * time.Hour
+
 func (h *host) asleep() bool { return errors.Is(h.err, errAsleep) }
 
 // observeAwake reads the heads, hears from the server, and then reads the other hosts but for those that sleep.
@@ -80,10 +83,26 @@ func (r *run) wakeLagging(ctx context.Context, p *Plan) error {
 		planned[h.Name] = len(h.Steps) > 0
 	}
 	sleeping := slices.ContainsFunc(r.hosts(), (*host).asleep)
-	return r.wake(ctx, those(r.hosts(), func(h *host) bool {
+	hosts := those(r.hosts(), func(h *host) bool {
 		known := r.known[h.Name]
-		return planned[h.Name] && (h.asleep() || known.Node && known.Connected && (sleeping || known.Setup.Digest != ""))
-	}))
+		// A node that returns is away until the commit. The server would refuse to wake it, and counts it as idle only from then.
+		mayGoOff := known.Node && known.Connected && known.Away == "" && (sleeping || known.Setup.Digest != "")
+		return planned[h.Name] && (h.asleep() || mayGoOff)
+	})
+	if err := r.wake(ctx, hosts); err != nil {
+		return err
+	}
+	// A new head votes before the files that make it one are in force. Switched off, it would take the quorum with it.
+	heads := api.Wake{Keep: keepHeadsAwake}
+	for _, h := range hosts {
+		if h.Server {
+			heads.Nodes = append(heads.Nodes, h.Name)
+		}
+	}
+	if heads.Nodes == nil {
+		return nil
+	}
+	return r.client.Wake(ctx, heads)
 }
 
 // wake reads the hosts again once they are on. One that stays off has that as its problem.

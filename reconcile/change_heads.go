@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/torsion-hpc/torsion/provision"
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -144,8 +145,8 @@ func (s headSite) take(ctx context.Context, step quorum.Step, h *host) error {
 		}
 		cluster.Await = func(context.Context) error { return nil } // a quorum may need the next one too
 		err := s.storeChange(h, false).Make(ctx, h.conn, cluster)
-		if _, failed := errors.AsType[*provision.StartError](err); failed {
-			return fmt.Errorf("%w. %s", err, rebuildAdvice)
+		if _, failed := errors.AsType[*provision.StartError](err); failed && s.provesBroken(ctx, h) {
+			return nil // the next steps start the others, and build it anew from them
 		}
 		return err
 	case quorum.Upgrade:
@@ -172,6 +173,20 @@ func (s headSite) take(ctx context.Context, step quorum.Step, h *host) error {
 	default:
 		return provision.DropMember(ctx, h.conn, step.Kind == quorum.SetAside)
 	}
+}
+
+// retryTime is how long systemd needs to start a member that fails at once quorum.MaxShortStarts times.
+const retryTime = 3 * time.Second * quorum.MaxShortStarts
+
+// provesBroken waits for a member that has just failed to go on doing so.
+func (s headSite) provesBroken(ctx context.Context, h *host) bool {
+	for end := time.Now().Add(retryTime); time.Now().Before(end) && ctx.Err() == nil; time.Sleep(5 * pollEvery) {
+		s.observe(ctx, []*host{h})
+		if s.obstacle(h) == nil && h.state.Head().Broken() {
+			return true
+		}
+	}
+	return false
 }
 
 // seat installs and starts a new member.

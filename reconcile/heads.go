@@ -109,7 +109,21 @@ func (s *Session) planHeads() ([]quorum.Step, error) {
 	if err != nil {
 		return nil, errors.Join(err, joined(each(s.servers, s.obstacle)))
 	}
-	return steps, nil
+	return steps, s.checkNoHeadReboots(steps)
+}
+
+// checkNoHeadReboots keeps a rolling reboot from taking a member away while a step counts on it. Starting one is always safe.
+func (s *Session) checkNoHeadReboots(steps []quorum.Step) error {
+	if !slices.ContainsFunc(steps, func(step quorum.Step) bool { return step.Kind != quorum.Start }) {
+		return nil
+	}
+	for _, h := range s.servers {
+		if s.known[h.Name].Reboot != "" {
+			return fmt.Errorf("%s is in a rolling reboot, which could cost the heads' store its quorum while its members change: "+
+				"wait for that, or end it with torsion reboot --cancel", h.Name)
+		}
+	}
+	return nil
 }
 
 // withStore adds what the heads' store needs to a host's plan.
@@ -163,10 +177,11 @@ func (s *Session) ailing(h *host) error {
 	if !h.Server || s.obstacle(h) != nil || !h.state.HasMember() || h.state.HasQuorum() {
 		return nil
 	}
-	return fmt.Errorf("its member of the heads' store does not work: see torsion doctor, and journalctl -u %s there. %s", provision.Store, rebuildAdvice)
+	if h.state.Head().Broken() {
+		return errors.New("its member of the heads' store does not work, since its data is damaged: torsion apply builds it anew from the others")
+	}
+	return fmt.Errorf("its member of the heads' store does not work: see torsion doctor, and journalctl -u %s there", provision.Store)
 }
-
-const rebuildAdvice = "If the other members work, deleting " + provision.StoreDir + "/data there has apply build it anew from them"
 
 // storePorts tries the way between each two heads.
 func (s *Session) storePorts(ctx context.Context) []*Failure {
@@ -180,10 +195,11 @@ func (s *Session) storePorts(ctx context.Context) []*Failure {
 		}
 	}()
 	failures := each(heads, func(h *host) error {
-		port := serverPort{listening: h.state.Running(provision.Store)}
+		broken := h.state.Head().Broken() // such a member has the port for a moment at each start
+		port := serverPort{listening: h.state.Running(provision.Store) && !broken}
 		port.advice = sync.OnceValue(func() string { return firewallAdvice(ctx, h, spec.StorePort) })
 		var stop func()
-		if !port.listening {
+		if !port.listening && !broken {
 			if provision.Listens(ctx, h.conn, spec.StorePort) {
 				return fmt.Errorf("another program listens on port %d, which the heads' store needs", spec.StorePort)
 			}

@@ -49,7 +49,11 @@ func (s *Session) narrow() error {
 
 func (s *Session) readLimit() error {
 	s.limit = map[string]bool{}
-	for _, pattern := range splitPatterns(strings.Join(s.Limit, ",")) {
+	patterns := hostlist.List(strings.Join(s.Limit, ",")).Patterns()
+	if patterns == nil {
+		return errors.New("--limit names no host")
+	}
+	for _, pattern := range patterns {
 		names, err := hostlist.Expand(pattern)
 		if err != nil {
 			return fmt.Errorf("--limit %.80q %w", pattern, err)
@@ -59,19 +63,6 @@ func (s *Session) readLimit() error {
 		}
 	}
 	return nil
-}
-
-// splitPatterns cuts at the commas outside brackets.
-func splitPatterns(list string) (patterns []string) {
-	start, inside := 0, false
-	for i, r := range list {
-		inside = r == '[' || inside && r != ']'
-		if r == ',' && !inside {
-			patterns = append(patterns, list[start:i])
-			start = i + 1
-		}
-	}
-	return append(patterns, list[start:])
 }
 
 func (s *scope) leavesAlone(name string) bool {

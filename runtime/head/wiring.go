@@ -215,6 +215,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 	chores := &upkeep.Upkeep{Loop: p.loop, Store: p.store, Accounting: p.accounting, Host: o.Host, Standbys: o.Etcd.Used(), Alive: o.Alive, Log: o.Log}
 	start(chores.Run)
 	start(chores.PruneAudit)
+	start(chores.CountServers)
 	start((&upkeep.Groups{Loop: p.loop, Users: users, Log: o.Log}).Run)
 	start(func(ctx context.Context) {
 		upkeep.Repeat(ctx, func() { readers.Admit(ctx, view().Settings.Spec.Server.AccountingGroup) })

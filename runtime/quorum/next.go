@@ -130,16 +130,17 @@ func checkReached(joining Heads) error {
 	return nil
 }
 
-// nextStart needs neither a quorum nor a server, and may bring both back.
+// nextStart needs neither a quorum nor a server, and may bring both back. A member that keeps failing is the last resort.
 func (hs Heads) nextStart() *Step {
 	witness := hs.first(works)
-	for _, h := range hs {
-		if !h.began() || h.Damaged || works(h) || h.Running && !(h.wanted() && h.Outdated) {
+	sound := hs.those(func(h Head) bool { return !h.Broken() })
+	for _, h := range append(sound, hs.those(Head.Broken)...) {
+		if !h.began() || h.Damaged || h.Seat.Diverged || works(h) || h.Running && !(h.wanted() && h.Outdated) {
 			continue
 		}
 		if witness != nil {
 			m, listed := witness.View.member(h.Seat.ID)
-			if !listed || m.URL != h.URL {
+			if !listed || m.URL != h.URL || h.Broken() {
 				continue
 			}
 		}
@@ -166,7 +167,7 @@ type change struct {
 // stays reports whether the member is what the files ask for. Any other is removed, and its head may join afresh.
 func (c change) stays(m Member) bool {
 	h := c.hostOf(m)
-	return h != nil && h.wanted() && (!h.Reached || !h.Damaged && h.URL == m.URL)
+	return h != nil && h.wanted() && (!h.Reached || !h.Broken() && h.URL == m.URL)
 }
 
 func (c change) working(m Member) bool {

@@ -69,6 +69,13 @@ func TestPlans(t *testing.T) {
 	three := settled(t, "abc")
 	withoutQuorum := three.with("abc", func(h *Head) { h.View = nil })
 	stale := func(h *Head) { h.Embedded = true }
+	failing := func(h *Head) {
+		seat := *h.Seat
+		seat.ShortStarts = MaxShortStarts
+		h.Seat = &seat
+		h.View = nil
+		h.Running = false
+	}
 	for name, test := range map[string]struct {
 		heads Heads
 		want  string
@@ -84,6 +91,12 @@ func TestPlans(t *testing.T) {
 		"another address":     {three.with("b", func(h *Head) { h.URL = "new:1" }), "remove b, wipe b, join b, promote b."},
 		"an upgrade":          {three.outdated(), "upgrade a, upgrade b, upgrade c."},
 		"all are stopped":     {withoutQuorum.with("abc", func(h *Head) { h.Running = false }), "start a, start b, start c."},
+
+		"one keeps failing":              {three.with("b", failing), "remove b, wipe b, join b, promote b."},
+		"one fails with another program": {three.with("b", failing).with("b", func(h *Head) { h.Outdated = true }), "start b."},
+		"one keeps failing, and one is stopped": {withoutQuorum.with("a", failing).with("b", func(h *Head) { h.Running = false }),
+			"start b, remove a, wipe a, join a, promote a."},
+		"all have kept failing": {three.with("abc", failing), "start a, start b, "},
 
 		"an upgrade while one is off": {three.outdated().losing("c"), "restarting the store's member on a would lose the quorum"},
 		"five to three, two of those off": {settled(t, "abcde").losing("ab").naming("abc"),

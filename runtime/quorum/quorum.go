@@ -49,7 +49,14 @@ type Seat struct {
 	// Cluster and ID are zero until the member has started once.
 	Cluster uint64 `json:"cluster,omitempty"`
 	ID      uint64 `json:"id,omitempty"`
+	// ShortStarts counts the starts in a row that the member has not outlasted by a few seconds.
+	ShortStarts int `json:"shortStarts,omitempty"`
+	// Diverged is a member that has found its data to differ from the majority's. It never starts again.
+	Diverged bool `json:"diverged,omitempty"`
 }
+
+// MaxShortStarts is the count at which a member's data is taken to be what it fails on.
+const MaxShortStarts = 4
 
 // Head is a host that the files name as a head, or that has been one.
 type Head struct {
@@ -80,6 +87,15 @@ func (h Head) wanted() bool { return h.URL != "" }
 
 // began reports whether the host has a member that has run.
 func (h Head) began() bool { return h.Seat != nil && h.Seat.ID != 0 }
+
+// Broken reports whether the member is to be built anew, given a quorum of the others.
+// One that keeps failing first gets the program and the unit that it should have.
+func (h Head) Broken() bool {
+	if !h.began() {
+		return h.Damaged
+	}
+	return h.Damaged || h.Seat.Diverged || h.Seat.ShortStarts >= MaxShortStarts && !works(h) && !h.Outdated
+}
 
 // Heads is one observation.
 type Heads []Head

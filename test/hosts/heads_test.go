@@ -77,12 +77,14 @@ func replaceAndShrink(b *bed, job heldJob, dead string, heads []string) {
 	next := anotherRelease(b.t, nil)
 	b.Torsion("apply", "--yes", "--programs", next).Exits(1).Says("would lose the quorum", "no working member on "+dead)
 
-	b.Write(withHeads(heads...))
+	b.Write(withHeads(heads...) + "\n" + `backups: {every: "0:05", command: "cp $1 /home/draft && mv /home/draft /home/copy"}`)
 	b.Torsion("apply", "--yes", "--programs", next, "--forget", dead).Exits(0).Says("expel "+dead, "node4: member votes", "member renewed")
 	b.Torsion("status", "--programs", next).Says("1 more may fail", "Drift: none")
 	job.stillRuns()
 
-	b.Torsion("backup", b.Home+"/saved").Exits(0)
+	// The backup is one that the server has taken by itself.
+	b.Until("node4", "test -e /home/copy")
+	writeFile(b.t, b.Home+"/saved", b.Root("node4", "cat /home/copy").Exits(0).Stdout)
 	b.Torsion("restore", "--yes", "--programs", next, b.Home+"/saved").Exits(1).Says("--force")
 	b.Torsion("restore", "--yes", "--force", "--programs", next, b.Home+"/saved").Exits(0)
 	b.Torsion("status", "--programs", next).Says("1 more may fail", "Drift: none")
@@ -119,12 +121,14 @@ func TestFaultsOfThreeHeads(t *testing.T) {
 	b.Torsion("apply", "--yes").Exits(0)
 	b.runsJobOn("node3")
 
-	b.Root("node1", "systemctl stop torsion-store; rm -r /var/lib/torsion/store/data").Exits(0)
+	b.Root("node1", "systemctl stop torsion-store; yes | head -c 64K >/var/lib/torsion/store/data/member/snap/db").Exits(0)
 	b.Root("node2", "systemctl stop torsion-store").Exits(0)
 	b.Torsion("doctor").Exits(1).Says("its member of the heads' store does not work")
 	b.Torsion("apply", "--yes").Exits(0).Says("node2: member started", "member node1 removed", "node1: member votes")
 	b.isSettled("node1", "node2", "node3")
 	b.Root("node1", "tracejob 0; grep -c ';E;' /var/lib/torsion/server/accounting/2*").Says("Exit_status=0", "\n1\n")
+
+	b.Torsion("status").Says("Backups: the last is")
 
 	b.Torsion("destroy", "--yes").Exits(0).Omits("etcd keeps")
 	for _, host := range serverHosts {

@@ -70,7 +70,8 @@ func TestPowerSavingThroughIPMI(t *testing.T) {
 		nodes: "node[2-3]": np: 1
 		queues: batch: {}
 		usecp: [{from: "/home", to: "/home"}]
-		_ipmi: "ipmitool -I lanplus -C 3 -H 127.0.0.1 -p 900${1#node} -U admin -P secret chassis power"
+		_ipmi: "ipmitool -I lanplus -C 3 -H 127.0.0.1 -p 900${1#node} -U admin -f $TORSION_SECRET_FILE chassis power"
+		power: {off: secretFile: "~/ipmi", on: secretFile: "~/ipmi"}
 		power: {off: script: "\(_ipmi) off", on: script: "\(_ipmi) on", idleTime: "0:05", wakeTime: "0:03", wakeTimeout: *"1:30" | string}
 		`
 	bothAsleep := func() {
@@ -79,6 +80,7 @@ func TestPowerSavingThroughIPMI(t *testing.T) {
 			t.Fatalf("%d hosts are on", on)
 		}
 	}
+	writeFile(t, b.Home+"/ipmi", "secret\n")
 	b.Apply(config)
 	bothAsleep()
 
@@ -111,4 +113,10 @@ func TestPowerSavingThroughIPMI(t *testing.T) {
 	b.Torsion("wake", "node2").Exits(0)
 	b.Root("node2", "true").Exits(0)
 	b.As("alice", "node1", "echo true | qsub -W block=true -l nodes=2").Exits(0)
+
+	// A node comes back from repair, and is the only one that needs work.
+	b.Torsion("wake", "node[2-3]", "--keep", "10m").Exits(0)
+	b.Apply(config + "server: port: 15020\n" + `nodes: node2: away: "RMA 4411"`)
+	b.Root("node2", "rm /usr/local/bin/qstat").Exits(0)
+	b.Apply(config + "server: port: 15020")
 }

@@ -45,7 +45,7 @@ func newSecretCommand() *cobra.Command {
 		var secret api.JoinFile
 		err = t.withServer(cmd, func(client *api.Client, session *reconcile.Session) (err error) {
 			secret, err = t.saveJoinSecret(cmd.Context(), client, session, file)
-			return err
+			return Plainly(err)
 		})
 		if err != nil {
 			return errors.Join(err, os.Remove(args[0]))
@@ -92,7 +92,7 @@ func listSecretsCommand() *cobra.Command {
 	Asking(cmd, func(client *api.Client, json bool) error {
 		secrets, err := client.JoinSecrets(cmd.Context())
 		if err != nil {
-			return err
+			return Plainly(err)
 		}
 		if json {
 			return cli.PrintJSON(cmd.OutOrStdout(), secrets)
@@ -116,7 +116,7 @@ func revokeSecretCommand() *cobra.Command {
 	Asking(cmd, func(client *api.Client, json bool) error {
 		id := cmd.Flags().Arg(0)
 		if err := client.RevokeJoinSecret(cmd.Context(), id, api.JoinChange{Author: author()}); err != nil {
-			return err
+			return Plainly(err)
 		}
 		if json {
 			return cli.PrintJSON(cmd.OutOrStdout(), struct {

@@ -15,14 +15,14 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
-// nodeNames expands operands as pbsnodes does: names, ranges, :PROPERTY and :ALL. The server checks the names.
+// nodeNames expands operands that are names and ranges, with commas or without, :PROPERTY or :ALL. The server checks the names.
 func nodeNames(ctx context.Context, client *api.Client, operands []string) (names []string, err error) {
 	for _, operand := range operands {
 		var some []string
 		if property, ok := strings.CutPrefix(operand, ":"); ok {
 			some, err = nodesWith(ctx, client, property)
 		} else {
-			some, err = hostlist.Expand(operand)
+			some, err = listedNodes(operand)
 		}
 		if err != nil {
 			return nil, err
@@ -31,6 +31,17 @@ func nodeNames(ctx context.Context, client *api.Client, operands []string) (name
 	}
 	slices.SortFunc(names, hostlist.Compare)
 	return slices.Compact(names), nil
+}
+
+func listedNodes(list string) ([]string, error) {
+	names, err := hostlist.List(list).Names()
+	if err != nil {
+		return nil, fmt.Errorf("%.80q %w", list, err)
+	}
+	if names == nil {
+		return nil, errors.New("the name of a node is empty")
+	}
+	return names, nil
 }
 
 func nodesWith(ctx context.Context, client *api.Client, property string) (names []string, err error) {

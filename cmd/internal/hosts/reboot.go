@@ -13,6 +13,7 @@ import (
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/reconcile"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/hostlist"
 )
 
 const rebootHelp = `Reboot drains each node, reboots it when its jobs have ended, waits for its health checks and
@@ -63,7 +64,7 @@ func rebootCommand() *cobra.Command {
 		}
 		return r.withServer(cmd, func(client *api.Client, session *reconcile.Session) error {
 			r.client = client
-			return r.run(cmd.Context(), operands, session != nil)
+			return Plainly(r.run(cmd.Context(), operands, session != nil))
 		})
 	}
 	return cmd
@@ -133,7 +134,18 @@ func (r *rebootCall) start(ctx context.Context, operands []string) error {
 		out.line(plain, "This reboot is already in progress.")
 		return nil
 	}
-	out.line(bold, "This reboots %s (%s), %d at a time, each when its jobs have ended.", count(len(names), "node"), ranges(names), min(plan.Batch, len(names)))
+	var present []string
+	for _, n := range plan.Nodes {
+		present = append(present, n.Name)
+	}
+	out.line(bold, "This reboots %s (%s), %d at a time, each when its jobs have ended.", count(len(present), "node"), ranges(present), min(plan.Batch, len(present)))
+	away := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, found := slices.BinarySearchFunc(present, name, hostlist.Compare)
+		return found
+	})
+	if len(away) > 0 {
+		out.line(plain, "Away, and left out: %s.", ranges(away))
+	}
 	if plan.Command != "" {
 		out.line(yellow, "On each it first runs, as root: %s", plan.Command)
 	}

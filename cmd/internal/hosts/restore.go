@@ -71,6 +71,7 @@ func (t *target) restoreLocal(cmd *cobra.Command, backup reconcile.Backup, state
 	out.line(plain, "Restored %s to %s.", describeBackup(info.Info), state)
 	printLosses(out, info.Time)
 	printSalvage(out, info.Replaced)
+	printRevoked(out, info.Revoked)
 	return nil
 }
 
@@ -79,6 +80,13 @@ func printLosses(out screen, backup time.Time) {
 		"alterations of waiting jobs; qmgr overrides.", when(backup))
 	out.line(yellow, "Later offline marks, notes and reservations come back as each node reports. Those that a node never heard of, "+
 		"because it was down, may be dropped: check pbsnodes -ln and showres.")
+}
+
+func printRevoked(out screen, secrets []string) {
+	if secrets != nil {
+		out.line(yellow, "These join secrets are revoked, since it is not known whether they were still valid: %s. "+
+			"Bare nodes need one from torsion join-secret new.", strings.Join(secrets, ", "))
+	}
 }
 
 func printSalvage(out screen, found *head.Salvage) {
@@ -121,6 +129,7 @@ func (t *target) restore(cmd *cobra.Command, backup reconcile.Backup, info head.
 		return t.person.confirm("Restore?")
 	}, review)
 	printSalvage(out, loaded.Replaced)
+	printRevoked(out, loaded.Revoked)
 	if err != nil {
 		return err
 	}

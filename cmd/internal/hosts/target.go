@@ -146,6 +146,15 @@ func (t *target) withServer(cmd *cobra.Command, use func(*api.Client, *reconcile
 	return err
 }
 
+// Plainly leaves TORQUE's phrase out of a refusal that has a cause of its own.
+func Plainly(err error) error {
+	refusal, refused := errors.AsType[*api.Error](err)
+	if refused && refusal.Code != api.Unreachable && refusal.Cause != "" {
+		return errors.New(refusal.Cause)
+	}
+	return err
+}
+
 // Asking makes cmd a command that puts a question to the cluster's server, which it finds as torsion status does.
 func Asking(cmd *cobra.Command, use func(client *api.Client, json bool) error) {
 	t := newTarget(cmd)

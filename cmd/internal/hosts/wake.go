@@ -35,7 +35,15 @@ func wakeCommand() *cobra.Command {
 				err = cli.PrintJSON(cmd.OutOrStdout(), hosts)
 			}
 			if err != nil {
-				return err
+				return Plainly(err)
+			}
+			var on []string
+			for _, h := range hosts {
+				if h.Away == "" {
+					on = append(on, h.Name)
+				} else {
+					t.narration(cmd).line(plain, "Away, and left out: %s.", h.Name)
+				}
 			}
 			lost := slices.DeleteFunc(hosts, func(h api.Host) bool { return h.Power == "" })
 			for _, h := range lost {
@@ -44,7 +52,7 @@ func wakeCommand() *cobra.Command {
 			if len(lost) > 0 {
 				return fmt.Errorf("%s did not wake", count(len(lost), "node"))
 			}
-			t.narration(cmd).line(green, "%s on.", count(len(names), "node"))
+			t.narration(cmd).line(green, "%s on.", count(len(on), "node"))
 			return nil
 		})
 	}

@@ -22,7 +22,7 @@ func Commands() []*cobra.Command {
 		Hidden: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			m := manual{share: args[0], version: cmd.Root().Version}
-			return errors.Join(m.writeTorsion(cmd.Root()), m.writeTorsionNode())
+			return errors.Join(m.writeTorsion(cmd.Root()), m.writeTorsionNode(), m.writePage(storePage))
 		},
 	}}
 }
@@ -88,4 +88,20 @@ func (m manual) writeTorsionNode() error {
 		index.commands = append(index.commands, entry{p.name, p.summary})
 	}
 	return m.writePage(index)
+}
+
+// storePage is written out, since making it from the commands would link etcd's server into torsion.
+var storePage = page{
+	name:    "torsion-store",
+	summary: "a head's member of etcd",
+	usage:   []string{"torsion-store [--state folder] COMMAND"},
+	description: "With three or more names in server.hosts and no store.etcd, torsion apply runs this on each head, in the unit torsion-store. " +
+		"The members keep the cluster's state, and reach each other on TCP port 15010.\n\n" +
+		"To add, replace or mend a member, edit server.hosts if need be, and run torsion apply. torsion status and torsion doctor show which work.",
+	options: []option{{long: "state", value: "folder", text: `the member's folder (default "/var/lib/torsion/store")`}},
+	commands: []entry{
+		{"members", "Print the members as JSON, or fail if this one has no quorum"},
+		{"run", "Run the member, as the torsion-store unit does"},
+	},
+	related: []string{"torsion", "torsion-apply", "torsion-doctor"},
 }

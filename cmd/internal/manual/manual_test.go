@@ -22,6 +22,7 @@ func TestPagesAndCompletionsHaveTheFlags(t *testing.T) {
 		"man/man1/torsion-sbatch.1":           {`\&\-J, \-\-job\-name NAME` + "\n"},
 		"man/man1/qsig.1":                     {`(default "TERM")`},
 		"man/man1/torsion-node.1":             {"\\&qstat\n"},
+		"man/man1/torsion-store.1":            {"members"},
 		"man/man1/torsion.1":                  {".SH COMMANDS", `torsion\-plan(1)`},
 		"man/man1/torsion-plan.1":             {`\&\-\-forget hosts`, ".SH EXAMPLES\n.nf\n"},
 		"bash-completion/completions/qsub":    {" -l --resources "},

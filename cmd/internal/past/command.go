@@ -62,19 +62,10 @@ func Commands() []*cobra.Command {
 	f.StringArrayVarP(&c.resources, "resources", "l", nil, "with --rerun-failed, ask for these `resources` instead, as qsub -l does")
 	hosts.Asking(c.Command, func(client *api.Client, json bool) error {
 		c.client, c.json = client, json
-		return plainly(c.run())
+		return hosts.Plainly(c.run())
 	})
 	c.MarkFlagsMutuallyExclusive("csv", "json")
 	return []*cobra.Command{c.Command}
-}
-
-// plainly leaves TORQUE's phrase out of a refusal that has a cause of its own.
-func plainly(err error) error {
-	refusal, refused := errors.AsType[*api.Error](err)
-	if refused && refusal.Code != api.Unreachable && refusal.Cause != "" {
-		return errors.New(refusal.Cause)
-	}
-	return err
 }
 
 // listFlags narrow a list.

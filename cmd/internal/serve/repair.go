@@ -62,5 +62,8 @@ func printRepair(w io.Writer, r head.Repaired) {
 	if len(r.Held) > 0 {
 		fmt.Fprintf(w, "These jobs are held, since the accounting file records their deletion: %s\n", strings.Join(r.Held, " "))
 	}
+	if len(r.Revoked) > 0 {
+		fmt.Fprintf(w, "These join secrets are revoked, since the lost commit may have done so: %s\n", strings.Join(r.Revoked, " "))
+	}
 	fmt.Fprintf(w, "The damaged file is kept as %s.\nThe server can start now. Under systemd it does so by itself.\n", r.Original)
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
 	"sync"
@@ -50,6 +51,9 @@ func Run(ctx context.Context, o Options) error {
 	if seat.ID != 0 && !o.Folder.hasLog() {
 		return fmt.Errorf("%s has lost its log; torsion apply builds the member anew from the others", o.Folder.data())
 	}
+	if seat.Diverged {
+		return errDiverged
+	}
 	if err := o.Folder.close(); err != nil {
 		return err
 	}
@@ -57,7 +61,14 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
+	// A start is counted first, since damaged data may make etcd panic. A full disk must not keep it from starting.
+	counted := seat
+	counted.ShortStarts++
+	_ = o.Folder.saveSeat(counted)
 	etcd, err := embed.StartEtcd(config)
+	if _, portTaken := errors.AsType[*net.OpError](err); portTaken {
+		return errors.Join(err, o.Folder.saveSeat(seat)) // which is no fault of its data
+	}
 	if err != nil {
 		return err
 	}
@@ -76,13 +87,25 @@ func Run(ctx context.Context, o Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	tasks.Go(func() { upkeep{etcd.Server, o}.run(ctx) })
-	select {
-	case <-ctx.Done():
-		return nil
-	case err := <-etcd.Err():
-		return err
-	case <-etcd.Server.StopNotify():
-		return errors.New("the member has stopped, as one does that was removed; torsion apply mends that")
+	diverged := make(chan struct{})
+	tasks.Go(func() { comparison{etcd.Server, config.PeerTLSInfo, o}.run(ctx, diverged) })
+
+	seat.ShortStarts = 0
+	settled := time.After(beatsPerUpkeep * o.Beat)
+	for {
+		select {
+		case <-settled:
+			_ = o.Folder.saveSeat(seat) // the count matters only while the member does not work
+		case <-ctx.Done():
+			return o.Folder.saveSeat(seat)
+		case <-diverged:
+			seat.Diverged = true
+			return errors.Join(errDiverged, o.Folder.saveSeat(seat))
+		case err := <-etcd.Err():
+			return err
+		case <-etcd.Server.StopNotify():
+			return errors.New("the member has stopped, as one does that was removed; torsion apply mends that")
+		}
 	}
 }
 

@@ -14,13 +14,15 @@ type Repaired struct {
 	store.Repaired
 	// Held lists the waiting jobs that the lost commit may have deleted.
 	Held []string
+	// Revoked lists the join secrets, one of which that commit may have revoked.
+	Revoked []string
 }
 
 // Repair mends the embedded store in a stopped server's folder, if its newest header is damaged.
 // A store that has to go back a commit begins again like a restored one.
 func Repair(stateDir string) (Repaired, error) {
 	dir := statedir.Dir(stateDir)
-	var held []string
+	var held, revoked []string
 	repaired, err := store.Repair(dir.Store(), func(db store.Store) error {
 		last, err := recovery.LastJobChange(db)
 		if err != nil {
@@ -41,11 +43,15 @@ func Repair(stateDir string) (Repaired, error) {
 		if err := db.Commit(holds); err != nil {
 			return err
 		}
+		revoked, err = recovery.RevokeJoinSecrets(db)
+		if err != nil {
+			return err
+		}
 		_, err = markRestored(db, last)
 		return err
 	})
 	if err != nil {
 		return Repaired{}, dir.Advise(err)
 	}
-	return Repaired{Repaired: repaired, Held: held}, nil
+	return Repaired{Repaired: repaired, Held: held, Revoked: revoked}, nil
 }

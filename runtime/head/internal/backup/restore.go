@@ -66,6 +66,12 @@ func Restore(o RestoreOptions, r io.Reader) (Restoration, error) {
 			return info, err
 		}
 	}
+	if info.Replaced == nil {
+		info.Revoked, err = recovery.RevokeJoinSecrets(db)
+		if err != nil {
+			return info, err
+		}
+	}
 	id, err := markRestored(db, info.Time)
 	if err != nil {
 		return info, err

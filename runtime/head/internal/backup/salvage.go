@@ -15,6 +15,8 @@ type Restoration struct {
 	Info
 	// Replaced is nil unless a later state of the same cluster was there, and could be read.
 	Replaced *Salvage `json:"replaced,omitempty"`
+	// Revoked is the backup's join secrets, if there was no such state to say which are still valid.
+	Revoked []string `json:"revoked,omitempty"`
 }
 
 // Salvage is what a restore has learnt from the state that it replaces.
@@ -31,9 +33,9 @@ func (o RestoreOptions) salvage(backup store.Store) (*Salvage, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the backup's identity: %w", err)
 	}
-	// A state that is damaged, or another cluster's, is why there is a restore.
+	// A state that is damaged, another cluster's, or older than the backup knows nothing of what came after it.
 	theirs, err := store.Get[identity.Identity](later, identity.Key)
-	if err != nil || theirs.Store != ours.Store {
+	if err != nil || theirs.Store != ours.Store || theirs.Epoch < ours.Epoch {
 		return nil, nil
 	}
 	found, groups, err := recovery.Salvaged(backup, later)

@@ -37,7 +37,13 @@ type Cluster struct {
 	Heads       int
 	// HeadAway is a head without a session, if there is one, and HeadGone one that has long been so.
 	HeadAway, HeadGone string
+	// Servers is how many could lead. ServerGone says that one has long been missing although its head is up.
+	Servers    int
+	ServerGone bool
 }
+
+// sparesHead reports whether the cluster goes on without one of its heads, or has no other to wait for.
+func (c Cluster) sparesHead() bool { return c.Heads == 1 || c.HeadAway == "" && c.Servers >= c.Heads }
 
 // Step moves the run and the nodes' turns on. It reports whether there is more to come.
 func (r *Run) Step(nodes []Node, c Cluster) (more bool) {
@@ -75,7 +81,8 @@ func (r *Run) follow(n *Node, c Cluster) {
 		return
 	}
 	rebooted := n.Ready && n.Booted != "" && n.Booted != n.Boot
-	if n.Stage == api.RebootUpdating && n.Updated {
+	// Another head may have failed while the command ran.
+	if n.Stage == api.RebootUpdating && n.Updated && (!n.Head || rebooted || c.sparesHead()) {
 		n.enter(api.RebootRebooting, c) // which is over at once if the command has rebooted the node itself
 	}
 	if n.Stage == api.RebootRebooting && rebooted {
@@ -101,6 +108,8 @@ func (r *Run) follow(n *Node, c Cluster) {
 func (r *Run) overdue(n *Node, c Cluster) string {
 	waited := min(c.Now.Sub(n.Since), c.Now.Sub(c.Listening))
 	switch {
+	case n.Stage == api.RebootUpdating && waited >= r.CommandTimeout && n.Updated:
+		return "the command has succeeded, but another head does not work, so this one was not rebooted"
 	case n.Stage == api.RebootUpdating && waited >= r.CommandTimeout:
 		return fmt.Sprintf("the command did not end within %s, and may still be running", r.CommandTimeout)
 	case n.Stage == api.RebootUpdating || waited < r.Timeout:
@@ -145,7 +154,11 @@ func (r *Run) giveTurns(nodes []Node, c Cluster) {
 		for _, n := range heads {
 			n.skip(fmt.Sprintf("it is a head, and head %s is down", c.HeadGone), c)
 		}
-	case c.HeadAway == "" && (rested || c.Heads == 1):
+	case c.ServerGone:
+		for _, n := range heads {
+			n.skip(fmt.Sprintf("it is a head, and the server works on only %d of the %d heads: see torsion doctor", c.Servers, c.Heads), c)
+		}
+	case c.sparesHead() && (rested || c.Heads == 1):
 		r.takeOut(heads, 1, c)
 	}
 }

@@ -21,6 +21,9 @@ type absences struct {
 
 	switchable map[string]bool
 	serving    time.Time // since when this state has been loaded
+
+	servers int       // those that could lead
+	tooFew  time.Time // since when one has been missing although every head is up
 }
 
 func (s *State) noteAbsenceNews() {

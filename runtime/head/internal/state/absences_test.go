@@ -202,6 +202,7 @@ func TestHeadsRebootLastAndAlone(t *testing.T) {
 	if f.server.StartReboot(user("op", access.Operator), &api.NewReboot{Nodes: f.nodes}) == nil {
 		t.Fatal("an operator may reboot a head")
 	}
+	f.server.ServersCounted(2)
 	f.reboot(api.RebootOptions{Batch: 3})
 	f.want("n3 reboot", "waiting+up waiting+up rebooting")
 	f.leave("n3")
@@ -212,6 +213,43 @@ func TestHeadsRebootLastAndAlone(t *testing.T) {
 	f.leave("n1")
 	f.pass(2 * time.Minute)
 	f.want("", "done skipped+up done+up")
+}
+
+func threeHeads(c *spec.Spec) { c.Server.Hosts = []string{"n1", "n2", "n3"} }
+
+func TestNoHeadRebootsWhileAnotherHasNoServer(t *testing.T) {
+	f := newFleet(t, threeHeads)
+	f.server.ServersCounted(2)
+	f.reboot(api.RebootOptions{})
+	f.want("", "waiting+up waiting+up waiting+up")
+	f.server.ServersCounted(3)
+	f.pass(time.Second)
+	f.want("n1 reboot", "rebooting waiting+up waiting+up")
+
+	// The time for which n1 was off does not count against its server.
+	f.leave("n1")
+	f.server.ServersCounted(2)
+	f.pass(5 * time.Minute)
+	f.join("n1")
+	f.server.ServersCounted(2)
+	f.pass(20 * time.Second)
+	f.want("", "done+up waiting+up waiting+up")
+	f.pass(2 * time.Minute)
+	f.want("", "done+up skipped+up skipped+up")
+}
+
+func TestAHeadWaitsAfterItsCommandForAnotherThatHasFailed(t *testing.T) {
+	f := newFleet(t, threeHeads)
+	f.server.ServersCounted(3)
+	f.reboot(api.RebootOptions{Command: "upgrade"})
+	f.want("n1 reboot upgrade", "updating waiting+up waiting+up")
+	f.server.ServersCounted(2)
+	f.server.RebootAnswered("n1", link.RebootOutcome{ID: f.server.Reboot.Order(f.server.Host("n1").Reboot, f.boot("n1")).ID})
+	f.pass(time.Minute)
+	f.want("", "updating waiting+up waiting+up")
+	f.server.ServersCounted(3)
+	f.pass(time.Second)
+	f.want("n1 reboot", "rebooting waiting+up waiting+up")
 }
 
 func TestARestoredServerDoesNotGoOnWithAReboot(t *testing.T) {

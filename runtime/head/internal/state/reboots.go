@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
@@ -193,8 +194,21 @@ func (s *State) stepReboot() {
 	s.absences.rebooting = more
 }
 
+// ServersCounted takes the number of servers that could lead. A head's mom does not show that its server and its member of etcd work.
+func (s *State) ServersCounted(n int) {
+	s.absences.servers = n
+	if c := s.rebootCluster(); n >= c.Heads || c.HeadAway != "" {
+		s.absences.tooFew = time.Time{}
+	} else if s.absences.tooFew.IsZero() {
+		s.absences.tooFew = s.now
+	}
+}
+
 func (s *State) rebootCluster() rolling.Cluster {
-	c := rolling.Cluster{Now: s.now, Listening: s.absences.serving, Restoration: s.Restoration.ID}
+	c := rolling.Cluster{Now: s.now, Listening: s.absences.serving, Restoration: s.Restoration.ID, Servers: s.absences.servers}
+	if since := s.absences.tooFew; !since.IsZero() {
+		c.ServerGone = s.now.Sub(since) >= goneAfter*s.Settings.Spec.Server.NodeDownAfter.Std()
+	}
 	for _, name := range s.Settings.Spec.Server.Hosts {
 		h := s.Host(name)
 		if h == nil || !s.IsHead(name) {

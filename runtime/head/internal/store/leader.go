@@ -27,11 +27,13 @@ const (
 // Leader is the Store of the server that has won the election.
 type Leader struct {
 	etcdReader
-	lease  clientv3.LeaseID
-	key    string
-	resign context.CancelFunc
-	tasks  sync.WaitGroup
-	log    zerolog.Logger
+	lease clientv3.LeaseID
+	key   string
+	// election is the prefix of key, and of the standbys' keys.
+	election string
+	resign   context.CancelFunc
+	tasks    sync.WaitGroup
+	log      zerolog.Logger
 
 	commits   int64 // the value of key, so that a commit whose answer was lost can be told from one that was
 	revision  atomic.Int64
@@ -47,24 +49,24 @@ func (e *Etcd) Lead(ctx context.Context) (*Leader, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Leader{etcdReader: e.etcdReader, lease: grant.ID, log: e.log}
+	l := &Leader{etcdReader: e.etcdReader, lease: grant.ID, election: e.leaders, log: e.log}
 	l.ctx, l.resign = context.WithCancel(e.ctx)
 	defer context.AfterFunc(ctx, l.resign)()
 	l.tasks.Go(l.keepLease)
-	if err := l.campaign(e.leaders); err != nil {
+	if err := l.campaign(); err != nil {
 		return nil, errors.Join(fmt.Errorf("etcd: stand for election: %w", err), l.Close())
 	}
 	l.tasks.Go(l.keepWithinQuota)
 	return l, nil
 }
 
-func (l *Leader) campaign(prefix string) error {
+func (l *Leader) campaign() error {
 	session, err := concurrency.NewSession(l.client, concurrency.WithLease(l.lease), concurrency.WithContext(l.ctx))
 	if err != nil {
 		return err
 	}
 	session.Orphan() // keepLease does that work, and does not hang on a member that has lost power
-	election := concurrency.NewElection(session, prefix)
+	election := concurrency.NewElection(session, l.election)
 	won := make(chan error, 1)
 	// Apart, because a campaign that is cancelled waits for etcd to hear of it.
 	go func() { won <- election.Campaign(clientv3.WithRequireLeader(l.ctx), "0") }()
@@ -91,6 +93,17 @@ func (l *Leader) keepLease() {
 		<-ctx.Done()
 		cancel()
 	}
+}
+
+// Candidates counts the servers that could lead, this one among them. Each has reached a quorum within its lease.
+func (l *Leader) Candidates() (int, error) {
+	ctx, cancel := context.WithTimeout(l.ctx, tryTimeout)
+	defer cancel()
+	answer, err := l.client.Get(ctx, l.election+"/", clientv3.WithPrefix(), clientv3.WithCountOnly())
+	if err != nil {
+		return 0, err
+	}
+	return int(answer.Count), nil
 }
 
 // Deposed is closed once another server may lead.

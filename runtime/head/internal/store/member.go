@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -39,6 +40,12 @@ func (e *Etcd) CheckAlone() error {
 	return err
 }
 
+const (
+	// flushEvery is how often etcd writes its file.
+	flushEvery  = 100 * time.Millisecond
+	settleTries = 20
+)
+
 // Measure is Crowded as of now, without the old versions. No snapshot may be open.
 func (l *Leader) Measure() (crowded bool, err error) {
 	_, err = l.client.Compact(l.ctx, l.revision.Load(), clientv3.WithCompactPhysical())
@@ -46,5 +53,13 @@ func (l *Leader) Measure() (crowded bool, err error) {
 		return false, fmt.Errorf("etcd: %w", err)
 	}
 	l.measure(l.ctx)
+	// etcd counts the freed pages only after later writes have reached its file.
+	for tries := 0; l.Crowded() && tries < settleTries; tries++ {
+		if err := l.transact(nil); err != nil {
+			return false, err
+		}
+		time.Sleep(flushEvery)
+		l.measure(l.ctx)
+	}
 	return l.Crowded(), nil
 }
