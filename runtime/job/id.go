@@ -83,6 +83,10 @@ func ParseID(text string) (id ID, server string, err error) {
 	}
 	rest, at, _ := strings.Cut(strings.TrimSpace(text), "@")
 	rest, server, _ = strings.Cut(rest, ".")
+	if name, found := strings.CutSuffix(server, "[]"); found { // 7.server[], as TORQUE's manual has it
+		rest += "[]"
+		server = name
+	}
 	digits, index, bracketed := strings.Cut(rest, "[")
 	number, err := strconv.ParseUint(digits, 10, 60)
 	if err != nil {

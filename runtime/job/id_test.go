@@ -8,7 +8,7 @@ import (
 func TestParseID(t *testing.T) {
 	for text, want := range map[string]string{
 		"0": "0.", "7.head": "7.head", "7.head.example.org@head": "7.head.example.org", "7@head": "7.head",
-		"7[]": "7[].", "7[0].lab": "7[0].lab", "007[02]": "7[2].",
+		"7[]": "7[].", "7[0].lab": "7[0].lab", "007[02]": "7[2].", " 7.lab\r\n": "7.lab", "7.lab[]": "7[].lab",
 	} {
 		if id, server, err := ParseID(text); err != nil || id.On(server) != want {
 			t.Errorf("%s: got %s, %v", text, id.On(server), err)

@@ -39,7 +39,7 @@ func TestPagesAndCompletionsHaveTheFlags(t *testing.T) {
 				t.Errorf("%s lacks %q", name, want)
 			}
 		}
-		if strings.Contains(string(text), "x11") {
+		if strings.Contains(string(text), "numa") {
 			t.Errorf("%s has an option that is only there to be refused", name)
 		}
 	}

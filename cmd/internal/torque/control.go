@@ -52,6 +52,13 @@ func qmove() cli.Command {
 			if err != nil {
 				return err
 			}
+			if queue == "" && s.operands[0] != "" { // a server alone means its default queue
+				cluster, err := s.client.Cluster(ctx)
+				if err != nil {
+					return err
+				}
+				queue = cluster.Settings.DefaultQueue
+			}
 			if queue == "" {
 				return c.Misuse("the destination names no queue")
 			}

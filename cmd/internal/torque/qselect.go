@@ -141,6 +141,14 @@ func resourceConditions(list string) (condition, error) {
 		}
 		name := item[:end]
 		holds, text := cutRelation(item[end:])
+		if name == "nice" {
+			n, err := strconv.Atoi(text)
+			if err != nil {
+				return nil, fmt.Errorf("nice %.40q is not a whole number", text)
+			}
+			all = append(all, func(j *api.Job) bool { return j.Nice != nil && holds(cmp.Compare(*j.Nice, n)) })
+			continue
+		}
 		var wanted resource.List
 		if err := wanted.Set(name, text); err != nil {
 			return nil, err

@@ -23,6 +23,11 @@ type JobDocument struct {
 	Depend      string        `json:"depend,omitempty"`
 	Indices     string        `json:"indices,omitempty"`
 	Resources   resource.List `json:"resources"`
+	Hosts       job.Hosts     `json:"hosts,omitzero"`
+	Warning     job.Warning   `json:"warning,omitzero"`
+	Nice        *int          `json:"nice,omitempty"`
+	Prologue    string        `json:"prologue,omitempty"`
+	Epilogue    string        `json:"epilogue,omitempty"`
 	SubmitHost  string        `json:"submitHost"`
 	WorkDir     string        `json:"workDir"`
 	Stdout      string        `json:"stdout"`
@@ -52,6 +57,7 @@ func JobJSON(j *api.Job, server string, now time.Time) JobDocument {
 		Queue: j.Queue, QOS: j.QOS, State: j.State, Holds: j.AllHolds(), Comment: j.Comment,
 		Depend: dependencies(j, server), Resources: j.Resources, SubmitHost: j.SubmitHost, WorkDir: j.WorkDir,
 		Stdout: j.Stdout.String(), Stderr: j.Stderr.String(), Created: j.Created, Ended: j.Ended, ExitStatus: j.ExitStatus,
+		Hosts: j.Hosts, Warning: j.Warning, Nice: j.Nice, Prologue: j.Prologue, Epilogue: j.Epilogue,
 	}
 	if j.Array != nil {
 		d.Indices = j.Array.Indices.String()

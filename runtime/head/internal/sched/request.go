@@ -135,7 +135,7 @@ func (r *Request) identify(asked resource.List, flaw string) {
 		words(part.name)
 	}
 	numbers(int64(r.access), count(r.wholeNodes), count(r.Walltime == Unknown))
-	words(r.Credentials[Queue], r.Reservation, r.avoided, string(r.hosts.Only), string(r.hosts.Exclude))
+	words(r.Credentials[Queue], r.Reservation, r.avoided, string(r.hosts.Only), string(r.hosts.Include), string(r.hosts.Exclude))
 	likeness := len(key)
 	for _, c := range r.chunks {
 		numbers(int64(c.Count), int64(c.Procs), c.Mem, int64(c.order))
