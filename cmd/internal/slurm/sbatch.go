@@ -286,7 +286,22 @@ func (b *batch) wait(ctx context.Context, id job.ID) error {
 	case err != nil:
 		return call.Refused(b.Call, "Unable to wait for job "+slurm.FormatID(id), err)
 	case j.Exit != nil && j.Exit.Kind == job.ExitNormal:
-		return &cli.Exit{Status: j.Exit.Code}
+		return &cli.Exit{Status: b.highestCode(ctx, &j.Job)}
 	}
 	return call.Errorf(b.Call, 1, "job %s: %s", slurm.FormatID(id), cmp.Or(j.Comment, "it did not end by itself"))
+}
+
+// highestCode is a job's exit code, or the highest among those of an array's elements that are still listed.
+func (b *batch) highestCode(ctx context.Context, j *job.Job) int {
+	code := j.Exit.Code
+	if code == 0 || j.Array == nil {
+		return code
+	}
+	elements, _ := b.client.Jobs(ctx, api.JobQuery{ID: j.ID.String(), Elements: true}) // else the first failure will do
+	for _, e := range elements.Jobs {
+		if e.Exit != nil {
+			code = max(code, e.Exit.Code)
+		}
+	}
+	return code
 }

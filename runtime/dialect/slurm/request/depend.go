@@ -20,8 +20,8 @@ func ParseDependencies(text string) (depends []job.Dependency, err error) {
 	if strings.Contains(text, "?") {
 		separator = "?"
 	}
-	var kind job.DependType
 	for item := range strings.SplitSeq(text, separator) {
+		kind := job.AfterAny // that of a bare id, whatever comes before it
 		word, ids, hasIDs := strings.Cut(item, ":")
 		switch {
 		case separator == "?" && strings.Contains(item, ","):
@@ -31,11 +31,8 @@ func ParseDependencies(text string) (depends []job.Dependency, err error) {
 			continue
 		case hasIDs:
 			kind = dependType(word)
-		default: // a bare id goes on with the kind before it
+		default:
 			ids = item
-			if kind == "" {
-				kind = job.AfterAny
-			}
 		}
 		if kind == "" {
 			return nil, fmt.Errorf("%.40q is not after, afterany, afterok, afternotok, aftercorr or singleton", word)

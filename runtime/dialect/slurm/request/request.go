@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,10 +95,10 @@ func (r *Request) Submission(c Caller, queue, name string) (*api.Submission, err
 		dir = filepath.Clean(within(c.Dir, r.Chdir))
 	}
 	own.InitDir = dir
-	own.Stdout.Path = within(dir, r.Stdout)
-	own.Stderr.Path = within(dir, r.Stderr)
+	own.Stdout.Path = stream(dir, r.Stdout)
+	own.Stderr.Path = stream(dir, r.Stderr)
 	variables, needsLogin := r.export(c.Environ)
-	own.Launch = job.Launch{NoLogin: !needsLogin, Stdin: within(dir, r.Stdin), Writing: job.WriteAfresh}
+	own.Launch = job.Launch{NoLogin: !needsLogin, Stdin: stream(dir, r.Stdin), Writing: job.WriteAfresh}
 	if r.Append {
 		own.Launch.Writing = job.WriteOnwards
 	}
@@ -119,6 +120,14 @@ func (r *Request) Submission(c Caller, queue, name string) (*api.Submission, err
 	}
 	s.Variables = slices.Concat(variables, r.describe(&s), s.Variables)
 	return &s, errors.Join(s.Options.Check(), job.CheckPath("working directory", s.WorkDir))
+}
+
+// stream is the path for a value of --input, --output or --error.
+func stream(dir, typed string) string {
+	if strings.EqualFold(typed, "none") {
+		return os.DevNull
+	}
+	return within(dir, typed)
 }
 
 // within is not filepath.Join, which would resolve .. without regard to links.

@@ -160,6 +160,13 @@ func TestDirectives(t *testing.T) {
 	}
 }
 
+func TestWhatTemplatesLeave(t *testing.T) {
+	s := mustRead(t, "#SBATCH --mail-user=<ann@example.org> -o none --array=0-3% --exclude= --nodelist= -d ''", "")
+	if got := fmt.Sprint(s.MailUsers, " ", s.Stderr.Path, " ", s.Indices, " ", s.SlotLimit, " ", s.Hosts, s.Depends); got != "[ann@example.org] /dev/null 0-3 <nil> {  } []" {
+		t.Error(got)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"-J a b": "Invalid directive found in batch script: b (job.sh:1)", "-J 'a": "unmatched '", "hetjob": "not supported",
@@ -190,7 +197,7 @@ func TestExports(t *testing.T) {
 
 func TestDependencies(t *testing.T) {
 	for text, want := range map[string]string{
-		"7": "afterany:7", "afterok:7:8_2,9,singleton": "afterok:7 afterok:8_2 afterok:9 singleton", "after:7+5?afternotok:8_*": "?after:7+5 ?afternotok:8",
+		"7": "afterany:7", "afterok:7:8_2,9,singleton": "afterok:7 afterok:8_2 afterany:9 singleton", "after:7+5?afternotok:8_*": "?after:7+5 ?afternotok:8",
 	} {
 		depends, err := ParseDependencies(text)
 		var words []string

@@ -178,13 +178,13 @@ func (r *Request) setDistribution(text string) error {
 
 func (r *Request) setArray(text string) (err error) {
 	s := &r.Given
-	indices, limit, limited := strings.Cut(strings.Trim(text, "[]"), "%")
+	indices, limit, _ := strings.Cut(strings.Trim(text, "[]"), "%")
 	s.Indices, err = idset.ParseSteps(strings.TrimSuffix(indices, "]"))
 	s.SlotLimit = nil
 	if err == nil && s.Indices.IsZero() {
 		return errors.New("there are no indices")
 	}
-	if err != nil || !limited {
+	if err != nil || limit == "" {
 		return err
 	}
 	n, err := parseCount(limit, 0)
@@ -263,7 +263,7 @@ func (r *Request) setMailType(text string) error {
 }
 
 func (r *Request) setMailUser(text string) error {
-	r.Given.MailUsers = strings.FieldsFunc(text, func(c rune) bool { return c == ',' })
+	r.Given.MailUsers = strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(",<> ", c) })
 	return job.Options{MailUsers: r.Given.MailUsers}.Check()
 }
 
