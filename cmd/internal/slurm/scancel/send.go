@@ -108,7 +108,10 @@ func (c *cancellation) report(ctx context.Context, p jobs.Pick, err error) error
 		return err
 	}
 	words := call.Words(refusal.Code)
-	if refusal.Code != api.UnknownJob {
+	switch {
+	case refusal.Code == api.BadState && c.ends(p):
+		words = "Job/step already completing or completed"
+	case refusal.Code != api.UnknownJob:
 		words += ": " + refusal.Cause
 	}
 	gone := refusal.Code == api.UnknownJob || refusal.Code == api.BadState

@@ -156,11 +156,14 @@ func (u *jobUpdate) alteration(ctx context.Context, client *api.Client, r *jobs.
 		a.Queue = u.Partitions[0]
 	}
 	a.Resources.Walltime, err = u.limit(r)
-	if err != nil || u.sizing == nil && u.procs == 0 {
+	if err != nil || !u.resizes() {
 		return a, err
 	}
-	return a, u.resize(ctx, client, r, &a)
+	err = u.resize(ctx, client, r, &a)
+	return a, err
 }
+
+func (u *jobUpdate) resizes() bool { return u.sizing != nil || u.procs > 0 }
 
 // limit is the job's new one, or 0.
 func (u *jobUpdate) limit(r *jobs.Row) (resource.Duration, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -109,7 +110,11 @@ func (c *control) jobSize(r *jobs.Row) (lines record) {
 		lines.add("NodeList=%s", r.NodeList())
 	}
 	lines.addSet("BatchHost", r.BatchHost())
-	lines.add("NumNodes=%d NumCPUs=%d NumTasks=%d CPUs/Task=%d ReqB:S:C:T=0:0:*:*", r.Brief.NodeCount, r.Brief.Procs, r.TaskCount(), r.ProcsPerTask())
+	nodes := strconv.Itoa(r.Brief.NodeCount)
+	if r.State == show.Pending && r.Brief.NodeCount > 1 && !r.Shape()[0].Packed {
+		nodes += "-" + nodes // the least and the most
+	}
+	lines.add("NumNodes=%s NumCPUs=%d NumTasks=%d CPUs/Task=%d ReqB:S:C:T=0:0:*:*", nodes, r.Brief.Procs, r.TaskCount(), r.ProcsPerTask())
 	lines.add("TRES=%s", r.TRES())
 	lines.add("Socks/Node=* NtasksPerN:B:S:C=%d:0:*:* CoreSpec=*", r.TasksPerNode())
 	if a := r.Attempt(); a != nil && c.details {

@@ -62,29 +62,41 @@ func (c *control) updateJobs(ctx context.Context, ids string, settings []setting
 	}
 	c.Detail = true
 	return c.eachTarget(ctx, "update", []string{"jobid=" + ids}, func(t target) error {
-		if u.throttle != nil {
-			if t.rows[0].Tasks() == "" {
-				return problem("ArrayTaskThrottle needs an array, and there is none")
-			}
-			if err := c.Client.Alter(ctx, t.id(), api.Alteration{SlotLimit: u.throttle}); err != nil || len(settings) == 1 {
+		if u.throttle != nil && t.rows[0].Tasks() == "" {
+			return problem("ArrayTaskThrottle needs an array, and there is none")
+		}
+		if u.throttle == nil || len(settings) > 1 {
+			if err := c.updateRows(ctx, t, u); err != nil {
 				return err
 			}
 		}
-		for _, r := range changeable(t) {
-			if err := c.report(r.Label(), c.updateRow(ctx, t, r, u)); err != nil {
-				return err
-			}
+		if u.throttle == nil {
+			return nil
 		}
-		return nil
+		// This comes last, or the elements that it lets start would miss the other changes.
+		return c.Client.Alter(ctx, t.id(), api.Alteration{SlotLimit: u.throttle})
 	})
 }
 
+func (c *control) updateRows(ctx context.Context, t target, u *jobUpdate) error {
+	for _, r := range changeable(t, u) {
+		if err := c.report(r.Label(), c.updateRow(ctx, t, r, u)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // changeable is the rows to alter. One stands for all that wait of a whole array.
-func changeable(t target) []*jobs.Row {
+// Those with a record follow it if their new values depend on their own old ones.
+func changeable(t target, u *jobUpdate) []*jobs.Row {
 	if !t.Indices.IsZero() || !t.rows[0].ID.IsArray() {
 		return t.rows
 	}
-	return slices.DeleteFunc(slices.Clone(t.rows), func(r *jobs.Row) bool { return r != t.rows[0] && r.State == show.Pending })
+	relative := u.extension != 0 || u.resizes()
+	return slices.DeleteFunc(slices.Clone(t.rows), func(r *jobs.Row) bool {
+		return r != t.rows[0] && r.State == show.Pending && (r.ID.IsArray() || !relative)
+	})
 }
 
 func (c *control) updateRow(ctx context.Context, t target, r *jobs.Row, u *jobUpdate) error {
@@ -95,14 +107,14 @@ func (c *control) updateRow(ctx context.Context, t target, r *jobs.Row, u *jobUp
 	if !t.Indices.IsZero() {
 		a.Indices = r.Indices
 	}
-	if u.hold {
-		a.Holds = new(r.Brief.Holds | job.UserHold)
-	}
 	err = c.Client.Alter(ctx, r.ID.String(), a)
 	if r.State != show.Pending && jobs.Refused(err, api.BadState) {
 		return notPending
 	}
-	return err
+	if err != nil || !u.hold {
+		return err
+	}
+	return c.Client.Hold(ctx, r.ID.String(), api.HoldChange{Holds: job.UserHold, Indices: a.Indices})
 }
 
 // updateNodes sets what pbsnodes sets. All else about a node is configuration.

@@ -16,6 +16,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/getopt"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/show"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
+	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // Command is squeue.
@@ -185,6 +186,11 @@ func (l *listing) resolve(ctx context.Context) (err error) {
 func (l *listing) rows(ctx context.Context) ([]row, error) {
 	rows, unknown, err := l.List(ctx, l.picks)
 	if err == nil && len(l.picks) == 1 && len(unknown) == 1 {
+		// An index that an array lacks is no error. No job is in the state "-", so this lists none.
+		q := api.JobQuery{ID: unknown[0].OnServer(job.NewID(unknown[0].Number).Array()), States: "-"}
+		err = l.Client.EachBrief(ctx, q, func(api.Listed[api.JobBrief]) {})
+	}
+	if jobs.Refused(err, api.Unauthorized) && len(unknown) == 1 {
 		return nil, &api.Error{Code: api.UnknownJob}
 	}
 	if len(rows) == 0 && len(l.unknownUsers) > 0 {

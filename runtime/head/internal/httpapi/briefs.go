@@ -34,7 +34,7 @@ func (h *Listings) addBriefs(mux *router) {
 			}
 			return brief
 		}
-		l := &listing[api.JobBrief]{router: mux, w: w, query: q, only: only, jobs: query.Records, describe: describe}
+		l := &listing[api.JobBrief]{router: mux, w: w, query: q, only: only, jobs: briefer.Records, describe: describe}
 		l.write(r)
 		return nil
 	})

@@ -12,7 +12,7 @@ import (
 )
 
 // Records is Jobs for a listing of briefs: it has each array, and the elements that have a record.
-func Records(v *state.View, q api.JobQuery, only *job.Job, after job.ID, now time.Time) iter.Seq[*job.Job] {
+func (b *Briefer) Records(v *state.View, q api.JobQuery, only *job.Job, after job.ID, now time.Time) iter.Seq[*job.Job] {
 	if only != nil && only.Array == nil {
 		return Jobs(v, q, only, after, now)
 	}
@@ -30,6 +30,7 @@ func Records(v *state.View, q api.JobQuery, only *job.Job, after job.ID, now tim
 			if p.ID == after || !wantsComplete && p.Kind().Phase == job.Complete {
 				continue
 			}
+			b.kind = p.Kind()
 			j := p.UnpackInto(scratch)
 			if selects(q, j) && inStates(q, j.State(now)) && !yield(j) {
 				return
@@ -41,6 +42,15 @@ func Records(v *state.View, q api.JobQuery, only *job.Job, after job.ID, now tim
 // Briefer describes the jobs of one listing, in order. It keeps no view.
 type Briefer struct {
 	previous *api.Traits
+	// kind is that of the job that Records is yielding, if it has a record.
+	kind *job.Job
+	// last is the last job in line whose priority was worked out. The next is often like it.
+	last struct {
+		kind     *job.Job
+		times    [2]int64
+		entry    sched.Job
+		priority int64
+	}
 	// ranking is made when the first job needs it, from pass.
 	ranking sched.Ranking
 	pass    *state.Pass
@@ -127,32 +137,52 @@ func (b *Briefer) describeWait(v *state.View, j *job.Job, now time.Time, t *api.
 	if isHeld && detail == nil {
 		return
 	}
-	entry := v.Entry(j)
+	entry, priority := b.rank(v, j, now)
 	if detail != nil {
 		detail.Job.QOS = entry.Credentials[sched.QOS]
 	}
 	if isHeld {
 		return
 	}
+	t.Priority = priority
+	why := v.WhyNotInLine(j, now)
+	behind := false
+	if why.Rule == "" {
+		v.LastPass.Forecast(func(plan *sched.Plan) {
+			why = plan.Why(entry)
+			for i := range plan.Reserved {
+				booking := &plan.Reserved[i]
+				if booking.Job.ID == entry.ID && !why.Blocks() {
+					describeBooking(v, *booking, detail)
+					return
+				}
+				behind = behind || booking.Job.Credentials[sched.Queue] == j.Queue
+			}
+		})
+	}
+	t.Wait = api.Wait{Rule: why.Rule, Measure: why.Measure, Unmeetable: j.Unmeetable != nil, Behind: behind}
+}
+
+// rank gives a job's entry, which is good until the next call, and its priority.
+// Jobs of one kind that began to wait in the same second differ only in their id and place.
+func (b *Briefer) rank(v *state.View, j *job.Job, now time.Time) (*sched.Job, int64) {
 	if b.pass != v.LastPass {
 		b.pass = v.LastPass
 		b.ranking = newReporter(v, now, false).ranking
+		b.last.kind = nil
 	}
-	t.Priority = b.ranking.Priority(entry)
-	why := whyWaiting(v, j, entry, now)
-	t.Wait = api.Wait{Rule: why.Rule, Measure: why.Measure, Unmeetable: j.Unmeetable != nil}
-	if why.Blocks() {
-		return
+	last := &b.last
+	times := [2]int64{j.Queued.Unix(), j.Admitted.Unix()}
+	if b.kind != nil && b.kind == last.kind && times == last.times {
+		last.entry.ID = j.ID
+		last.entry.Place = j.Queued.UnixNano()
+		return &last.entry, last.priority
 	}
-	v.LastPass.Forecast(func(plan *sched.Plan) {
-		for _, booking := range plan.Reserved {
-			if booking.Job.ID == entry.ID {
-				describeBooking(v, booking, detail)
-				return
-			}
-			t.Wait.Behind = t.Wait.Behind || booking.Job.Credentials[sched.Queue] == j.Queue
-		}
-	})
+	last.kind = b.kind
+	last.times = times
+	last.entry = *v.Entry(j)
+	last.priority = b.ranking.Priority(&last.entry)
+	return &last.entry, last.priority
 }
 
 func describeBooking(v *state.View, booking sched.Booking, detail *api.JobDetail) {

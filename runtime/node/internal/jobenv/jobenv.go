@@ -63,6 +63,7 @@ func (r Run) Environment(more ...[]byte) Environment {
 	maps.Copy(e, threads)
 	maps.Copy(e, r.Site)
 	maps.Copy(e, inherit(r.Submitted))
+	r.followSize(e)
 	maps.Copy(e, inherit(more))
 	if !implied {
 		maps.Copy(e, threads)
