@@ -103,6 +103,8 @@ type PastQuery struct {
 
 	// Elements lists the elements of arrays instead of the arrays, also of those that have yet to finish.
 	Elements bool `json:"elements,omitempty"`
+	// Arrays, with Elements, lists their arrays too, which alone tell of the elements that were deleted while they waited.
+	Arrays bool `json:"arrays,omitempty"`
 	// Records includes PastJob.Record.
 	Records bool `json:"records,omitempty"`
 	// Limit is the size of the page. The default is 1000.

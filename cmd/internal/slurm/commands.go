@@ -3,6 +3,8 @@ package slurm
 
 import (
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm/acct"
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm/assoc"
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/scancel"
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/scontrol"
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/sinfo"
@@ -17,6 +19,10 @@ func Commands() []cli.Command {
 		sinfo.Command(),
 		scancel.Command(),
 		scontrol.Command(),
+		acct.Sacct(),
+		acct.Seff(),
+		assoc.Sacctmgr(),
+		assoc.Sshare(),
 	}
 	for i := range commands {
 		commands[i].Slurm = true

@@ -22,6 +22,11 @@ func (d *Directory) User(key string) (name, uid string, found bool) {
 	return d.find(question{"passwd", key})
 }
 
+// Group is User for a group.
+func (d *Directory) Group(key string) (name, gid string, found bool) {
+	return d.find(question{"group", key})
+}
+
 // UID is a user's number, or Unknown.
 func (d *Directory) UID(name string) string {
 	_, uid, _ := d.User(name)

@@ -79,7 +79,7 @@ type selection struct {
 	from, to int64
 
 	owners, accounts, queues, outcomes map[string]bool
-	ids                                map[job.ID]bool
+	ids, arrays                        map[job.ID]bool
 	name                               *regexp.Regexp
 }
 
@@ -87,6 +87,10 @@ func (s Search) selection() *selection {
 	sel := &selection{
 		Search: s, from: math.MinInt64, to: math.MaxInt64,
 		owners: setOf(s.Owners), accounts: setOf(s.Accounts), queues: setOf(s.Queues), ids: setOf(s.Jobs),
+	}
+	sel.arrays = map[job.ID]bool{}
+	for _, id := range s.Jobs {
+		sel.arrays[id.Array()] = true
 	}
 	if !s.From.IsZero() {
 		sel.from = s.From.Unix()
@@ -183,6 +187,9 @@ func (s *selection) wants(g glance) bool {
 		return false
 	case s.After != nil && g.ended == s.After.Ended.Unix() && g.id.Compare(s.After.ID) >= 0:
 		return false
+	}
+	if g.id.IsArray() && s.Arrays {
+		return len(s.ids) == 0 || s.arrays[g.id]
 	}
 	_, isElement := g.id.Index()
 	if isElement && s.ids[g.id] {

@@ -26,6 +26,7 @@ type Jobs struct {
 }
 
 func (h *Jobs) addTo(mux *router) {
+	h.addMembers(mux)
 	route(mux, "POST /v1/jobs", h.submit)
 	route(mux, "POST /v1/jobs/{id}/alter", h.alter)
 	route(mux, "POST /v1/jobs/{id}/swap", h.swap)

@@ -68,6 +68,10 @@ func (p *Policy) ChooseAccount(j *job.Job) (string, error) {
 	if j.Account != "" {
 		return j.Account, p.checkAccount(j.Account, who)
 	}
+	return p.defaultAccount(who)
+}
+
+func (p *Policy) defaultAccount(who applicant) (string, error) {
 	choices := p.configuredDefaults(who)
 	if len(choices) > 1 {
 		if common := p.commonDefault(); common != "" {

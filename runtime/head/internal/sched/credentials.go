@@ -146,9 +146,8 @@ func orList(own, each []string) []string {
 	return each
 }
 
-// chooseQOS is the QOS asked for, if a credential grants it, or else the first default.
-func (p *Policy) chooseQOS(asked string, grants []*Settings) (string, error) {
-	var defaults, allowed []string
+// grantedQOS is the defaults in their order, and all that may be asked for.
+func grantedQOS(grants []*Settings) (defaults, allowed []string) {
 	for _, g := range grants {
 		defaults = append(defaults, g.QOS)
 		allowed = append(append(allowed, g.AllowQOS...), g.OnlyQOS...)
@@ -157,10 +156,15 @@ func (p *Policy) chooseQOS(asked string, grants []*Settings) (string, error) {
 		return name == "" || slices.ContainsFunc(grants, func(g *Settings) bool { return g.OnlyQOS != nil && !slices.Contains(g.OnlyQOS, name) })
 	}
 	defaults = slices.DeleteFunc(defaults, barred)
+	return defaults, slices.DeleteFunc(append(allowed, defaults...), barred)
+}
+
+// chooseQOS is the QOS asked for, if a credential grants it, or else the first default.
+func (p *Policy) chooseQOS(asked string, grants []*Settings) (string, error) {
+	defaults, allowed := grantedQOS(grants)
 	if asked == "" {
 		return cmp.Or(defaults...), nil
 	}
-	allowed = slices.DeleteFunc(append(allowed, defaults...), barred)
 	if slices.Contains(allowed, asked) {
 		return asked, nil
 	}
