@@ -18,8 +18,6 @@ type StepCall struct {
 	Part int `json:"part,omitempty"`
 	// Variables are NAME=value, and take the place of those that the job was submitted with.
 	Variables [][]byte `json:"variables,omitempty"`
-	// Resume says that the node has answered an earlier call, so that it starts nothing now.
-	Resume bool `json:"resume,omitempty"`
 }
 
 // Step returns a connection for the channel between a step's caller and one of its nodes. Only the job's owner may.

@@ -24,6 +24,7 @@ func daemonCommands() []cli.Command {
 		{Name: "mom-credentials", Usage: "[--state DIR]", Help: "Installs the host's certificate from JSON on standard input.", Run: installCredentials},
 		{Name: "mom-purge", Usage: "[--state DIR]", Help: "Kills every job of the state folder at once.", Run: purge},
 		{Name: "idle", Help: "Does nothing, so that systemd keeps the cgroup of the jobs' unit.", Run: idle},
+		{Name: node.StepCommand, Usage: "(started by a supervisor)", Run: runStep},
 		{Name: node.LimitCommand, Usage: "(started by a supervisor)", Run: func(_ context.Context, c *cli.Call) error {
 			return c.Failf(254, "%v", node.ExecLimited(c.Args))
 		}},

@@ -9,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/scontrol"
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/sinfo"
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/squeue"
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm/srun"
 )
 
 // Commands lists them.
@@ -23,6 +24,7 @@ func Commands() []cli.Command {
 		acct.Seff(),
 		assoc.Sacctmgr(),
 		assoc.Sshare(),
+		srun.Srun(), srun.Salloc(), srun.Abandon(),
 	}
 	for i := range commands {
 		commands[i].Slurm = true

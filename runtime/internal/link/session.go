@@ -35,6 +35,8 @@ type Order struct {
 	Signal  *Signal  `json:"signal,omitempty"`
 	Message *Message `json:"message,omitempty"`
 	Deliver *Deliver `json:"deliver,omitempty"`
+	// SignalSome is for a job's script, its tasks or one step.
+	SignalSome *AimedSignal `json:"signalSome,omitempty"`
 	// Forget removes the attempt, killing at once whatever still runs and
 	// delivering nothing. Output that never arrived is kept for qcat.
 	Forget *Key `json:"forget,omitempty"`
@@ -210,6 +212,8 @@ type Progress struct {
 	Outputs []OutputFile `json:"outputs,omitempty"`
 	// Undelivered, at Finished, says what did not arrive and why.
 	Undelivered string `json:"undelivered,omitempty"`
+	// Steps comes from the first node.
+	Steps job.Steps `json:"steps,omitempty"`
 	// Events are the node's lines for tracejob. Each is recorded once, however often it is sent.
 	Events []job.Event `json:"events,omitempty"`
 }

@@ -33,6 +33,7 @@ type Open struct {
 	Output   *api.OutputQuery `json:"output,omitempty"`
 	Task     *api.Task        `json:"task,omitempty"`
 	Terminal *api.Terminal    `json:"terminal,omitempty"`
+	Step     *api.StepCall    `json:"step,omitempty"`
 	// Attachment is for qattach.
 	Attachment *api.Attachment `json:"attachment,omitempty"`
 	// Delivered goes with Output when that has left the run folder: it is the job, whose paths say where it went.

@@ -96,6 +96,9 @@ func (r *Request) describe(s *api.Submission) (variables [][]byte) {
 			set("SLURM_CPUS_PER_TASK", r.ProcsPerTask)
 		}
 	}
+	if r.Overcommit {
+		set("SLURM_OVERCOMMIT", 1)
+	}
 	if !s.Indices.IsZero() {
 		first, last := s.Indices.Bounds()
 		set("SLURM_ARRAY_TASK_MIN", first)

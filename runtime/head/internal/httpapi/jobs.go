@@ -38,6 +38,7 @@ func (h *Jobs) addTo(mux *router) {
 	jobVerb(mux, h.Loop, "release", (*state.State).Release)
 	jobVerb(mux, h.Loop, "signal", func(m *state.State, c access.Caller, id job.ID, in api.Signal) error { return m.Signal(c, id, in.Name) })
 	jobVerb(mux, h.Loop, "message", (*state.State).Message)
+	jobVerb(mux, h.Loop, "signal-some", (*state.State).SignalSome)
 	jobVerb(mux, h.Loop, "rerun", func(m *state.State, c access.Caller, id job.ID, _ api.None) error { return m.Rerun(c, id) })
 	jobVerb(mux, h.Loop, "requeue", (*state.State).Requeue)
 	jobVerb(mux, h.Loop, "run", func(m *state.State, c access.Caller, id job.ID, in api.Run) error { return m.Run(c, id, in.Hosts) })

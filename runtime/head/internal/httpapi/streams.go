@@ -33,6 +33,7 @@ type Streams struct {
 func (h *Streams) addTo(mux *router) {
 	rawRoute(mux, "POST /v1/jobs/{id}/output", h.streamOutput)
 	rawRoute(mux, "POST /v1/jobs/{id}/task", h.streamTask)
+	rawRoute(mux, "POST /v1/jobs/{id}/step", h.streamStep)
 	rawRoute(mux, "POST /v1/jobs/{id}/terminal", h.streamTerminal)
 	rawRoute(mux, "POST /v1/jobs/{id}/attach", h.streamAttachment)
 }

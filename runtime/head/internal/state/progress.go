@@ -43,6 +43,9 @@ func (s *State) Progress(host string, p link.Progress) {
 	part.Usage = p.Usage
 	if rank == 0 {
 		a.Session = cmp.Or(p.Session, a.Session)
+		if len(p.Steps) <= job.MaxStepsSize {
+			a.Steps = cmp.Or(p.Steps, a.Steps)
+		}
 		s.outputs.Begin(p.Key, p.Outputs, s.now)
 		s.passOnWarning(j, p.Events)
 	}

@@ -25,6 +25,8 @@ func (m *mom) obey(ctx context.Context, o link.Order, lease link.Lease) {
 		m.with(o.Signal.Key, func(r *run) { r.tell(runfolder.Request{Warn: true}) })
 	case o.Signal != nil:
 		m.with(o.Signal.Key, func(r *run) { r.tell(runfolder.Request{Signal: o.Signal.Number}) })
+	case o.SignalSome != nil:
+		m.signalSome(*o.SignalSome)
 	case o.Deliver != nil:
 		m.with(o.Deliver.Key, func(r *run) { offer(r.deliver, *o.Deliver) })
 	case o.Forget != nil:

@@ -37,6 +37,8 @@ func (m *mom) prepareStream(o link.Open) (serve func(*link.Conn), refusal *api.E
 		return func(c *link.Conn) { transfer.Serve(c, user) }, nil
 	case o.Output != nil:
 		return m.outputStream(o)
+	case o.Step != nil:
+		return m.stepStream(o.Key, *o.Step)
 	case o.Attachment != nil:
 		return m.attachStream(o.Key, *o.Attachment)
 	case o.Task == nil && o.Terminal == nil:

@@ -24,6 +24,8 @@ type Spec struct {
 	Env     []string
 	Dir     string
 	Streams Streams
+	// Extra, if set, is open at ExtraFD.
+	Extra *os.File
 	// Confinement is nil for a process of the site's, which has the caller's own rights and none of the job's limits.
 	Confinement *Confinement
 }
@@ -74,7 +76,10 @@ func (s Spec) fork() (pid int, err error) {
 		Files: []uintptr{s.Streams.Stdin.Fd(), s.Streams.Stdout.Fd(), s.Streams.Stderr.Fd()},
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: s.Streams.Terminal},
 	}
-	defer runtime.KeepAlive(s.Streams)
+	if s.Extra != nil {
+		attr.Files = append(attr.Files, s.Extra.Fd())
+	}
+	defer runtime.KeepAlive(s)
 	resume := slack.Suspend()
 	defer resume()
 	c := s.Confinement

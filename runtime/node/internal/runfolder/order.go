@@ -136,7 +136,10 @@ type Request struct {
 	// After Task or Terminal the connection carries frames. A task's Variables are its whole environment.
 	Task     *api.Task     `json:"task,omitempty"`
 	Terminal *api.Terminal `json:"terminal,omitempty"`
-	// After Attach it carries frames too. Login is answered with a LoginAnswer.
+	// SignalSome is for the script, the tasks or one step.
+	SignalSome *api.AimedSignal `json:"signalSome,omitempty"`
+	// After Step or Attach it carries frames too. Login is answered with a LoginAnswer.
+	Step   *Step   `json:"step,omitempty"`
 	Attach *Attach `json:"attach,omitempty"`
 	Login  *Login  `json:"login,omitempty"`
 }

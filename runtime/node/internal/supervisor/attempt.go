@@ -45,6 +45,7 @@ type attempt struct {
 	hub          *hub.Hub // nil until there is a task or a terminal
 	tasksStarted int
 	tasks        []*process.Child
+	steps        *stepBook // nil until there is a step
 	terminal     *terminal
 	display      *display
 	attachments  map[hub.ID]*attachment
@@ -227,6 +228,7 @@ func (a *attempt) ownerHasRun() bool {
 // recordEnd writes the end to the folder and tells the mom. If the disk will not
 // take it, it tries again until the disk does or the mom has no more need of it.
 func (a *attempt) recordEnd() {
+	a.noteSteps()
 	a.verdict.Time = time.Now()
 	a.progress.Stage = job.Exited
 	a.progress.Result = a.verdict

@@ -35,7 +35,7 @@ func (a *attempt) serve(conn *net.UnixConn) {
 			c.Close()
 			return
 		}
-		if r.Task != nil || r.Terminal != nil || r.Attach != nil {
+		if r.Task != nil || r.Terminal != nil || r.Attach != nil || r.Step != nil {
 			return // the connection is now the hub's, and its caller has sent nothing more
 		}
 	}
@@ -49,6 +49,10 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 		a.attachTerminal(*r.Terminal, conn)
 	case r.Attach != nil:
 		a.attach(*r.Attach, conn)
+	case r.Step != nil:
+		a.attachStep(*r.Step, conn)
+	case r.SignalSome != nil:
+		a.signalSome(*r.SignalSome)
 	case r.Login != nil:
 		a.answerLogin(*r.Login, c)
 	case r.Kill:

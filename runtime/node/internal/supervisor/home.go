@@ -32,6 +32,9 @@ func ofOwner(err error) bool {
 
 // chooseDir tries the folder first, because a fork that hangs in it would stop the whole supervisor.
 func (a *attempt) chooseDir() string {
+	if a.Interactive && a.Launch.NoLogin { // it only holds its nodes, and each step finds its own folder
+		return "/"
+	}
 	dir, shell, isHome := cmp.Or(a.InitDir, a.User.Home), a.Shell, a.InitDir == ""
 	err := a.asUser(func() error {
 		_, _ = os.Stat(shell) // the start says what is wrong with it

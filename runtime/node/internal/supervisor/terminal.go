@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+	"golang.org/x/term"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -113,6 +114,11 @@ func (a *attempt) awaitTerminal() {
 
 func (a *attempt) startOnTerminal(login process.Spec) (*process.Child, error) {
 	switch line := string(a.Script); {
+	case a.Launch.NoLogin: // the job only holds its nodes, for a command that tells it when to end
+		login.Path, login.Args = "/bin/sh", []string{"sh", "-c", line}
+		if _, err := term.MakeRaw(int(a.terminal.slave.Fd())); err != nil {
+			return nil, err
+		}
 	case line != "":
 		login.Args = append(login.Args, "-c", a.restorePath()+line)
 	case a.restorePath() != "":

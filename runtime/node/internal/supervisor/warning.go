@@ -5,6 +5,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/eventloop"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
@@ -41,17 +42,10 @@ func (a *attempt) sendWarning() {
 	}
 	signal := syscall.Signal(a.Warning.Signal)
 	a.sent[signal] = true
-	switch a.Warning.To {
-	case job.ToAll:
+	if a.Warning.To == job.ToAll {
 		a.processes.signalExcept(signal, a.processes.filters())
-	case job.ToScript:
-		if a.processes.script.Running() {
-			_ = syscall.Kill(a.processes.script.PID, signal) // it may have just ended
-		}
-	case job.ToTasks:
-		for _, task := range a.runningTasks() {
-			_ = syscall.Kill(-task.PID, signal) // it may have just ended
-		}
+	} else {
+		a.signalSome(api.AimedSignal{Number: a.Warning.Signal, To: a.Warning.To})
 	}
 }
 

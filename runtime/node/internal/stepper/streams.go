@@ -1,0 +1,188 @@
+package stepper
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
+	"github.com/torsion-hpc/torsion/runtime/node/step"
+)
+
+// A pump begins with the smaller buffer, since most tasks write little. A line longer than the larger is passed on in pieces.
+const (
+	firstBuffer = 1 << 10
+	maxLine     = 64 << 10
+)
+
+// streams joins the tasks' standard files to the caller, or to files on this node.
+type streams struct {
+	caller      *step.Sender[step.Report]
+	whole, keep bool
+	// files are those for output, so that one which several streams name is emptied once.
+	files  map[string]*os.File
+	inputs []*os.File
+	// terminal is nil unless a task has one.
+	terminal   *os.File
+	pumps      *sync.WaitGroup
+	lostOutput atomic.Bool
+}
+
+func (s *streams) trouble(format string, args ...any) {
+	s.caller.Send(step.Report{Trouble: fmt.Sprintf(format, args...)})
+}
+
+// connect returns files for the caller to close, even with an error.
+func (s *streams) connect(task step.Task) (files process.Streams, err error) {
+	if task.Terminal != nil {
+		return s.openTerminal(*task.Terminal)
+	}
+	if files.Stdin, err = s.input(task.Stdin); err != nil {
+		return files, err
+	}
+	if files.Stdout, err = s.output(task.Stdout, task.Label, s.sendStdout); err != nil {
+		return files, err
+	}
+	if task.Joined {
+		files.Stderr = files.Stdout
+		return files, nil
+	}
+	files.Stderr, err = s.output(task.Stderr, task.Label, s.sendStderr)
+	return files, err
+}
+
+func (s *streams) sendStdout(data []byte) { s.caller.Send(step.Report{Stdout: data}) }
+func (s *streams) sendStderr(data []byte) { s.caller.Send(step.Report{Stderr: data}) }
+
+func (s *streams) openTerminal(size step.Size) (process.Streams, error) {
+	master, slave, err := pty.Open()
+	if err != nil {
+		return process.Streams{}, fmt.Errorf("open a terminal: %w", err)
+	}
+	s.terminal = master
+	s.inputs = append(s.inputs, master)
+	s.resize(size)
+	s.pumps.Go(func() { pump(master, "", false, s.sendStdout) })
+	return process.Streams{Stdin: slave, Stdout: slave, Stderr: slave, Terminal: true}, nil
+}
+
+func (s *streams) resize(size step.Size) {
+	if s.terminal != nil {
+		_ = pty.Setsize(s.terminal, &pty.Winsize{Rows: size.Rows, Cols: size.Columns}) // its task may have ended
+	}
+}
+
+func (s *streams) input(from step.Stream) (*os.File, error) {
+	if from.Path != nil {
+		return os.Open(string(from.Path))
+	}
+	r, w, err := os.Pipe()
+	if err == nil {
+		s.inputs = append(s.inputs, w)
+	}
+	return r, err
+}
+
+// feed goes at the pace of the slowest task that still has its input open.
+func (s *streams) feed(data []byte) {
+	for _, w := range s.inputs {
+		_, _ = w.Write(data) // a task need not read its input
+	}
+	s.caller.Send(step.Report{InputTaken: true})
+}
+
+func (s *streams) endInput() {
+	for _, w := range s.inputs {
+		if w != s.terminal {
+			w.Close()
+		}
+	}
+}
+
+func (s *streams) output(to step.Stream, label string, send func([]byte)) (*os.File, error) {
+	if to.Path != nil {
+		file, err := s.create(string(to.Path))
+		if err != nil {
+			return nil, err
+		}
+		if label == "" {
+			fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+			return os.NewFile(uintptr(fd), file.Name()), err
+		}
+		send = func(data []byte) {
+			if _, err := file.Write(data); err != nil && !s.lostOutput.Swap(true) {
+				s.trouble("%v", err)
+			}
+		}
+	}
+	r, w, err := os.Pipe()
+	if err == nil {
+		s.pumps.Go(func() {
+			defer r.Close()
+			pump(r, label, s.whole, send)
+		})
+	}
+	return w, err
+}
+
+func (s *streams) create(path string) (*os.File, error) {
+	if file := s.files[path]; file != nil {
+		return file, nil
+	}
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if !s.keep {
+		flags |= os.O_TRUNC
+	}
+	file, err := os.OpenFile(path, flags, 0o666)
+	if err == nil {
+		s.files[path] = file
+	}
+	return file, err
+}
+
+// pump passes on what r has. With whole, or a label, it holds back the beginning of a line until its end.
+func pump(r io.Reader, label string, whole bool, send func([]byte)) {
+	buffer := make([]byte, 0, firstBuffer)
+	for ended := false; !ended; {
+		n, err := r.Read(buffer[len(buffer):cap(buffer)])
+		buffer = buffer[:len(buffer)+n]
+		ended = err != nil
+		full := len(buffer) == cap(buffer)
+		ready := len(buffer)
+		if (whole || label != "") && !ended {
+			ready = bytes.LastIndexByte(buffer, '\n') + 1
+		}
+		if ready == 0 && len(buffer) >= maxLine {
+			ready = len(buffer)
+		}
+		if ready > 0 {
+			send(labelled(buffer[:ready], label))
+		}
+		rest := buffer[ready:]
+		if full && cap(buffer) < maxLine {
+			buffer = make([]byte, 0, 4*cap(buffer))
+		}
+		buffer = append(buffer[:0], rest...)
+	}
+}
+
+// labelled also ends the last line, so that the next label begins one.
+func labelled(text []byte, label string) []byte {
+	if label == "" {
+		return text
+	}
+	var out []byte
+	for line := range bytes.Lines(text) {
+		out = append(append(out, label...), line...)
+	}
+	if !bytes.HasSuffix(out, []byte("\n")) {
+		out = append(out, '\n')
+	}
+	return out
+}
