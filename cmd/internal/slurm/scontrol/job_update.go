@@ -143,6 +143,9 @@ func (u *jobUpdate) setLimit(text string) (err error) {
 
 // alteration is what to ask for one job.
 func (u *jobUpdate) alteration(ctx context.Context, client *api.Client, r *jobs.Row) (a api.Alteration, err error) {
+	if r.Attempt() != nil && u.Stdout+u.Stderr != "" { // it has opened its files
+		return a, notPending
+	}
 	a = api.Alteration{Options: u.Given.Options, Depends: u.Given.Depends, ReplaceDepends: u.replaceDepends}
 	a.LooseName = strings.Contains(a.Name, " ")
 	a.InitDir = u.Chdir
@@ -215,28 +218,38 @@ func (u *jobUpdate) resize(ctx context.Context, client *api.Client, r *jobs.Row,
 	}
 	a.Resources = a.Resources.Over(s.Resources)
 	a.Hosts = s.Hosts
+	a.Hosts.Only = cmp.Or(s.Hosts.Only, r.Job().Hosts.Only)
 	// What is set can be replaced but not taken away, and the rest of the old request may outweigh the new.
 	got, err := a.Resources.Over(r.Job().Resources).Shape()
 	if err != nil || got.Procs() != wanted.Procs() || got.GPUs() != wanted.GPUs() || wanted.Mem() > 0 && got.Mem() != wanted.Mem() {
-		return problem("The new size clashes with the rest of the old request, so submit again")
+		return clash
+	}
+	if u.gives("constraint") && (!slices.Equal(got[0].Needs, wanted[0].Needs) || a.Hosts.Only != s.Hosts.Only) {
+		return clash
+	}
+	if u.gives("gres") && s.Resources.Gres == "" && r.Job().Resources.Gres != "" {
+		return clash
 	}
 	return nil
 }
 
+const clash problem = "Part of the old request cannot be taken back; submit again"
+
+func (u *jobUpdate) gives(option string) bool {
+	return slices.ContainsFunc(u.sizing, func(s sized) bool { return s.option == option })
+}
+
 // settleTasks lets the number of tasks follow the other numbers that were given, unless it was given itself.
 func (u *jobUpdate) settleTasks(g *request.Geometry) {
-	given := func(option string) bool {
-		return slices.ContainsFunc(u.sizing, func(s sized) bool { return s.option == option })
-	}
 	switch {
-	case u.procs > 0 && g.Tasks == 1 && !given("cpus-per-task"):
+	case u.procs > 0 && g.Tasks == 1 && !u.gives("cpus-per-task"):
 		g.ProcsPerTask = u.procs
-	case given("ntasks"):
+	case u.gives("ntasks"):
 	case u.procs > 0:
 		g.Tasks = (u.procs + g.ProcsPerTask - 1) / g.ProcsPerTask
-	case given("ntasks-per-node"):
+	case u.gives("ntasks-per-node"):
 		g.Tasks = 0
-	case given("nodes"):
+	case u.gives("nodes"):
 		g.Tasks = max(g.Tasks, g.Nodes)
 	}
 }
