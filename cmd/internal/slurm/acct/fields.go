@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/columns"
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm/jobs"
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/people"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/show"
-	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
@@ -182,20 +182,12 @@ func (w *wording) sizeFields() []field {
 		column("AllocNodes", 10, func(r *row) string { return strconv.Itoa(r.held.Nodes) }),
 		column("NNodes", 8, func(r *row) string { return strconv.Itoa(r.size().Nodes) }),
 		column("ReqNodes", 8, func(r *row) string { return strconv.Itoa(asked(r).Nodes) }),
-		column("NodeList", 15, nodeList),
+		column("NodeList", 15, func(r *row) string { return cmp.Or(jobs.Fold(r.nodes), "None assigned") }),
 		column("NTasks", 8, ofStep(func(r *row) string { return strconv.Itoa(r.tasks) })),
 		column("ReqMem", 10, ofJob(func(r *row) string { return w.units.requested(asked(r).Mem) })),
 		column("ReqTRES", 10, ofJob(func(r *row) string { return w.units.tres(asked(r), false) })),
 		column("AllocTRES", 10, func(r *row) string { return w.units.tres(r.held, r.step != "") }),
 	}
-}
-
-func nodeList(r *row) string {
-	var on job.Attempt
-	for _, node := range r.nodes {
-		on.Parts = append(on.Parts, job.Part{Share: job.Share{Node: node}})
-	}
-	return cmp.Or(slurm.NodeList(&on), "None assigned")
 }
 
 func (w *wording) usageFields() []field {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm/jobs"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/show"
 	"github.com/torsion-hpc/torsion/runtime/idset"
@@ -152,7 +153,8 @@ func unlessTooLong(list []string) []string {
 func recordOf(b *api.JobBrief) record {
 	j := &b.Detail.Job
 	j.Array = b.Array
-	return record{j, waiting{reason: show.WaitReason(b.Wait, b.Holds), priority: new(b.Priority)}}
+	inQueue := jobs.Row{Brief: b, State: show.Pending, Holds: b.Holds}
+	return record{j, waiting{reason: inQueue.Reason(), priority: new(inQueue.Priority())}}
 }
 
 func (s *search) readHistory(ctx context.Context) error {
