@@ -35,7 +35,7 @@ func twoNodeJob() *job.Job {
 func TestRowsOfAJobWithSteps(t *testing.T) {
 	for args, want := range map[string]string{
 		"-o jobid,state,exitcode,derived":       "7|NODE_FAIL|1:0|4:0 7.batch|NODE_FAIL|1:0| 7.0|FAILED|4:0| 7.1|CANCELLED|0:9| 7.2|NODE_FAIL|1:0|",
-		"-o totalcpu,maxrss,maxrssnode":         "03:00:00|| 00:59.500|412M|n2 02:59:00|1234K| 00:00:00|0|n2 00:00:00|0|n2",
+		"-o totalcpu,maxrss,maxrssnode":         "03:00:00|| 00:59.500|412M|n2 02:59:00|1234K| 00:00:00|| 00:00:00||",
 		"-j 7.0,7.batch -o alloctres":           "cpu=2,mem=1G,node=1 cpu=3,mem=1.50G,node=2",
 		"-j 7.0 -X -o jobid,cputime,resvcpuraw": "7|06:00:00|10800",
 		"-j 7.0 --units M -o maxrss":            "1.21M",

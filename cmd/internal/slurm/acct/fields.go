@@ -202,7 +202,7 @@ func (w *wording) usageFields() []field {
 		column("MaxRSS", 10, ofStep(mem)),
 		column("AveRSS", 10, when(oneTask, mem)),
 		column("MaxRSSNode", 10, func(r *row) string { return r.memNode }),
-		column("MaxRSSTask", 10, when(oneTask, always("0"))),
+		column("MaxRSSTask", 10, when(func(r *row) bool { return oneTask(r) && r.mem > 0 }, always("0"))),
 		column("MaxVMSize", 10, when(isScript, vmem)),
 		column("AveVMSize", 10, when(isScript, vmem)),
 	}

@@ -67,7 +67,7 @@ func (r *row) launchedStep(s job.Step, now time.Time) row {
 	}
 	step.held = show.Allocated(&on)
 	step.held.CPUs = s.Procs
-	if len(step.nodes) == 1 {
+	if len(step.nodes) == 1 && s.Mem > 0 {
 		step.memNode = step.nodes[0]
 	}
 	switch {

@@ -55,8 +55,13 @@ func (u units) size(count int64, power int) string {
 // requested is memory that was asked for or allocated, which Slurm counts in megabytes.
 func (u units) requested(bytes int64) string { return u.size(slurm.Megabytes(bytes), 2) }
 
-// measured is memory that was used, in whole kilobytes.
-func (u units) measured(bytes int64) string { return u.size(bytes>>10<<10, 0) }
+// measured is memory that was used, in whole kilobytes. No process takes none, so 0 means that it was not measured.
+func (u units) measured(bytes int64) string {
+	if bytes == 0 {
+		return ""
+	}
+	return u.size(bytes>>10<<10, 0)
+}
 
 // tres is in alphabetical order. A step is not billed.
 func (u units) tres(t show.TRES, ofStep bool) string {
