@@ -31,6 +31,8 @@ type Options struct {
 	Epilogue string `json:"epilogue,omitempty"`
 	// X11 gives an interactive job the display of the command that attaches to it.
 	X11 bool `json:"x11,omitempty"`
+	// CurrentMomOnly says that the script relies on variables which the moms of an earlier release do not set.
+	CurrentMomOnly bool `json:"currentMomOnly,omitempty"`
 
 	// LooseName lets Name have blanks.
 	LooseName bool   `json:"looseName,omitempty"`
@@ -102,6 +104,7 @@ func (o Options) Over(base Options) Options {
 	o.Prologue = cmp.Or(o.Prologue, base.Prologue)
 	o.Epilogue = cmp.Or(o.Epilogue, base.Epilogue)
 	o.X11 = o.X11 || base.X11
+	o.CurrentMomOnly = o.CurrentMomOnly || base.CurrentMomOnly
 	o.LooseName = o.LooseName || base.LooseName
 	o.Launch = o.Launch.over(base.Launch)
 	o.OutlivesDependency = o.OutlivesDependency || base.OutlivesDependency

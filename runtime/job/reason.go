@@ -28,6 +28,7 @@ const (
 	RuleBudget        Rule = "budget"        // the same, and Until
 	RuleFairshareCap  Rule = "fairshareCap"  // Subject, Used, Limit
 	RuleNodesDown     Rule = "nodesDown"     // Nodes
+	RuleOutdatedMoms  Rule = "outdatedMoms"  // Nodes
 	RuleAsleep        Rule = "asleep"        // Nodes, Until
 	RuleReboot        Rule = "reboot"        // the same
 	RuleBusy          Rule = "busy"          // Measure, Asked, Free, Detail, Nodes, Spared
@@ -110,7 +111,7 @@ func (r Reason) Of(amount float64) string {
 // Blocks reports whether the job is out of the running for free processors, whatever its priority.
 func (r Reason) Blocks() bool {
 	switch r.Rule {
-	case RulePaused, RuleNodesDown, RuleAsleep, RuleReboot, RuleBusy, RuleGres, RuleReservation, RuleOwnWindow, RuleBackfill, RuleBehind, RulePreempting, RuleNodeSet, RuleStarting:
+	case RulePaused, RuleNodesDown, RuleOutdatedMoms, RuleAsleep, RuleReboot, RuleBusy, RuleGres, RuleReservation, RuleOwnWindow, RuleBackfill, RuleBehind, RulePreempting, RuleNodeSet, RuleStarting:
 		return false
 	}
 	return true
@@ -141,6 +142,8 @@ func (r Reason) String() string {
 		return fmt.Sprintf("with this job %s would have %.1f%% of recent usage, over its cap of %g%%", r.Subject, r.Used, r.Limit)
 	case RuleNodesDown:
 		return "nodes that it needs are down or offline: " + r.nodes()
+	case RuleOutdatedMoms:
+		return "it uses options that the moms of an earlier release would ignore, and waits for torsion apply to upgrade " + r.nodes()
 	case RuleAsleep:
 		return "it needs nodes that were switched off to save power: " + r.nodes() + phrase("; they can be up by ", r.Until)
 	case RuleReboot:

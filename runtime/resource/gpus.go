@@ -52,9 +52,10 @@ func ParseGPUType(text string) (string, error) {
 	return gpuType, nil
 }
 
-// parseGPUs reads "2", "a100", "a100:2" or "2:a100".
+// parseGPUs reads "2", "a100", "a100:2" or "2:a100". TORQUE's mode, as in "2:shared", is no type.
 func parseGPUs(text string) (n int, gpuType string, err error) {
 	first, second, both := strings.Cut(text, ":")
+	both = both && !isGPUMode(second)
 	if gpuType, err = ParseGPUType(first); err == nil {
 		if !both {
 			return 1, gpuType, nil

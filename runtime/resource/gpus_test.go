@@ -36,6 +36,7 @@ func gpusAsked(text string) (string, error) {
 func TestWaysToAskForATypeOfGPU(t *testing.T) {
 	for text, want := range map[string]string{
 		"gpus=2":                              "1x2:",
+		"gpus=2:shared":                       "1x2:",
 		"gpus=A100:2":                         "1x2:a100",
 		"gpus=2:a100":                         "1x2:a100",
 		"gpus=1g.10gb":                        "1x1:1g.10gb",

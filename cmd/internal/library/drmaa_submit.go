@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/request"
 	"github.com/torsion-hpc/torsion/runtime/idset"
+	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // DRMAA's placeholders.
@@ -127,8 +129,8 @@ func (t *template) options() ([]string, error) {
 	}
 	add("-N", t.name)
 	add("-q", t.queue)
-	add("-o", strings.ReplaceAll(t.output, indexPlaceholder, "^array_index^"))
-	add("-e", strings.ReplaceAll(t.error, indexPlaceholder, "^array_index^"))
+	add("-o", strings.ReplaceAll(t.output, indexPlaceholder, job.IndexTag))
+	add("-e", strings.ReplaceAll(t.error, indexPlaceholder, job.IndexTag))
 	add("-M", strings.Join(t.mail, ","))
 	if !strings.Contains(t.dir, indexPlaceholder) {
 		add("-d", t.dir)
@@ -179,8 +181,7 @@ func defaultName(command string) string {
 // script runs the command in place of the shell, so that its signals and its exit are the job's.
 func (t *template) script(bulk bool) string {
 	word := func(text string) string {
-		// A script's line ends are mended, so a carriage return cannot stand in it as itself.
-		quoted := "'" + strings.NewReplacer("'", `'\''`, "\r", `'"$(printf '\r')"'`).Replace(text) + "'"
+		quoted := request.ShellWord(text)
 		if bulk {
 			return strings.ReplaceAll(quoted, indexPlaceholder, `'"$PBS_ARRAYID"'`)
 		}

@@ -102,9 +102,15 @@ func (t *template) setNative(text string) (err error) {
 	}
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	request.DeclareSubmit(flags)
+	settings := request.DeclareSubmit(flags)
 	if err := flags.Parse(request.PlainDashes(flags, t.native)); err != nil {
 		return invalidValue.errorf("%v", err)
+	}
+	// With these the job would not be what the session waits for, or would not get the arguments.
+	for _, other := range [][2]string{{"t", "drmaa_run_bulk_jobs"}, {"J", "drmaa_run_bulk_jobs"}, {"F", "drmaa_v_argv"}} {
+		if _, given := request.Last(*settings, other[0]); given {
+			return invalidValue.errorf("-%s cannot be given here: use %s", other[0], other[1])
+		}
 	}
 	return nil
 }

@@ -64,6 +64,14 @@ func FuzzTemplates(f *testing.F) {
 	})
 }
 
+func TestANativeSpecificationMakesNoArrayAndNoArguments(t *testing.T) {
+	for text, refused := range map[string]bool{"-t 1-2": true, "-J 1-2": true, "-F x": true, "-N -t -l walltime=5": false} {
+		if _, err := readTemplate([]string{"drmaa_native_specification", text}); (err != nil) != refused {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
 func TestOnlySuccessHasExitCodeZero(t *testing.T) {
 	if got := statusOf(&job.Exit{}); got != statusExited {
 		t.Errorf("success is %#x", got)

@@ -36,12 +36,9 @@ func (Conventions) OutputName(j *job.Job, stream job.Stream) string {
 // maxFileName is the most bytes that Linux allows.
 const maxFileName = 255
 
-// indexTag in a path stands for an element's index.
-const indexTag = "^array_index^"
-
 // OutputSuffix is -2 for element 2, unless the path has a place for the index.
 func (Conventions) OutputSuffix(j *job.Job, path string) string {
-	if index, ok := j.ID.Index(); ok && !strings.Contains(strings.TrimPrefix(path, j.WorkDir+"/"), indexTag) {
+	if index, ok := j.ID.Index(); ok && !strings.Contains(strings.TrimPrefix(path, j.WorkDir+"/"), job.IndexTag) {
 		return "-" + strconv.Itoa(index)
 	}
 	return ""
@@ -53,7 +50,7 @@ func (Conventions) ExpandPath(j *job.Job, text string, variables func() map[stri
 	typed := strings.TrimPrefix(text, j.WorkDir+"/")
 	folder := text[:len(text)-len(typed)]
 	if index, ok := j.ID.Index(); ok {
-		typed = strings.ReplaceAll(typed, indexTag, strconv.Itoa(index))
+		typed = strings.ReplaceAll(typed, job.IndexTag, strconv.Itoa(index))
 	}
 	if !strings.Contains(typed, "$") {
 		return folder + typed

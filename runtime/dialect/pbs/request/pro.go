@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -24,7 +22,8 @@ func (r *Request) setProArray(text string) error {
 	if !strings.ContainsAny(indices, "-,") {
 		return &Misuse{2, "-J is not supported", "choosing the job's id is not available in Torsion; for an array write -J FIRST-LAST[:STEP]"}
 	}
-	limit := r.SlotLimit // -W max_run_subjobs may have come first
+	r.given.CurrentMomOnly = true // for PBS_ARRAY_INDEX
+	limit := r.SlotLimit          // -W max_run_subjobs may have come first
 	err := r.readElements(text, idset.ParseSteps)
 	if r.SlotLimit == nil {
 		r.SlotLimit = limit
@@ -160,5 +159,13 @@ func CommandLine(words []string) string {
 			words[0] = here
 		}
 	}
-	return shellquote.Join(words...)
+	for i, word := range words {
+		words[i] = ShellWord(word)
+	}
+	return strings.Join(words, " ")
+}
+
+// ShellWord quotes text for a job's script. Its line ends are mended, so a carriage return cannot stand in it as itself.
+func ShellWord(text string) string {
+	return "'" + strings.NewReplacer("'", `'\''`, "!", `'\!'`, "\r", `'"$(printf '\r')"'`).Replace(text) + "'"
 }

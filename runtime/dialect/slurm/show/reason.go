@@ -32,7 +32,7 @@ func WaitReason(w api.Wait, holds job.Holds) string {
 		return "AssocGrpBillingMinutes"
 	case job.RuleFairshareCap:
 		return "AssociationResourceLimit"
-	case job.RuleNodesDown, job.RuleReboot, job.RuleReservation:
+	case job.RuleNodesDown, job.RuleOutdatedMoms, job.RuleReboot, job.RuleReservation:
 		return "ReqNodeNotAvail"
 	case job.RuleOwnWindow:
 		return "Reservation"

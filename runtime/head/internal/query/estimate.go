@@ -14,7 +14,7 @@ const maxAncestors = 8
 func (r reporter) estimate(j *job.Job, ancestors int) *api.Estimate {
 	entry := r.Entry(j)
 	switch why := whyWaiting(r.View, j, entry, r.now); why.Rule {
-	case job.RuleHeld, job.RuleRouting, job.RuleQueueStopped, job.RuleImpossible, job.RuleNodesDown:
+	case job.RuleHeld, job.RuleRouting, job.RuleQueueStopped, job.RuleImpossible, job.RuleNodesDown, job.RuleOutdatedMoms:
 		return &api.Estimate{Basis: why.String()}
 	case job.RuleDependency:
 		if start := r.afterParents(j, ancestors); !start.IsZero() {

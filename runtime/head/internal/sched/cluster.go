@@ -20,9 +20,10 @@ type Cluster struct {
 	up, open nodeSet // open is up with a processor free
 	closed   nodeSet // those with a closure
 	dormant  nodeSet // those that a job would have to wake
-	idle     int     // free processors on hosts that are up
-	private  int     // tenants that share with their own user only
-	total    load    // of the hosts, as far as it is known
+	outdated nodeSet
+	idle     int  // free processors on hosts that are up
+	private  int  // tenants that share with their own user only
+	total    load // of the hosts, as far as it is known
 
 	waiting, parked   line // parked jobs are over a limit on eligible jobs
 	runs              *btree.BTreeG[*Run]
@@ -43,6 +44,7 @@ func NewCluster(p *Policy) *Cluster {
 		waiting: newLine(p.distinguished(), p.Scheduler.MaxWait > 0), parked: newLine([kinds]bool{}, false),
 		runs: btree.NewG(treeDegree, byEnd), yielded: btree.NewG(treeDegree, byEnd), running: tallies{}, eligible: tallies{},
 	}
+	c.outdated = p.setOf()
 	for i, declared := range p.declared {
 		c.nodes = append(c.nodes, &node{named: p.amounts[i], owner: c.owner})
 		c.change(i, func(n *node) { n.Node = declared })
@@ -61,6 +63,7 @@ func (c *Cluster) Clone() *Cluster {
 	o.waiting, o.parked, o.runs, o.yielded = c.waiting.clone(), c.parked.clone(), c.runs.Clone(), c.yielded.Clone()
 	o.eligible = maps.Clone(c.eligible)
 	o.closed, o.dormant = slices.Clone(c.closed), slices.Clone(c.dormant)
+	o.outdated = slices.Clone(c.outdated)
 	return &o
 }
 
@@ -106,6 +109,7 @@ func (c *Cluster) change(i int, edit func(*node)) {
 	c.up.put(i, n.Up)
 	c.closed.put(i, n.Closure.Kind != Open)
 	c.dormant.put(i, n.dormant())
+	c.outdated.put(i, n.Outdated)
 	c.open.put(i, n.idle() > 0)
 }
 

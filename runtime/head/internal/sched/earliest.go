@@ -104,7 +104,7 @@ func (t *timeline) earliest(r *Request, from Time) (Time, []portion) {
 
 // earliestUntil looks no further than a start at until.
 func (t *timeline) earliestUntil(r *Request, from, until Time) (Time, []portion) {
-	if !t.cluster.fitsEmpty(r, t.cluster.up) {
+	if !t.cluster.fitsEmpty(r, t.cluster.able(r, t.cluster.up)) {
 		return Never, nil
 	}
 	c := pieceCount{t, t.window(r, from), make([]int32, len(r.chunks)*len(t.cluster.nodes)), make([]int, len(r.chunks)), newSetCount(r)}

@@ -98,7 +98,7 @@ func (s *pass) whyBarred(r *Request) job.Reason {
 		return why
 	}
 	if s.Cluster.fitsEmpty(r, s.Cluster.up) {
-		return job.Reason{}
+		return s.whyOutdated(r)
 	}
 	down := s.suitable(r)
 	for n := range s.Cluster.up.all() {

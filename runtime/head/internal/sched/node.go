@@ -16,6 +16,8 @@ type Node struct {
 	// WithheldMem is the part of Mem that no job holds, and that is not free either.
 	WithheldMem int64
 	Closure     Closure
+	// Outdated marks a node whose mom is of an earlier release.
+	Outdated bool
 	// Woken marks, in a cluster that is played forward, a node that is really asleep.
 	Woken bool
 }

@@ -34,5 +34,8 @@ func (s Snapshot) PlaceOn(now Time, r *Request, hosts []string) ([]Share, error)
 	if !c.fitsEmpty(&anywhere, nodes) {
 		return nil, errors.New("too few of the nodes that are up suit it")
 	}
+	if !c.fitsEmpty(&anywhere, c.able(r, nodes)) {
+		return nil, errOutdated
+	}
 	return nil, errors.New(newPass(now, s, p).plan.whyNoRoom(&anywhere, &t, nodes).String())
 }

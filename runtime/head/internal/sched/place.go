@@ -164,7 +164,7 @@ func (t *timeline) placeBy(w *window, nodes nodeSet, prefer func(a, b int) int) 
 		}
 		nodes = nodes.and(own.nodes.or(t.policy.gres))
 	}
-	return fitting{request: r, nodes: nodes, supply: w, prefer: prefer}.fit()
+	return fitting{request: r, nodes: t.cluster.able(r, nodes), supply: w, prefer: prefer}.fit()
 }
 
 // preference is the order in which to take nodes, if it is not by number.

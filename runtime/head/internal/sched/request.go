@@ -37,6 +37,7 @@ type Request struct {
 	chunks     []chunk
 	eachNode   resource.Amounts // as in its chunks
 	hasTasks   bool
+	currentMom bool // it must stay off outdated nodes
 	partitions []partition
 	locality   *locality // nil if it may span node sets
 	access     access
@@ -100,6 +101,7 @@ func (p *Policy) newRequest(a asking) *Request {
 	r.priorities[kinds] = float64(a.priority)
 	r.Flaw = cmp.Or(a.err(), qosErr, p.readShape(r, asked),
 		p.readAccess(r, asked.NodeAccess, a.exclusive), p.readPartitions(r, asked.Partition, all.granting()))
+	r.currentMom = a.currentMom || r.hasTasks && !a.started
 	p.readPrice(r, &a)
 	p.readRules(r, all)
 	p.readPriority(r, all)
@@ -134,7 +136,7 @@ func (r *Request) identify(asked resource.List, flaw string) {
 	for _, part := range r.partitions {
 		words(part.name)
 	}
-	numbers(int64(r.access), count(r.wholeNodes), count(r.Walltime == Unknown))
+	numbers(int64(r.access), count(r.wholeNodes), count(r.Walltime == Unknown), count(r.currentMom))
 	words(r.Credentials[Queue], r.Reservation, r.avoided, string(r.hosts.Only), string(r.hosts.Include), string(r.hosts.Exclude))
 	likeness := len(key)
 	for _, c := range r.chunks {

@@ -18,6 +18,7 @@ type asking struct {
 	avoided                        string // the nodes that it must stay off, between blanks
 	hosts                          job.Hosts
 	started, rerunnable, exclusive bool
+	currentMom                     bool
 	system, priority               int
 	offset                         int64
 	rate                           fixedRate
@@ -52,6 +53,7 @@ func (p *Policy) Request(j *job.Job) *Request {
 		a.rate = fixedRateOf(j)
 	} else {
 		a.hosts = j.Hosts
+		a.currentMom = j.NeedsCurrentMom()
 		a.avoided = strings.Join(j.Avoidance.InForce(), " ")
 	}
 	if j.Priority != nil {

@@ -33,6 +33,8 @@ func (s *State) Alter(c access.Caller, id job.ID, change *api.Alteration, groups
 		if err := checkCoordinatorsChange(c, change); err != nil {
 			return err
 		}
+	} else if err := checkOwnersRights(c, j, &change.Options); err != nil {
+		return err
 	}
 	if change.SlotLimit != nil && !id.IsArray() {
 		return refusal.Errorf(refusal.BadArray, "only a whole array has a slot limit")

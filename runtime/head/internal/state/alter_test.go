@@ -37,6 +37,7 @@ var optionChanges = map[string]struct {
 	"Nice":               {value: new(5)},
 	"Prologue":           {value: "/before"},
 	"Epilogue":           {value: "/after"},
+	"CurrentMomOnly":     {value: true},
 	"X11":                {value: true},
 	"Stdout":             {value: job.Path{Host: "head", Path: "/out"}, running: true},
 	"Stderr":             {value: job.Path{Host: "head", Path: "/err"}, running: true},

@@ -67,6 +67,9 @@ func (h *Host) TakesJobs() bool {
 	return h.inService() && !h.Down() && h.Power.State == "" && !h.Reboot.Stage.Out()
 }
 
+// outdatedMom reports whether the mom that was last heard is of an earlier release.
+func (h *Host) outdatedMom() bool { return h.Facts.Version != "" && h.Facts.Level < job.MomLevel }
+
 // inService reports whether the host is meant to take jobs, whenever it is up.
 func (h *Host) inService() bool {
 	return h.Node != nil && !h.Node.Timeshared && !h.Offline && h.Draining == nil && h.Away() == ""

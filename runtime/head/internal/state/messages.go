@@ -24,6 +24,9 @@ func (s *State) Message(c access.Caller, id job.ID, m api.Message) error {
 		if err := s.checkInReach(j); err != nil {
 			return err
 		}
+		if first := j.Attempt.Parts[0].Node; s.Host(first).outdatedMom() {
+			return refusal.Errorf(refusal.BadState, "the mom of %s is of an earlier release, which takes no messages", first)
+		}
 		j = edit(j)
 		s.note(j, job.Event{Kind: job.EventMessageSent, By: c.String()})
 		s.save(j)

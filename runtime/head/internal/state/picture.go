@@ -77,7 +77,8 @@ func (s *State) policyHostChanged(old, h *Host) {
 	}
 	if c := s.policy.Cluster; c != nil && h.Node != nil {
 		closure, up := s.closure(h)
-		s.reschedule = c.SetNode(h.Name, sched.Node{Procs: h.NP(), Mem: h.Mem(), WithheldMem: h.withheldMem(), Up: up, Closure: closure}) || s.reschedule
+		node := sched.Node{Procs: h.NP(), Mem: h.Mem(), WithheldMem: h.withheldMem(), Up: up, Closure: closure, Outdated: h.outdatedMom()}
+		s.reschedule = c.SetNode(h.Name, node) || s.reschedule
 	}
 }
 

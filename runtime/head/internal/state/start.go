@@ -58,6 +58,9 @@ func (s *State) start(j *job.Job, places []placement, by starter) (*job.Job, err
 		if h == nil || !h.TakesJobs() || taken[p.node] {
 			return nil, refusal.Errorf(refusal.CannotRun, "node %s is not available", p.node)
 		}
+		if h.outdatedMom() && s.policy.Request(j).NeedsCurrentMom() {
+			return nil, refusal.Errorf(refusal.CannotRun, "the mom of %s is of an earlier release, and would ignore some of the job's options", p.node)
+		}
 		slots, freeGPUs, mem := h.Free()
 		gpus, own, enough := h.takeNamed(freeGPUs, p.named)
 		if slots.Len() < p.procs || mem < p.mem || !enough {

@@ -59,6 +59,7 @@ var causes = map[job.Rule]string{
 	job.RuleBudget:        "Budget is used up",
 	job.RuleFairshareCap:  "Over a fairshare cap",
 	job.RuleNodesDown:     "Nodes are out of service",
+	job.RuleOutdatedMoms:  "Nodes await an upgrade",
 	job.RuleAsleep:        "Nodes are waking",
 	job.RuleReboot:        "Nodes are rebooting",
 	job.RuleBusy:          "Nodes are busy",

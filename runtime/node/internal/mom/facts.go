@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/release"
 )
@@ -20,7 +21,7 @@ func facts(unenforced []string) api.Facts {
 		uname = append(uname, unix.ByteSliceToString(field))
 	}
 	return api.Facts{
-		Version: release.Version, Uname: strings.Join(uname, " "),
+		Version: release.Version, Level: job.MomLevel, Uname: strings.Join(uname, " "),
 		CPUs: runtime.NumCPU(), Mem: memory("MemTotal:"), Unenforced: unenforced,
 	}
 }
