@@ -78,8 +78,19 @@ func (s *State) Moves(role Role) bool {
 }
 
 // Observe reads a host with one command.
-func Observe(ctx context.Context, c *remote.Conn) (*State, error) {
-	output, err := c.Script(ctx, observeScript, binDir, releasesDir, unitDir, stateDir, pendingDir, configDir, earlierReleasesDir, pamFile)
+func Observe(ctx context.Context, c *remote.Conn) (*State, error) { return observe(ctx, c, "") }
+
+// Again is Observe for a host whose programs have not been touched since s. Their digests are most of its cost.
+func (s *State) Again(ctx context.Context, c *remote.Conn) (*State, error) {
+	now, err := observe(ctx, c, "undigested")
+	if err == nil {
+		now.programs = s.programs
+	}
+	return now, err
+}
+
+func observe(ctx context.Context, c *remote.Conn, mode string) (*State, error) {
+	output, err := c.Script(ctx, observeScript, binDir, releasesDir, unitDir, stateDir, pendingDir, configDir, earlierReleasesDir, pamFile, mode)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 # Prints what is installed, a fact a line, and changes nothing.
 # Arguments: the folders for commands, releases, units, state, pending restarts, the configuration and earlier releases, and sshd's PAM file.
 bin=$1 releases=$2 units=$3 state=$4 pending=$5 config=$6 earlier=$7 pam=$8
+# A ninth argument leaves out the programs' digests.
+undigested=${9:-}
 
 [ "$(uname -s)" = Linux ] && [ -d /run/systemd/system ] || {
 	echo "this is not a Linux host that runs systemd" >&2
@@ -38,7 +40,7 @@ fi
 for program in torsion torsion-node torsion-store; do
 	target=$(readlink "$bin/$program") || continue
 	echo "link $program $target"
-	[ ! -x "$target" ] || echo "digest $program $(sha256sum <"$target" | cut -d' ' -f1)"
+	[ -n "$undigested" ] || [ ! -x "$target" ] || echo "digest $program $(sha256sum <"$target" | cut -d' ' -f1)"
 done
 
 if target=$(readlink "$bin/torsion"); then

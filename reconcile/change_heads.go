@@ -46,7 +46,7 @@ func (r *run) changeHeads(ctx context.Context) error {
 }
 
 func (r *run) driveHeads(ctx context.Context, allowed func(quorum.Step) bool) error {
-	if err := quorum.Drive(ctx, headSite{r}, r.Patience, allowed); err != nil {
+	if err := quorum.Drive(ctx, headSite{r, map[*host]bool{}}, r.Patience, allowed); err != nil {
 		return fmt.Errorf("%w\nno further host was touched", err)
 	}
 	r.callThrough(r.headHosts())
@@ -96,11 +96,30 @@ func (r *run) unaware(h *host) bool {
 }
 
 // headSite takes the steps of package quorum over SSH.
-type headSite struct{ *run }
+type headSite struct {
+	*run
+	// untouched is the heads whose programs are still as they were last read.
+	untouched map[*host]bool
+}
 
 // Observe implements quorum.Site.
 func (s headSite) Observe(ctx context.Context) (quorum.Heads, error) {
-	s.observe(ctx, s.headHosts())
+	hosts := s.headHosts()
+	each(hosts, func(h *host) error {
+		if s.untouched[h] && h.state != nil {
+			state, err := h.state.Again(ctx, h.conn)
+			if err == nil {
+				state.ObserveSSHD(ctx, h.conn, h.Role)
+				h.state = state
+				return nil
+			}
+		}
+		s.observe(ctx, []*host{h})
+		return nil
+	})
+	for _, h := range hosts {
+		s.untouched[h] = true
+	}
 	return s.heads(), context.Cause(ctx)
 }
 
@@ -114,6 +133,9 @@ func (s headSite) Take(ctx context.Context, step quorum.Step) error {
 	name := step.Host
 	if step.Kind == quorum.Remove { // its own host may be gone
 		name = step.Through
+	}
+	if step.Kind != quorum.Promote && step.Kind != quorum.Remove {
+		delete(s.untouched, s.named(name))
 	}
 	s.Progress.Begin(1)
 	defer s.Progress.End()

@@ -75,6 +75,7 @@ func TestPlans(t *testing.T) {
 		h.Seat = &seat
 		h.View = nil
 		h.Running = false
+		h.Outdated = true // as any member is whose unit has to be started
 	}
 	for name, test := range map[string]struct {
 		heads Heads
@@ -92,8 +93,7 @@ func TestPlans(t *testing.T) {
 		"an upgrade":          {three.outdated(), "upgrade a, upgrade b, upgrade c."},
 		"all are stopped":     {withoutQuorum.with("abc", func(h *Head) { h.Running = false }), "start a, start b, start c."},
 
-		"one keeps failing":              {three.with("b", failing), "remove b, wipe b, join b, promote b."},
-		"one fails with another program": {three.with("b", failing).with("b", func(h *Head) { h.Outdated = true }), "start b."},
+		"one keeps failing": {three.with("b", failing), "remove b, wipe b, join b, promote b."},
 		"one keeps failing, and one is stopped": {withoutQuorum.with("a", failing).with("b", func(h *Head) { h.Running = false }),
 			"start b, remove a, wipe a, join a, promote a."},
 		"all have kept failing": {three.with("abc", failing), "start a, start b, "},

@@ -89,12 +89,11 @@ func (h Head) wanted() bool { return h.URL != "" }
 func (h Head) began() bool { return h.Seat != nil && h.Seat.ID != 0 }
 
 // Broken reports whether the member is to be built anew, given a quorum of the others.
-// One that keeps failing first gets the program and the unit that it should have.
 func (h Head) Broken() bool {
 	if !h.began() {
 		return h.Damaged
 	}
-	return h.Damaged || h.Seat.Diverged || h.Seat.ShortStarts >= MaxShortStarts && !works(h) && !h.Outdated
+	return h.Damaged || h.Seat.Diverged || h.Seat.ShortStarts >= MaxShortStarts && !works(h)
 }
 
 // Heads is one observation.
