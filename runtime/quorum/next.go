@@ -135,7 +135,8 @@ func (hs Heads) nextStart() *Step {
 	witness := hs.first(works)
 	sound := hs.those(func(h Head) bool { return !h.Broken() })
 	for _, h := range append(sound, hs.those(Head.Broken)...) {
-		if !h.began() || h.Damaged || h.Seat.Diverged || works(h) || h.Running && !(h.wanted() && h.Outdated) {
+		dueUpgrade := h.wanted() && h.Outdated
+		if !h.began() || h.Damaged || h.Seat.Diverged || works(h) || h.Running && !dueUpgrade {
 			continue
 		}
 		if witness != nil {

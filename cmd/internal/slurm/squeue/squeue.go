@@ -2,6 +2,7 @@
 package squeue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -83,10 +84,9 @@ func (l *listing) options() []getopt.Option {
 	}
 	setSteps := func(text string) error {
 		l.steps = true
-		if text == "" {
-			text = l.ids
-		}
-		return setIDs(text)
+		l.takesIDs = true
+		l.ids = cmp.Or(text, l.ids)
+		return nil
 	}
 	setStates := func(text string) (err error) {
 		l.States, err = show.ParseStates(text)

@@ -90,10 +90,10 @@ func submitOptions() []option {
 		}},
 		{"X", "x11", "with -I, let the job's programs use this X11 display", func(r *Request, _ string) error { r.given.X11 = true; return nil }},
 		{"E", "node-exclusive", "the same as -n", func(r *Request, _ string) error { r.given.Exclusive = true; return nil }},
-		absent("L", "numa", "`X`", "a NUMA request (use -l nodes=N:ppn=M)"),
-		absent("D", "root", "`X`", "changing the root folder"),
-		absent("T", "prologue", "`X`", "choosing one of the site's prologues (for your own, use -l prologue=)"),
-		absent("R", "remove", "`X`", "removing the output of a job that succeeds"),
+		absent("L", "numa", "a NUMA request (use -l nodes=N:ppn=M)"),
+		absent("D", "root", "changing the root folder"),
+		absent("T", "prologue", "choosing one of the site's prologues (for your own, use -l prologue=)"),
+		absent("R", "remove", "removing the output of a job that succeeds"),
 	}...)
 }
 
@@ -105,16 +105,16 @@ func alterOptions() []option {
 			r.Holds = &holds
 			return err
 		}},
-		absent("u", "user", "`X`", "changing a job's owner"),
-		absent("v", "variables", "`X`", "changing a job's variables"),
-		absent("x", "exec-host", "`X`", "setting exec_host (use -l hostlist=, or qrun -H)"),
-		absent("L", "numa", "`X`", "a NUMA request"),
+		absent("u", "user", "changing a job's owner"),
+		absent("v", "variables", "changing a job's variables"),
+		absent("x", "exec-host", "setting exec_host (use -l hostlist=, or qrun -H)"),
+		absent("L", "numa", "a NUMA request"),
 	}...)
 }
 
 // absent is an option that is refused by name, and left out of the help.
-func absent(letter, name, value, what string) option {
-	return option{letter, name, value, func(*Request, string) error {
+func absent(letter, name, what string) option {
+	return option{letter, name, "`X`", func(*Request, string) error {
 		return &Misuse{2, "-" + letter + " is not supported", what + " is not available in Torsion"}
 	}}
 }

@@ -2,6 +2,7 @@
 package getopt
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -83,7 +84,7 @@ type ValueError struct {
 func (e *ValueError) Unwrap() error { return e.Err }
 
 func (e *ValueError) Error() string {
-	if _, unsupported := e.Err.(*Unsupported); unsupported {
+	if _, unsupported := errors.AsType[*Unsupported](e.Err); unsupported {
 		return strings.TrimSuffix(fmt.Sprintf("--%s is not supported: %v", e.Name, e.Err), ": ")
 	}
 	return fmt.Sprintf("Invalid --%s specification: %v", e.Name, e.Err)

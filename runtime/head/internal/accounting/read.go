@@ -152,7 +152,7 @@ func (r *Reader) Parse(line string) (*End, error) {
 			e.CPU, err = resource.ParseDuration(value)
 			e.HasCPU = true
 		case "resources_used.mem", "resources_used.gpuutil":
-			e.Measured.take(name, value)
+			e.take(name, value)
 		case "charge":
 			e.Charge, err = parseCharge(value)
 			charged = true

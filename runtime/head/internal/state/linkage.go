@@ -120,10 +120,10 @@ func (s *State) linkAfter(d job.Dependency, finished Archived, l *linkage) error
 
 // judge adds a dependency according to what is known of it.
 func (l *linkage) judge(d job.Dependency, parent *job.Job) {
-	switch verdict := depend.Judge(d, parent); {
-	case verdict == depend.Undecided:
+	switch depend.Judge(d, parent) {
+	case depend.Undecided:
 		l.unmet = append(l.unmet, d)
-	case verdict == depend.Impossible:
+	case depend.Impossible:
 		l.doom = &d
 	default:
 		l.meet(d, depend.MetAt(d, parent))
