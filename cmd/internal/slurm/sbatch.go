@@ -287,6 +287,8 @@ func (b *batch) wait(ctx context.Context, id job.ID) error {
 		return call.Refused(b.Call, "Unable to wait for job "+slurm.FormatID(id), err)
 	case j.Exit != nil && j.Exit.Kind == job.ExitNormal:
 		return &cli.Exit{Status: b.highestCode(ctx, &j.Job)}
+	case j.Exit != nil && (j.Exit.Kind == job.ExitSignalled || j.Exit.Kind == job.ExitSignalSent):
+		return call.Errorf(b.Call, 1, "job %s: ended by signal %d", slurm.FormatID(id), j.Exit.Signal)
 	}
 	return call.Errorf(b.Call, 1, "job %s: %s", slurm.FormatID(id), cmp.Or(j.Comment, "it did not end by itself"))
 }

@@ -1,0 +1,3 @@
+package cluster
+
+accounts: chem: users: ["root"]
