@@ -1,6 +1,10 @@
 package api
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
 
 // Code is TORQUE's error number. A command exits with it modulo 256.
 type Code int
@@ -94,11 +98,13 @@ func (c Code) String() string {
 type Error struct {
 	Code  Code   `json:"code"`
 	Cause string `json:"cause,omitempty"`
+	// About is set in some refusals of a job's request.
+	About job.Aspect `json:"about,omitempty"`
 }
 
 // Errorf is a refusal with a formatted cause.
 func Errorf(code Code, format string, args ...any) *Error {
-	return &Error{code, fmt.Sprintf(format, args...)}
+	return &Error{Code: code, Cause: fmt.Sprintf(format, args...)}
 }
 
 func (e *Error) Error() string {

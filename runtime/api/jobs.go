@@ -37,6 +37,20 @@ type Submission struct {
 type Receipt struct {
 	ID     job.ID `json:"id"`
 	Server string `json:"server"`
+	// Trial is set only by Try, which stores nothing.
+	Trial *Trial `json:"trial,omitempty"`
+}
+
+// Trial is what would become of a job. It passes over holds and dependencies.
+type Trial struct {
+	Queue string `json:"queue"`
+	Procs int    `json:"procs"`
+	Estimate
+}
+
+// Try checks a submission, and queues nothing. The id is the one that the next job will have.
+func (c *Client) Try(ctx context.Context, s *Submission) (Receipt, error) {
+	return Call[Receipt](ctx, c, "POST", "/v1/job-trials", s)
 }
 
 // Submit queues a job.

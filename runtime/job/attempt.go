@@ -14,6 +14,8 @@ import (
 type Attempt struct {
 	Number  int       `json:"number"` // from 1: start_count
 	Started time.Time `json:"started"`
+	// Unbegun counts the earlier attempts whose script never ran.
+	Unbegun int `json:"unbegun,omitempty"`
 	// Parts has one entry for each node. The script runs on the first.
 	Parts   []Part `json:"parts"`
 	Session int    `json:"session,omitempty"`
@@ -27,6 +29,9 @@ type Attempt struct {
 	// Suspended is since when the attempt is suspended, and Paused its earlier suspensions.
 	Suspended time.Time     `json:"suspended,omitzero"`
 	Paused    time.Duration `json:"paused,omitempty"`
+
+	// Reminded is the last percentage of its walltime that its owner has had mail about.
+	Reminded int `json:"reminded,omitempty"`
 
 	// Rate is set if the site had prices at the start. HourlyCharge reads it.
 	Rate *float64 `json:"rate,omitempty"`
@@ -152,6 +157,17 @@ func (a *Attempt) Usage() Usage {
 		sum.GPU = sum.GPU.Plus(p.Usage.GPU)
 	}
 	return sum
+}
+
+// EarlierRuns counts the earlier attempts whose script began, or may have.
+func (a *Attempt) EarlierRuns() int { return a.Number - 1 - a.Unbegun }
+
+// Runs is EarlierRuns with this attempt, unless it has ended before its script began.
+func (a *Attempt) Runs() int {
+	if a.Result != nil && (a.Result.Cause == NodeFault || a.Result.Cause == Postponed) {
+		return a.EarlierRuns()
+	}
+	return a.EarlierRuns() + 1
 }
 
 // Elapsed is the walltime used by now, which stands still during a suspension.

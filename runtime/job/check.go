@@ -38,7 +38,7 @@ func (o Options) Check() error {
 		CheckPath("prologue", o.Prologue), CheckPath("epilogue", o.Epilogue),
 		o.Launch.check(), checkText("comment", o.Note, MaxMessage), checkText("tag", o.Tag, MaxName),
 	}
-	if o.MailPoints != "n" && (strings.Trim(o.MailPoints, "abefp") != "" || len(o.MailPoints) > MaxName) {
+	if o.MailPoints != "n" && (strings.Trim(o.MailPoints, "abefpj589") != "" || len(o.MailPoints) > MaxName) {
 		problems = append(problems, fmt.Errorf("mail points %.40q are not n alone, or letters of abef", o.MailPoints))
 	}
 	if max(len(o.MailUsers), len(o.StageIn), len(o.StageOut)) > MaxListEntries {

@@ -75,7 +75,7 @@ func (id ID) String() string {
 // On is the id as users see it, with the server's name.
 func (id ID) On(server string) string { return id.String() + "." + server }
 
-// ParseID reads 7, 7[] or 7[2], alone or followed by .server or @server. It
+// ParseID reads 7, 7[], 7[2] or 7_2, alone or followed by .server or @server. It
 // returns the server named, if any, for the server to compare with its own name.
 func ParseID(text string) (id ID, server string, err error) {
 	malformed := func() (ID, string, error) {
@@ -86,6 +86,9 @@ func ParseID(text string) (id ID, server string, err error) {
 	if name, found := strings.CutSuffix(server, "[]"); found { // 7.server[], as TORQUE's manual has it
 		rest += "[]"
 		server = name
+	}
+	if array, index, found := strings.Cut(rest, "_"); found && index != "" { // as squeue lists an element
+		rest = array + "[" + index + "]"
 	}
 	digits, index, bracketed := strings.Cut(rest, "[")
 	number, err := strconv.ParseUint(digits, 10, 60)

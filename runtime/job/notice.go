@@ -15,5 +15,6 @@ type NoticeKind int
 const (
 	NoticeBegun NoticeKind = iota
 	NoticeEnded
-	NoticeAborted // by the server, or by someone other than the owner
+	NoticeAborted  // by the server, or by someone other than the owner
+	NoticeTimeUsed // Attempt.Reminded says how much of the walltime
 )

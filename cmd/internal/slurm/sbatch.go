@@ -71,25 +71,17 @@ func runSbatch(ctx context.Context, c *cli.Call) error {
 	}
 	r, receipt, err := b.submit(ctx)
 	if err != nil {
-		return b.refused(r, err)
+		return call.Refused(c, "Batch job submission failed", err)
+	}
+	if r.TestOnly {
+		submit.PrintTrial(c, receipt)
+		return nil
 	}
 	b.announce(r, receipt)
 	if r.Wait {
 		return b.wait(ctx, receipt.ID)
 	}
 	return nil
-}
-
-// refused has Slurm's own words for the commonest refusal, a time limit above the queue's.
-func (b *batch) refused(r *request.Request, err error) error {
-	const lead = "Batch job submission failed"
-	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.ExceedsLimits && r != nil {
-		_, most, _ := b.caller.Walltimes(cmp.Or(r.Partitions...)) // 0 on failure
-		if most > 0 && r.Given.Resources.Walltime > most {
-			return call.Errorf(b.Call, 1, "%s\n%s: Requested time limit is invalid (missing or exceeds some limit)", refusal.Cause, lead)
-		}
-	}
-	return call.Refused(b.Call, lead, err)
 }
 
 // load reads the command line far enough to find the script.
@@ -252,7 +244,7 @@ func (b *batch) send(ctx context.Context, r *request.Request, isPBS bool) (api.R
 		if err := s.Payload.Check(); err != nil {
 			return api.Receipt{}, err
 		}
-		return b.client.Submit(ctx, s)
+		return submit.Send(ctx, b.client, r, s)
 	})
 }
 

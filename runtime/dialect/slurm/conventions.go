@@ -42,6 +42,9 @@ func (Conventions) ExpandPath(j *job.Job, path string, variables func() map[stri
 	return path[:len(path)-len(typed)] + writer.Expand(typed)
 }
 
+// UsualQOS is what a job has in Slurm unless it asks for another.
+const UsualQOS = "normal"
+
 // BatchStep is the name of the step that a job's script is.
 const BatchStep = "batch"
 

@@ -75,8 +75,8 @@ func (r NodeRun) Variables() map[string]string {
 		v["SLURM_ARRAY_JOB_ID"] = strconv.FormatInt(j.ID.Number(), 10)
 		v["SLURM_ARRAY_TASK_ID"] = strconv.Itoa(index)
 	}
-	if a.Number > 1 {
-		v["SLURM_RESTART_COUNT"] = strconv.Itoa(a.Number - 1)
+	if restarts := a.EarlierRuns(); restarts > 0 {
+		v["SLURM_RESTART_COUNT"] = strconv.Itoa(restarts)
 	}
 	if each := j.Resources.PMem.Bytes(); each > 0 {
 		v["SLURM_MEM_PER_CPU"] = strconv.FormatInt(Megabytes(each), 10)

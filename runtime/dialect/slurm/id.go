@@ -11,9 +11,16 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// elementStride sets the raw ids of an array's elements apart from each other and from the numbers of jobs.
-// It is not round, because scripts choose a port by the last digits of $SLURM_JOB_ID.
-const elementStride = 1_000_000_007
+// The raw ids of elements lie above the numbers of jobs. The strides are not round, because scripts
+// choose a port by the last digits of $SLURM_JOB_ID.
+const (
+	elementStride = 1_000_000_007
+	// Scripts also make it a seed of 32 bits. So the indices that Slurm allows by default have
+	// the ids below 2^31, for as many arrays as fit there, and all others begin at firstWide strides.
+	compactIndices = 1009
+	compactArrays  = (1<<31 - elementStride) / compactIndices
+	firstWide      = 3
+)
 
 // FormatID is 12 for a job or a whole array, and 12_3 for an element.
 func FormatID(id job.ID) string {
@@ -26,10 +33,30 @@ func FormatID(id job.ID) string {
 
 // RawID is the plain number that Slurm gives to every job, elements too. ParseID reads it back.
 func RawID(id job.ID) int64 {
-	if index, isElement := id.Index(); isElement {
-		return int64(index+1)*elementStride + id.Number()
+	index, isElement := id.Index()
+	switch {
+	case !isElement:
+		return id.Number()
+	case index < compactIndices && id.Number() < compactArrays:
+		return elementStride + id.Number()*compactIndices + int64(index)
 	}
-	return id.Number()
+	return (int64(index)+firstWide)*elementStride + id.Number()
+}
+
+// fromRaw undoes RawID. It is false for a number that RawID never gives.
+func fromRaw(raw int64) (job.ID, bool) {
+	if raw < elementStride {
+		return job.NewID(raw), true
+	}
+	number, index := raw%elementStride, raw/elementStride-firstWide
+	if index < 0 {
+		number, index = (raw-elementStride)/compactIndices, (raw-elementStride)%compactIndices
+	}
+	if index > idset.MaxID {
+		return job.ID{}, false
+	}
+	id := job.NewID(number).Element(int(index))
+	return id, RawID(id) == raw
 }
 
 // ParseID reads 12, 12_3 or an element's raw id. Only the server knows whether 12 is a job or an array.
@@ -39,16 +66,14 @@ func ParseID(text string) (job.ID, error) {
 	if err != nil {
 		return job.ID{}, badID(text)
 	}
-	id := job.NewID(int64(number % elementStride))
-	index := number/elementStride - 1
+	id, isID := fromRaw(int64(number))
 	switch {
-	case !isElement && number < elementStride:
-		return id, nil
-	case isElement && number >= elementStride:
+	case !isID, isElement && number >= elementStride:
 		return job.ID{}, badID(text)
-	case isElement:
-		index, err = strconv.ParseUint(indexText, 10, 31)
+	case !isElement:
+		return id, nil
 	}
+	index, err := strconv.ParseUint(indexText, 10, 31)
 	if err != nil || index > idset.MaxID {
 		return job.ID{}, badID(text)
 	}

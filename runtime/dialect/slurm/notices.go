@@ -7,20 +7,27 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// LastLines is how Slurm tells a user in a job's output that it has met a limit. Workflow tools search for these words.
+// LastLines is how Slurm tells a user in a job's output that it has been killed. Workflow tools search for these words.
 type LastLines struct {
 	Job  int64 // its raw id
 	Node string
 }
 
-// For is the line for an end, or "" if there is none.
-func (l LastLines) For(kind job.ExitKind, now time.Time) string {
-	switch {
-	case l.Node == "":
-	case kind == job.ExitOverWalltime:
-		return fmt.Sprintf("slurmstepd: error: *** JOB %d ON %s CANCELLED AT %s DUE TO TIME LIMIT ***", l.Job, l.Node, now.Format(TimeLayout))
-	case kind == job.ExitOverMemory:
-		return fmt.Sprintf("slurmstepd: error: Exceeded job memory limit: oom-kill event in StepId=%d.batch", l.Job)
+// For gives the reason, and then any words that Slurm has for such an end. It is nil if l is zero.
+func (l LastLines) For(kind job.ExitKind, reason string, now time.Time) []string {
+	if l.Node == "" {
+		return nil
 	}
-	return ""
+	const lead = "slurmstepd: error: "
+	lines := []string{lead + "job killed: " + reason}
+	cancelled := fmt.Sprintf("%s*** JOB %d ON %s CANCELLED AT %s", lead, l.Job, l.Node, now.Format(TimeLayout))
+	switch kind {
+	case job.ExitStopped:
+		return append(lines, cancelled+" ***")
+	case job.ExitOverWalltime:
+		return append(lines, cancelled+" DUE TO TIME LIMIT ***")
+	case job.ExitOverMemory:
+		return append(lines, fmt.Sprintf("%sExceeded job memory limit: oom-kill event in StepId=%d.batch", lead, l.Job))
+	}
+	return lines
 }

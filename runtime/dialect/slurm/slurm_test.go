@@ -67,7 +67,7 @@ func TestTimes(t *testing.T) {
 func TestWhatIsShownReadsBack(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 5000 {
-		id := job.NewID(random.Int64N(elementStride))
+		id := job.NewID(random.Int64N(elementStride) >> random.IntN(30))
 		if random.IntN(2) == 0 {
 			id = id.Element(random.IntN(idset.MaxID+1) >> random.IntN(32))
 		}
@@ -89,10 +89,21 @@ func TestWhatIsShownReadsBack(t *testing.T) {
 	}
 }
 
+func TestUsualElementsHaveIDsOf32Bits(t *testing.T) {
+	for _, number := range []int64{0, 12, 1_000_000, compactArrays - 1} {
+		for _, index := range []int{0, 3, 1000, compactIndices - 1} {
+			if raw := RawID(job.NewID(number).Element(index)); raw >= 1<<31 {
+				t.Errorf("%d_%d is %d", number, index, raw)
+			}
+		}
+	}
+}
+
 func TestListsOfElements(t *testing.T) {
 	for text, want := range map[string]string{
 		"12": "12 ", "12_3": "12[3] ", "12_*": "12[] ", "12_[1-3,7%2]": "12[] 1-3,7",
 		"12_": refused, "_3": refused, "12_[": refused, "12_[]": refused, "12.0": refused, "2000000026_1": refused,
+		"2500000000": refused, "3000000033": refused,
 	} {
 		id, indices, err := ParseIDs(text)
 		if got := orRefused(id.String()+" "+indices.String(), err); got != want {

@@ -71,7 +71,7 @@ func (c *cluster) check(rule string, e spec.Example) error {
 	if err != nil {
 		return fmt.Errorf("qsub would not take this: %w", err)
 	}
-	j, err := c.server.Try(caller, sub)
+	j, err := c.server.Try(caller, caller.User, sub)
 	refused, _ := errors.AsType[*admit.Refusal](err)
 	switch {
 	case e.Expect == spec.Accepted && err != nil:

@@ -112,7 +112,7 @@ func (c *cluster) answer(t *testing.T, options string) string {
 	if err != nil {
 		t.Fatal(options, err)
 	}
-	j, err := c.server.Try(caller, sub)
+	j, err := c.server.Try(caller, caller.User, sub)
 	if err != nil {
 		return err.Error()
 	}

@@ -60,6 +60,8 @@ type Error struct {
 	Cause string
 	// State is the job's, where that is the whole cause.
 	State job.State
+	// About may be set where a job's request is refused.
+	About job.Aspect
 }
 
 // Errorf is a refusal with a formatted cause.

@@ -1,10 +1,12 @@
 package call
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // Refused words a failure as Slurm does: the cause, and then the lead, such as "Batch job
@@ -17,7 +19,23 @@ func Refused(c *cli.Call, lead string, err error) error {
 	if !isRefusal {
 		return Errorf(c, 1, "%s: %v", lead, err)
 	}
-	return Errorf(c, 1, "%s\n%s: %s", refusal.Cause, lead, Words(refusal.Code))
+	return Errorf(c, 1, "%s\n%s: %s", refusal.Cause, lead, cmp.Or(aspectWords[refusal.About], Words(refusal.Code)))
+}
+
+const violatesPolicy = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
+
+var aspectWords = map[job.Aspect]string{
+	job.AboutWalltime:    "Requested time limit is invalid (missing or exceeds some limit)",
+	job.AboutAccount:     "Invalid account or account/partition combination specified",
+	job.AboutQOS:         "Invalid qos specification",
+	job.AboutReservation: "Requested reservation is invalid",
+	job.AboutProperty:    "Invalid feature specification",
+	job.AboutHost:        "Invalid node name specified",
+	job.AboutResource:    "Invalid generic resource (gres) specification",
+	job.AboutLicence:     "Invalid license specification",
+	job.AboutNodeCount:   "Node count specification invalid",
+	job.AboutProcCount:   "More processors requested than permitted",
+	job.AboutLimit:       violatesPolicy,
 }
 
 // Words are Slurm's for a kind of refusal.
@@ -42,7 +60,7 @@ func Words(code api.Code) string {
 	case api.ExceedsLimits, api.NoRoute, api.UnknownNode:
 		return "Requested node configuration is not available"
 	case api.QueueFull, api.UserQueueFull:
-		return "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
+		return violatesPolicy
 	case api.BadDependency:
 		return "Job dependency problem"
 	case api.BadArray:

@@ -79,9 +79,9 @@ func (r *Row) Restarts() int {
 	case a == nil:
 		return 0
 	case r.State == show.Pending:
-		return a.Number
+		return a.Runs()
 	}
-	return a.Number - 1
+	return a.EarlierRuns()
 }
 
 // Nice is the opposite of the job's own priority.

@@ -6,7 +6,7 @@ import (
 )
 
 func TestParsePicks(t *testing.T) {
-	picks, err := ParsePicks("7,8_2 9_[1,3-4%2],10.0 11_1.batch,12.head 13[].head 3000000035", true)
+	picks, err := ParsePicks("7,8_2 9_[1,3-4%2],10.0 11_1.batch,12.head 13[].head 1000014135", true)
 	var got string
 	for _, p := range picks {
 		got += fmt.Sprintf("%d/%s/%s/%s ", p.Number, p.Indices, p.Step, p.Server)

@@ -173,8 +173,16 @@ func mailEvents(points string) string {
 		events = append(events, "END")
 	}
 	// END comes with the mail of an abort.
-	if strings.Contains(points, "f") || strings.Contains(points, "a") && points != "ae" {
+	if strings.Contains(points, "f") || strings.Contains(points, "a") && strings.Trim(points, "589j") != "ae" {
 		events = append(events, "FAIL")
+	}
+	for _, tenths := range "985" {
+		if strings.ContainsRune(points, tenths) {
+			events = append(events, "TIME_LIMIT_"+string(tenths)+"0")
+		}
+	}
+	if strings.Contains(points, "j") {
+		events = append(events, "ARRAY_TASKS")
 	}
 	return strings.Join(events, ",")
 }

@@ -70,6 +70,10 @@ func (a *allocation) obtain(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
+	if a.request.TestOnly {
+		submit.PrintTrial(a.Call, a.receipt)
+		return &cli.Exit{}
+	}
 	if err = a.await(ctx); err != nil {
 		ctx, cancel := context.WithTimeout(ctx, lastWordWait)
 		defer cancel()
@@ -106,7 +110,7 @@ func (a *allocation) submit(ctx context.Context, name string, unfiltered bool) (
 				a.described = append(a.described, string(v))
 			}
 		}
-		return a.client.Submit(ctx, s)
+		return submit.Send(ctx, a.client, &r, s)
 	})
 }
 

@@ -132,6 +132,7 @@ func (o *options) table() []getopt.Option {
 		getopt.Flag("disable-status X", "pass Ctrl-C on to the tasks", &o.passInterrupt),
 		getopt.Flag("quit-on-interrupt", "end the step at the first Ctrl-C", &o.quitOnInterrupt),
 		getopt.Implied("threads T", "N"), getopt.Implied("external-launcher", ""), getopt.Implied("msg-timeout", "SECONDS"),
+		o.TestOnlyOption(),
 		getopt.Absent("x11", "[WHICH]", "use qsub -I -X"),
 		getopt.Absent("bcast", "[PATH]", "keep the program on a shared file system"),
 		getopt.Absent("no-allocate Z", "", ""), getopt.Absent("compress", "[TYPE]", ""), getopt.Absent("resv-ports", "[N]", ""),

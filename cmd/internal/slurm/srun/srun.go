@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/call"
@@ -59,11 +58,10 @@ func findJob(named string) (*target, error) {
 	}
 	t := &target{id: id.String()}
 	if ownID, err := slurm.ParseID(own); err == nil && ownID == id {
-		restarts, _ := strconv.Atoi(os.Getenv("SLURM_RESTART_COUNT")) // unset in the first run
 		t.inherits = true
 		hostID, _, _ := job.ParseID(cmp.Or(os.Getenv(api.JobVariable), pbs)) // salloc's command has neither
 		if t.inside = hostID == id; t.inside {
-			t.attempt = restarts + 1
+			t.cookie = cmp.Or(os.Getenv(api.CookieVariable), os.Getenv("PBS_JOBCOOKIE"))
 		}
 	}
 	return t, nil
@@ -80,7 +78,7 @@ func runSrun(ctx context.Context, c *cli.Call) error {
 	}
 	signals := catchSignals()
 	r := &run{options: o, Call: c, client: client, signals: signals}
-	if o.job != nil {
+	if o.job != nil && !o.TestOnly {
 		return r.do(ctx)
 	}
 	for _, warning := range o.Warnings() {

@@ -50,7 +50,7 @@ func Answer(err error) *api.Error {
 		return nil
 	}
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
-		return &api.Error{Code: codes[refused.Kind], Cause: cause(refused)}
+		return &api.Error{Code: codes[refused.Kind], Cause: cause(refused), About: refused.About}
 	}
 	if answer, ok := errors.AsType[*api.Error](err); ok {
 		return answer

@@ -60,9 +60,8 @@ func (r *Request) setKeep(text string) error {
 
 // setMailPoints is -m. PBS Pro's j asks for mail about each element of an array.
 func (r *Request) setMailPoints(text string) error {
-	if len(text) > 1 && strings.Contains(text, "j") {
-		r.Advise("the j of -m has no effect: mail is about a whole array")
-		text = strings.ReplaceAll(text, "j", "")
+	if text == "j" {
+		return errors.New("j needs one of a, b and e")
 	}
 	return need(&r.given.MailPoints, text)
 }

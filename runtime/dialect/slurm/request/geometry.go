@@ -190,7 +190,7 @@ func (g Geometry) eligible(nodes []api.Node, hosts *job.Hosts) ([]api.Node, erro
 	})
 	if g.Constraint.hasChoice() {
 		if len(nodes) == 0 {
-			return nil, &api.Error{Code: api.UnknownNode, Cause: "no node of the partition has the features of --constraint"}
+			return nil, &api.Error{Code: api.UnknownNode, About: job.AboutProperty, Cause: "no node of the partition has the features of --constraint"}
 		}
 		names := make([]string, len(nodes))
 		for i, n := range nodes {

@@ -124,7 +124,6 @@ func absentOptions() []getopt.Option {
 		getopt.Absent("gpus-per-socket", "N", "ask for --gpus-per-node"), getopt.Absent("prefer", "FEATURES", "ask for --constraint"),
 		getopt.Absent("switches", "N", "the site's node sets keep jobs together"),
 		getopt.Absent("container", "PATH", "run apptainer in the script"),
-		getopt.Absent("test-only", "", "submit with --hold, and ask checkjob"),
 		getopt.Absent("contiguous", "", ""), getopt.Absent("spread-job", "", ""), getopt.Absent("reboot", "", ""),
 	}
 	for name := range strings.FieldsSeq(`acctg-freq bb bbf cluster-constraint cpu-freq deadline delay-boot gpu-freq
@@ -168,12 +167,18 @@ func (r *Request) BatchOptions() []getopt.Option {
 			}
 			return nil
 		}),
+		r.TestOnlyOption(),
 		getopt.Flag("ignore-pbs", "do not read #PBS lines", &r.IgnorePBS),
 		getopt.Text("uid", "USER", "submit for this user, which a manager may", &s.As),
 		getopt.Text("gid", "GROUP", "run in this group of the owner's", &s.Group),
 		getopt.Implied("get-user-env", "[MODE]"),
 		getopt.Absent("export-file", "FILE", "use --export"), getopt.Absent("batch", "FEATURES", "ask for --constraint"),
 	}, r.JobOptions())
+}
+
+// TestOnlyOption is sbatch's and srun's.
+func (r *Request) TestOnlyOption() getopt.Option {
+	return getopt.Flag("test-only", "submit nothing, but check the job and say when it would start", &r.TestOnly)
 }
 
 // Variables are those that stand for options. The prefix is SBATCH_, SALLOC_ or, for srun, SLURM_.

@@ -30,8 +30,8 @@ type Request struct {
 	Stdin, Stdout, Stderr       string
 	Append                      bool
 	// Wrap is nil without --wrap.
-	Wrap                             *string
-	Quiet, Parsable, Wait, IgnorePBS bool
+	Wrap                                       *string
+	Quiet, Parsable, Wait, IgnorePBS, TestOnly bool
 	// NamesCluster is whether --clusters was given.
 	NamesCluster bool
 	// Below and Above are what was asked in the words of PBS: by a script's lines, and by qsub.

@@ -247,10 +247,16 @@ func (r *Request) setMailType(text string) error {
 		case "ALL":
 			points += "abe"
 		case "STAGE_OUT": // there are no burst buffers
-		case "ARRAY_TASKS", "TIME_LIMIT_50", "TIME_LIMIT_80", "TIME_LIMIT_90":
-			return &getopt.Unsupported{Advice: "there is no mail for " + event}
+		case "ARRAY_TASKS":
+			points += "j"
+		case "TIME_LIMIT_50":
+			points += "5"
+		case "TIME_LIMIT_80":
+			points += "8"
+		case "TIME_LIMIT_90":
+			points += "9"
 		default:
-			return fmt.Errorf("%.40q is not BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, ALL or NONE", event)
+			return fmt.Errorf("%.40q is not BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, TIME_LIMIT_50, _80, _90, ARRAY_TASKS, ALL or NONE", event)
 		}
 	}
 	letters := []byte(points)

@@ -12,7 +12,7 @@ func (s Site) accountOf(j *job.Job) (string, error) {
 	}
 	account, err := s.Policy.ChooseAccount(j)
 	if err != nil {
-		return "", refuse(refusal.Unauthorized, err.Error(), "%v", err)
+		return "", refuseFor(refusal.Unauthorized, "", job.AboutAccount.Mark(err))
 	}
 	return account, nil
 }

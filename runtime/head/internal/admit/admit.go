@@ -209,10 +209,10 @@ func (s Site) CheckPolicy(j *job.Job) error {
 	j.Avoidance = job.Avoidance{} // what it now asks for may leave it no other nodes
 	request := s.Policy.Request(j)
 	if request.Flaw != nil {
-		return refuse(refusal.ExceedsLimits, request.Flaw.Error(), "the job can never run: %v", request.Flaw)
+		return refuseFor(refusal.ExceedsLimits, "the job can never run: ", request.Flaw)
 	}
 	if err := s.Snapshot.Impossible(s.Now, request); err != nil {
-		return refuse(refusal.ExceedsLimits, err.Error(), "cannot locate feasible nodes: %v", err)
+		return refuseFor(refusal.ExceedsLimits, "cannot locate feasible nodes: ", err)
 	}
 	j.QOS = request.Credentials[sched.QOS]
 	return nil

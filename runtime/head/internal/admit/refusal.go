@@ -33,6 +33,11 @@ func refuse(kind refusal.Kind, rule, format string, args ...any) error {
 	return &Refusal{Answer: refusal.Errorf(kind, format, args...), Rule: rule}
 }
 
+// refuseFor is a refusal whose rule is an error, which may be about an aspect. lead begins the cause.
+func refuseFor(kind refusal.Kind, lead string, why error) error {
+	return &Refusal{Answer: &refusal.Error{Kind: kind, Cause: lead + why.Error(), About: job.AspectOf(why)}, Rule: why.Error()}
+}
+
 // refuseEntry is a refusal by the job's queue. rule completes "queue NAME ...".
 func refuseEntry(j *job.Job, kind refusal.Kind, rule, cause string) error {
 	return refuse(kind, "queue "+j.Queue+" "+rule, "%s: user %s@%s, queue %s", cause, j.Owner, j.SubmitHost, j.Queue)
@@ -46,6 +51,13 @@ const (
 
 func refuseBreach(j *job.Job, words string, b resource.Breach) error {
 	rule := fmt.Sprintf("its %s is outside the bound of queue %s, %s", b.Resource, j.Queue, b.Bound)
-	return refuse(refusal.ExceedsLimits, rule, "%s %s requirement: the job asks for %s, and the bound in queue %s is %s",
+	answer := refusal.Errorf(refusal.ExceedsLimits, "%s %s requirement: the job asks for %s, and the bound in queue %s is %s",
 		words, b.Resource, b.Asked, j.Queue, b.Bound)
+	switch b.Resource {
+	case "walltime":
+		answer.About = job.AboutWalltime
+	case "nodect":
+		answer.About = job.AboutNodeCount
+	}
+	return &Refusal{Answer: answer, Rule: rule}
 }

@@ -14,7 +14,7 @@ func checkHostLists(v *state.View, hosts job.Hosts) error {
 		names, _ := list.Names() // the state refuses a malformed list
 		for _, name := range names {
 			if v.Host(name) == nil {
-				return api.Errorf(api.UnknownNode, "the host list names %s, which is no node of this cluster", name)
+				return &api.Error{Code: api.UnknownNode, About: job.AboutHost, Cause: "the host list names " + name + ", which is no node of this cluster"}
 			}
 		}
 	}

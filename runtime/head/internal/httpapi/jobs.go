@@ -3,12 +3,15 @@ package httpapi
 import (
 	"errors"
 	"os"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs"
+	"github.com/torsion-hpc/torsion/runtime/dialect/slurm"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/interactive"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
@@ -28,6 +31,7 @@ type Jobs struct {
 func (h *Jobs) addTo(mux *router) {
 	h.addMembers(mux)
 	route(mux, "POST /v1/jobs", h.submit)
+	route(mux, "POST /v1/job-trials", h.try)
 	route(mux, "POST /v1/jobs/{id}/alter", h.alter)
 	route(mux, "POST /v1/jobs/{id}/swap", h.swap)
 	route(mux, "POST /v1/jobs/"+api.AllJobs+"/delete", func(r request, d *api.Deletion) (api.None, error) {
@@ -55,18 +59,45 @@ func jobVerb[In any](mux *router, l *loop.Loop, verb string, apply func(*state.S
 	})
 }
 
-func (h *Jobs) submit(r request, sub *api.Submission) (receipt api.Receipt, err error) {
+// prepare settles a submission's names, and gives its owner.
+func (h *Jobs) prepare(r request, sub *api.Submission) (account.User, error) {
 	sub.Scheduling = pbs.ParseExtension(sub.Extension)
 	config := r.view.Settings.Spec
+	if sub.Resources.QOS == slurm.UsualQOS && (sub.Dialect == job.Slurm || sub.Dialect == job.PBSInSlurm) {
+		if _, declared := config.QOS[slurm.UsualQOS]; !declared {
+			sub.Resources.QOS = ""
+		}
+	}
 	if !sub.OrAccount {
 		sub.As = r.caller.UserIn(sub.As, config)
 	}
 	owner, err := h.ownerOf(r.caller, sub)
 	if err != nil {
-		return receipt, err
+		return owner, err
 	}
 	sub.Group = config.GroupAmong(sub.Group, owner.GroupNames())
-	if err := checkHostLists(r.view, sub.Hosts); err != nil {
+	return owner, checkHostLists(r.view, sub.Hosts)
+}
+
+func (h *Jobs) try(r request, sub *api.Submission) (api.Receipt, error) {
+	owner, err := h.prepare(r, sub)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	var j *job.Job
+	err = h.Loop.Do(func(m *state.State) (err error) {
+		j, err = m.Try(r.caller, owner, sub)
+		return err
+	})
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	return api.Receipt{ID: j.ID, Server: r.view.Name(), Trial: query.Trial(h.Loop.View(), j, time.Now())}, nil
+}
+
+func (h *Jobs) submit(r request, sub *api.Submission) (receipt api.Receipt, err error) {
+	owner, err := h.prepare(r, sub)
+	if err != nil {
 		return receipt, err
 	}
 	parents, err := h.parents(r.view, sub.Depends)

@@ -38,6 +38,8 @@ func TestEachRequestNeedsItsRight(t *testing.T) {
 	}{
 		{submitHosts, "GET", "/v1/nodes", ""},
 		{submitHosts, "POST", "/v1/jobs", `{"name":"x","workDir":"/"}`},
+		{submitHosts, "POST", "/v1/job-trials", `{"name":"x","workDir":"/"}`},
+		{manager, "POST", "/v1/job-trials", `{"name":"x","workDir":"/","as":"carol"}`},
 		{owner, "GET", "/v1/jobs?id=0", ""},
 		{owner, "GET", "/v1/job-rows?id=0", ""},
 		{owner, "GET", "/v1/job-briefs?id=0", ""},

@@ -31,16 +31,35 @@ type Outbox struct {
 	told map[job.ID]int
 }
 
-// Wanted applies the job's mail points. An array is told of as a whole, and by its first few failures.
+// Wanted applies the job's mail points. An array is told of as a whole and by its first few
+// failures or reminders, unless they ask for mail about each element.
 func (o *Outbox) Wanted(n job.Notice) bool {
 	j := n.Job
 	points := pbs.MailPoints(j.MailPoints)
 	aborted := n.Kind == job.NoticeAborted && points.Asks(n.Kind)
 	failed := n.Kind == job.NoticeEnded && points.AsksOnFailure() && !j.Succeeded()
-	if _, isElement := j.ID.Index(); isElement {
-		return (aborted || failed) && o.told[j.ID.Array()] < elementsPerArray
+	switch {
+	case isRationed(j):
+		return (aborted || failed || n.Kind == job.NoticeTimeUsed) && o.told[j.ID.Array()] < elementsPerArray
+	case j.ID.IsArray() && points.AsksOfElements():
+		return aborted // those that never started have no notices of their own
 	}
 	return failed || points.Asks(n.Kind)
+}
+
+// isRationed reports an element that may not have all its mail.
+func isRationed(j *job.Job) bool {
+	_, isElement := j.ID.Index()
+	return isElement && !pbs.MailPoints(j.MailPoints).AsksOfElements()
+}
+
+// LastReminder is the highest percentage of its walltime that a started job has used and asks for mail at, or 0.
+func LastReminder(j *job.Job) int {
+	onePercent := j.Resources.Walltime.Std() / 100
+	if onePercent == 0 {
+		return 0
+	}
+	return pbs.MailPoints(j.MailPoints).LastReminder(int(j.Attempt.Parts[0].Usage.Wall / onePercent))
 }
 
 // HasRoom reports whether another letter about the user's jobs may wait.
@@ -64,7 +83,7 @@ func (o *Outbox) Write(key string, n job.Notice, server string, now time.Time) E
 	if len(l.To) == 0 {
 		l.To = []string{job.Mailbox(j.Owner)}
 	}
-	if _, isElement := j.ID.Index(); isElement && o.countElement(j.ID.Array()) == elementsPerArray {
+	if isRationed(j) && o.countElement(j.ID.Array()) == elementsPerArray {
 		l.Body += "No more mail will be sent about single elements of this array.\r\n"
 	}
 	if !o.fits(j.Owner, len(l.To)) {

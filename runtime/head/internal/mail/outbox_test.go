@@ -55,6 +55,20 @@ func TestAnArraySendsAHandful(t *testing.T) {
 	}
 }
 
+func TestMailAboutEachElement(t *testing.T) {
+	var o Outbox
+	id := job.NewID(1)
+	for i := range 10 {
+		n := job.Notice{Job: ended(id.Element(i), "ej", 0), Kind: job.NoticeEnded}
+		if !o.Wanted(n) || strings.Contains(o.Write(fmt.Sprint(i), n, "lab", time.Now()).Body, "No more mail") {
+			t.Errorf("the mail stops at element %d", i)
+		}
+	}
+	if o.Wanted(job.Notice{Job: ended(id.Array(), "ej", 0), Kind: job.NoticeEnded}) {
+		t.Error("the whole array has mail too")
+	}
+}
+
 func TestFloodsAreBoundedAndLeaveRoomForOthers(t *testing.T) {
 	var o Outbox
 	j := ended(job.NewID(1), "e", 0)

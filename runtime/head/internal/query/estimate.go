@@ -1,15 +1,24 @@
 package query
 
 import (
+	"math"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // maxAncestors is how many of the jobs that a job depends on, directly or not, one estimate follows.
 const maxAncestors = 8
+
+// What an estimate from playing the scheduler forward rests on.
+const (
+	wholeWalltimes = "if every job uses its whole walltime and none arrives"
+	withoutEnd     = "it waits for something that has no end, such as a job without a walltime"
+	tooManyAhead   = "at the earliest; too many jobs are ahead of it to say more"
+)
 
 func (r reporter) estimate(j *job.Job, ancestors int) *api.Estimate {
 	entry := r.Entry(j)
@@ -37,13 +46,13 @@ func (r reporter) planned(entry *sched.Job) *api.Estimate {
 	now, paused := sched.At(r.now), r.snapshot.Paused != ""
 	e, basis := sched.Estimate{Start: max(now, booking.Start+booking.Grace), Shares: booking.Shares}, "reserved; sooner if running jobs end early"
 	if !booked || paused {
-		e, basis = r.LastPass.Snapshot().Estimate(now, entry.ID), "if every job uses its whole walltime and none arrives"
+		e, basis = r.LastPass.Snapshot().Estimate(now, entry.ID), wholeWalltimes
 	}
 	switch {
 	case e.Start >= sched.Unknown:
-		return &api.Estimate{Basis: "it waits for something that has no end, such as a job without a walltime"}
+		return &api.Estimate{Basis: withoutEnd}
 	case e.AtLeast:
-		basis = "at the earliest; too many jobs are ahead of it to say more"
+		basis = tooManyAhead
 	case paused:
 		basis = "if scheduling resumes now"
 	}
@@ -52,6 +61,36 @@ func (r reporter) planned(entry *sched.Job) *api.Estimate {
 		estimate.Partition = r.LastPass.Policy.Partition(e.Shares[0].Node)
 	}
 	return estimate
+}
+
+// Trial plays the scheduler forward with a job that has been admitted but not queued.
+func Trial(v *state.View, j *job.Job, now time.Time) *api.Trial {
+	entry := v.Entry(j)
+	entry.ID = job.NewID(math.MaxInt64 >> 2) // its own number may have been taken since
+	t := &api.Trial{Queue: j.Queue, Procs: entry.Procs}
+	if !v.Settings.Spec.Queues[j.Queue].Started {
+		t.Basis = "its queue is stopped"
+		return t
+	}
+	if j.Groups != nil {
+		t.Basis = "no destination of its routing queue takes it now"
+		return t
+	}
+	if j.After.After(now) {
+		now = j.After
+	}
+	snapshot := v.LastPass.Snapshot()
+	snapshot.Cluster.Add(entry)
+	e := snapshot.Estimate(sched.At(now), entry.ID)
+	if e.Start >= sched.Unknown {
+		t.Basis = withoutEnd
+		return t
+	}
+	t.Estimate = api.Estimate{Start: v.LastPass.Policy.Date(e.Start), Basis: wholeWalltimes, Nodes: allotments(e.Shares)}
+	if e.AtLeast {
+		t.Basis = tooManyAhead
+	}
+	return t
 }
 
 // afterParents is when the last dependency should be met, or zero if one of them has no date.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
@@ -52,7 +53,7 @@ func (p *Policy) readGPUTypes(shape resource.Shape) (err error) {
 		}
 		if c.GPUType == "" {
 			if at := slices.IndexFunc(c.Needs, p.isUnknown); at >= 0 && p.gpuTypes != nil {
-				err = fmt.Errorf("%.40s is neither a property nor a type of GPU; the types are: %s", c.Needs[at], strings.Join(p.gpuTypes, ", "))
+				err = job.AboutProperty.Errorf("%.40s is neither a property nor a type of GPU; the types are: %s", c.Needs[at], strings.Join(p.gpuTypes, ", "))
 			}
 			continue
 		}

@@ -63,7 +63,7 @@ func (p *Policy) including(hosts hostlist.List, shape resource.Shape, nodes node
 		}
 	}
 	if len(names) > 0 {
-		return shape, fmt.Errorf("the job must include %s, but asks for too few nodes, or for none that this one may be", names[0])
+		return shape, job.AboutHost.Errorf("the job must include %s, but asks for too few nodes, or for none that this one may be", names[0])
 	}
 	return tied, nil
 }

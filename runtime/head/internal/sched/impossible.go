@@ -26,7 +26,7 @@ func (s Snapshot) Impossible(now Time, r *Request) error {
 	}
 	t := newTimeline(now, c, s.Reservations)
 	if r.Reservation != "" {
-		return t.unfitFor(r, t.reservation(r.Reservation))
+		return job.AboutReservation.Mark(t.unfitFor(r, t.reservation(r.Reservation)))
 	}
 	return t.shutOutForGood(r)
 }
@@ -60,7 +60,7 @@ func (c *Cluster) misfitChunk(r *Request, ch *chunk) error {
 	for n := range ch.nodes.among(p.gres) {
 		name := p.names[n]
 		if asked, have := ch.Named.Get(name), int64(p.Gres[name]); asked > have {
-			return fmt.Errorf("the job asks for %d of %s, and the cluster has %d", asked, name, have)
+			return job.AboutLicence.Errorf("the job asks for %d of %s, and the cluster has %d", asked, name, have)
 		}
 		return nil
 	}
@@ -71,7 +71,7 @@ func (c *Cluster) misfitChunk(r *Request, ch *chunk) error {
 		if _, declared := p.index[word]; declared {
 			return fmt.Errorf("node %s is timeshared and takes no jobs", word)
 		}
-		return fmt.Errorf("no node has the name or property %s", word)
+		return job.AboutProperty.Errorf("no node has the name or property %s", word)
 	}
 	var most load
 	fit, which := 0, c.describe(r, ch)
@@ -97,9 +97,13 @@ func (c *Cluster) misfitChunk(r *Request, ch *chunk) error {
 	case fit == 0:
 		return fmt.Errorf("no node%s has %s all at once", which, ch.describe())
 	case fit < ch.Count && ch.Packed:
-		return fmt.Errorf("the job asks for %d times %s, and the nodes%s have room for %d", ch.Count, ch.describe(), which, fit)
+		return job.AboutProcCount.Errorf("the job asks for %d times %s, and the nodes%s have room for %d", ch.Count, ch.describe(), which, fit)
 	case fit < ch.Count:
-		return fmt.Errorf("the job asks for %d nodes with %s each, and the cluster has %d%s", ch.Count, ch.describe(), fit, which)
+		err := fmt.Errorf("the job asks for %d nodes with %s each, and the cluster has %d%s", ch.Count, ch.describe(), fit, which)
+		if ch.Count > p.compute.count() {
+			return job.AboutNodeCount.Mark(err)
+		}
+		return err
 	}
 	return nil
 }

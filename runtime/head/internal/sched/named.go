@@ -72,7 +72,7 @@ func (p *Policy) checkOnNodes(a resource.Amount) error {
 	}
 	names := slices.Concat(p.names[p.hosts:], slices.Collect(maps.Keys(p.onNodes)))
 	slices.Sort(names)
-	return fmt.Errorf("the cluster has no counted resource %.40s; it has: %s", a.Name, cmp.Or(strings.Join(names, ", "), "none"))
+	return job.AboutResource.Errorf("the cluster has no counted resource %.40s; it has: %s", a.Name, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 func checkKind(a resource.Amount, declared resource.Quantity) error {

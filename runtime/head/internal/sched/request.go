@@ -99,13 +99,13 @@ func (p *Policy) newRequest(a asking) *Request {
 	r.Preemptor, r.Preemptee = p.QOS[qos].Preemptor, p.QOS[qos].Preemptee
 	r.Yields, r.locality = p.yieldingOf(qos, a.rerunnable), p.required
 	r.priorities[kinds] = float64(a.priority)
-	r.Flaw = cmp.Or(a.err(), qosErr, p.readShape(r, asked),
+	r.Flaw = cmp.Or(a.err(), job.AboutQOS.Mark(qosErr), p.readShape(r, asked),
 		p.readAccess(r, asked.NodeAccess, a.exclusive), p.readPartitions(r, asked.Partition, all.granting()))
 	r.currentMom = a.currentMom || r.hasTasks && !a.started
 	p.readPrice(r, &a)
 	p.readRules(r, all)
 	p.readPriority(r, all)
-	r.Flaw = cmp.Or(r.Flaw, r.beyondLimits(r.amounts(r.Nodes)))
+	r.Flaw = cmp.Or(r.Flaw, job.AboutLimit.Mark(r.beyondLimits(r.amounts(r.Nodes))))
 	r.noteNames()
 	r.identify(asked, a.flaw)
 	r.point = pointOf(r, p.Scheduler.Policy != spec.Responsive)

@@ -36,6 +36,17 @@ func (s *State) notify(j *job.Job, kind job.NoticeKind, reason ...job.Event) {
 	s.writeWith(j, store.Put(e.Key, e.Letter))
 }
 
+// remind writes a letter if an edited job has used a part of its walltime that it asks for one at. It reports whether so.
+func (s *State) remind(j *job.Job) bool {
+	percent := mail.LastReminder(j)
+	if percent <= j.Attempt.Reminded || !running(j) {
+		return false
+	}
+	j.Attempt.Reminded = percent
+	s.notify(j, job.NoticeTimeUsed)
+	return true
+}
+
 // writeWith adds an operation to the group that has just saved the job. If the job is yet to
 // be saved, the operation goes before it, so that no crash leaves the job's change without it.
 func (s *State) writeWith(j *job.Job, op store.Op) {

@@ -67,6 +67,28 @@ func TestALetterIsInTheGroupOfItsCause(t *testing.T) {
 	expect(id, "Execution terminated")
 }
 
+func TestRemindersOfTheWalltimeComeOnce(t *testing.T) {
+	r := mailingRig(t)
+	r.connect()
+	sub := &api.Submission{Options: job.Options{Name: "job", MailPoints: "59"}, WorkDir: "/"}
+	sub.Resources.Walltime = 100
+	id, err := r.Submit(r.alice, r.alice.User, sub, nil)
+	r.must(err)
+	r.drain()
+	for _, c := range []struct {
+		used time.Duration
+		want string
+	}{{49, ""}, {50, "Reached 50% of its walltime of 00:01:40"}, {85, ""}, {93, "Reached 90%"}, {98, ""}} {
+		r.Progress("n1", link.Progress{Key: keyOf(r.Job(id)), Stage: job.Running, Usage: job.Usage{Wall: c.used * time.Second}})
+		batch, _ := r.Finish()
+		r.commit(batch.Groups)
+		letters := batch.Mail.Letters
+		if len(letters) != min(1, len(c.want)) || c.want != "" && !strings.Contains(letters[0].Body, c.want) {
+			t.Errorf("after %d s: got %v, want %q", c.used, letters, c.want)
+		}
+	}
+}
+
 func TestARestartSendsOnlyToThoseWhoLackTheLetter(t *testing.T) {
 	r := mailingRig(t)
 	for range 2 {

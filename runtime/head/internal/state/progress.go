@@ -71,7 +71,8 @@ func (s *State) Progress(host string, p link.Progress) {
 	case part.Stage == job.Exited && (rank > 0 || !p.HasFiles):
 		part.Stage = job.Finished
 	}
-	s.advanceAttempt(j, false)
+	reminded := s.remind(j)
+	s.advanceAttempt(j, reminded)
 }
 
 // orderForget tells a node to drop an attempt that is over. The first node gets the

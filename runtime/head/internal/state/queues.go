@@ -9,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/admit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -30,13 +31,17 @@ func (s *State) arraySize(j *job.Job) int {
 }
 
 // Try is the job that a submission would make. It queues nothing, and passes over dependencies.
-func (s *State) Try(c access.Caller, sub *api.Submission) (*job.Job, error) {
-	j, err := s.newJob(c, c.User, sub)
+func (s *State) Try(c access.Caller, owner account.User, sub *api.Submission) (*job.Job, error) {
+	j, err := s.newJob(c, owner, sub)
 	if err != nil {
 		return nil, err
 	}
-	s.SeeGroups(c.Name, c.Host, c.GroupNames())
-	return j, s.admission().Enter(j, c.GroupNames())
+	if owner.Name == c.Name {
+		s.SeeGroups(owner.Name, c.Host, owner.GroupNames())
+	} else {
+		s.SeeGroups(owner.Name, s.Site.Host, owner.GroupNames())
+	}
+	return j, s.admission().Enter(j, owner.GroupNames())
 }
 
 // needsRefit reports whether an alteration of a waiting job bears on its admission.

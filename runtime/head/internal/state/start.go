@@ -48,6 +48,7 @@ func (s *State) start(j *job.Job, places []placement, by starter) (*job.Job, err
 	a := &job.Attempt{Number: 1, Started: s.now, Launched: len(places) == 1}
 	if j.Attempt != nil {
 		a.Number += j.Attempt.Number
+		a.Unbegun = j.Attempt.Number - j.Attempt.Runs()
 	}
 	if places[0].layout != nil {
 		a.Layout = *places[0].layout

@@ -25,16 +25,8 @@ func (s *State) Submit(c access.Caller, owner account.User, sub *api.Submission,
 	if id, done := s.receipt(c); done {
 		return id, nil
 	}
-	j, err := s.newJob(c, owner, sub)
+	j, err := s.Try(c, owner, sub)
 	if err != nil {
-		return job.ID{}, err
-	}
-	if owner.Name == c.Name {
-		s.SeeGroups(owner.Name, c.Host, owner.GroupNames())
-	} else {
-		s.SeeGroups(owner.Name, s.Site.Host, owner.GroupNames())
-	}
-	if err := s.admission().Enter(j, owner.GroupNames()); err != nil {
 		return job.ID{}, err
 	}
 	links, err := s.linkJob(c, j, sub.Depends, finished)

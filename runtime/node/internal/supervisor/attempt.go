@@ -282,8 +282,7 @@ func (a *attempt) explain() {
 	case a.verdict.Exit.Kind == job.ExitOutputLost:
 		a.output.AddLine(a.Wording.Failed(reason))
 	default:
-		a.output.AddLine(a.Wording.Killed(reason))
-		a.addLastLine()
+		a.sayKilled(reason)
 	}
 }
 

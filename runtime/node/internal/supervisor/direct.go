@@ -59,8 +59,13 @@ func (a *attempt) openStdin() (*os.File, error) {
 	return file, nil
 }
 
-func (a *attempt) addLastLine() {
-	if line := a.LastLines.For(a.verdict.Exit.Kind, time.Now()); line != "" {
+// sayKilled is in the words of the job's dialect.
+func (a *attempt) sayKilled(reason string) {
+	lines := a.LastLines.For(a.verdict.Exit.Kind, reason, time.Now())
+	if lines == nil {
+		lines = []string{a.Wording.Killed(reason)}
+	}
+	for _, line := range lines {
 		a.output.AddLine(line)
 	}
 }
