@@ -201,7 +201,7 @@ queues: {batch: {}, debug: {}}
 		if err != nil {
 			t.Fatal(err)
 		}
-		guide := "package cluster\n"
+		guide := ""
 		for _, block := range strings.Split(string(text), "```cue\n")[1:] {
 			source, _, _ := strings.Cut(block, "```")
 			if filepath.Base(page) == "accounts.md" { // each of its steps adds to the last

@@ -191,5 +191,9 @@ func TestRoomThatCompactionFreesGoesBackToTheDisk(t *testing.T) {
 	}
 	_, err := client.Compact(t.Context(), revision, clientv3.WithCompactPhysical())
 	must(t, err)
-	eventually(t, "the file has shrunk", func() bool { return size() < 1<<20 })
+	eventually(t, "the file has shrunk", func() bool {
+		// bbolt counts a freed page only after a later write, which a store in use always has.
+		_, _ = client.Put(t.Context(), "small", "")
+		return size() < 1<<20
+	})
 }
