@@ -9,6 +9,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/torsion-hpc/torsion/cmd/internal/slurm/nodes"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/request"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -43,16 +44,24 @@ func queueOf(ctx context.Context, client *api.Client, name string) (found spec.Q
 	return found, err
 }
 
-func nodesOf(ctx context.Context, client *api.Client, queue string) ([]api.Node, error) {
-	q, err := queueOf(ctx, client, queue)
+// nodesOf lists the nodes that the jobs of a queue, or of the default, can get.
+func nodesOf(ctx context.Context, client *api.Client, queue string) (usable []api.Node, err error) {
+	cluster, err := nodes.Load(ctx, client)
 	if err != nil {
 		return nil, err
 	}
-	all, err := client.Nodes(ctx)
-	return slices.DeleteFunc(all.Nodes, func(n api.Node) bool {
-		lacks := func(need string) bool { return need != n.Name && !slices.Contains(n.Properties, need) }
-		return n.Draining || n.NP == 0 || slices.ContainsFunc(q.NeedNodes, lacks)
-	}), err
+	candidates := cluster.Nodes // the submission reports a queue that does not exist
+	for _, p := range cluster.Partitions {
+		if p.Name == cmp.Or(queue, cluster.Settings.DefaultQueue) {
+			candidates = p.Nodes
+		}
+	}
+	for _, n := range candidates {
+		if !n.Draining && n.NP > 0 {
+			usable = append(usable, n.Node)
+		}
+	}
+	return usable, nil
 }
 
 // Hosts lists the names of the cluster's hosts.

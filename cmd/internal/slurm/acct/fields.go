@@ -19,15 +19,29 @@ import (
 const (
 	defaultFormat = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
 	briefFormat   = "JobID,State,ExitCode"
-	longFormat    = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,AveCPU,NTasks," +
-		"AllocCPUS,Elapsed,State,ExitCode,ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ReqTRES,AllocTRES"
+	longFormat    = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask," +
+		"AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed," +
+		"State,ExitCode,AveCPUFreq,ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ConsumedEnergy,MaxDiskRead," +
+		"MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,ReqTRES," +
+		"AllocTRES,TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,TRESUsageInMin,TRESUsageInMinNode," +
+		"TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutAve," +
+		"TRESUsageOutTot"
 )
 
-const lackingFields = `AssocID AveCPUFreq AveDiskRead AveDiskWrite AvePages ConsumedEnergy ConsumedEnergyRaw DBIndex Flags Layout
-	MaxDiskRead MaxDiskReadNode MaxDiskReadTask MaxDiskWrite MaxDiskWriteNode MaxDiskWriteTask MaxPages MaxPagesNode MaxPagesTask
-	MaxVMSizeNode MaxVMSizeTask MinCPU MinCPUNode MinCPUTask QOSRAW ReservationId SubmitLine SystemCPU UserCPU WCKeyID
-	TRESUsageInAve TRESUsageInMax TRESUsageInMaxNode TRESUsageInMaxTask TRESUsageInMin TRESUsageInMinNode TRESUsageInMinTask TRESUsageInTot
-	TRESUsageOutAve TRESUsageOutMax TRESUsageOutMaxNode TRESUsageOutMaxTask TRESUsageOutMin TRESUsageOutMinNode TRESUsageOutMinTask TRESUsageOutTot`
+const lackingFields = "AssocID DBIndex Flags Layout QOSRAW ReservationId SubmitLine WCKeyID"
+
+// unmeasured has the widths of the fields for what no node measures. They are empty, as in a Slurm
+// that does not gather them, so that a format which has one among others still works.
+var unmeasured = map[string]int{
+	"AveCPUFreq": 10, "AveDiskRead": 14, "AveDiskWrite": 14, "AvePages": 10, "ConsumedEnergy": 14, "ConsumedEnergyRaw": 17,
+	"MaxDiskRead": 12, "MaxDiskReadNode": 15, "MaxDiskReadTask": 15, "MaxDiskWrite": 12, "MaxDiskWriteNode": 16,
+	"MaxDiskWriteTask": 16, "MaxPages": 8, "MaxPagesNode": 12, "MaxPagesTask": 14, "MaxVMSizeNode": 14, "MaxVMSizeTask": 14,
+	"MinCPU": 10, "MinCPUNode": 10, "MinCPUTask": 10, "SystemCPU": 10, "UserCPU": 10, "TRESUsageInAve": 14,
+	"TRESUsageInMax": 14, "TRESUsageInMaxNode": 18, "TRESUsageInMaxTask": 18, "TRESUsageInMin": 14,
+	"TRESUsageInMinNode": 18, "TRESUsageInMinTask": 18, "TRESUsageInTot": 14, "TRESUsageOutAve": 15, "TRESUsageOutMax": 15,
+	"TRESUsageOutMaxNode": 19, "TRESUsageOutMaxTask": 19, "TRESUsageOutMin": 15, "TRESUsageOutMinNode": 19,
+	"TRESUsageOutMinTask": 19, "TRESUsageOutTot": 15,
+}
 
 type (
 	field = columns.Field[*row]
@@ -45,6 +59,9 @@ type wording struct {
 // fields are in alphabetical order, which decides what a short name means.
 func (w *wording) fields() []field {
 	all := slices.Concat(w.identityFields(), w.timeFields(), w.sizeFields(), w.usageFields(), columns.Lacking[*row](lackingFields))
+	for name, width := range unmeasured {
+		all = append(all, column(name, width, always("")))
+	}
 	slices.SortFunc(all, func(a, b field) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 	return all
 }
