@@ -123,7 +123,7 @@ func (p *plan) variables(exported []string) map[string]string {
 	}
 	// A node gives these values of its own, but a script that has set them means its tasks to have them.
 	for _, name := range []string{"TMPDIR", "HOME", "OMP_NUM_THREADS"} {
-		if value := lookUp(exported, name); value != "" && p.job.inside {
+		if value := lookUp(exported, name); value != "" && p.job.cookie != "" {
 			v[name] = value
 		}
 	}

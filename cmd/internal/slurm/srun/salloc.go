@@ -96,6 +96,8 @@ func (a *allocation) runCommand(ctx context.Context, command *exec.Cmd, onRevoke
 		return 1, a.whyEnded(ctx)
 	}
 	command.Env = slices.Concat(withoutJob(os.Environ()), a.described, entries(jobVariables(&j.Job, a.receipt.Server)))
+	// By this a node knows that the variables which qsub -V passes on are another job's.
+	command.Env = append(command.Env, api.JobVariable+"="+a.receipt.ID.On(a.receipt.Server))
 	command.Dir = a.request.Chdir
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := command.Start(); err != nil {

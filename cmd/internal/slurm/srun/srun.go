@@ -13,7 +13,6 @@ import (
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/call"
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm"
-	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // badOption is the exit status for an option that cannot be read.
@@ -33,14 +32,13 @@ they are a step of that job. Elsewhere srun waits for a job of its own.
 
 // target is the job in which a step runs.
 type target struct {
-	// id is as the server reads it. attempt and cookie are zero if any run will do.
+	// id is as the server reads it. attempt is 0 until the step is granted.
 	id      string
 	attempt int
-	cookie  string
-	// inside is set if srun is one of the job's processes.
-	inside bool
-	// inherits is set if srun's variables describe the job.
-	inherits bool
+	// cookie is set if srun is one of the job's processes.
+	cookie string
+	// inherits is set if srun's variables describe the job, and isPBS if they are those of PBS alone.
+	inherits, isPBS bool
 }
 
 // findJob returns nil if srun is in none.
@@ -50,7 +48,7 @@ func findJob(named string) (*target, error) {
 		if pbs == "" {
 			return nil, nil
 		}
-		return &target{id: pbs, cookie: os.Getenv("PBS_JOBCOOKIE"), inside: true, inherits: true}, nil
+		return &target{id: pbs, cookie: os.Getenv("PBS_JOBCOOKIE"), inherits: true, isPBS: true}, nil
 	}
 	id, err := slurm.ParseID(cmp.Or(named, own))
 	if err != nil {
@@ -59,10 +57,7 @@ func findJob(named string) (*target, error) {
 	t := &target{id: id.String()}
 	if ownID, err := slurm.ParseID(own); err == nil && ownID == id {
 		t.inherits = true
-		hostID, _, _ := job.ParseID(cmp.Or(os.Getenv(api.JobVariable), pbs)) // salloc's command has neither
-		if t.inside = hostID == id; t.inside {
-			t.cookie = cmp.Or(os.Getenv(api.CookieVariable), os.Getenv("PBS_JOBCOOKIE"))
-		}
+		t.cookie = cmp.Or(os.Getenv(api.CookieVariable), os.Getenv("PBS_JOBCOOKIE")) // salloc's command has none
 	}
 	return t, nil
 }

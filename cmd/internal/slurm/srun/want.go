@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/request"
 	"github.com/torsion-hpc/torsion/runtime/node/step"
@@ -27,7 +28,7 @@ func lookUp(environ []string, name string) string {
 func withoutJob(environ []string) []string {
 	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slurm.DescribesJob(name)
+		return slurm.DescribesJob(name) || slices.Contains([]string{"PBS_JOBID", "PBS_JOBCOOKIE", api.CookieVariable}, name)
 	})
 }
 
@@ -45,7 +46,7 @@ func (r *run) want(ctx context.Context) (w step.Want, err error) {
 	}
 	if w.Tasks == 0 && r.job.inherits {
 		w.Tasks, _ = strconv.Atoi(lookUp(r.environ, "SLURM_NTASKS")) // unset unless the job has asked for some
-		w.AsLaidOut = r.job.cookie != "" && w.Nodes == 0
+		w.AsLaidOut = r.job.isPBS && w.Nodes == 0
 	}
 	if w.TasksPerNode > 0 && w.Tasks > 0 {
 		r.fitTasksPerNode(&w)

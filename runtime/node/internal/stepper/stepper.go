@@ -95,7 +95,7 @@ func (s *stepper) obey(o step.Order, end func()) {
 		go tasks.await()
 	case tasks == nil:
 	case o.Input != nil:
-		go tasks.feed(o.Input)
+		tasks.feed(o.Input)
 	case o.EndInput:
 		tasks.endInput()
 	case o.Resize != nil:

@@ -21,6 +21,9 @@ const (
 	maxLine     = 64 << 10
 )
 
+// maxQueued is in pieces of input, of up to 22 KiB.
+const maxQueued = 512
+
 // streams joins the tasks' standard files to the caller, or to files on this node.
 type streams struct {
 	caller      *step.Sender[step.Report]
@@ -28,6 +31,8 @@ type streams struct {
 	// files are those for output, so that one which several streams name is emptied once.
 	files  map[string]*os.File
 	inputs []*os.File
+	// queues has one for each input, once there is something to read.
+	queues []chan []byte
 	// terminal is nil unless a task has one.
 	terminal   *os.File
 	pumps      *sync.WaitGroup
@@ -89,19 +94,42 @@ func (s *streams) input(from step.Stream) (*os.File, error) {
 	return r, err
 }
 
-// feed goes at the pace of the slowest task that still has its input open.
+// feed returns at once. The tasks share the queued pieces, so one that does not read holds up
+// the others only when it is maxQueued behind.
 func (s *streams) feed(data []byte) {
-	for _, w := range s.inputs {
-		_, _ = w.Write(data) // a task need not read its input
+	for _, w := range s.inputs[len(s.queues):] {
+		queue := make(chan []byte, maxQueued)
+		s.queues = append(s.queues, queue)
+		go func() {
+			for piece := range queue {
+				_, _ = w.Write(piece) // a task need not read its input
+			}
+			s.closeInput(w)
+		}()
 	}
-	s.caller.Send(step.Report{InputTaken: true})
+	queues := s.queues
+	go func() {
+		for _, queue := range queues {
+			queue <- data
+		}
+		s.caller.Send(step.Report{InputTaken: true})
+	}()
 }
 
 func (s *streams) endInput() {
-	for _, w := range s.inputs {
-		if w != s.terminal {
-			w.Close()
-		}
+	for _, queue := range s.queues {
+		close(queue)
+	}
+	for _, w := range s.inputs[len(s.queues):] {
+		s.closeInput(w)
+	}
+	s.inputs, s.queues = nil, nil
+}
+
+// closeInput leaves a terminal open, since it carries the output too.
+func (s *streams) closeInput(w *os.File) {
+	if w != s.terminal {
+		w.Close()
 	}
 }
 

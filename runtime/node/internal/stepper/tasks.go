@@ -18,6 +18,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/jobenv"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/pmi"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/process"
 	"github.com/torsion-hpc/torsion/runtime/node/step"
 )
@@ -25,6 +26,8 @@ import (
 const (
 	// gatherExits is how long an exit waits to be reported together with others.
 	gatherExits = 50 * time.Millisecond
+	// sampleAfter is when the tasks are measured while they run.
+	sampleAfter = 250 * time.Millisecond
 	// leftoverWait is how long what the tasks leave running, such as a tee, has to finish.
 	leftoverWait = time.Second
 )
@@ -181,7 +184,18 @@ func bind(slots idset.Set, of int) (undo func()) {
 
 func (t *taskSet) count(_ syscall.WaitStatus, used *syscall.Rusage) {
 	t.used.CPU += time.Duration(used.Utime.Nano() + used.Stime.Nano())
-	t.used.Mem = max(t.used.Mem, used.Maxrss<<10)
+	// A child's peak is never below the stepper's, as which it began. The kernel's counts lag by up to the margin.
+	const margin = 1 << 20
+	if peak := used.Maxrss << 10; peak > t.used.Mem && peak > proc.OwnPeak()+margin {
+		t.used.Mem = peak
+	}
+}
+
+// sample measures the processes that are too small for count.
+func (t *taskSet) sample() {
+	for _, p := range proc.SampleDescendants(os.Getpid()) {
+		t.used.Mem = max(t.used.Mem, proc.Mem(p.PID))
+	}
 }
 
 func (t *taskSet) ended(e step.Exit) {
@@ -197,12 +211,15 @@ func (t *taskSet) ended(e step.Exit) {
 // await reports the tasks' exits, and returns when they and their output have ended.
 func (t *taskSet) await() {
 	var due <-chan time.Time
+	sampleDue := time.After(sampleAfter)
 	for t.children.Reap(); t.running > 0; t.children.Reap() {
 		if due == nil && len(t.exits) > 0 {
 			due = time.After(gatherExits)
 		}
 		select {
 		case <-t.childEnded:
+		case <-sampleDue:
+			t.sample()
 		case <-due:
 			t.caller.Send(step.Report{Exits: t.exits, Abort: t.abort})
 			t.exits, due = nil, nil
