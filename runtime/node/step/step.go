@@ -174,6 +174,8 @@ type Order struct {
 	// Barrier lets the tasks go on, once every node has reported its own.
 	Barrier *Barrier        `json:"barrier,omitempty"`
 	Finish  *job.StepResult `json:"finish,omitempty"`
+	// Used is the sum so far, which is recorded if the step is killed before Finish.
+	Used *job.StepResult `json:"used,omitempty"`
 	// Leave answers Done. Until then the stepper keeps an ending job from dropping its last output.
 	Leave bool `json:"leave,omitempty"`
 }
@@ -197,6 +199,8 @@ type Report struct {
 	// Cancelled says that the server has ended the step, and Ending that the whole job has had TERM.
 	Cancelled bool `json:"cancelled,omitempty"`
 	Ending    bool `json:"ending,omitempty"`
+	// Used is what the node's tasks have used so far.
+	Used *job.StepResult `json:"used,omitempty"`
 	// Done follows the last exit and all output. It has what the node's tasks have used.
 	Done *job.StepResult `json:"done,omitempty"`
 }

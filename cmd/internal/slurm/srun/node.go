@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/node/channel"
@@ -19,6 +20,8 @@ const maxOrders = 32
 // node is srun's end of the channel to one stepper.
 type node struct {
 	orders chan step.Order
+	// cpu is its part of the step's CPU time.
+	cpu time.Duration
 	// host is empty unless the node has tasks.
 	host string
 	// reads is set while it has tasks that read srun's input, and behind while it has yet to take some.

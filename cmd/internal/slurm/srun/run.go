@@ -257,6 +257,9 @@ func (r *run) take(e event) {
 	case report.Trouble != "":
 		r.restore()
 		r.errorf("%s: %s", e.host, report.Trouble)
+	case report.Used != nil:
+		r.count(e.node, *report.Used)
+		r.first.offer(step.Order{Used: new(r.used)})
 	case report.InputTaken:
 		r.caughtUp(e.node)
 	case report.Cancelled:
@@ -271,8 +274,7 @@ func (r *run) take(e event) {
 		r.abort(*report.Abort)
 	}
 	if report.Done != nil {
-		r.used.CPU += report.Done.CPU
-		r.used.Mem = max(r.used.Mem, report.Done.Mem)
+		r.count(e.node, *report.Done)
 		r.markDone(e.node)
 		if e.node != r.first {
 			e.send(step.Order{Leave: true})
@@ -281,6 +283,14 @@ func (r *run) take(e event) {
 	if r.inBarrier > 0 && r.firstExit != nil {
 		r.abort(step.Abort{Code: 1, Reason: fmt.Sprintf("task %d has ended, and the others wait for it", r.firstExit.Rank)})
 	}
+}
+
+// count takes in all that a node's tasks have used so far.
+func (r *run) count(n *node, used job.StepResult) {
+	more := max(0, used.CPU-n.cpu)
+	n.cpu += more
+	r.used.CPU += more
+	r.used.Mem = max(r.used.Mem, used.Mem)
 }
 
 func (r *run) markDone(n *node) {

@@ -82,7 +82,7 @@ func Run() error {
 func (s *stepper) obey(o step.Order, end func()) {
 	tasks := s.tasks.Load()
 	switch {
-	case o.Reserve != nil, o.Finish != nil:
+	case o.Reserve != nil, o.Used != nil, o.Finish != nil:
 		s.supervisor.Send(o)
 	case o.Leave:
 		end()

@@ -26,8 +26,9 @@ import (
 const (
 	// gatherExits is how long an exit waits to be reported together with others.
 	gatherExits = 50 * time.Millisecond
-	// sampleAfter is when the tasks are measured while they run.
+	// Running tasks are measured at intervals that grow by a quarter, from the first of these to the second.
 	sampleAfter = 250 * time.Millisecond
+	sampleEvery = 30 * time.Second
 	// leftoverWait is how long what the tasks leave running, such as a tee, has to finish.
 	leftoverWait = time.Second
 )
@@ -191,11 +192,14 @@ func (t *taskSet) count(_ syscall.WaitStatus, used *syscall.Rusage) {
 	}
 }
 
-// sample measures the processes that are too small for count.
+// sample reports the usage so far. It also measures the processes that are too small for count.
 func (t *taskSet) sample() {
+	cpu := t.used.CPU
 	for _, p := range proc.SampleDescendants(os.Getpid()) {
+		cpu += p.CPU
 		t.used.Mem = max(t.used.Mem, proc.Mem(p.PID))
 	}
+	t.caller.Send(step.Report{Used: &job.StepResult{CPU: cpu, Mem: t.used.Mem}})
 }
 
 func (t *taskSet) ended(e step.Exit) {
@@ -211,7 +215,8 @@ func (t *taskSet) ended(e step.Exit) {
 // await reports the tasks' exits, and returns when they and their output have ended.
 func (t *taskSet) await() {
 	var due <-chan time.Time
-	sampleDue := time.After(sampleAfter)
+	interval := sampleAfter
+	sampleDue := time.After(interval)
 	for t.children.Reap(); t.running > 0; t.children.Reap() {
 		if due == nil && len(t.exits) > 0 {
 			due = time.After(gatherExits)
@@ -220,6 +225,8 @@ func (t *taskSet) await() {
 		case <-t.childEnded:
 		case <-sampleDue:
 			t.sample()
+			interval = min(interval+interval/4, sampleEvery)
+			sampleDue = time.After(interval)
 		case <-due:
 			t.caller.Send(step.Report{Exits: t.exits, Abort: t.abort})
 			t.exits, due = nil, nil

@@ -30,6 +30,8 @@ const (
 type stepPart struct {
 	notices chan stepper.Notice
 	gone    bool
+	// used is the caller's last word on the whole step's usage.
+	used job.StepResult
 	// claim is set on the job's first node, once the step has asked for room.
 	claim *stepClaim
 }
@@ -107,7 +109,7 @@ func (a *attempt) startStepper(id hub.ID, r runfolder.Step) (*hub.End, error) {
 	endTask := child.OnEnd
 	child.OnEnd = func() {
 		endTask()
-		a.finishStep(p, job.StepResult{Exit: job.Exit{Kind: job.ExitStopped, Signal: job.SignalKill}})
+		a.finishStep(p, job.StepResult{Exit: job.Exit{Kind: job.ExitStopped, Signal: job.SignalKill}, CPU: p.used.CPU, Mem: p.used.Mem})
 		p.gone = true
 		close(p.notices)
 		delete(a.steps.parts, id)
@@ -131,6 +133,8 @@ func (a *attempt) serveStepper(p *stepPart, c *link.Conn) {
 			return
 		case o.Reserve != nil:
 			a.loop.Call(func() { a.reserveStep(p, *o.Reserve) })
+		case o.Used != nil:
+			a.loop.Call(func() { p.used = *o.Used })
 		case o.Finish != nil:
 			a.loop.Call(func() { a.finishStep(p, *o.Finish) })
 			return
