@@ -7,6 +7,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -22,6 +23,7 @@ const (
 
 func (r reporter) estimate(j *job.Job, ancestors int) *api.Estimate {
 	entry := r.Entry(j)
+	element := r.element(j, entry)
 	switch why := whyWaiting(r.View, j, entry, r.now); why.Rule {
 	case job.RuleHeld, job.RuleRouting, job.RuleQueueStopped, job.RuleImpossible, job.RuleNodesDown, job.RuleOutdatedMoms:
 		return &api.Estimate{Basis: why.String()}
@@ -33,20 +35,38 @@ func (r reporter) estimate(j *job.Job, ancestors int) *api.Estimate {
 	case job.RuleStartTime:
 		return &api.Estimate{Start: why.Until, Basis: "at the earliest"}
 	case job.RuleSlotLimit:
-		return r.nextSlot(entry.ID.Array())
+		if element.Ahead == 0 || element.SlotLimit == 0 {
+			return r.nextSlot(entry.ID.Array())
+		}
 	}
-	return r.planned(entry)
+	return r.planned(entry, element)
+}
+
+// element places a waiting element that has no record among those of its array, which start in the order of their indices.
+// For any other job, none is ahead.
+func (r reporter) element(j *job.Job, entry *sched.Job) sched.Element {
+	e := sched.Element{Array: entry}
+	index, isElement := j.ID.Index()
+	if !isElement || !entry.ID.IsArray() {
+		return e
+	}
+	array := r.Job(entry.ID).Array
+	e.Ahead = array.Unheld().Intersect(idset.Range(0, index-1)).Len()
+	if array.SlotLimit != nil {
+		e.SlotLimit = *array.SlotLimit
+	}
+	return e
 }
 
 // planned is the estimate for a job that is in the scheduler's line.
-func (r reporter) planned(entry *sched.Job) *api.Estimate {
+func (r reporter) planned(entry *sched.Job, element sched.Element) *api.Estimate {
 	var booking sched.Booking
 	var booked bool
 	r.LastPass.Forecast(func(plan *sched.Plan) { booking, booked = plan.Booking(entry.ID) })
 	now, paused := sched.At(r.now), r.snapshot.Paused != ""
 	e, basis := sched.Estimate{Start: max(now, booking.Start+booking.Grace), Shares: booking.Shares}, "reserved; sooner if running jobs end early"
-	if !booked || paused {
-		e, basis = r.LastPass.Snapshot().Estimate(now, entry.ID), wholeWalltimes
+	if !booked || paused || element.Ahead > 0 {
+		e, basis = r.LastPass.Snapshot().EstimateElement(now, element), wholeWalltimes
 	}
 	switch {
 	case e.Start >= sched.Unknown:

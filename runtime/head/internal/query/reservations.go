@@ -13,11 +13,16 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
-// shownPeriods is how many periods of a standing reservation are listed.
+// shownPeriods is how many periods of a standing reservation are listed at the least.
 const shownPeriods = 2
 
 // Reservations lists what is spoken for, by running jobs, waiting jobs, operators and the configuration.
 func Reservations(v *state.View, c access.Caller, now time.Time) api.Reservations {
+	return ReservationsUntil(v, c, now, now)
+}
+
+// ReservationsUntil is Reservations with every period that begins before a time, up to a month ahead.
+func ReservationsUntil(v *state.View, c access.Caller, now, until time.Time) api.Reservations {
 	p := v.LastPass.Policy
 	list := []api.Reservation{}
 	for j := range v.ScanJobs() {
@@ -38,9 +43,14 @@ func Reservations(v *state.View, c access.Caller, now time.Time) api.Reservation
 	})
 	for _, res := range v.LastPass.Reservations() {
 		spans := slices.DeleteFunc(slices.Clone(res.Spans), func(s sched.Span) bool { return s.To <= sched.At(now) })
-		for _, span := range spans[:min(len(spans), shownPeriods)] {
-			span.From = cmp.Or(span.From, sched.At(v.Settings.Changed))
-			list = append(list, describeReservation(v, p, res, span))
+		period := describeReservation(v, p, res, sched.Span{})
+		for i, span := range spans {
+			if i >= shownPeriods && span.From >= sched.At(until) {
+				break
+			}
+			period.Start = p.Date(cmp.Or(span.From, sched.At(v.Settings.Changed)))
+			period.End = p.Date(span.To)
+			list = append(list, period)
 		}
 	}
 	return api.Reservations{Now: now.In(p.Zone), Reservations: list}

@@ -107,7 +107,7 @@ func (r reporter) describeWait(d *api.ScheduledJob, j *job.Job, entry *sched.Job
 	d.Reason = &why
 	d.Why = why.String()
 	r.LastPass.Forecast(func(plan *sched.Plan) { _, d.Reserved = plan.Booking(entry.ID) })
-	d.Reserved = d.Reserved && !why.Blocks()
+	d.Reserved = d.Reserved && !why.Blocks() && r.element(j, entry).Ahead == 0
 	aged := *entry
 	if why.Rule == job.RuleEligibleLimit && !entry.Admitted {
 		aged.Since = sched.At(r.now)

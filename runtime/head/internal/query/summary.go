@@ -49,19 +49,19 @@ type Tally struct {
 	Oldest time.Time
 }
 
-// Stock is an amount of one resource. Out is what is unused on nodes that take no jobs.
+// Stock is an amount of one resource. Out is all that is on nodes that take no jobs, in use or not, which showq leaves out too.
 type Stock struct{ Active, Idle, Out int }
 
 // Usable is what works, whether in use or not.
 func (s Stock) Usable() int { return s.Active + s.Idle }
 
 func (s *Stock) add(active, total int, inService bool) {
-	s.Active += active
-	if inService {
-		s.Idle += max(0, total-active)
-	} else {
-		s.Out += max(0, total-active)
+	if !inService {
+		s.Out += total
+		return
 	}
+	s.Active += active
+	s.Idle += max(0, total-active)
 }
 
 // Summarize counts the cluster.

@@ -22,6 +22,10 @@ const estimateEffort = 5_000_000
 // Estimate plays the scheduler forward until the job starts, as if every job ran for
 // its whole walltime and no other arrived. It uses up the snapshot's cluster.
 func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
+	return s.playUntil(now, &awaited{id: id})
+}
+
+func (s Snapshot) playUntil(now Time, goal *awaited) Estimate {
 	c := s.Cluster
 	s.Paused = ""
 	s.beginPlay(now)
@@ -29,17 +33,16 @@ func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
 		if effort > estimateEffort {
 			return Estimate{Start: now, AtLeast: true}
 		}
-		c.Admit(now)
+		effort += goal.renew(c)
+		goal.follow(c.Admit(now))
 		if c.policy.accountTurns && now > s.Usage.at {
 			s.Usage.Shares = s.Usage.Past.Shares(now, c)
 			effort += 10 * (len(s.Usage.Past) + c.runs.Len() + c.policy.tree.size)
 		}
 		plan := Schedule(now, s, c.policy)
 		effort += plan.cost()
-		for _, start := range plan.Starts {
-			if start.Job.ID == id {
-				return Estimate{Start: now, Shares: start.Shares}
-			}
+		if start, found := goal.isIn(plan, serial); found {
+			return Estimate{Start: now, Shares: start.Shares}
 		}
 		if !s.carryOut(plan, now, &serial) {
 			now = s.advance(now, plan.Wake)

@@ -27,8 +27,8 @@ type line struct {
 	Now         int
 }
 
-// history is unbroken runs of steps. Between two runs the server took no samples.
-type history struct {
+// trend is unbroken runs of steps. Between two runs the server took no samples.
+type trend struct {
 	axis
 	runs    [][]step
 	present samples.Sums
@@ -43,8 +43,8 @@ type measure func(samples.Sums) int
 
 func (s step) mean(of measure) float64 { return float64(of(s.sums)) / float64(s.sums.Samples) }
 
-func newHistory(span samples.Span, now time.Time, slots []samples.Slot, property string, present *query.Tally) history {
-	h := history{axis: axis{now.Add(-span.Length), now}, present: samples.Sums{}.With(present)}
+func newTrend(span samples.Span, now time.Time, slots []samples.Slot, property string, present *query.Tally) trend {
+	h := trend{axis: axis{now.Add(-span.Length), now}, present: samples.Sums{}.With(present)}
 	current := step{from: now.Truncate(span.Step), to: now}
 	for _, slot := range slots {
 		if sums := slot.Sums[property]; slot.Start.Equal(current.from) {
@@ -58,7 +58,7 @@ func newHistory(span samples.Span, now time.Time, slots []samples.Slot, property
 	return h
 }
 
-func (h *history) add(s step) {
+func (h *trend) add(s step) {
 	if n := len(h.runs); n == 0 || !h.runs[n-1][len(h.runs[n-1])-1].to.Equal(s.from) {
 		h.runs = append(h.runs, nil)
 	}
@@ -71,7 +71,7 @@ type series struct {
 	of          measure
 }
 
-func (h history) charts() []chart {
+func (h trend) charts() []chart {
 	return []chart{
 		h.fullness("Processors", func(s samples.Sums) int { return s.ActiveProcs }, func(s samples.Sums) int { return s.Procs }),
 		h.fullness("Nodes", func(s samples.Sums) int { return s.ActiveNodes }, func(s samples.Sums) int { return s.Nodes }),
@@ -82,7 +82,7 @@ func (h history) charts() []chart {
 	}
 }
 
-func (h history) fullness(title string, active, usable measure) chart {
+func (h trend) fullness(title string, active, usable measure) chart {
 	c := h.chart(title, series{"active", "active", active}, series{"in service", "usable", usable})
 	var used, offered int
 	for _, run := range h.runs {
@@ -94,7 +94,7 @@ func (h history) fullness(title string, active, usable measure) chart {
 	return c
 }
 
-func (h history) chart(title string, all ...series) chart {
+func (h trend) chart(title string, all ...series) chart {
 	var highest float64
 	for _, run := range h.runs {
 		for _, s := range run {
@@ -117,7 +117,7 @@ func (h history) chart(title string, all ...series) chart {
 }
 
 // draw joins the middles of the steps, and carries each run out to its ends.
-func (h history) draw(of measure, top float64) (path, area string) {
+func (h trend) draw(of measure, top float64) (path, area string) {
 	for _, run := range h.runs {
 		var points strings.Builder
 		point := func(t time.Time, s step) {

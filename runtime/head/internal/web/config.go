@@ -1,7 +1,6 @@
 package web
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +30,7 @@ type edit struct {
 	Time         time.Time
 	Author, Note string
 	Changes      []string
+	Dropped      []string // overrides
 	More         int
 }
 
@@ -44,10 +44,35 @@ func (s *Site) config(v visit) (*configPage, error) {
 		page.Overrides = append(page.Overrides, v.shown(api.Revision{Time: o.Time, Author: o.By, Changes: []spec.Change{o.Change}}))
 	}
 	history, err := records.History(s.store)
+	recompared := map[int64][]spec.Change{}
 	for _, r := range slices.Backward(history[max(0, len(history)-maxRevisions):]) {
+		if r.More > 0 && len(r.Changes) < maxChanges {
+			all := len(r.Changes) + r.More
+			r.Changes = s.recompare(r)
+			r.More = max(0, all-len(r.Changes))
+			recompared[r.Number] = r.Changes
+		}
 		page.Revisions = append(page.Revisions, v.shown(r))
 	}
+	s.recompared = recompared
 	return page, err
+}
+
+// recompare finds the first changes of a revision that had no room for them, as after an edit of a very long list.
+func (s *Site) recompare(r api.Revision) []spec.Change {
+	if changes, known := s.recompared[r.Number]; known {
+		return changes
+	}
+	from, err := records.Source(s.store, r.Number-1)
+	if err != nil {
+		return r.Changes // the revision before is no longer kept
+	}
+	to, err := records.Source(s.store, r.Number)
+	if err != nil {
+		return r.Changes
+	}
+	changes := spec.Diff(from.Spec, to.Spec)
+	return slices.Clone(changes[:min(len(changes), maxChanges)])
 }
 
 func (v visit) shown(r api.Revision) edit {
@@ -58,17 +83,29 @@ func (v visit) shown(r api.Revision) edit {
 	for _, c := range r.Changes[:min(len(r.Changes), maxChanges)] {
 		e.Changes = append(e.Changes, v.shownChange(c))
 	}
+	for _, d := range r.Dropped {
+		line := v.shownChange(d.Change)
+		if !v.private && isPublic(d.Path) {
+			line += " (" + cut(d.Reason) + ")"
+		}
+		e.Dropped = append(e.Dropped, line)
+	}
 	e.Changes = slices.Compact(e.Changes)
+	e.Dropped = slices.Compact(e.Dropped)
 	return e
 }
 
-// shownChange gives values only for the settings that the commands show every user.
+// isPublic reports whether the commands show every user the block of a setting.
+func isPublic(path spec.Path) bool {
+	return slices.Contains(strings.Fields("server queues nodes scheduler qos users groups accounts gres reservations"), path[0])
+}
+
 func (v visit) shownChange(c spec.Change) string {
-	switch block := c.Path[0]; {
+	switch {
 	case v.private:
-		return "~ " + block
-	case slices.Contains(strings.Fields("server queues nodes scheduler qos users groups accounts gres reservations"), block):
-		return fmt.Sprintf("%.400s", c.Public())
+		return "~ " + c.Path[0]
+	case isPublic(c.Path):
+		return describeChange(c.Public())
 	}
 	return "~ " + c.Path.String()
 }

@@ -23,7 +23,7 @@ func formats() template.FuncMap {
 	return template.FuncMap{
 		"number": number, "span": span, "moment": moment, "share": share, "counted": counted, "list": func(s []string) string { return strings.Join(s, ", ") },
 		"length":  func(d resource.Duration) string { return span(d.Std()) },
-		"jobPath": jobPath, "ending": ending,
+		"jobPath": jobPath, "nodePath": nodePath, "hours": hours, "minute": minute,
 	}
 }
 
@@ -59,7 +59,23 @@ func span(d time.Duration) string {
 	return two(s/(24*3600), "d", s/3600%24, "h")
 }
 
-func moment(t time.Time) string { return t.Local().Format("Mon 2 Jan 15:04:05") }
+func moment(t time.Time) string { return day(t) + t.Local().Format(" 15:04:05") }
+
+func minute(t time.Time) string { return day(t) + t.Local().Format(" 15:04") }
+
+// day has the year unless that is this one.
+func day(t time.Time) string {
+	if t.Local().Year() != time.Now().Year() {
+		return t.Local().Format("Mon 2 Jan 2006")
+	}
+	return t.Local().Format("Mon 2 Jan")
+}
+
+// hours has up to two decimals.
+func hours(n float64) string {
+	text := message.NewPrinter(language.English).Sprintf("%.2f", n)
+	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+}
 
 func size(bytes int64) string {
 	n, unit := float64(bytes)/1024, 0

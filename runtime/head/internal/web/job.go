@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -10,9 +9,10 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/lookback"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -23,6 +23,11 @@ const maxForEstimate = 1000
 type jobPage struct {
 	*job.Job
 	FullID, Status, Class string
+	// Verdict is what became of it, or what is amiss, as a sentence. Cause adds to that.
+	Verdict, Cause string
+	// Progress is set for an array.
+	Progress *progress
+	Related  []links
 	// Outlook is set while it waits.
 	Outlook *api.Outlook
 	Facts   []fact
@@ -56,12 +61,14 @@ func (s *Site) job(v visit) (*jobPage, error) {
 	}
 	p := &jobPage{Job: j, FullID: j.ID.On(v.view.Name()), Facts: factsOf(j), Stages: stagesOf(j, v.now), Gauges: gaugesOf(j, v.now)}
 	p.Story = slices.DeleteFunc(wording.Events(j.Events), func(e job.Event) bool { return e.Private() })
+	p.Related = relatedTo(v, j)
 	switch {
 	case j.Phase == job.Complete:
-		p.Status, p.Class = ending(j), "finished"
-	case j.Phase == job.Active || j.Array != nil && j.Array.Pending.IsZero():
-		p.Class = "active"
-		p.Status = cmp.Or(map[job.State]string{job.StateSuspended: "suspended", job.StateExiting: "exiting"}[j.State(v.now)], "running")
+		p.describeEnd()
+	case j.Phase == job.Active:
+		p.describeRun(v)
+	case j.Size() == 0: // an array whose elements all have records
+		p.Status, p.Class = "waiting", "eligible"
 	default:
 		outlook, err := s.outlook(v, j)
 		if err != nil {
@@ -72,7 +79,72 @@ func (s *Site) job(v visit) (*jobPage, error) {
 		}
 		p.Status = p.Class
 	}
-	return p, nil
+	if j.Array == nil {
+		return p, nil
+	}
+	if j.Array.Running > 0 {
+		p.Status, p.Class = "running", "active"
+	}
+	p.Progress, err = s.progressOf(v, j)
+	return p, err
+}
+
+func (p *jobPage) describeEnd() {
+	past := history.RowOf(p.Job)
+	p.Status, p.Class = ending(&past.PastJob), "finished"
+	if p.Array == nil {
+		p.Verdict, p.Cause = lookback.Ending(p.Job)
+	}
+}
+
+func (p *jobPage) describeRun(v visit) {
+	p.Class = "active"
+	p.Status = cmp.Or(map[job.State]string{job.StateSuspended: "suspended", job.StateExiting: "exiting"}[p.State(v.now)], "running")
+	for _, part := range p.Attempt.Parts {
+		if h := v.view.Host(part.Node); h != nil && h.Connected && h.Unhealthy != "" {
+			p.Verdict = fmt.Sprintf("its node %s is down because a health check fails, which does not end the job", h.Name)
+			p.Cause = h.Unhealthy
+		}
+	}
+	if stop := p.Attempt.Stop; stop != nil && stop.Why != nil {
+		p.Verdict = "it is being stopped"
+		p.Cause = wording.Event(stop.Why)
+	}
+	silent := silentNodes(v.view, p.Job)
+	if silent == nil {
+		return
+	}
+	p.Status, p.Class = "node down", "blocked"
+	p.Verdict = fmt.Sprintf("the server has no contact with %s, and cannot tell whether the job still runs there", hosts(silent))
+	if p.Attempt.Result != nil {
+		p.Verdict = fmt.Sprintf("its script has ended, but the server has no contact with %s", hosts(silent))
+	}
+}
+
+// relatedTo is the job's array, its nodes, and the jobs at the other ends of its unmet dependencies.
+func relatedTo(v visit, j *job.Job) []links {
+	array, nodes, parents, children := links{Name: "Array"}, links{Name: "Nodes"}, links{Name: "Depends on"}, links{Name: "Awaited by"}
+	if _, isElement := j.ID.Index(); isElement {
+		array.add(j.ID.Array().String(), jobPath(j.ID.Array()))
+	}
+	if j.Attempt != nil && j.Phase != job.Waiting {
+		for _, p := range j.Attempt.Parts {
+			nodes.add(p.Node, nodePath(p.Node))
+		}
+	}
+	described := query.Job(v.view, j, v.now)
+	if j.Unmeetable != nil {
+		described.Depends = append(described.Depends, *j.Unmeetable)
+	}
+	for _, d := range described.Depends {
+		if d.Type != job.DependOn {
+			parents.add(fmt.Sprintf("%s:%s", d.Type, d.On), jobPath(d.On))
+		}
+	}
+	for _, d := range described.Dependents {
+		children.add(d.On.String(), jobPath(d.On))
+	}
+	return slices.DeleteFunc([]links{array, nodes, parents, children}, func(l links) bool { return l.Links == nil })
 }
 
 func (s *Site) outlook(v visit, j *job.Job) (api.Outlook, error) {
@@ -84,29 +156,12 @@ func (s *Site) outlook(v visit, j *job.Job) (api.Outlook, error) {
 }
 
 func (s *Site) findJob(v visit) (*job.Job, error) {
-	unknown := problem{http.StatusNotFound, fmt.Sprintf("There is no job %.80s. A finished job is kept for %s.", v.PathValue("id"), span(v.view.Settings.KeepHistory()))}
-	id, err := v.view.ParseID(v.PathValue("id"))
-	if err != nil {
-		return nil, unknown
-	}
-	if j := v.view.Job(id); j != nil {
-		return j, nil
-	}
-	j, err := records.Finished(s.store, id)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, unknown
+	id := v.PathValue("id")
+	j, err := s.asker(v).Find(id)
+	if refusal.Is(err, refusal.UnknownJob) || refusal.Is(err, refusal.InvalidRequest) {
+		return nil, problem{http.StatusNotFound, fmt.Sprintf("There is no job %.80s, in qstat or in the history.", id)}
 	}
 	return j, err
-}
-
-func ending(j *job.Job) string {
-	switch {
-	case j.Exit == nil:
-		return "deleted"
-	case j.Succeeded():
-		return "succeeded"
-	}
-	return fmt.Sprint("failed, exit status ", *wording.ExitStatus(j.Exit))
 }
 
 func factsOf(j *job.Job) []fact {
@@ -116,19 +171,18 @@ func factsOf(j *job.Job) []fact {
 	}
 	facts := []fact{{"User", j.Owner}, {"Group", j.Group}, {"Account", j.Account}, {"Queue", j.Queue}, {"QOS", j.QOS}, {"Request", strings.Join(asked, ", ")}}
 	if a := j.Array; a != nil {
-		facts = append(facts, fact{"Elements", fmt.Sprintf("%s: %s waiting, %s running, %s succeeded, %s failed", number(a.Indices.Len()),
-			number(a.Pending.Len()+a.Unfinished-a.Running), number(a.Running), number(a.Succeeded), number(a.Failed))})
+		facts = append(facts, fact{"Indices", cut(a.Indices.String())})
 	}
 	if a := j.Attempt; a != nil && j.Phase != job.Waiting {
-		var names []string
-		for _, p := range a.Parts {
-			names = append(names, p.Node)
-		}
-		facts = append(facts, fact{"Nodes", hosts(names)}, fact{"Processors", number(a.Procs())})
+		facts = append(facts, fact{"Processors", number(a.Procs())})
 	}
 	if a := j.Attempt; a != nil && a.Number > 1 {
 		facts = append(facts, fact{"Starts", number(a.Number)})
 	}
+	return withValues(facts)
+}
+
+func withValues(facts []fact) []fact {
 	return slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" })
 }
 
@@ -163,6 +217,9 @@ func gaugesOf(j *job.Job, now time.Time) []gauge {
 		mem += p.Mem
 	}
 	gauges := []gauge{measured("Walltime", elapsed, j.Resources.Walltime.Std(), span), measured("Memory, peak", used.Mem, mem, size)}
+	if limit := j.Resources.VMem.Bytes(); limit > 0 {
+		gauges = append(gauges, measured("Virtual memory, peak", used.VMem, limit, size))
+	}
 	if limit := j.Resources.CPUTime.Std(); limit > 0 {
 		return append(gauges, measured("CPU time", used.CPU, limit, span))
 	}

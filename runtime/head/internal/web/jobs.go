@@ -6,9 +6,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -17,6 +20,8 @@ const (
 	rowsPerPage = 100
 	maxSearch   = 200
 )
+
+var longSearch = problem{http.StatusBadRequest, fmt.Sprintf("A search is at most %d bytes long.", maxSearch)}
 
 type jobLists struct {
 	*query.Summary
@@ -37,13 +42,20 @@ type jobList struct {
 	// First and Last number the rows shown, of Total.
 	First, Last, Total   int
 	Previous, Next, More string
+	// Older leads further back in the history than Reached.
+	Older   string
+	Reached time.Time
 }
 
 type jobRow struct {
 	api.ScheduledJob
-	Record *job.Job
-	Where  string
-	Used   percent // of its walltime
+	Where    string
+	Used     percent // of its walltime
+	NodeDown bool
+	// The rest is set once it has finished.
+	Ran     bool
+	Ended   time.Time
+	Outcome string
 }
 
 func (s *Site) jobs(v visit) (*jobLists, error) {
@@ -54,7 +66,7 @@ func (s *Site) jobs(v visit) (*jobLists, error) {
 	}
 	l.Search, l.Show, l.Queue, l.Rule = strings.TrimSpace(v.FormValue("q")), v.FormValue("show"), v.FormValue("queue"), job.Rule(v.FormValue("why"))
 	if len(l.Search) > maxSearch {
-		return nil, problem{http.StatusBadRequest, fmt.Sprintf("A search is at most %d bytes long.", maxSearch)}
+		return nil, longSearch
 	}
 	if l.Queue != "" {
 		l.Filters = append(l.Filters, choice{Label: "Queue " + l.Queue, Link: v.with("queue", "", "page", "")})
@@ -62,13 +74,18 @@ func (s *Site) jobs(v visit) (*jobLists, error) {
 	if l.Rule != "" {
 		l.Filters = append(l.Filters, choice{Label: words(l.Rule), Link: v.with("why", "", "page", "")})
 	}
-	l.Tabs = []choice{{"all", v.with("show", "", "page", ""), l.Show == ""}}
+	l.Tabs = []choice{{"all", v.with("show", "", "page", "", "before", ""), l.Show == ""}}
 	for i, jobs := range [][]query.Counted{c.Active, c.Eligible, c.Blocked, c.Finished} {
 		list := jobList{Name: []string{"active", "eligible", "blocked", "finished"}[i]}
 		jobs, list.Jobs = l.matching(jobs)
-		link := v.with("show", list.Name, "page", "")
-		l.Tabs = append(l.Tabs, choice{list.Name + " " + number(list.Jobs), link, l.Show == list.Name})
+		link := v.with("show", list.Name, "page", "", "before", "")
+		label := list.Name + " " + number(list.Jobs)
+		if list.Name == "finished" { // the history is not counted
+			label = list.Name
+		}
+		l.Tabs = append(l.Tabs, choice{label, link, l.Show == list.Name})
 		switch {
+		case l.Show == list.Name && list.Name == "finished" && v.FormValue("before") != "":
 		case l.Show == list.Name:
 			list.Rows = jobRows(c, list.page(v, jobs))
 		case l.Show != "" || l.Rule != "" && len(jobs) == 0:
@@ -76,6 +93,15 @@ func (s *Site) jobs(v visit) (*jobLists, error) {
 		default:
 			if list.Rows = jobRows(c, jobs[:min(len(jobs), rowsAtFirst)]); len(jobs) > rowsAtFirst {
 				list.More = link
+			}
+		}
+		if list.Name == "finished" && l.Rule == "" && list.More == "" && list.Next == "" {
+			limit := rowsAtFirst
+			if l.Show != "" {
+				limit = rowsPerPage
+			}
+			if err := s.addPast(v, l, &list, limit); err != nil {
+				return nil, err
 			}
 		}
 		l.Lists = append(l.Lists, list)
@@ -102,7 +128,7 @@ func (l *jobLists) matching(jobs []query.Counted) (found []query.Counted, count 
 	terms := strings.Fields(strings.ToLower(l.Search))
 	scratch := new(job.Job)
 	wanted := func(j *job.Job) bool {
-		return (l.Queue == "" || l.Queue == j.Queue) && !slices.ContainsFunc(terms, func(term string) bool { return !l.mentions(j, term) })
+		return (l.Queue == "" || l.Queue == j.Queue) && l.mentionsAll(j, terms)
 	}
 	for _, j := range jobs {
 		if (l.Rule == "" || l.Rule == j.Rule) && (l.Queue == "" && len(terms) == 0 || wanted(j.UnpackInto(scratch))) {
@@ -110,6 +136,10 @@ func (l *jobLists) matching(jobs []query.Counted) (found []query.Counted, count 
 		}
 	}
 	return found, count
+}
+
+func (l *jobLists) mentionsAll(j *job.Job, terms []string) bool {
+	return !slices.ContainsFunc(terms, func(term string) bool { return !l.mentions(j, term) })
 }
 
 func (l *jobLists) mentions(j *job.Job, term string) bool {
@@ -128,13 +158,24 @@ func (l *jobLists) mentions(j *job.Job, term string) bool {
 		slices.ContainsFunc(j.Attempt.Parts, func(p job.Part) bool { return strings.EqualFold(p.Node, term) })
 }
 
-func jobRows(c *query.Summary, jobs []query.Counted) (rows []jobRow) {
+func jobRows(c *query.Summary, jobs []query.Counted) []jobRow {
 	records := make([]*job.Job, len(jobs))
 	for i, j := range jobs {
 		records[i] = j.Unpack()
 	}
-	for i, j := range query.Describe(c.View, c.Time, records...) {
-		rows = append(rows, jobRow{j, records[i], where(j.Nodes), percentOf(j.Elapsed, j.Walltime)})
+	return describeJobs(c.View, c.Time, records)
+}
+
+func describeJobs(v *state.View, now time.Time, records []*job.Job) (rows []jobRow) {
+	for i, j := range query.Describe(v, now, records...) {
+		row := jobRow{ScheduledJob: j, Where: where(j.Nodes), Used: percentOf(j.Elapsed, j.Walltime), NodeDown: silentNodes(v, records[i]) != nil}
+		if records[i].Phase == job.Complete {
+			past := history.RowOf(records[i])
+			row.Ran = j.Nodes != nil
+			row.Ended = past.Ended
+			row.Outcome = ending(&past.PastJob)
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }

@@ -31,7 +31,7 @@ const (
 // Listener serves the site wherever web.listen says, and follows changes of it. No fault of it stops the server.
 type Listener struct {
 	View  func() *state.View
-	Store store.Reader
+	Store store.Store
 	// Write commits a sample of the utilisation.
 	Write func(...store.Group) error
 	// Host names this machine in the site's address.

@@ -1,8 +1,8 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -65,6 +65,29 @@ func conditionOf(h *state.Host) condition {
 	return full
 }
 
+// statusOf adds the offline mark to a condition that would hide it.
+func statusOf(h *state.Host) string {
+	c := conditionOf(h)
+	if h.Offline && c != offline {
+		return c.String() + " and offline"
+	}
+	return c.String()
+}
+
+// explanation is all that the files, the server, the health checks and the operator have to say of a node.
+func explanation(v *state.View, h *state.Host) string {
+	causes := []string{v.Absence(h).Describe(), h.Unhealthy, h.Fault, h.Power.Fault, h.Note}
+	return strings.Join(slices.Compact(slices.DeleteFunc(causes, func(cause string) bool { return cause == "" })), "; ")
+}
+
+// linkTo leads to a node's page, or for several to the list of nodes from the first on.
+func linkTo(first string, nodes int) string {
+	if nodes == 1 {
+		return nodePath(first)
+	}
+	return "nodes?from=" + url.QueryEscape(first)
+}
+
 type nodeMap struct {
 	Scale   string // named, large or small
 	PerCell int
@@ -82,8 +105,8 @@ type rack struct {
 }
 
 type cell struct {
-	Name, Use string
-	Condition condition
+	Name, Use, Link string
+	Condition       condition
 }
 
 type legendEntry struct {
@@ -93,8 +116,8 @@ type legendEntry struct {
 
 // outage is the nodes that are out of service for one reason.
 type outage struct {
-	Condition  condition
-	Why, Nodes string
+	Condition                condition
+	Status, Why, Nodes, Link string
 }
 
 func computeNodes(v *state.View, property string) (nodes []*state.Host) {
@@ -137,7 +160,7 @@ func mapNodes(v *state.View, property string, private bool) nodeMap {
 			m.Legend = append(m.Legend, legendEntry{condition(c), n})
 		}
 	}
-	m.Outages, m.MoreOut = outages(nodes, private)
+	m.Outages, m.MoreOut = outages(v, nodes, private)
 	return m
 }
 
@@ -161,7 +184,7 @@ func between(nodes []*state.Host) string {
 }
 
 func cellOf(nodes []*state.Host) cell {
-	c := cell{Name: between(nodes)}
+	c := cell{Name: between(nodes), Link: linkTo(nodes[0].Name, len(nodes))}
 	var used, all int
 	for _, h := range nodes {
 		slots, _ := query.InUse(h)
@@ -174,15 +197,15 @@ func cellOf(nodes []*state.Host) cell {
 }
 
 // outages leaves the reasons out of a private site, since one may name a job or a user.
-func outages(nodes []*state.Host, private bool) (list []outage, more int) {
+func outages(v *state.View, nodes []*state.Host, private bool) (list []outage, more int) {
 	names := map[outage][]string{}
 	for _, h := range nodes {
-		o := outage{Condition: conditionOf(h)}
+		o := outage{Condition: conditionOf(h), Status: statusOf(h)}
 		if o.Condition < draining {
 			continue
 		}
 		if !private {
-			o.Why = cmp.Or(api.Absence{Away: h.Away()}.Describe(), h.Trouble(), h.Note)
+			o.Why = explanation(v, h)
 		}
 		if names[o] == nil {
 			if len(list) == maxOutages {
@@ -195,6 +218,7 @@ func outages(nodes []*state.Host, private bool) (list []outage, more int) {
 	}
 	for i, o := range list {
 		list[i].Nodes = hosts(names[o])
+		list[i].Link = linkTo(names[o][0], len(names[o]))
 	}
 	return list, more
 }

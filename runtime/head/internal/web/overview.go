@@ -99,7 +99,7 @@ func (s *Site) overview(v visit) (*overview, error) {
 		return nil, err
 	}
 	slots, err := samples.Read(s.store, span, c.Time)
-	o.Spans, o.Charts = choices, newHistory(span, c.Time, slots, property, present).charts()
+	o.Spans, o.Charts = choices, newTrend(span, c.Time, slots, property, present).charts()
 	return o, err
 }
 

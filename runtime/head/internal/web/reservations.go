@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
@@ -42,7 +41,7 @@ func (s *Site) reservations(v visit) (*agenda, error) {
 		return nil, err
 	}
 	a := &agenda{axis: axis{v.now, v.now.Add(span.Length)}, Spans: choices}
-	all := query.Reservations(v.view, anyone, v.now).Reservations
+	all := query.ReservationsUntil(v.view, anyone, v.now, a.to).Reservations
 	a.add(v, all, agendaSection{Title: "Set aside", Class: "blocked", Empty: "No nodes are set aside. setres and the reservations block of the configuration do that."},
 		api.ReservedByOperator, api.ReservedStanding)
 	if !v.private {
@@ -96,18 +95,17 @@ func (a *agenda) booking(periods []api.Reservation, private bool) booking {
 }
 
 func (a *agenda) when(r api.Reservation) string {
-	short := func(t time.Time) string { return t.Local().Format("Mon 2 Jan 15:04") }
 	switch begun := !r.Start.After(a.from); {
 	case r.Start.IsZero():
 		return "no date yet"
 	case begun && r.End.IsZero():
 		return "without end"
 	case begun:
-		return "until " + short(r.End)
+		return "until " + minute(r.End)
 	case r.End.IsZero():
-		return "from " + short(r.Start)
+		return "from " + minute(r.Start)
 	}
-	return short(r.Start) + " for " + span(r.End.Sub(r.Start))
+	return minute(r.Start) + " for " + span(r.End.Sub(r.Start))
 }
 
 func procsOf(r api.Reservation) (n int) {

@@ -20,6 +20,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/release"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 //go:embed pages assets
@@ -40,23 +41,27 @@ type Site struct {
 	Backups func() *api.BackupStatus
 
 	view  func() *state.View
-	store store.Reader
+	store store.Store
 	log   zerolog.Logger
 	mux   *http.ServeMux
 
 	cache  summaryCache
 	sample lastSample
+	// recompared is by revision. Only the page of the configuration uses it, in its turn.
+	recompared map[int64][]spec.Change
 }
 
 // NewSite shows the views that view gives.
-func NewSite(view func() *state.View, r store.Reader, log zerolog.Logger) *Site {
-	s := &Site{view: view, store: r, log: log, mux: http.NewServeMux()}
+func NewSite(view func() *state.View, db store.Store, log zerolog.Logger) *Site {
+	s := &Site{view: view, store: db, log: log, mux: http.NewServeMux()}
 	s.sample.stored = time.Now()
 	// The front page never waits behind a search or an estimate.
 	front, rest := newLane(), newLane()
 	route(s, front, "/{$}", "overview", s.overview)
 	route(s, rest, "/jobs", "jobs", s.jobs)
 	route(s, rest, "/jobs/{id}", "job", s.job)
+	route(s, rest, "/nodes", "nodes", s.nodes)
+	route(s, rest, "/nodes/{name}", "node", s.node)
 	route(s, rest, "/reservations", "reservations", s.reservations)
 	route(s, rest, "/fairshare", "fairshare", s.fairshare)
 	route(s, rest, "/config", "config", s.config)

@@ -82,7 +82,7 @@ func TestAJobsPage(t *testing.T) {
 	c.get("/jobs/0.lab").says("running", "of 1h", "1 GiB of 4 GiB", "15m of 30m", "submitted by carol@head")
 	c.get("/jobs/1").says("eligible", "it needs 4 processors", "Expected to start")
 	c.get("/jobs/2").says("blocked", "user carol has 1 job running")
-	c.get("/jobs/4%5B%5D").says("10: 10 waiting")
+	c.get("/jobs/4%5B%5D").says("0 of 10 elements finished 10 waiting")
 	c.get("/jobs/4%5B3%5D").says("sweep-3")
 
 	progress.Stage, progress.Result = job.Exited, &job.Result{Cause: job.ScriptEnded, Exit: job.Exit{Code: 3}}
@@ -91,7 +91,7 @@ func TestAJobsPage(t *testing.T) {
 	c.get("/jobs?show=finished").says("protein", "failed, exit status 3")
 	c.Advance(time.Now().Add(10 * time.Minute)) // it ended after the ten minutes that it reported
 	c.turn()
-	c.get("/jobs").omits("protein")
+	c.get("/jobs?q=prot").says("protein", "failed, exit status 3")
 	c.get("/jobs/0").says("failed, exit status 3")
 	for _, id := range []string{"99", "x", "0.elsewhere", "4%5B11%5D"} {
 		c.answers(http.StatusNotFound, "GET", "/jobs/"+id)
@@ -198,7 +198,7 @@ func TestHistoryIsAveragedAndForgotten(t *testing.T) {
 	if err != nil || len(slots) != 2 {
 		t.Fatalf("the hour has %v, %v", slots, err)
 	}
-	procs := newHistory(hour, now, slots, "", &query.Tally{}).charts()[0]
+	procs := newTrend(hour, now, slots, "", &query.Tally{}).charts()[0]
 	if want := "M 50.00,25.0 50.83,25.0 51.67,25.0M 75.00,75.0"; procs.Top != 8 || !strings.HasPrefix(procs.Lines[0].Path, want) {
 		t.Errorf("the chart is up to %d and draws %s, want 8 and %s", procs.Top, procs.Lines[0].Path, want)
 	}
@@ -228,7 +228,7 @@ func BenchmarkHundredThousandJobs(b *testing.B) {
 			c.site.summarize()
 		}
 	})
-	for name, path := range map[string]string{"front": "/", "jobs": "/jobs", "search": "/jobs?q=user7", "job": "/jobs/99999", "metrics": "/metrics"} {
+	for name, path := range map[string]string{"front": "/", "jobs": "/jobs", "search": "/jobs?q=user7", "job": "/jobs/99999", "node": "/nodes/n0500", "metrics": "/metrics"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				c.get(path)

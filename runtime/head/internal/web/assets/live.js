@@ -15,7 +15,9 @@ async function refresh() {
   if (answer.status >= 500) throw new Error(answer.statusText);
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   const parts = [...document.querySelectorAll("[data-live]")];
-  if (parts.some(inUse)) return;
+  const paused = parts.some(inUse);
+  document.getElementById("paused").hidden = !paused;
+  if (paused) return;
   for (const part of parts) {
     const fresh = page.getElementById(part.id);
     if (!fresh.isEqualNode(part)) part.replaceWith(fresh);

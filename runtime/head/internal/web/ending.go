@@ -1,0 +1,63 @@
+package web
+
+import (
+	"fmt"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+var outcomeWords = map[api.JobOutcome]string{
+	api.Succeeded:   "succeeded",
+	api.Failed:      "failed",
+	api.TimedOut:    "out of time",
+	api.OutOfMemory: "out of memory",
+	api.Preempted:   "preempted",
+	api.Lost:        "lost with its node",
+	api.Deleted:     "deleted",
+}
+
+var exitWords = map[job.ExitKind]string{
+	job.ExitOverWalltime:    "out of walltime",
+	job.ExitOverCPUTime:     "out of processor time",
+	job.ExitOverFileSize:    "over its file size limit",
+	job.ExitOutputLost:      "failed to write its output",
+	job.ExitStopped:         "stopped by the server",
+	job.ExitStartFailed:     "failed to start",
+	job.ExitNotStarted:      "failed to start",
+	job.ExitNoShell:         "failed to start",
+	job.ExitPrologueRefused: "refused by the prologue",
+}
+
+// ending is how a job ended, in few enough words for a list.
+func ending(p *api.PastJob) string {
+	switch e := p.Exit; {
+	case p.Elements != nil && p.Outcome == api.Failed:
+		return fmt.Sprintf("%s did not succeed", counted(p.Elements.Failed+p.Elements.Cancelled, "element"))
+	case p.Elements != nil && p.Outcome == api.Succeeded && p.Elements.Cancelled > 0:
+		return fmt.Sprintf("%s succeeded, %s deleted", number(p.Elements.Succeeded), number(p.Elements.Cancelled))
+	case e == nil || p.Outcome == api.Succeeded:
+		return outcomeWords[p.Outcome]
+	case e.Kind == job.ExitNormal:
+		return fmt.Sprint("failed, exit status ", e.Code)
+	case e.Kind == job.ExitSignalled || e.Kind == job.ExitSignalSent:
+		return fmt.Sprint("ended by signal ", e.Signal)
+	case exitWords[e.Kind] != "":
+		return exitWords[e.Kind]
+	}
+	return outcomeWords[p.Outcome]
+}
+
+// silentNodes are those of an active job that the server is waiting to hear from again.
+func silentNodes(v *state.View, j *job.Job) (names []string) {
+	if j.Phase != job.Active {
+		return nil
+	}
+	for _, p := range j.Attempt.Parts {
+		if h := v.Host(p.Node); p.Stage < job.Finished && (h == nil || !h.Connected) {
+			names = append(names, p.Node)
+		}
+	}
+	return names
+}
