@@ -105,6 +105,19 @@ func (b browser) follow(selector string) {
 	b.until("document.querySelector(" + strconv.Quote(selector) + ").click(), true")
 }
 
+// wordsAreWhole is true unless a run of letters and digits lies on two lines.
+const wordsAreWhole = `(() => {
+	const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = new Range();
+	while (texts.nextNode()) {
+		for (const word of texts.currentNode.data.matchAll(/\w+/g)) {
+			range.setStart(texts.currentNode, word.index);
+			range.setEnd(texts.currentNode, word.index + word[0].length);
+			if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) return false;
+		}
+	}
+	return true;
+})()`
+
 func TestDashboardInChromium(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -112,6 +125,7 @@ func TestDashboardInChromium(t *testing.T) {
 		server: {name: "lab", defaultQueue: "batch"}
 		nodes: "n[1-2]": {np: 2, properties: ["fast"]}
 		queues: batch: {}
+		users: astrophysicist: fairshare: target: 30
 		web: listen: "127.0.0.1:0"`)
 	site, b := startSite(t, dir), openBrowser(t)
 	var mu sync.Mutex
@@ -156,6 +170,24 @@ func TestDashboardInChromium(t *testing.T) {
 	b.follow("#eligible td.id a")
 	b.shows("Expected to start")
 
+	// A selection and a link in focus pause the updates, and the page says so.
+	const paused = "!document.getElementById('paused').hidden"
+	b.until("getSelection().selectAllChildren(document.querySelector('h1')), " + paused)
+	site.run("qhold 1")
+	b.shows("Updates are paused")
+	b.until("getSelection().removeAllRanges(), !" + paused)
+	b.shows("has a hold")
+	b.do(chromedp.Navigate(site.url))
+	if _, err := chromedp.Call(b.ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}); err != nil {
+		t.Fatal(err)
+	}
+	b.do(chromedp.SendKeys(chromedp.CSS("nav a:last-child"), "\t"))
+	b.until("document.querySelector('#content a:focus') != null && " + paused)
+	b.follow(".map .cells a[title=full]")
+	b.shows("Health checks")
+	b.follow("#running td.id a")
+	b.shows("protein running")
+
 	for scheme, background := range map[string]string{"light": "rgb(243, 245, 248)", "dark": "rgb(15, 20, 26)"} {
 		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
 		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
@@ -164,9 +196,10 @@ func TestDashboardInChromium(t *testing.T) {
 		b.until("getComputedStyle(document.body).backgroundColor == '" + background + "'")
 	}
 	b.do(chromedp.EmulateViewport(360, 740))
-	for _, page := range []string{"jobs", "jobs/0", "jobs/2", "reservations", "fairshare", "config", "?span=month&property=fast"} {
+	for _, page := range []string{"jobs", "jobs/0", "jobs/2", "nodes", "nodes/n1", "reservations", "fairshare", "config", "?span=month&property=fast"} {
 		b.do(chromedp.Navigate(site.url + page))
 		b.until("/* " + page + " fits a phone */ document.documentElement.scrollWidth <= 360 && !document.title.startsWith('Error')")
+		b.until("/* " + page + " breaks no word */ " + wordsAreWhole)
 	}
 
 	site.stop()
