@@ -110,7 +110,7 @@ func (o *options) table() []getopt.Option {
 		option("mpi", "TYPE", "pmi2 (default) or none", o.setMPI),
 		getopt.Flag("multi-prog", "PROGRAM is a file of ranks and their commands", &o.multiProg),
 		getopt.Text("output o", "PATTERN", "a file such as out.%t, a rank, or none", &o.Stdout),
-		getopt.Text("error e", "PATTERN", "the same for errors (default: with the output)", &o.Request.Stderr),
+		getopt.Text("error e", "PATTERN", "the same for errors (default: with the output)", &o.Stderr),
 		getopt.Text("input i", "PATTERN", "the same for input (default: every task gets a copy)", &o.Stdin),
 		option("open-mode", "MODE", "append to the files, or truncate them", o.SetOpenMode),
 		getopt.Flag("label l", "begin each line with its task's rank", &o.label),

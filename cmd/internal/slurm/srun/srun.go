@@ -96,10 +96,10 @@ func runSrun(ctx context.Context, c *cli.Call) error {
 // sayf prints what --quiet leaves out.
 func (r *run) sayf(format string, args ...any) {
 	if !r.Quiet {
-		fmt.Fprintf(r.Call.Stderr, "srun: "+format+"\n", args...)
+		fmt.Fprintf(r.Stderr, "srun: "+format+"\n", args...)
 	}
 }
 
 func (r *run) errorf(format string, args ...any) {
-	fmt.Fprintln(r.Call.Stderr, call.Errorf(r.Call, 1, format, args...).Message)
+	fmt.Fprintln(r.Stderr, call.Errorf(r.Call, 1, format, args...).Message)
 }
