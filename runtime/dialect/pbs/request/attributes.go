@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -81,11 +82,11 @@ func parseUmask(text string) (*int, error) {
 }
 
 // staging is LOCAL@HOST:REMOTE, where both paths may have colons and @ signs of their own.
-var staging = regexp.MustCompile(`^(.+?)@([^@:/]+):(.+)$`)
+var staging = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+?)@([^@:/]+):(.+)$`) })
 
 func appendStaging(files []job.Staging, list string) ([]job.Staging, error) {
 	for item := range strings.SplitSeq(list, ",") {
-		parts := staging.FindStringSubmatch(strings.TrimSpace(item))
+		parts := staging().FindStringSubmatch(strings.TrimSpace(item))
 		if parts == nil {
 			return nil, fmt.Errorf("%.80q is not LOCAL@HOST:REMOTE", item)
 		}

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // foreignDirective needs an option after the prefix, unlike the comments "#$Id$" and "#$ make".
-var foreignDirective = regexp.MustCompile(`^(#BSUB|#\$)\s*--?[A-Za-z]`)
+var foreignDirective = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(#BSUB|#\$)\s*--?[A-Za-z]`) })
 
 var schedulers = map[string]string{"#BSUB": "LSF", "#$": "Grid Engine"}
 
@@ -22,7 +23,7 @@ func (r *Request) CheckForeign(name, script, prefix string, settings []Setting) 
 		if isCommand(line) {
 			return nil
 		}
-		match := foreignDirective.FindStringSubmatch(strings.Map(plainDash, line))
+		match := foreignDirective().FindStringSubmatch(strings.Map(plainDash, line))
 		if match == nil || match[1] == prefix {
 			continue
 		}

@@ -3,14 +3,17 @@ package request
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
 var (
 	// hereDocument finds the word that ends one, with its quotes.
-	hereDocument = regexp.MustCompile(`(?:^|[^<])<<[-~]?[ \t]*((?:'[^']*'|"[^"]*"|[^\s;&|<>()'"` + "`" + `])+)`)
+	hereDocument = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:^|[^<])<<[-~]?[ \t]*((?:'[^']*'|"[^"]*"|[^\s;&|<>()'"` + "`" + `])+)`)
+	})
 	// lastCommand is a line after which a script has only data for itself to read.
-	lastCommand = regexp.MustCompile(`^((\S.*;\s*)?exit( +\S+)?|__[A-Z_]+__) *\n`)
+	lastCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^((\S.*;\s*)?exit( +\S+)?|__[A-Z_]+__) *\n`) })
 	unquoter    = strings.NewReplacer(`'`, "", `"`, "", `\`, "")
 )
 
@@ -32,7 +35,7 @@ func unixLines(script string) string {
 		var code string
 		code, quote = scanQuotes(line, quote)
 		switch unix := !hasCR(line); {
-		case !wasQuoted && quote == 0 && lastCommand.MatchString(line):
+		case !wasQuoted && quote == 0 && lastCommand().MatchString(line):
 			t.keep(i, len(t.lines))
 			return t.String()
 		case !wasQuoted:
@@ -40,7 +43,7 @@ func unixLines(script string) string {
 		case quote == 0 && unix && strings.HasSuffix(line, "\n") && !hasCR(t.lines[0]):
 			t.keep(quoteBegan, i)
 		}
-		for _, match := range hereDocument.FindAllStringSubmatch(code, -1) {
+		for _, match := range hereDocument().FindAllStringSubmatch(code, -1) {
 			i = t.skipDocument(i, match[1], !hasCR(line))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -85,7 +86,7 @@ func (a *Attributes) proVariables(j *api.Job, server string) {
 // proTexts are the attributes that are text even if they look like numbers.
 var proTexts = map[string]bool{"Job_Name": true, "Account_Name": true, "queue": true, "server": true, "euser": true, "egroup": true, "Submit_arguments": true}
 
-var wholeNumber = regexp.MustCompile(`^(0|-?[1-9][0-9]{0,14})$`)
+var wholeNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(0|-?[1-9][0-9]{0,14})$`) })
 
 // proValue is a JSON value as PBS Pro writes it: a whole number has no quotes.
 type proValue struct {
@@ -97,7 +98,7 @@ func (v proValue) json() json.RawMessage {
 	if !v.Time.IsZero() {
 		return json.RawMessage(strconv.Quote(v.Time.Local().Format(time.ANSIC)))
 	}
-	if !v.isText && wholeNumber.MatchString(v.Value) {
+	if !v.isText && wholeNumber().MatchString(v.Value) {
 		return json.RawMessage(v.Value)
 	}
 	return compactJSON(v.Value)
