@@ -22,7 +22,7 @@ func (s *State) SignalSome(c access.Caller, id job.ID, aimed api.AimedSignal) er
 		return refusal.Errorf(refusal.BadValue, "the signal names no one step")
 	}
 	return s.eachRunning(c, id, func(j *job.Job) error {
-		// A step may be abandoned while its job ends, and by the thousand, so that is neither refused nor stored.
+		// A step may be abandoned while its job ends, and by the thousand, so that is not stored.
 		if !aimed.Abandon {
 			if err := s.checkInReach(j); err != nil {
 				return err
@@ -34,6 +34,19 @@ func (s *State) SignalSome(c access.Caller, id job.ID, aimed api.AimedSignal) er
 		for _, p := range j.Attempt.Parts {
 			s.order(p.Node, link.Order{SignalSome: &link.AimedSignal{Key: keyOf(j), AimedSignal: aimed}})
 		}
+		if aimed.Abandon {
+			return s.checkAllHeard(j)
+		}
 		return nil
 	})
+}
+
+// checkAllHeard makes the caller repeat an order that a node has missed, and whose tasks would otherwise run on.
+func (s *State) checkAllHeard(j *job.Job) error {
+	for _, p := range j.Attempt.Parts {
+		if h := s.Host(p.Node); h != nil && !h.Connected && p.Stage < job.Exited {
+			return refusal.Errorf(refusal.Busy, "%s is not connected", p.Node)
+		}
+	}
+	return nil
 }
