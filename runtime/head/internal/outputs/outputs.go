@@ -23,7 +23,12 @@ type History struct {
 	writers map[link.FileID]map[link.Key]bool
 	// recent and older say when the last delivery to a file ended, in Unix nanoseconds. older goes when recent is full.
 	recent, older map[link.FileID]int64
+	// recentSince is when recent was begun. Deliveries that ended before knownSince may be forgotten.
+	recentSince, knownSince time.Time
 }
+
+// Since is a history that knows nothing of what was delivered before then.
+func Since(then time.Time) History { return History{recentSince: then, knownSince: then} }
 
 type delivery struct {
 	files []link.OutputFile
@@ -56,8 +61,11 @@ func (h *History) End(key link.Key, now time.Time) {
 		if len(h.writers[f.ID]) == 0 {
 			delete(h.writers, f.ID)
 		}
-		if h.recent == nil || len(h.recent) >= remembered {
-			h.older = h.recent
+		if len(h.recent) >= remembered {
+			h.older, h.knownSince = h.recent, h.recentSince
+			h.recent, h.recentSince = nil, now
+		}
+		if h.recent == nil {
 			h.recent = map[link.FileID]int64{}
 		}
 		h.recent[f.ID] = now.UnixNano()
@@ -66,6 +74,7 @@ func (h *History) End(key link.Key, now time.Time) {
 }
 
 // Contested lists the files in which an attempt's mom saw text that another may have delivered since the submission.
+// In doubt a file is contested, so that its text is kept.
 func (h *History) Contested(key link.Key, submitted time.Time) []link.FileID {
 	var contested []link.FileID
 	for _, f := range h.open[key].files {
@@ -73,7 +82,7 @@ func (h *History) Contested(key link.Key, submitted time.Time) []link.FileID {
 			continue
 		}
 		endedSince := max(h.recent[f.ID], h.older[f.ID]) >= submitted.UnixNano()
-		if endedSince || h.otherBeganBy(key, f.ID, submitted.Add(f.Seen)) {
+		if endedSince || submitted.Before(h.knownSince) || h.otherBeganBy(key, f.ID, submitted.Add(f.Seen)) {
 			contested = append(contested, f.ID)
 		}
 	}

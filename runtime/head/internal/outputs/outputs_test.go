@@ -52,3 +52,22 @@ func TestHistoryIsBounded(t *testing.T) {
 		t.Error("a recent delivery is forgotten")
 	}
 }
+
+func TestWhatIsForgottenIsContested(t *testing.T) {
+	contested := func(h *History, submitted int) bool {
+		h.Begin(key(0), []link.OutputFile{{ID: 1, Seen: 1}}, at(1000))
+		return h.Contested(key(0), at(submitted)) != nil
+	}
+	restarted := Since(at(100))
+	if !contested(&restarted, 99) || contested(&restarted, 100) {
+		t.Error("a restart should put just the jobs submitted before it in doubt")
+	}
+	var busy History
+	for n := 1; n <= 2*remembered+1; n++ {
+		busy.Begin(key(n), []link.OutputFile{{ID: link.FileID(n)}}, at(100))
+		busy.End(key(n), at(100))
+	}
+	if !contested(&busy, 99) || contested(&busy, 101) {
+		t.Error("a flood should put just the jobs submitted before it in doubt")
+	}
+}
