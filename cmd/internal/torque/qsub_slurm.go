@@ -46,6 +46,7 @@ func (s *session) underSlurm(ctx context.Context, r *request.Request, name strin
 		return err
 	}
 	r.Submission = *job
+	r.Advice = append(r.Advice, "the script has only #SBATCH lines, so it runs as under Slurm, with SLURM_* variables instead of PBS_*")
 	r.Block = r.Block || written.Wait
 	return r.Payload.Check()
 }
