@@ -96,9 +96,9 @@ func alone(t *testing.T, quota int64) (*site, *host) {
 
 func TestAStateThatWouldBePrunedInEtcdStaysWhereItIs(t *testing.T) {
 	t.Parallel()
-	s, a := alone(t, 8<<20)
+	s, a := alone(t, 32<<20) // roomy, since etcd's file is some megabytes larger than its data
 	s.withState(func(db store.Store) {
-		for i := range 25 {
+		for i := range 90 {
 			must(t, db.Commit([]store.Group{{store.Put(fmt.Sprint("large/", i), largeValue)}}))
 		}
 	})
