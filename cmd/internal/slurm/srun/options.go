@@ -3,7 +3,6 @@ package srun
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -270,18 +269,7 @@ func (o *options) readHostOfRank() (err error) {
 	return nil
 }
 
-func readFile(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxFile+1))
-	if len(text) > maxFile {
-		return "", fmt.Errorf("%s is larger than %d MiB", path, maxFile>>20)
-	}
-	return string(text), err
-}
+func readFile(path string) (string, error) { return request.ReadFile(path, maxFile) }
 
 // adopt makes the step the whole of a job that the same options have asked for.
 func (o *options) adopt(held *allocation) {

@@ -132,19 +132,27 @@ func hosts(to *hostlist.List, isFile bool) func(string) error {
 	}
 }
 
-func readHosts(path string) (string, error) {
-	const most = 8 << 20
+// ReadFile reads a file that an option names, such as a list of hosts, and refuses one over limit bytes.
+func ReadFile(path string, limit int) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
-	content, err := io.ReadAll(io.LimitReader(f, most+1))
-	if len(content) > most {
-		return "", fmt.Errorf("%s is larger than %d MiB", path, most>>20)
+	text, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if len(text) > limit {
+		return "", fmt.Errorf("%s is larger than %d MiB", path, limit>>20)
+	}
+	return string(text), err
+}
+
+func readHosts(path string) (string, error) {
+	content, err := ReadFile(path, 8<<20)
+	if err != nil {
+		return "", err
 	}
 	var plain, patterns []string
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\ufeff")) {
+	for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
 		line, _, _ = strings.Cut(line, "#")
 		if strings.ContainsAny(line, "[,") {
 			patterns = append(patterns, line)
