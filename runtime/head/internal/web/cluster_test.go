@@ -15,6 +15,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/login"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
@@ -30,6 +31,8 @@ type cluster struct {
 	db   *store.Bolt
 	view *state.View
 	site *Site
+	// visitor is who asks for pages: at first somebody on loopback who is not logged in.
+	visitor login.Visitor
 }
 
 var root = access.Caller{User: account.User{Name: "root"}, Host: "head", Role: access.Root}
@@ -57,7 +60,7 @@ func newCluster(t testing.TB, start time.Time, config string) *cluster {
 		Policy: spec.Policy{Scheduler: spec.DefaultScheduler()},
 	}
 	must(t, json.Unmarshal([]byte(config), s))
-	c := &cluster{TB: t, State: machine, db: db}
+	c := &cluster{TB: t, State: machine, db: db, visitor: login.Visitor{OnLoopback: true}}
 	c.Revise(api.Source{}, state.Overlay{InForce: s})
 	for _, n := range s.ExpandNodes() {
 		c.Connect(n.Name, link.Hello{Facts: api.Facts{Mem: 256 << 30}})
@@ -90,6 +93,22 @@ func (c *cluster) submit(user, submission string) job.ID {
 	return id
 }
 
+// as is the cluster for a user who is logged in, with the rights that the configuration gives them on the server's host.
+// It is for asking for pages: change the cluster through c itself.
+func (c *cluster) as(user string) *cluster {
+	caller, _ := c.view.Settings.Access.Identify(account.User{Name: user, UID: 1000, Groups: []account.Group{{Name: "staff"}}}, "head")
+	return c.visitedBy(login.Visitor{LoggedIn: true, Caller: caller})
+}
+
+// fromAfar is the cluster for somebody on another host who is not logged in.
+func (c *cluster) fromAfar() *cluster { return c.visitedBy(login.Visitor{}) }
+
+func (c *cluster) visitedBy(visitor login.Visitor) *cluster {
+	visited := *c
+	visited.visitor = visitor
+	return &visited
+}
+
 // page is an answer of the site.
 type page struct {
 	testing.TB
@@ -104,7 +123,7 @@ func (c *cluster) get(path string) page {
 func (c *cluster) answers(status int, method, path string) page {
 	c.Helper()
 	p := page{c, httptest.NewRecorder()}
-	c.site.ServeHTTP(p.ResponseRecorder, httptest.NewRequest(method, path, nil))
+	c.site.ServeHTTP(p.ResponseRecorder, login.WithVisitor(httptest.NewRequest(method, path, nil), c.visitor))
 	if p.Code != status {
 		c.Fatalf("%s %s: status %d, want %d: %s", method, path, p.Code, status, p.text())
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/login"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -142,7 +143,7 @@ func (l *Listener) listen(settings spec.Web) (url string, err error) {
 		conns = tls.NewListener(conns, secure)
 	}
 	server := &http.Server{
-		Handler: l.site, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, MaxHeaderBytes: 64 << 10,
+		Handler: login.Gate(l.site), ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, MaxHeaderBytes: 64 << 10,
 		ErrorLog: log.New(l.Log.With().Str("part", "dashboard").Logger(), "", 0),
 	}
 	var serving sync.WaitGroup

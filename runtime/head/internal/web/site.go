@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/login"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/release"
@@ -85,14 +85,18 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // visit is a request for a page, with the state as it was then.
 type visit struct {
 	*http.Request
-	view *state.View
-	now  time.Time
-	// private is whether to show aggregates only.
+	view   *state.View
+	now    time.Time
+	viewer viewer
+	// private is viewer.TotalsOnly.
 	private bool
 }
 
-// anyone stands for the viewer where a view asks who calls. Pages decide by visit.private what to show.
-var anyone = access.Caller{Role: access.Operator}
+func (s *Site) visitOf(r *http.Request) visit {
+	view := s.view()
+	who := viewerOf(login.VisitorOf(r), view, s.ShowAllJobs)
+	return visit{Request: r, view: view, now: time.Now(), viewer: who, private: who.TotalsOnly}
+}
 
 // problem is an answer other than the page asked for.
 type problem struct {
@@ -110,6 +114,7 @@ type frame[T any] struct {
 	Root             string
 	Cluster, Version string
 	Now              time.Time
+	Viewer           viewer
 	Private, Refused bool
 }
 
@@ -121,8 +126,7 @@ func route[T any](s *Site, l lane, pattern, name string, content func(visit) (T,
 	own, other := parse(name), parse("problem")
 	s.mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
 		var text bytes.Buffer
-		view := s.view()
-		v := visit{r, view, time.Now(), !view.Settings.Spec.Server.QueryOtherJobs && !s.ShowAllJobs}
+		v := s.visitOf(r)
 		err := l.inTurn(r, func() error {
 			page, err := content(v)
 			if err != nil {
@@ -147,7 +151,7 @@ func route[T any](s *Site, l lane, pattern, name string, content func(visit) (T,
 func framed[T any](v visit, section string, page T) frame[T] {
 	return frame[T]{
 		Page: page, Section: section, Root: "./" + strings.Repeat("../", strings.Count(v.URL.EscapedPath(), "/")-1),
-		Cluster: v.view.Name(), Version: release.Version, Now: v.now, Private: v.private, Refused: v.view.Config.Refused != nil,
+		Cluster: v.view.Name(), Version: release.Version, Now: v.now, Viewer: v.viewer, Private: v.private, Refused: v.view.Config.Refused != nil,
 	}
 }
 
