@@ -37,6 +37,8 @@ const (
 	AuditShutdown   AuditAction = "shutdown"
 	AuditReboot     AuditAction = "reboot"
 	AuditWake       AuditAction = "wake"
+	AuditToken      AuditAction = "token"
+	AuditLogin      AuditAction = "login"
 )
 
 // AuditActions lists them.
@@ -44,7 +46,7 @@ func AuditActions() []AuditAction {
 	return []AuditAction{
 		AuditMark, AuditHold, AuditRelease, AuditDelete, AuditAlter, AuditMove, AuditOrder, AuditSignal, AuditMessage, AuditRerun, AuditRun,
 		AuditPriority, AuditSubmit, AuditReserve, AuditUnreserve, AuditScheduling, AuditOverride, AuditApply, AuditUpgrade,
-		AuditEnrol, AuditJoin, AuditJoinSecret, AuditBackup, AuditRestore, AuditShutdown, AuditReboot, AuditWake,
+		AuditEnrol, AuditJoin, AuditJoinSecret, AuditBackup, AuditRestore, AuditShutdown, AuditReboot, AuditWake, AuditToken, AuditLogin,
 	}
 }
 
@@ -55,6 +57,8 @@ type AuditEntry struct {
 	// such as an edit of its folder.
 	User string `json:"user"`
 	Host string `json:"host"`
+	// Via names the token or session by which the user acted, such as "token 3f9c0a71d2b84e65". Host is then where it was made.
+	Via string `json:"via,omitempty"`
 	// Author is who says that they worked through that user, as torsion apply does over SSH.
 	Author string      `json:"author,omitempty"`
 	Action AuditAction `json:"action"`

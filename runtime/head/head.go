@@ -14,6 +14,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/standby"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/statedir"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/account"
 )
 
 // Options says where a server keeps its state and how it is reached.
@@ -34,6 +35,8 @@ type Options struct {
 	Ready func()
 	// Alive is called every few seconds for as long as the state machine takes inputs.
 	Alive func()
+	// Users are known by name besides those of this host. They are for tests.
+	Users map[string]account.User
 	ConfigOptions
 	Mode
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/autobackup"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/backup"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/config"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/credentials"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/gateway"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/httpapi"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/identity"
@@ -162,7 +163,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 	}
 	view := p.loop.View
 	dir := statedir.Dir(o.StateDir)
-	users := new(account.Directory)
+	users := &account.Directory{Known: o.Users}
 	readers := &statedir.Readers{Dir: dir, Log: o.Log}
 	streams := &relay.Relay{Sessions: p.sessions, View: view, Log: o.Log}
 	terminals := interactive.NewWatch(view(), p.loop.Post)
@@ -171,6 +172,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		Dir: dir, Write: backups.Write, NoCommand: o.NoBackupCommand, Log: o.Log,
 		Settings: func() spec.Backups { return view().Settings.Spec.Backups },
 	}
+	keys := &credentials.Keeper{Loop: p.loop, Store: p.store, FindUser: users.ByName, Log: o.Log}
 	dashboard := &web.Listener{
 		Backups: recent.Status,
 		View:    view, Store: p.store, Write: p.loop.Write, Host: o.Host, Log: o.Log,
@@ -220,6 +222,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 	start(func(ctx context.Context) {
 		upkeep.Repeat(ctx, func() { readers.Admit(ctx, view().Settings.Spec.Server.AccountingGroup) })
 	})
+	start(keys.Run)
 	start(dashboard.Run)
 	start(recent.Run)
 	if p.mail != nil {

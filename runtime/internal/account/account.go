@@ -51,6 +51,9 @@ func (u User) GroupNames() []string {
 
 // Directory looks users up and remembers them briefly. Its zero value is ready.
 type Directory struct {
+	// Known are found by name without a lookup.
+	Known map[string]User
+
 	mu      sync.Mutex
 	entries map[string]*entry
 }
@@ -67,6 +70,9 @@ func (d *Directory) ByUID(uid uint32) (User, error) {
 
 // ByName finds the user with a name.
 func (d *Directory) ByName(name string) (User, error) {
+	if u, ok := d.Known[name]; ok {
+		return u, nil
+	}
 	u, err := d.find(name)
 	if err == nil && u.Name != name { // getent reads "0" as a number
 		return User{}, fmt.Errorf("%w %s", ErrUnknown, name)

@@ -2,6 +2,9 @@
 package access
 
 import (
+	"slices"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -19,7 +22,19 @@ const (
 	Root                 // the server's own user: revisions and certificates
 )
 
-// Caller is who makes a request, as a kernel vouched for it.
+var roleNames = []string{User: "user", Operator: "operator", Manager: "manager", Root: "root"}
+
+func (r Role) String() string { return roleNames[r] }
+
+// WithArticle is the role's name in a sentence.
+func (r Role) WithArticle() string {
+	return []string{User: "a user", Operator: "an operator", Manager: "a manager", Root: "root"}[r]
+}
+
+// ParseRole reads what String wrote. Any other name is the least role.
+func ParseRole(name string) Role { return Role(max(0, slices.Index(roleNames, name))) }
+
+// Caller is who makes a request, as a kernel vouched for it, now or when their token or session was made.
 type Caller struct {
 	account.User
 	Host    string
@@ -27,6 +42,24 @@ type Caller struct {
 	Request string // the idempotency key, if any
 	// policy names the coordinators. It is nil where their rights do not count.
 	policy *spec.Policy
+	// Token is the token or session by which the request came. It is nil on a socket.
+	Token *api.Token
+	// coordinatedThen is the accounts that named the caller when Token was made.
+	coordinatedThen []string
+}
+
+// Remote reports whether the request came by a token or session.
+func (c Caller) Remote() bool { return c.Token != nil }
+
+// ReadOnly reports whether the caller may change nothing.
+func (c Caller) ReadOnly() bool { return c.Remote() && c.Token.ReadOnly }
+
+// Via names the caller's token or session, if any.
+func (c Caller) Via() string {
+	if !c.Remote() {
+		return ""
+	}
+	return string(c.Token.Kind) + " " + c.Token.ID
 }
 
 // String is user@host.
@@ -46,7 +79,39 @@ func (c Caller) Require(role Role, what string) error {
 
 // Coordinates reports whether the caller is a coordinator of the account or of one above it.
 func (c Caller) Coordinates(account string) bool {
-	return c.policy != nil && c.policy.Coordinates(c.Name, account)
+	if c.policy == nil || !c.policy.Coordinates(c.Name, account) {
+		return false
+	}
+	if !c.Remote() {
+		return true
+	}
+	for name := range c.policy.Lineage(account) {
+		if slices.Contains(c.coordinatedThen, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// Coordinated lists the highest accounts that the caller coordinates, in order.
+func (c Caller) Coordinated() (accounts []string) {
+	if c.policy == nil {
+		return nil
+	}
+	for name, a := range c.policy.Accounts {
+		if slices.Contains(a.Coordinators, c.Name) && !c.policy.Coordinates(c.Name, a.Parent) {
+			accounts = append(accounts, name)
+		}
+	}
+	slices.Sort(accounts)
+	return accounts
+}
+
+// Through is the caller as a token or session stands for them. Its maker coordinated those accounts.
+func (c Caller) Through(token api.Token, coordinated []string) Caller {
+	c.Token = &token
+	c.coordinatedThen = coordinated
+	return c
 }
 
 // WithoutCoordinating is the caller with no rights as a coordinator.

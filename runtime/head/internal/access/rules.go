@@ -29,7 +29,7 @@ func NewRules(config *spec.Spec, host string, rootIsOrdinary bool) *Rules {
 // so rights count only from the hosts that the site trusts with them.
 func (r *Rules) Identify(u account.User, host string) (c Caller, trusted bool) {
 	c = Caller{User: u, Host: host, policy: &r.config.Policy}
-	onServer := host == r.host || slices.Contains(r.config.Server.Hosts, host)
+	onServer := r.OnServer(host)
 	if !onServer && !r.managerHosts[host] {
 		return c, false
 	}
@@ -42,6 +42,11 @@ func (r *Rules) Identify(u account.User, host string) (c Caller, trusted bool) {
 		c.Role = Operator
 	}
 	return c, true
+}
+
+// OnServer reports whether the host is one of the server's.
+func (r *Rules) OnServer(host string) bool {
+	return host == r.host || slices.Contains(r.config.Server.Hosts, host)
 }
 
 // Sees reports whether the job is shown to the caller.

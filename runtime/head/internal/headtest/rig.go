@@ -34,6 +34,17 @@ type Rig struct {
 	keys         sync.Map // of *tls.Config, by host
 	Stop         func()
 	Unreadable   error // if set, what reading the folder fails with
+	// Users are those whom the server's host knows, as a token or login needs. A change takes effect with Start.
+	Users map[string]account.User
+}
+
+// User is the one whom As plays.
+func User(name string) account.User {
+	user := account.User{Name: name, UID: 1000, Groups: []account.Group{{Name: name}}}
+	if name == "root" {
+		user.UID = 0
+	}
+	return user
 }
 
 // Spec is a cluster of two nodes and two submit hosts, with a manager and an operator.
@@ -65,6 +76,10 @@ func New(t testing.TB, config *spec.Spec) *Rig {
 	Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	r := &Rig{TB: t, Dir: dir, Address: "127.0.0.1:0", Root: api.NewClient(filepath.Join(dir, "sock"))}
+	r.Users = map[string]account.User{}
+	for _, name := range []string{"alice", "bob", "cora", "mia", "otto"} {
+		r.Users[name] = User(name)
+	}
 	Must(t, r.Start(config))
 	return r
 }
@@ -81,7 +96,7 @@ func (r *Rig) Start(config *spec.Spec) error {
 		defer l.Close()
 		ended <- head.Run(ctx, head.Options{
 			StateDir: filepath.Join(r.Dir, "state"), Socket: filepath.Join(r.Dir, "sock"), Listener: l, Host: "head",
-			Log: zerolog.Nop(), Ready: func() { close(ready) }, Alive: func() {},
+			Log: zerolog.Nop(), Ready: func() { close(ready) }, Alive: func() {}, Users: r.Users,
 			ConfigOptions: head.ConfigOptions{
 				Folder: filepath.Join(r.Dir, "config"), Compile: compile, CompileData: compile,
 				Read:  func(string) (spec.Files, error) { return spec.Files{"cluster.cue": nil}, r.Unreadable },
@@ -139,10 +154,8 @@ func (r *Rig) Dial(config *tls.Config, g link.Greeting) (*link.Conn, error) {
 
 // As is a user's client on a host, relayed as its mom would.
 func (r *Rig) As(name, host string) *api.Client {
-	user, config := account.User{Name: name, UID: 1000, Groups: []account.Group{{Name: name}}}, r.Key(host)
-	if name == "root" {
-		user.UID = 0
-	}
+	user := User(name)
+	config := r.Key(host)
 	return &api.Client{Dial: func(context.Context) (net.Conn, error) {
 		return r.Dial(config, link.Greeting{Version: link.Version, Relay: &user})
 	}}

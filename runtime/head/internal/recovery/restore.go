@@ -24,6 +24,8 @@ func Restored(r store.Reader, by Operator, backup, now time.Time) (groups []stor
 		return nil, err
 	}
 	groups = []store.Group{{store.Put(records.NextKey, records.PastGap(next)), store.Put(records.RestoredKey, records.Restoration{Backup: backup, ID: now.UnixNano()})}}
+	// Any token or session may have been revoked since, and any link used.
+	groups = append(groups, store.Group{store.DeletePrefix(records.CredentialPrefix)})
 	trail, err := audit.Load(r)
 	if err != nil {
 		return nil, err

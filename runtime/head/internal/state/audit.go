@@ -43,6 +43,7 @@ func (s *State) Audited(c access.Caller, e api.AuditEntry, change func()) {
 
 func (s *State) entryGroups(c access.Caller, e api.AuditEntry, ownJobs bool) []store.Group {
 	e.Time, e.User, e.Host = s.now, c.Name, c.Host
+	e.Via = c.Via()
 	return s.trail.Add(e, ownJobs)
 }
 
@@ -55,14 +56,15 @@ func (s *State) auditedJob(c access.Caller, id job.ID, action api.AuditAction, d
 	return s.auditedJobIf(true, c, id, action, detail)
 }
 
-// auditedJobIf is for what owners may do too, unless it is privileged. Of their changes only holds are entered.
+// auditedJobIf is for what owners may do too, unless it is privileged. Of their changes only holds
+// are entered, and what comes by a token or session.
 func (s *State) auditedJobIf(privileged bool, c access.Caller, id job.ID, action api.AuditAction, detail string) (done func()) {
 	j := s.Job(id)
 	if j == nil {
 		return func() {}
 	}
 	own := !privileged && j.Owner == c.Name
-	if own && action != api.AuditHold && action != api.AuditRelease {
+	if own && !c.Remote() && action != api.AuditHold && action != api.AuditRelease {
 		return func() {}
 	}
 	e := api.AuditEntry{Action: action, Targets: []string{id.String()}, Owner: j.Owner, Detail: detail}
