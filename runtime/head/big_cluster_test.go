@@ -2,10 +2,6 @@ package head_test
 
 import (
 	"context"
-	"crypto/ed25519"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"net"
 	"os"
@@ -20,32 +16,19 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/headtest"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/identity"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/statedir"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
-	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
-	"github.com/torsion-hpc/torsion/runtime/internal/pki"
 	"github.com/torsion-hpc/torsion/runtime/job"
-	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
-const bigConfig = `package cluster
-server: {name: "big", hosts: ["head"], defaultQueue: "batch"}
-nodes: "n[1-%d]": np: %d
-queues: batch: {}
-users: "*": fairshare: target: 1
-`
-
-// bigCluster is a server process with a hundred queued jobs for each simulated mom.
+// bigCluster is a server process with a site's queue and history, and a simulated mom for each node.
 type bigCluster struct {
 	*headtest.Rig
-	jobs   int
-	moms   []*simulatedMom
+	nodes int
+	work  *workload
+	moms  []*simulatedMom
+	// etcd is the member's URL, or empty for the embedded store.
+	etcd   string
 	server *exec.Cmd
 	// down is locked while the server restarts.
 	down sync.RWMutex
@@ -54,6 +37,8 @@ type bigCluster struct {
 	sessions atomic.Int64
 	rounds   int
 	running  chan runningJob
+	// ending has an element for each end that the server has yet to answer.
+	ending chan struct{}
 }
 
 type runningJob struct {
@@ -61,35 +46,85 @@ type runningJob struct {
 	key link.Key
 }
 
-func newBigCluster(b *testing.B, nodes int) *bigCluster {
+// endsUnderWay keeps the cluster about full while jobs end as fast as the server can take them.
+const endsUnderWay = 1000
+
+// newBigCluster has neither started its server nor connected its moms.
+func newBigCluster(b *testing.B, nodes int, onEtcd bool) *bigCluster {
 	dir, err := os.MkdirTemp("", "scale")
 	headtest.Must(b, err)
 	b.Cleanup(func() { os.RemoveAll(dir) })
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	headtest.Must(b, err)
-	headtest.Must(b, l.Close())
 	c := &bigCluster{
-		Rig:  &headtest.Rig{TB: b, Dir: dir, Address: l.Addr().String(), Root: api.NewClient(filepath.Join(dir, "sock"))},
-		jobs: 100 * nodes, running: make(chan runningJob, 2*nodes*scaleSlots),
+		Rig:   &headtest.Rig{TB: b, Dir: dir, Root: api.NewClient(filepath.Join(dir, "sock"))},
+		nodes: nodes, work: newWorkload(*scaleAlike),
+		running: make(chan runningJob, 64*nodes), ending: make(chan struct{}, endsUnderWay),
 	}
-	out, err := exec.Command("go", "build", "-o", dir, "../../cmd/torsion").CombinedOutput()
-	if err != nil {
-		b.Fatalf("%v: %s", err, out)
-	}
-	headtest.Must(b, os.WriteFile(filepath.Join(dir, "cluster.cue"), fmt.Appendf(nil, bigConfig, nodes, scaleSlots), 0o644))
-	c.startServer()
+	c.Address = c.freeAddress()
+	c.run("go", "build", "-o", dir, "../../cmd/torsion")
 	b.Cleanup(c.killServer)
-	c.killServer()
-	c.fill(nodes)
+
+	kept := filepath.Join(*scaleKeep, fmt.Sprintf("nodes=%d,alike=%d,etcd=%t", nodes, *scaleAlike, onEtcd))
+	_, err = os.Stat(kept)
+	if *scaleKeep != "" && err == nil {
+		c.run("tar", "-xf", kept, "-C", dir)
+	} else {
+		c.prepare(onEtcd)
+	}
+	if *scaleKeep != "" && err != nil {
+		c.run("tar", "-cf", kept, "-C", dir, "--exclude", "./torsion", ".")
+	}
+	c.run("sync", "-f", dir) // or the first commits would wait for all that
+	if onEtcd {
+		c.startEtcd()
+	}
+	c.makeMoms()
 	return c
 }
 
-func (c *bigCluster) startServer() {
-	c.server = exec.Command(filepath.Join(c.Dir, "torsion"), "server", "--host", "head", "--config", c.Dir, "--listen", c.Address,
-		"--state", filepath.Join(c.Dir, "state"), "--socket", filepath.Join(c.Dir, "sock"))
-	if *scaleEtcd != "" {
-		c.server.Args = append(c.server.Args, "--etcd", *scaleEtcd)
+// prepare leaves the configuration and a full store in the cluster's folder.
+func (c *bigCluster) prepare(onEtcd bool) {
+	if onEtcd {
+		stop := c.startEtcd()
+		defer stop()
 	}
+	headtest.Must(c, os.Mkdir(filepath.Join(c.Dir, "config"), 0o700))
+	c.writeConfig("")
+	c.startServer()
+	c.killServer()
+	c.fill()
+}
+
+// writeConfig saves the site's file with more lines at its end.
+func (c *bigCluster) writeConfig(more string) {
+	draft := filepath.Join(c.Dir, "draft")
+	headtest.Must(c, os.WriteFile(draft, []byte(siteFile(c.nodes)+more), 0o600))
+	headtest.Must(c, os.Rename(draft, filepath.Join(c.Dir, "config", "cluster.cue")))
+}
+
+func (c *bigCluster) run(program string, args ...string) {
+	out, err := exec.Command(program, args...).CombinedOutput()
+	if err != nil {
+		c.Fatalf("%s: %v: %s", program, err, out)
+	}
+}
+
+func (c *bigCluster) freeAddress() string {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	headtest.Must(c, err)
+	defer l.Close()
+	return l.Addr().String()
+}
+
+func (c *bigCluster) startServer() {
+	c.server = exec.Command(filepath.Join(c.Dir, "torsion"), "server", "--host", "head", "--listen", c.Address,
+		"--config", filepath.Join(c.Dir, "config"), "--state", filepath.Join(c.Dir, "state"), "--socket", filepath.Join(c.Dir, "sock"))
+	if c.etcd != "" {
+		c.server.Args = append(c.server.Args, "--etcd", c.etcd)
+	}
+	log, err := os.Create(filepath.Join(c.Dir, "log"))
+	headtest.Must(c, err)
+	defer log.Close()
+	c.server.Stderr = log
 	headtest.Must(c, c.server.Start())
 	c.until(func() bool {
 		_, err := c.Root.Identity(context.Background())
@@ -98,8 +133,10 @@ func (c *bigCluster) startServer() {
 }
 
 func (c *bigCluster) killServer() {
-	_ = c.server.Process.Kill()
-	_ = c.server.Wait()
+	if c.server != nil {
+		_ = c.server.Process.Kill()
+		_ = c.server.Wait()
+	}
 }
 
 func (c *bigCluster) until(holds func() bool) {
@@ -128,13 +165,10 @@ func (c *bigCluster) serverTime() time.Duration {
 	return (user + system) * 10 * time.Millisecond
 }
 
-// submission is one of a few sizes and walltimes, so that backfill has work to do.
-func (c *bigCluster) submission(n int) *api.Submission {
-	sub := headtest.Submission()
-	sub.Script, sub.Resources.Walltime = []byte("true"), resource.Duration(3600*(1+n%7))
-	if n%1000 == 999 {
-		sub.Resources.Nodes = resource.NodeSpec(fmt.Sprint("1:ppn=", scaleSlots))
-	}
+// submission is a job of the site's usual kinds, without dependencies.
+func (c *bigCluster) submission() *api.Submission {
+	c.work.left = 0
+	_, sub := c.work.next(job.ID{})
 	return sub
 }
 
@@ -145,60 +179,6 @@ func (c *bigCluster) submit(sub *api.Submission) job.ID {
 	receipt, err := c.Root.Submit(context.Background(), sub)
 	headtest.Must(c, err)
 	return receipt.ID
-}
-
-func (c *bigCluster) openStore() store.Store {
-	if *scaleEtcd == "" {
-		db, err := store.Open(filepath.Join(c.Dir, "state", statedir.StoreFile))
-		headtest.Must(c, err)
-		return db
-	}
-	etcd, err := store.DialEtcd(store.EtcdOptions{Endpoints: []string{*scaleEtcd}, Prefix: "/torsion/"})
-	headtest.Must(c, err)
-	c.Cleanup(func() { etcd.Close() })
-	leader, err := etcd.Lead(context.Background())
-	headtest.Must(c, err)
-	return leader
-}
-
-// fill enrols the nodes and queues the jobs straight through the state machine, which is quicker than asking.
-func (c *bigCluster) fill(nodes int) {
-	db := c.openStore()
-	defer db.Close()
-	id, err := store.Get[identity.Identity](db, identity.Key)
-	headtest.Must(c, err)
-	machine, err := state.Load(db, state.Site{Host: "head", Epoch: id.Epoch}, time.Now())
-	headtest.Must(c, err)
-
-	public, private, err := ed25519.GenerateKey(nil)
-	headtest.Must(c, err)
-	der, err := x509.MarshalPKIXPublicKey(public)
-	headtest.Must(c, err)
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM([]byte(id.Authority.Certificate))
-	for i := range nodes {
-		name := fmt.Sprint("n", i+1)
-		credentials, err := id.Authority.Certify(name, der, time.Now())
-		headtest.Must(c, err)
-		headtest.Must(c, machine.Enrol(name, pki.Fingerprint(der)))
-		certificate, _ := pem.Decode([]byte(credentials.Certificate))
-		c.moms = append(c.moms, &simulatedMom{c: c, address: &net.TCPAddr{IP: net.IPv4(127, 1, byte(i/250), byte(1+i%250))}, running: map[link.Key]bool{}, tls: &tls.Config{
-			RootCAs: roots, ServerName: "torsion-server",
-			Certificates: []tls.Certificate{{Certificate: [][]byte{certificate.Bytes}, PrivateKey: private}},
-		}})
-	}
-	for n := range c.jobs {
-		name := fmt.Sprint("user", n%scaleUsers)
-		user := account.User{Name: name, UID: 1000, Groups: []account.Group{{Name: name}}}
-		_, err := machine.Submit(access.Caller{User: user, Host: "head"}, user, c.submission(n), nil)
-		if headtest.Must(c, err); n%2000 == 1999 || n == c.jobs-1 {
-			batch, _ := machine.Finish()
-			last := batch.Accounting[len(batch.Accounting)-1].Key
-			closed, err := records.DropAccounted(db, "head", last, nil)
-			headtest.Must(c, err)
-			headtest.Must(c, db.Commit(append(batch.Groups, closed)))
-		}
-	}
 }
 
 func (c *bigCluster) connectMoms() {
@@ -214,26 +194,35 @@ func (c *bigCluster) awaitMoms() {
 	c.until(func() bool { return int(c.sessions.Load()) >= c.rounds*len(c.moms) })
 }
 
-// awaitStarts waits until the cluster is about full, and quiet. The last slots may be kept for a wide job.
-func (c *bigCluster) awaitStarts(slots int) {
+// awaitFull waits until there is a job for each node, and no more start.
+func (c *bigCluster) awaitFull() {
 	var starts int64
 	var changed time.Time
 	c.until(func() bool {
 		if now := c.starts.Load(); now != starts {
 			starts, changed = now, time.Now()
 		}
-		return int(starts) >= slots*9/10 && time.Since(changed) > 3*time.Second
+		return int(starts) >= c.nodes && time.Since(changed) > 2*time.Second
 	})
 }
 
-// endJobs ends running jobs until that many more have started. It pauses for the given time after
-// each, or until a start. One end need not make one start: its slot may be kept for a wide job.
+// endJobs ends running jobs, the oldest first, until that many more have started. It pauses for the given time after
+// each, or until a start. One end need not make one start: its room may be kept for a wide job.
 func (c *bigCluster) endJobs(starts int, pause time.Duration) {
 	for goal := c.starts.Load() + int64(starts); c.starts.Load() < goal; {
+		c.ending <- struct{}{}
 		r := <-c.running
 		r.mom.end(r.key)
 		for until := time.Now().Add(pause); c.starts.Load() < goal && time.Now().Before(until); {
 			time.Sleep(100 * time.Microsecond)
 		}
+	}
+}
+
+// endAnswered makes room for another end. After a restart the server may answer one twice.
+func (c *bigCluster) endAnswered() {
+	select {
+	case <-c.ending:
+	default:
 	}
 }

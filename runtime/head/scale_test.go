@@ -4,8 +4,11 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -17,15 +20,17 @@ import (
 )
 
 var (
-	scaleNodes = flag.Int("nodes", 1000, "the nodes of BenchmarkScale, which queues a hundred jobs for each")
-	scaleEtcd  = flag.String("etcd", "", "the URL of an empty etcd for BenchmarkScale, instead of the embedded store")
+	scaleNodes = flag.Int("nodes", 3000, "the nodes of BenchmarkScale's large cluster; the small one has a tenth")
+	scaleAlike = flag.Int("alike", 10, "how many of its jobs in a row ask for the same, on average")
+	scaleEtcd  = flag.Bool("etcd", false, "also run the large cluster on the etcd in PATH")
+	scaleKeep  = flag.String("keep", "", "a folder in which to keep the filled stores for later runs")
 )
 
 const (
-	scaleSlots = 8
-	scaleUsers = 100
-	// scaleSpell is how long each load is kept up.
-	scaleSpell = 10 * time.Second
+	// scaleSpell is how long the pollers are kept up.
+	scaleSpell = 5 * time.Second
+	// startsPerNode is over how many starts the rate is measured.
+	startsPerNode = 20
 )
 
 func took(do func()) time.Duration {
@@ -41,16 +46,65 @@ func percentile(times []time.Duration, p int) time.Duration {
 
 // BenchmarkScale measures the real server, as a process of its own, against simulated moms that speak the real protocol.
 func BenchmarkScale(b *testing.B) {
-	c := newBigCluster(b, *scaleNodes)
-	report := func(unit string, figure float64) {
-		fmt.Printf("%10.1f %s\n", figure, unit) // the whole takes minutes
-		b.ReportMetric(figure, unit)
+	var small, large float64
+	b.Run("small", func(b *testing.B) { small = newBigCluster(b, *scaleNodes/10, false).measure(b) })
+	b.Run("large", func(b *testing.B) {
+		large = newBigCluster(b, *scaleNodes, false).measure(b)
+		if small > 0 {
+			report(b, "starts-of-small", large/small)
+		}
+	})
+	if !*scaleEtcd {
+		return
 	}
-	ms := func(name string, d time.Duration) { report(name+"-ms", d.Seconds()*1000) }
+	b.Run("etcd", func(b *testing.B) {
+		onEtcd := newBigCluster(b, *scaleNodes, true).measure(b)
+		if large > 0 {
+			report(b, "starts-of-embedded", onEtcd/large)
+		}
+	})
+}
 
+func report(b *testing.B, unit string, figure float64) {
+	fmt.Printf("%s %10.2f %s\n", time.Now().Format(time.TimeOnly), figure, unit) // the whole takes minutes
+	b.ReportMetric(figure, unit)
+}
+
+// measure reports all the figures of one cluster, and returns its starts a second.
+func (c *bigCluster) measure(b *testing.B) float64 {
+	ms := func(name string, d time.Duration) { report(b, name+"-ms", d.Seconds()*1000) }
+	b.ReportMetric(0, "ns/op")
 	c.startServer()
 	c.connectMoms()
-	c.awaitStarts(*scaleNodes * scaleSlots)
+	c.awaitFull()
+	report(b, "running", float64(c.starts.Load()))
+
+	stopPolling := c.pollPortal()
+	var refills []time.Duration
+	for range 21 {
+		refills = append(refills, took(func() { c.endJobs(1, 100*time.Millisecond) }))
+	}
+	ms("end-to-start", percentile(refills, 50))
+
+	submits, queries := c.askWhilePolled()
+	ms("qsub-p99", percentile(submits, 99))
+	ms("qstat-p99", percentile(queries, 99))
+	ms("array-slowest", c.changeLargeArray())
+	report(b, "queued-MB", c.peakMemory())
+
+	starts, before := c.nodes*startsPerNode, c.serverTime()
+	rate := float64(starts) / took(func() { c.endJobs(starts, 0) }).Seconds()
+	report(b, "starts/s", rate)
+	report(b, "start-cpu-µs", float64((c.serverTime()-before).Microseconds())/float64(starts))
+	report(b, "started-MB", c.peakMemory())
+
+	c.awaitFull()
+	var slowest time.Duration
+	ms("reload", took(func() { slowest = c.submitDuringReload() }))
+	ms("reload-qsub-slowest", slowest)
+	report(b, "peak-MB", c.peakMemory())
+	stopPolling()
+
 	ms("restart-moms", took(func() {
 		c.down.Lock()
 		ms("restart-commands", took(func() {
@@ -60,38 +114,62 @@ func BenchmarkScale(b *testing.B) {
 		c.down.Unlock()
 		c.awaitMoms()
 	}))
-	ms("restart-cpu", c.serverTime())
-	c.awaitStarts(*scaleNodes * scaleSlots)
+	return rate
+}
 
-	var refills []time.Duration
-	for range 21 {
-		refills = append(refills, took(func() { c.endJobs(1, time.Second) }))
+// pollPortal asks for the front page, the metrics, a user's jobs, a node and a user's history in turn, one each second.
+func (c *bigCluster) pollPortal() (stop func()) {
+	var address string
+	c.until(func() bool {
+		status, err := c.Root.StatusWithoutJobs(c.Context())
+		headtest.Must(c, err)
+		if status.Web != nil {
+			address = strings.TrimSuffix(status.Web.URL, "/")
+		}
+		return address != ""
+	})
+	ctx, cancel := context.WithCancel(c.Context())
+	var poller sync.WaitGroup
+	poller.Go(func() {
+		pages := []string{"/", "/metrics", "/jobs?q=user7", "/nodes/n1", "/jobs?show=finished&q=user7"}
+		for n := 0; ctx.Err() == nil; n++ {
+			err := fetch(ctx, address+pages[n%len(pages)])
+			if err != nil && ctx.Err() == nil {
+				c.Error(err)
+			}
+			time.Sleep(time.Second)
+		}
+	})
+	stop = func() {
+		cancel()
+		poller.Wait()
 	}
-	ms("end-to-start", percentile(refills, 50))
+	c.Cleanup(stop)
+	return stop
+}
 
-	submits, queries := c.askWhilePolled()
-	ms("qsub-p99", percentile(submits, 99))
-	ms("qstat-p99", percentile(queries, 99))
-
-	array := c.submission(0)
-	array.Indices = idset.Range(1, 1_000_000)
-	var id job.ID
-	ms("array-qsub", took(func() { id = c.submit(array) }))
-	ms("array-qhold", took(func() { headtest.Must(b, c.Root.Hold(b.Context(), id.String(), api.HoldChange{Holds: job.UserHold})) }))
-	ms("array-qdel", took(func() { headtest.Must(b, c.Root.Delete(b.Context(), id.String(), api.Deletion{})) }))
-
-	report("queued-MB", c.peakMemory())
-	starts, before := *scaleNodes*20, c.serverTime()
-	report("starts/s", c.churn(starts))
-	report("start-cpu-µs", float64((c.serverTime()-before).Microseconds())/float64(starts))
-	report("peak-MB", c.peakMemory())
-	b.ReportMetric(0, "ns/op")
+func fetch(ctx context.Context, url string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	answer, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s", url, answer.Status)
+	}
+	_, err = io.Copy(io.Discard, answer.Body)
+	return err
 }
 
 // askWhilePolled times one client's requests while fifty others each ask about a job ten times a second.
 func (c *bigCluster) askWhilePolled() (submits, queries []time.Duration) {
 	query := func() {
-		_, err := c.Root.JobRows(context.Background(), api.JobQuery{ID: fmt.Sprint(c.jobs/2 + rand.IntN(c.jobs/2))})
+		number := finishedPerNode*c.nodes + rand.IntN(queuedPerNode*c.nodes)
+		_, err := c.Root.JobRows(context.Background(), api.JobQuery{ID: fmt.Sprint(number)})
 		if err != nil {
 			c.Error(err)
 		}
@@ -106,14 +184,49 @@ func (c *bigCluster) askWhilePolled() (submits, queries []time.Duration) {
 			}
 		})
 	}
-	for n := 0; time.Now().Before(until); n++ {
-		submits = append(submits, took(func() { c.submit(c.submission(n)) }))
+	for time.Now().Before(until) {
+		submits = append(submits, took(func() { c.submit(c.submission()) }))
 		queries = append(queries, took(query))
 	}
 	return submits, queries
 }
 
-// churn ends every job as soon as it starts, and returns the starts a second.
-func (c *bigCluster) churn(starts int) float64 {
-	return float64(starts) / took(func() { c.endJobs(starts, 0) }).Seconds()
+// changeLargeArray is the slowest of submitting, holding and deleting an array of a million.
+func (c *bigCluster) changeLargeArray() time.Duration {
+	array := c.submission()
+	array.Indices = idset.Range(1, 1_000_000)
+	var id job.ID
+	submit := took(func() { id = c.submit(array) })
+	hold := took(func() { headtest.Must(c, c.Root.Hold(c.Context(), id.String(), api.HoldChange{Holds: job.UserHold})) })
+	remove := took(func() { headtest.Must(c, c.Root.Delete(c.Context(), id.String(), api.Deletion{})) })
+	return max(submit, hold, remove)
+}
+
+// submitDuringReload saves a file that changes a limit of every job. It then submits one job after another, until the
+// revision is in force and a job has started under it, and returns the time that the slowest took.
+func (c *bigCluster) submitDuringReload() (slowest time.Duration) {
+	revision := func() int64 {
+		config, err := c.Root.Config(c.Context())
+		headtest.Must(c, err)
+		return config.Base.Revision
+	}
+	submit := func() {
+		slowest = max(slowest, took(func() { c.submit(c.submission()) }))
+		time.Sleep(10 * time.Millisecond)
+	}
+	before := revision()
+	c.writeConfig(fmt.Sprintf("users: \"*\": limits: jobs: %d\n", 10*c.nodes))
+	for revision() == before {
+		submit()
+	}
+	starts := c.starts.Load()
+	for range 20 { // some of these ends will make room for a job
+		r := <-c.running
+		r.mom.end(r.key)
+	}
+	c.until(func() bool {
+		submit()
+		return c.starts.Load() > starts
+	})
+	return slowest
 }

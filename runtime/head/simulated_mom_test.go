@@ -21,14 +21,19 @@ type simulatedMom struct {
 
 	mu      sync.Mutex
 	conn    *link.Conn
-	running map[link.Key]bool
+	running map[link.Key]int // the rank of each part
 }
+
+const momSpool = "spool"
 
 // briefOrder is the little of a link.Order that a simulated mom needs.
 type briefOrder struct {
 	Config *struct{ BeatEvery time.Duration }
+	Amend  *struct{ Key link.Key }
+	Keep   *struct{}
 	Start  *struct {
-		Job struct {
+		Rank int
+		Job  struct {
 			ID      job.ID
 			Attempt struct{ Number int }
 		}
@@ -64,7 +69,7 @@ func (m *simulatedMom) session(ctx context.Context) {
 	if _, err := link.Receive[link.Welcome](conn, link.MaxOrder); err != nil {
 		return
 	}
-	hello := &link.Hello{Spool: "spool", Facts: api.Facts{CPUs: scaleSlots, Mem: 64 << 30}}
+	hello := &link.Hello{Spool: momSpool, Facts: api.Facts{CPUs: 64, Mem: 1 << 40}}
 	m.mu.Lock()
 	m.conn = conn
 	for key := range m.running {
@@ -72,16 +77,21 @@ func (m *simulatedMom) session(ctx context.Context) {
 	}
 	m.mu.Unlock()
 	m.send(link.Report{Hello: hello})
-	for {
+	for configured := false; ; {
 		o, err := link.Receive[briefOrder](conn, link.MaxOrder)
 		switch {
 		case err != nil:
 			return
-		case o.Config != nil:
+		case o.Config != nil && !configured:
+			configured = true
 			m.c.sessions.Add(1)
 			go m.beat(ctx, o.Config.BeatEvery)
 		case o.Start != nil:
-			m.start(link.Key{Job: o.Start.Job.ID, Attempt: o.Start.Job.Attempt.Number})
+			m.start(link.Key{Job: o.Start.Job.ID, Attempt: o.Start.Job.Attempt.Number}, o.Start.Rank)
+		case o.Amend != nil && m.hasOtherPart(o.Amend.Key): // the script has ended
+			m.end(o.Amend.Key)
+		case o.Keep != nil:
+			m.c.endAnswered()
 		}
 	}
 }
@@ -92,18 +102,31 @@ func (m *simulatedMom) beat(ctx context.Context, every time.Duration) {
 	}
 }
 
-func (m *simulatedMom) start(key link.Key) {
+func (m *simulatedMom) start(key link.Key, rank int) {
 	m.mu.Lock()
-	m.running[key] = true
+	m.running[key] = rank
 	m.mu.Unlock()
 	m.send(link.Report{Progress: []link.Progress{{Key: key, Stage: job.Running}}})
-	m.c.starts.Add(1)
-	m.c.running <- runningJob{m, key}
+	if rank == 0 {
+		m.c.starts.Add(1)
+		m.c.running <- runningJob{m, key}
+	}
+}
+
+// hasOtherPart reports whether the mom has a part of the attempt, but not the first.
+func (m *simulatedMom) hasOtherPart(key link.Key) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.running[key] > 0
 }
 
 func (m *simulatedMom) end(key link.Key) {
 	m.mu.Lock()
 	delete(m.running, key)
 	m.mu.Unlock()
-	m.send(link.Report{Progress: []link.Progress{{Key: key, Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded}}}})
+	m.send(link.Report{Progress: []link.Progress{exited(key)}})
+}
+
+func exited(key link.Key) link.Progress {
+	return link.Progress{Key: key, Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded}}
 }
