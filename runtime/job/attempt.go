@@ -23,6 +23,8 @@ type Attempt struct {
 	Layout Layout `json:"layout,omitempty"`
 	// Steps is as the first node last reported it. A step causes no commit of its own.
 	Steps Steps `json:"steps,omitempty"`
+	// Recording is the use over time of this attempt and those before it.
+	Recording *Recording `json:"recording,omitempty"`
 	// Launched is whether the first node has been told to run the script, which waits for the others.
 	Launched bool `json:"launched,omitempty"`
 

@@ -214,6 +214,10 @@ type Progress struct {
 	Undelivered string `json:"undelivered,omitempty"`
 	// Steps comes from the first node.
 	Steps job.Steps `json:"steps,omitempty"`
+	// Reading goes from a supervisor to its mom, once.
+	Reading *Reading `json:"reading,omitempty"`
+	// Series is the part's use over time so far, as package series encodes it. Only some reports have it.
+	Series []byte `json:"series,omitempty"`
 	// Events are the node's lines for tracejob. Each is recorded once, however often it is sent.
 	Events []job.Event `json:"events,omitempty"`
 }

@@ -23,6 +23,7 @@ func Fill(j *job.Job) {
 		attempt.Result = Result(attempt.Result)
 		attempt.Stop = Stop(attempt.Stop)
 		attempt.Undelivered = sentence(attempt.WhyUndelivered())
+		attempt.Recording = nil // it has a route of its own
 		j.Attempt = &attempt
 	}
 }

@@ -22,6 +22,7 @@ func (h *Past) addTo(mux *router) {
 	route(mux, "GET /v1/jobs/{id}/review", func(r request, _ *api.None) (api.Review, error) {
 		return h.asker(r).Review(r.PathValue("id"), func() bool { return true })
 	})
+	route(mux, "GET /v1/jobs/{id}/series", h.series)
 	route(mux, "POST /v1/jobs/{id}/resubmit", h.resubmit)
 }
 

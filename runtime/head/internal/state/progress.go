@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/recording"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -41,6 +42,9 @@ func (s *State) Progress(host string, p link.Progress) {
 	a, part := j.Attempt, &j.Attempt.Parts[rank]
 	part.Stage = min(p.Stage, job.Finished)
 	part.Usage = p.Usage
+	if was < job.Exited {
+		recording.Take(a, rank, p.Series)
+	}
 	if rank == 0 {
 		a.Session = cmp.Or(p.Session, a.Session)
 		if len(p.Steps) <= job.MaxStepsSize {

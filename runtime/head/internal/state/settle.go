@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/recording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -43,6 +44,7 @@ func yieldsToDeletion(e job.Exit) bool {
 func (s *State) closeAttempt(j *job.Job) {
 	a := j.Attempt
 	s.endSuspension(a)
+	recording.Close(a)
 	s.outputs.End(keyOf(j), s.now)
 	why := a.Result.Reason()
 	if a.Stop != nil {

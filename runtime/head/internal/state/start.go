@@ -49,6 +49,7 @@ func (s *State) start(j *job.Job, places []placement, by starter) (*job.Job, err
 	if j.Attempt != nil {
 		a.Number += j.Attempt.Number
 		a.Unbegun = j.Attempt.Number - j.Attempt.Runs()
+		a.Recording = j.Attempt.Recording
 	}
 	if places[0].layout != nil {
 		a.Layout = *places[0].layout

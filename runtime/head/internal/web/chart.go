@@ -110,27 +110,47 @@ func (h trend) chart(title string, all ...series) chart {
 	}
 	for _, one := range all {
 		l := line{Name: one.name, Class: one.class, Now: one.of(h.present)}
-		l.Path, l.Area = h.draw(one.of, float64(c.Top))
+		l.Path, l.Area = h.draw(h.levels(one.of), float64(c.Top))
 		c.Lines = append(c.Lines, l)
 	}
 	return c
 }
 
-// draw joins the middles of the steps, and carries each run out to its ends.
-func (h trend) draw(of measure, top float64) (path, area string) {
+func (h trend) levels(of measure) (levels []level) {
 	for _, run := range h.runs {
-		var points strings.Builder
-		point := func(t time.Time, s step) {
-			fmt.Fprintf(&points, " %.2f,%.1f", float64(h.at(t)), 100-100*s.mean(of)/top)
-		}
-		first, last := run[0], run[len(run)-1]
-		point(first.from, first)
 		for _, s := range run {
-			point(s.from.Add(s.to.Sub(s.from)/2), s)
+			levels = append(levels, level{s.from, s.to, s.mean(of)})
+		}
+	}
+	return levels
+}
+
+// level is a value that held for a time.
+type level struct {
+	from, to time.Time
+	value    float64
+}
+
+// draw joins the middles of the levels, and carries each unbroken run of them out to its ends.
+func (a axis) draw(levels []level, top float64) (path, area string) {
+	for len(levels) > 0 {
+		n := 1
+		for n < len(levels) && levels[n].from.Equal(levels[n-1].to) {
+			n++
+		}
+		var points strings.Builder
+		point := func(t time.Time, l level) {
+			fmt.Fprintf(&points, " %.2f,%.1f", float64(a.at(t)), 100-100*l.value/top)
+		}
+		first, last := levels[0], levels[n-1]
+		point(first.from, first)
+		for _, l := range levels[:n] {
+			point(l.from.Add(l.to.Sub(l.from)/2), l)
 		}
 		point(last.to, last)
 		path += "M" + points.String()
-		area += fmt.Sprintf("M%s V100 H%.2f Z", &points, float64(h.at(first.from)))
+		area += fmt.Sprintf("M%s V100 H%.2f Z", &points, float64(a.at(first.from)))
+		levels = levels[n:]
 	}
 	return path, area
 }

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"html/template"
 	"net/http"
 	"slices"
 	"strings"
@@ -34,6 +35,7 @@ type jobPage struct {
 	Stages  []stage
 	Gauges  []gauge
 	Story   []job.Event
+	Series  template.HTML
 }
 
 type fact struct{ Name, Value string }
@@ -62,6 +64,10 @@ func (s *Site) job(v visit) (*jobPage, error) {
 	p := &jobPage{Job: j, FullID: j.ID.On(v.view.Name()), Facts: factsOf(j), Stages: stagesOf(j, v.now), Gauges: gaugesOf(j, v.now)}
 	p.Story = slices.DeleteFunc(wording.Events(j.Events), func(e job.Event) bool { return e.Private() })
 	p.Related = relatedTo(v, j)
+	p.Series, err = seriesOf(j, v.now)
+	if err != nil {
+		return nil, err
+	}
 	switch {
 	case j.Phase == job.Complete:
 		p.describeEnd()

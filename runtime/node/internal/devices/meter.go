@@ -98,6 +98,9 @@ type Meter struct {
 type tally struct {
 	used        job.GPUUsage
 	began, last time.Time
+	// The last sample: how many GPUs were at work, and their memory. Each is nil if none said.
+	atWork *float64
+	mem    *int64
 }
 
 // Begin counts a run, from what an earlier mom has counted of it.
@@ -126,6 +129,16 @@ func (m *Meter) Used(run string) job.GPUUsage {
 		return t.used
 	}
 	return job.GPUUsage{}
+}
+
+// Latest is how many of a run's GPUs are at work, and their memory in use. Each is nil without a recent sample.
+func (m *Meter) Latest(run string) (atWork *float64, mem *int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if t := m.runs[run]; t != nil && time.Since(t.last) < 3*sampleEvery {
+		return t.atWork, t.mem
+	}
+	return nil, nil
 }
 
 // Forget drops a run.
@@ -184,10 +197,17 @@ func (m *Meter) add(run string, gpus []GPU, readings map[string]Reading, now tim
 	before, elapsed := t.used, now.Sub(t.last)
 	t.last = now
 	var mem int64
+	var atWork float64
+	t.atWork, t.mem = nil, nil
 	for _, g := range gpus {
 		reading, ok := readings[g.ID()]
 		mem += reading.Mem
+		if ok {
+			t.mem = &mem
+		}
 		if ok && reading.Percent >= 0 {
+			atWork += float64(reading.Percent) / 100
+			t.atWork = &atWork
 			t.used.Measured += elapsed
 			t.used.Busy += elapsed * time.Duration(reading.Percent) / 100
 		}

@@ -69,6 +69,7 @@ func (m *mom) watch(r *run, c, control *link.Conn) (end link.Progress, ok bool) 
 		if err != nil || p.Stage >= job.Exited {
 			return p, err == nil
 		}
+		m.takeReading(r, &p)
 		m.update(r, p)
 	}
 }

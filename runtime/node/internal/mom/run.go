@@ -32,6 +32,9 @@ type run struct {
 	// renewed wakes a start that waits for its lease.
 	renewed chan struct{}
 
+	added  time.Time
+	series *runSeries // nil until the first reading
+
 	// These are under the mom's lock.
 	lease     link.Lease
 	progress  link.Progress
@@ -40,6 +43,9 @@ type run struct {
 	forgotten bool
 	kept      *job.Job // for the record of past jobs, from the Forget
 	script    []byte   // until the folder is sure to have it
+
+	encodedSeries []byte
+	seriesDue     bool
 }
 
 // offer sends unless the channel is full.
@@ -55,6 +61,7 @@ func (r *run) tell(request runfolder.Request) { offer(r.requests, request) }
 // add needs the mom's lock.
 func (m *mom) add(folder runfolder.Folder) *run {
 	r := &run{folder: folder, requests: make(chan runfolder.Request, 64), deliver: make(chan link.Deliver, 1), begun: make(chan struct{})}
+	r.added = time.Now()
 	r.storeTag, r.key, _ = folder.Attempt()
 	r.progress = link.Progress{Key: r.key}
 	r.unwanted, r.drop = context.WithCancel(context.Background())
@@ -109,6 +116,7 @@ func (m *mom) recover() error {
 		r := m.add(folder)
 		r.order, _ = folder.Order()
 		r.recoverPinning()
+		r.recoverSeries()
 		close(r.begun)
 		if end, ok := folder.End(); ok {
 			r.progress = end

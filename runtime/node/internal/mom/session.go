@@ -152,7 +152,7 @@ func (m *mom) hello(store string) *link.Hello {
 	m.addRecoveryFacts(h, runfolder.StoreTag(store))
 	for _, r := range m.runs {
 		if r.storeTag == runfolder.StoreTag(store) && !r.forgotten {
-			h.Attempts = append(h.Attempts, r.progress)
+			h.Attempts = append(h.Attempts, r.report(true))
 		}
 	}
 	return h
@@ -213,7 +213,7 @@ func (m *mom) takeProgress() (progress []link.Progress) {
 	defer m.mu.Unlock()
 	for r := range m.dirty {
 		if !r.forgotten && r.storeTag == runfolder.StoreTag(m.store) {
-			progress = append(progress, r.progress)
+			progress = append(progress, r.report(false))
 		}
 	}
 	clear(m.dirty)

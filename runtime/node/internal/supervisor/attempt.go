@@ -184,6 +184,7 @@ func (a *attempt) run() {
 	a.progress.Stage = job.Running
 	a.meter.start()
 	a.limits.start()
+	a.meter.readings.since = a.limits.began
 	for early := range a.sent { // the job has shown as running since before its prologue
 		a.processes.signal(early)
 	}

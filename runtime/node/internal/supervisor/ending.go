@@ -28,6 +28,7 @@ const (
 func (a *attempt) endProcesses() {
 	a.meter.stop()
 	a.meter.measure()
+	a.publishLastReading()
 	a.hangUpAttachments()
 	if a.verdict.Cause == job.ScriptEnded {
 		a.hangUpLogins()

@@ -113,7 +113,7 @@ func (a *attempt) applySuspension() {
 }
 
 func (a *attempt) report() {
-	a.publish()
+	a.publishWith(a.meter.readings.take(time.Now(), a.progress.Usage.CPU, false))
 	interval := time.Second
 	if time.Since(a.limits.began) > 2*reportEvery {
 		interval = reportEvery
@@ -179,6 +179,7 @@ func (a *attempt) overSharedMemory() {
 }
 
 func (a *attempt) overMemory(peak int64) {
+	a.meter.readings.sawMem(peak)
 	a.progress.Usage.Mem = max(a.progress.Usage.Mem, peak)
 	reason := a.Wording.OverMem(a.progress.Usage.Mem, a.Share.Mem)
 	if a.Parallel {

@@ -40,6 +40,7 @@ type meter struct {
 	cgroupMemory bool
 	memLimit     int64
 	reapedCPU    time.Duration
+	readings     readings
 }
 
 func (m *meter) measure() {
@@ -57,6 +58,7 @@ func (m *meter) measure() {
 	if m.cgroupMemory {
 		now.Mem = m.processes.group.Mem()
 	}
+	m.readings.sawMem(now.Mem)
 	m.usage.Wall = m.elapsed()
 	m.usage.CPU = max(m.usage.CPU, now.CPU)
 	m.usage.Mem = max(m.usage.Mem, now.Mem)
