@@ -36,6 +36,8 @@ type Open struct {
 	Step     *api.StepCall    `json:"step,omitempty"`
 	// Attachment is for qattach.
 	Attachment *api.Attachment `json:"attachment,omitempty"`
+	// Excerpt goes with Output.
+	Excerpt *ExcerptQuery `json:"excerpt,omitempty"`
 	// Delivered goes with Output when that has left the run folder: it is the job, whose paths say where it went.
 	Delivered *Start `json:"delivered,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/keyword"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
@@ -38,6 +39,8 @@ type head struct {
 	Size int64 `json:"size"`
 	// Owners has the ownerBit of each.
 	Owners []byte `json:"owners"`
+	// Words has the texts and the nodes of each row.
+	Words keyword.Filter `json:"words,omitempty"`
 }
 
 const ownerBytes = 128
@@ -111,7 +114,7 @@ func (b *builder) add(r Row, record []byte) {
 		r.place = place{page: len(b.pages) + 1, slot: b.openJobs}
 	}
 	b.rows = append(b.rows, r)
-	b.rowBytes += len(r.Name) + len(r.Owner) + len(r.Group) + len(r.Account) + len(r.Queue) + len(r.QOS)
+	b.rowBytes += len(r.Name) + len(r.Owner) + len(r.Group) + len(r.Account) + len(r.Queue) + len(r.QOS) + len(r.Hosts)
 	if b.openJobs == pageJobs {
 		b.closePage()
 	}
@@ -140,7 +143,7 @@ func (b *builder) group() store.Group {
 	first := &b.rows[0]
 	h := head{
 		Serial: b.serial, First: first.Ended.Unix(), Last: first.Ended.Unix(), MinNumber: first.ID.Number(), MaxNumber: first.ID.Number(),
-		Rows: len(b.rows), Owners: make([]byte, ownerBytes),
+		Rows: len(b.rows), Owners: make([]byte, ownerBytes), Words: keyword.NewFilter(),
 	}
 	var byShard [shards][]Row
 	for i := range b.rows {
@@ -153,6 +156,10 @@ func (b *builder) group() store.Group {
 		h.MaxNumber = max(h.MaxNumber, r.ID.Number())
 		at, mask := ownerBit(r.Owner)
 		h.Owners[at] |= mask
+		h.Words.Add(r.Hosts)
+		for _, text := range r.texts() {
+			h.Words.Add(text)
+		}
 	}
 	group := b.pages
 	for shard, rows := range byShard {
@@ -167,7 +174,7 @@ func (b *builder) group() store.Group {
 }
 
 // readTable visits the wanted rows of a stored table.
-func readTable(t *table, key string, value []byte, wanted func(glance) bool, visit func(Row)) error {
+func readTable(t *table, key string, value []byte, wanted *filter, visit func(Row)) error {
 	_, err := store.DecodeRaw(key, value, func(stored []byte) (*table, error) {
 		if err := t.open(stored); err != nil {
 			return nil, err
@@ -178,7 +185,7 @@ func readTable(t *table, key string, value []byte, wanted func(glance) bool, vis
 }
 
 // readRows visits the wanted rows in some shards of blocks whose heads follow one another.
-func readRows(r store.Reader, blocks []head, inShards []int, wanted func(glance) bool, visit func(Row)) error {
+func readRows(r store.Reader, blocks []head, inShards []int, wanted *filter, visit func(Row)) error {
 	if len(blocks) == 0 {
 		return nil
 	}

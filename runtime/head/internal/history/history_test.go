@@ -281,7 +281,7 @@ func FuzzTable(f *testing.F) {
 			return
 		}
 		found := 0
-		_ = rows.each(everyRow, func(Row) { found++ })
+		_ = rows.each(new(filter), func(Row) { found++ })
 		if found > len(stored) {
 			t.Errorf("%d rows from %d bytes", found, len(stored))
 		}

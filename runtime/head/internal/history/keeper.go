@@ -135,13 +135,13 @@ func importBlock(r store.Reader, p progress) (store.Group, error) {
 // rowless is the next finished jobs after a key that have no unfiled row. Their rows have only the id.
 func rowless(r store.Reader, after string) (entries []entry, err error) {
 	hasRow := map[job.ID]bool{}
-	note := func(g glance) bool {
+	note := func(g *glance) bool {
 		hasRow[g.id] = true
 		return false
 	}
 	t := new(table)
 	err = r.Scan(records.UnfiledPrefix, store.End(records.UnfiledPrefix), func(key string, value []byte) error {
-		return readTable(t, key, value, note, nil)
+		return readTable(t, key, value, &filter{wants: note}, nil)
 	})
 	if err != nil {
 		return nil, err
@@ -167,7 +167,7 @@ func unfiled(r store.Reader, limit int) (entries []entry, err error) {
 		if len(entries) >= limit {
 			return errEnough
 		}
-		return readTable(t, key, value, everyRow, func(row Row) { entries = append(entries, entry{key: key, row: row}) })
+		return readTable(t, key, value, new(filter), func(row Row) { entries = append(entries, entry{key: key, row: row}) })
 	})
 	return entries, unlessEnough(err)
 }
@@ -244,7 +244,7 @@ func absorbSmallBlock(r store.Reader, b *builder, next []byte) (store.Group, err
 		return nil, unlessEnough(err)
 	}
 	var rows []Row
-	if err := readRows(r, []head{*newest}, shardsOf(nil), everyRow, func(row Row) { rows = append(rows, row) }); err != nil {
+	if err := readRows(r, []head{*newest}, shardsOf(nil), new(filter), func(row Row) { rows = append(rows, row) }); err != nil {
 		return nil, err
 	}
 	pages := pageReader{Reader: r}

@@ -24,7 +24,9 @@ type Row struct {
 	api.PastJob
 	// MemNeeded is the memory that the job must ask for so that its fullest node has enough, in bytes.
 	MemNeeded int64
-	place     place
+	// Hosts is the nodes of its last run: the patterns of hostlist.Fold, between spaces.
+	Hosts string
+	place place
 }
 
 // place is where the whole job is. All count from 1: block 0 is none yet, and page 0 a job whose record was lost.
@@ -73,6 +75,7 @@ func wholeSeconds(t time.Time) time.Time { return time.Unix(t.Unix(), 0) }
 func (r *Row) describeRun(a *job.Attempt) {
 	r.Started = wholeSeconds(a.Started)
 	r.Nodes = len(a.Parts)
+	r.Hosts = foldNodes(a.Parts)
 	r.Procs = a.Procs()
 	for _, p := range a.Parts {
 		r.GPUs += p.GPUs.Len()

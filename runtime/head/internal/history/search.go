@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/keyword"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -34,6 +35,8 @@ type Search struct {
 	api.PastQuery
 	// Jobs are the IDs, parsed.
 	Jobs []job.ID
+	// Words must each be mentioned, as Row.Mentions has it.
+	Words []keyword.Word
 	// Also, if set, narrows it further.
 	Also func(*Row) bool
 }
@@ -81,17 +84,28 @@ type selection struct {
 	owners, accounts, queues, outcomes map[string]bool
 	ids, arrays                        map[job.ID]bool
 	name                               *regexp.Regexp
+	// numbers are those of the Jobs, in order.
+	numbers []int64
+	filter  filter
+
+	// mostAtOnce is how many neighbouring blocks may be read together.
+	mostAtOnce int
+	// reached, if set, is told of the next block whenever all before it have been read.
+	reached func(*head)
 }
 
 func (s Search) selection() *selection {
 	sel := &selection{
-		Search: s, from: math.MinInt64, to: math.MaxInt64,
+		Search: s, from: math.MinInt64, to: math.MaxInt64, mostAtOnce: 256,
 		owners: setOf(s.Owners), accounts: setOf(s.Accounts), queues: setOf(s.Queues), ids: setOf(s.Jobs),
 	}
 	sel.arrays = map[job.ID]bool{}
 	for _, id := range s.Jobs {
 		sel.arrays[id.Array()] = true
+		sel.numbers = append(sel.numbers, id.Number())
 	}
+	slices.Sort(sel.numbers)
+	sel.filter = filter{wants: sel.wants, words: s.Words, oneOfEach: asStored(s.Owners, s.Accounts, s.Queues)}
 	if !s.From.IsZero() {
 		sel.from = s.From.Unix()
 	}
@@ -132,17 +146,16 @@ func (s *selection) scan(r store.Reader, visit func(Row)) error {
 		}
 	}
 	err := r.Scan(records.UnfiledPrefix, store.End(records.UnfiledPrefix), func(key string, value []byte) error {
-		return readTable(t, key, value, s.wants, offer)
+		return readTable(t, key, value, &s.filter, offer)
 	})
 	if err != nil {
 		return err
 	}
 	// Neighbouring blocks are read together, more at each time: most searches end within the first few.
-	const mostAtOnce = 256
 	inShards, atOnce := shardsOf(s.Owners), 1
 	var blocks []head
 	read := func() error {
-		err := readRows(r, blocks, inShards, s.wants, offer)
+		err := readRows(r, blocks, inShards, &s.filter, offer)
 		blocks = blocks[:0]
 		return err
 	}
@@ -153,11 +166,14 @@ func (s *selection) scan(r store.Reader, visit func(Row)) error {
 		if !s.mayBeIn(&h) {
 			return read()
 		}
+		if len(blocks) == 0 && s.reached != nil {
+			s.reached(&h)
+		}
 		blocks = append(blocks, h)
 		if len(blocks) < atOnce {
 			return nil
 		}
-		atOnce = min(2*atOnce, mostAtOnce)
+		atOnce = min(2*atOnce, s.mostAtOnce)
 		return read()
 	})
 	if err := unlessEnough(err); err != nil {
@@ -167,13 +183,13 @@ func (s *selection) scan(r store.Reader, visit func(Row)) error {
 }
 
 func (s *selection) mayBeIn(h *head) bool {
-	within := func(id job.ID) bool { return h.MinNumber <= id.Number() && id.Number() <= h.MaxNumber }
-	return h.First <= s.to &&
+	first, _ := slices.BinarySearch(s.numbers, h.MinNumber)
+	return h.First <= s.to && h.mayMention(s.Words) &&
 		(len(s.Owners) == 0 || slices.ContainsFunc(s.Owners, h.mayHave)) &&
-		(len(s.Jobs) == 0 || slices.ContainsFunc(s.Jobs, within))
+		(len(s.Jobs) == 0 || first < len(s.numbers) && s.numbers[first] <= h.MaxNumber)
 }
 
-func (s *selection) wants(g glance) bool {
+func (s *selection) wants(g *glance) bool {
 	switch {
 	case g.ended < s.from || g.ended > s.to:
 		return false
@@ -202,7 +218,7 @@ func (s *selection) wants(g glance) bool {
 }
 
 // hasName also tries an element's name without its index.
-func (s *selection) hasName(g glance) bool {
+func (s *selection) hasName(g *glance) bool {
 	index, isElement := g.id.Index()
 	return s.name.Match(g.name) || isElement && s.name.Match(bytes.TrimSuffix(g.name, []byte("-"+strconv.Itoa(index))))
 }

@@ -9,29 +9,30 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// Skim is Newest for a search whose Also may pass over millions of rows. It gives up after about effort of them.
-// next is where to go on, or nil if there are no more.
+// skimmedAtOnce is how many tables a skim reads before it looks at its effort again.
+const skimmedAtOnce = 256
+
+// Skim is Newest for a search that may have to look at millions of rows. It gives up after about effort glances
+// at one. Rows of the blocks and tables that it passes over do not count. next is where to go on, or nil if there are no more.
 func (s Search) Skim(r store.Reader, limit, effort int) (rows []Row, next *api.PastCursor, err error) {
-	also := s.Also
-	s.Also = nil
 	sel := s.selection()
-	stopAt := func(ended time.Time) {
-		sel.from = max(sel.from, ended.Unix())
+	stopAt := func(second int64) {
+		sel.from = max(sel.from, second)
 		next = &api.PastCursor{Ended: time.Unix(sel.from, 0), ID: job.NewID(0)} // before all that ended in that second
 	}
+	sel.mostAtOnce = skimmedAtOnce / len(shardsOf(s.Owners))
+	sel.reached = func(h *head) {
+		enough := sel.filter.effort > effort || len(rows) > limit && endedAfter(rows, h.Last) > limit
+		if enough && h.Last < sel.to {
+			stopAt(h.Last)
+		}
+	}
 	err = sel.scan(r, func(row Row) {
-		effort--
-		if effort == 0 {
-			stopAt(row.Ended)
-		}
-		if also != nil && !also(&row) {
-			return
-		}
 		rows = append(rows, row)
-		if len(rows) > limit+blockRows {
+		if len(rows) > 2*limit+blockRows {
 			rows = newestOfEach(rows)
 			rows = rows[:min(len(rows), limit+1)]
-			stopAt(rows[len(rows)-1].Ended)
+			stopAt(rows[len(rows)-1].Ended.Unix())
 		}
 	})
 	rows = slices.DeleteFunc(newestOfEach(rows), func(row Row) bool { return row.Ended.Unix() < sel.from })
@@ -40,4 +41,13 @@ func (s Search) Skim(r store.Reader, limit, effort int) (rows []Row, next *api.P
 		next = &api.PastCursor{Ended: rows[limit-1].Ended, ID: rows[limit-1].ID}
 	}
 	return rows, next, err
+}
+
+func endedAfter(rows []Row, second int64) (n int) {
+	for i := range rows {
+		if rows[i].Ended.Unix() > second {
+			n++
+		}
+	}
+	return n
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/keyword"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -54,6 +55,7 @@ const (
 	colSucceeded
 	colFailed
 	colCancelled
+	colHosts
 	columnCount
 
 	leadingColumns = colOutcome + 1
@@ -122,6 +124,7 @@ func columnsOf(r *Row, text func(string) int64) columns {
 		colMemKiB: r.Used.Mem >> 10, colVMemKiB: r.Used.VMem >> 10, colMemNeededKiB: r.MemNeeded>>10 - r.Used.Mem>>10,
 		colChargeMillionths: int64(math.Round(r.Charge * 1e6)), colGPUs: int64(r.GPUs), colGPUMemKiB: r.Used.GPU.Mem >> 10,
 		colGPUBusyMillis: r.Used.GPU.Busy.Milliseconds(), colGPUMeasuredMillis: r.Used.GPU.Measured.Milliseconds(),
+		colHosts: text(r.Hosts),
 	}
 	if index, isElement := r.ID.Index(); isElement {
 		c[colIndex] = int64(index) + 1
@@ -149,7 +152,11 @@ func columnsOf(r *Row, text func(string) int64) columns {
 type table struct {
 	firstEnded, firstNumber int64
 	texts                   [][]byte
-	rows                    []byte
+	// allTexts is the texts as they are stored, and flat is room for keyword.Flatten.
+	allTexts, flat []byte
+	rows           []byte
+	// glance is at the row in hand.
+	glance glance
 }
 
 func (t *table) open(stored []byte) (err error) {
@@ -160,6 +167,7 @@ func (t *table) open(stored []byte) (err error) {
 	}
 	t.firstEnded, t.firstNumber = head[0], head[1]
 	t.texts = append(t.texts[:0], nil)
+	t.allTexts = stored
 	for range head[2] {
 		var text []byte
 		text, stored, err = cutString(stored)
@@ -168,6 +176,7 @@ func (t *table) open(stored []byte) (err error) {
 		}
 		t.texts = append(t.texts, text)
 	}
+	t.allTexts = t.allTexts[:len(t.allTexts)-len(stored)]
 	t.rows = stored
 	return nil
 }
@@ -197,8 +206,29 @@ type glance struct {
 	id    job.ID
 }
 
-// each visits the rows that are wanted at a glance. It decodes no more of the others.
-func (t *table) each(wanted func(glance) bool, visit func(Row)) error {
+// filter selects rows before they are decoded whole.
+type filter struct {
+	// wants is nil for every row.
+	wants func(*glance) bool
+	words []keyword.Word
+	// oneOfEach has lists of stored texts. A table that has none of some list has no wanted row.
+	oneOfEach [][][]byte
+	// effort is the work so far, in glances at a row.
+	effort int
+}
+
+// The effort of further steps with a row.
+const (
+	columnsEffort = 2
+	visitEffort   = 6
+)
+
+// each visits the rows that pass the filter. It decodes as little of the others as it can.
+func (t *table) each(f *filter, visit func(Row)) error {
+	if !t.mayHave(f) {
+		return nil
+	}
+	g := &t.glance
 	var c columns
 	for rest := t.rows; len(rest) > 0; {
 		row, after, err := cutString(rest)
@@ -210,7 +240,7 @@ func (t *table) each(wanted func(glance) bool, visit func(Row)) error {
 		if err != nil {
 			return err
 		}
-		g := glance{
+		*g = glance{
 			owner: t.text(c[colOwner]), name: t.text(c[colName]), account: t.text(c[colAccount]), queue: t.text(c[colQueue]),
 			outcome: t.text(c[colOutcome]), ended: t.firstEnded + c[colEnded], id: job.NewID(t.firstNumber + c[colNumber]),
 		}
@@ -219,13 +249,18 @@ func (t *table) each(wanted func(glance) bool, visit func(Row)) error {
 		} else if c[colIndex] > 0 {
 			g.id = g.id.Element(int(c[colIndex] - 1))
 		}
-		if !wanted(g) {
+		f.effort++
+		if f.wants != nil && !f.wants(g) {
 			continue
 		}
 		if _, err := readVarints(row, c[leadingColumns:]); err != nil {
 			return err
 		}
-		visit(t.row(g, &c))
+		f.effort += columnsEffort
+		if t.mentionsAll(&c, f.words) {
+			f.effort += visitEffort
+			visit(t.row(g, &c))
+		}
 	}
 	return nil
 }
@@ -237,7 +272,7 @@ func (t *table) text(place int64) []byte {
 	return t.texts[place]
 }
 
-func (t *table) row(g glance, c *columns) Row {
+func (t *table) row(g *glance, c *columns) Row {
 	text := func(column int) string { return string(t.text(c[column])) }
 	millis := func(column int) time.Duration { return time.Duration(c[column]) * time.Millisecond }
 	r := Row{
@@ -253,6 +288,7 @@ func (t *table) row(g glance, c *columns) Row {
 			},
 		},
 		MemNeeded: (c[colMemKiB] + c[colMemNeededKiB]) << 10,
+		Hosts:     text(colHosts),
 		place:     place{page: int(c[colPage]), slot: int(c[colSlot])},
 	}
 	if c[colStarted] != 0 {
@@ -267,5 +303,3 @@ func (t *table) row(g glance, c *columns) Row {
 	r.setPercent()
 	return r
 }
-
-func everyRow(glance) bool { return true }

@@ -1,19 +1,16 @@
 package httpapi
 
 import (
-	"errors"
 	"io"
+	"net"
 	"net/http"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/codes"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/interactive"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -46,6 +43,10 @@ func (h *Streams) connect(w http.ResponseWriter, r request, host string, open li
 	if err != nil {
 		return codes.Answer(err)
 	}
+	return splice(w, r, far)
+}
+
+func splice(w http.ResponseWriter, r request, far net.Conn) error {
 	defer far.Close()
 	// The client sends nothing more until it has the answer's head, so nothing is left in the buffer.
 	near, _, err := http.NewResponseController(w).Hijack()
@@ -83,64 +84,24 @@ func launched(j *job.Job) bool { return j.Phase == job.Active && j.Attempt.Launc
 // streamOutput is qcat.
 func (h *Streams) streamOutput(w http.ResponseWriter, r request, q *api.OutputQuery) error {
 	j, err := visibleJob(h.Store, r, r.PathValue("id"), true)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case !r.caller.Controls(j):
-		return api.Errorf(api.Unauthorized, "operation not permitted: the job is %s's", j.Owner)
-	case j.Array != nil:
-		return api.Errorf(api.InvalidRequest, "an array has no output of its own: name an element, such as %s", j.ID.Element(slices.Collect(j.Array.Indices.Lowest(1).All())[0]))
-	case j.Interactive:
-		return api.Errorf(api.InvalidRequest, "the output of an interactive job goes to its terminal")
-	case q.Offset < 0:
-		return api.Errorf(api.InvalidRequest, "the offset is negative")
-	case q.Follow:
+	}
+	output := relay.Output{Dial: h.Relay.Dial, Store: h.Store, View: r.view, Caller: r.caller}
+	if err := output.Check(j, *q); err != nil {
+		return err
+	}
+	if q.Follow {
 		j, err = h.awaitStart(r, j)
 		if err != nil {
 			return err
 		}
 	}
-	if j.Attempt == nil || !j.Attempt.Launched {
-		return api.Errorf(api.BadState, "job %s has not run", j.ID.On(r.view.Name()))
+	far, err := output.Open(r.Context(), j, *q)
+	if err != nil {
+		return err
 	}
-	if q.Attempt != j.Attempt.Number {
-		q.Offset = 0
-	}
-	open, node := link.Open{Key: attemptKey(j), Output: q}, j.Attempt.Parts[0].Node
-	if j.Attempt.Parts[0].Stage < job.Finished || j.Attempt.WhyUndelivered() != nil {
-		return h.connect(w, r, node, open)
-	}
-	// A job that was deleted or lost while its node was silent has left its output there. If the
-	// node has none, the file is the job's only if a run has delivered or written straight to it.
-	stopped := j.Attempt.Stop != nil || j.Attempt.Result.Cause == job.Lost
-	if stopped && (!j.Delivered || j.Attempt.Number > 1) {
-		err := h.connect(w, r, node, open)
-		_, refused := errors.AsType[*api.Error](err)
-		direct := strings.ContainsAny(j.Keep, "oe") || j.Stdout.Path == os.DevNull || r.view.MomOn(node).WriteInPlace || j.Launch.Writing != job.WriteAsSite
-		if !refused || !j.Delivered && !direct {
-			return err
-		}
-	}
-	return h.streamDelivered(w, r, j, open)
-}
-
-// streamDelivered reads the file where it went, so that qcat works however soon the job ends.
-func (h *Streams) streamDelivered(w http.ResponseWriter, r request, j *job.Job, open link.Open) error {
-	path, letter := j.Stdout, "o"
-	if j.Join == "eo" || j.Join != "oe" && open.Output.Stderr {
-		path, letter = j.Stderr, "e"
-	}
-	node := j.Attempt.Parts[0].Node
-	host := relay.MomOf(r.view, path.Host, node)
-	if host == "" || strings.Contains(j.Keep, letter) {
-		host = node
-	}
-	if r.caller.Name != j.Owner { // the file is read with the owner's rights, and may since be a link to any other
-		return api.Errorf(api.BadState, "the output has been delivered to %s", path)
-	}
-	payload, _ := records.Environment(h.Store, j.ID) // only a path that names a variable needs it
-	open.Delivered = &link.Start{Job: j, Payload: job.Payload{Variables: payload.Variables}}
-	return h.connect(w, r, host, open)
+	return splice(w, r, far)
 }
 
 // owned finds the caller's own job: not even a manager may run commands as its owner.

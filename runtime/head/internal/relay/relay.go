@@ -69,7 +69,7 @@ func (r *Relay) Serve(host string, stream link.Stream, conn *link.Conn) {
 }
 
 // Dial has a host's mom open a connection for the purpose. Its errors are refusals, the relay's own or the mom's.
-func (r *Relay) Dial(ctx context.Context, host string, open link.Open) (net.Conn, error) {
+func (r *Relay) Dial(caller context.Context, host string, open link.Open) (net.Conn, error) {
 	sess := r.Sessions.Current(host)
 	if sess == nil {
 		return nil, refusal.Errorf(refusal.Busy, "the mom of %s is not connected", host)
@@ -77,24 +77,26 @@ func (r *Relay) Dial(ctx context.Context, host string, open link.Open) (net.Conn
 	open.Token = rand.Text()
 	arrived := r.expect(host, open.Token)
 	sess.Send(link.Order{Open: &open})
-	ctx, cancel := context.WithTimeout(ctx, dialBackTimeout)
+	ctx, cancel := context.WithTimeout(caller, dialBackTimeout)
 	defer cancel()
 	for check := time.Tick(time.Second); ctx.Err() == nil && r.Sessions.Current(host) == sess; {
 		select {
 		case far := <-arrived:
-			return welcomed(far, host)
+			return welcomed(caller, far, host)
 		case <-ctx.Done():
 		case <-check:
 		}
 	}
 	_, unanswered := r.take(host, open.Token)
 	if !unanswered {
-		return welcomed(<-arrived, host)
+		return welcomed(caller, <-arrived, host)
 	}
 	return nil, refusal.Errorf(refusal.Busy, "the mom of %s does not answer", host)
 }
 
-func welcomed(far *farEnd, host string) (net.Conn, error) {
+func welcomed(ctx context.Context, far *farEnd, host string) (net.Conn, error) {
+	stop := context.AfterFunc(ctx, func() { far.Close() })
+	defer stop()
 	_ = far.SetReadDeadline(time.Now().Add(dialBackTimeout)) // the read reports a closed connection
 	w, err := link.Receive[link.Welcome](far.Conn, maxWelcome)
 	if err != nil {

@@ -84,6 +84,9 @@ func (m *mom) outputStream(open link.Open) (func(*link.Conn), *api.Error) {
 		t.Order, refusal = m.orderOnDisk(open.Key)
 		t.Kept = refusal == nil && filepath.Dir(string(t.Order.Folder)) == m.path(keptDir)
 	}
+	if open.Excerpt != nil {
+		return func(c *link.Conn) { t.ServeExcerpt(c, *open.Excerpt) }, refusal
+	}
 	return t.Serve, refusal
 }
 

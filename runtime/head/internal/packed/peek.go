@@ -1,0 +1,34 @@
+package packed
+
+import "github.com/torsion-hpc/torsion/runtime/job"
+
+// These are for a search of all jobs, which cannot afford to unpack each.
+
+// Name is the job's.
+func (p *Job) Name() string {
+	if p.particulars == "" {
+		return p.kind.Name
+	}
+	r := reader{rest: p.particulars}
+	if r.number() != format2 {
+		r.rest = p.particulars
+	}
+	r.id()
+	return r.text()
+}
+
+// Attempt is the job's.
+func (p *Job) Attempt() *job.Attempt {
+	if p.particulars == "" {
+		return p.kind.Attempt
+	}
+	return p.attempt
+}
+
+// DependLists is the job's.
+func (p *Job) DependLists() []job.DependList {
+	if p.particulars == "" {
+		return p.kind.DependLists
+	}
+	return p.lists
+}
