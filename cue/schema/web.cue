@@ -34,8 +34,8 @@ package schema
 	scopes: *["profile", "email"] | [...string & =~"^[!#-\\[\\]-~]+$"]
 	// Accounts with a lower number are system accounts, and cannot log in this way.
 	minUID: *1000 | int & >=1 & <=4294967295
-	// Whether those whom `server.managers` and `server.operators` list without a host have those rights after such
-	// a login. Whoever runs the provider can then pose as any of them.
+	// Whether those whom `server.managers` and `server.operators` list have the rights after such a login that they
+	// have on the server's host. Whoever runs the provider can then pose as any of them.
 	managerRights: *false | bool
 }
 

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/url"
 	"os"
 	"time"
 
@@ -22,6 +24,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/identity"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/interactive"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/joining"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/login"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/power"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
@@ -178,6 +181,8 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		View:    view, Store: p.store, Write: p.loop.Write, Host: o.Host, Log: o.Log,
 		LoopbackOnly: o.DashboardOnLoopback, ShowAllJobs: o.DashboardShowsAllJobs,
 	}
+	gate := &login.Gate{Settings: dashboard.Settings, Credentials: keys, ClusterID: p.identity.Store, Log: o.Log}
+	dashboard.Guard = func(site *web.Site, own *url.URL) http.Handler { return gate.Guard(site, own) }
 
 	joins := &joining.Desk{Loop: p.loop, Store: p.store, Authority: p.identity.Authority, Log: o.Log}
 	jobs := &httpapi.Jobs{Loop: p.loop, Store: p.store, Users: users, Interactive: terminals, OnlyOwnUser: o.OnlyOwnUser}

@@ -17,6 +17,15 @@ type Web struct {
 	OIDC *WebOIDC `json:"oidc,omitempty"`
 }
 
+// Address is where users reach a listener whose own address is own. Its path ends in a slash.
+func (w Web) Address(own *url.URL) *url.URL {
+	public, err := url.Parse(strings.TrimRight(w.URL, "/") + "/")
+	if w.URL == "" || err != nil { // the check of the files refuses the latter
+		return own
+	}
+	return public
+}
+
 // WebOIDC is an OpenID Connect provider, and how its users map to local accounts.
 type WebOIDC struct {
 	Issuer           string   `json:"issuer"`

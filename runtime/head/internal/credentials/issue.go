@@ -99,6 +99,9 @@ func (k *Keeper) Redeem(secret string) (api.IssuedToken, error) {
 	return k.issue(c, session, SessionLifetime, []records.Credential{link})
 }
 
+// ProviderSession is the name of each session that NewSession makes, and of no other.
+const ProviderSession = "OIDC"
+
 // NewSession is for a user whom an identity provider vouched for. It has their rights on this head, up to the role most.
 // The error is a *Refused if the name is root's or nobody's.
 func (k *Keeper) NewSession(name string, most access.Role) (api.IssuedToken, error) {
@@ -117,7 +120,7 @@ func (k *Keeper) NewSession(name string, most access.Role) (api.IssuedToken, err
 	c.Role = min(c.Role, most)
 	k.changing.Lock()
 	defer k.changing.Unlock()
-	return k.issue(c, recordOf(c, api.Token{Kind: api.BrowserSession, Name: "OIDC"}), SessionLifetime, nil)
+	return k.issue(c, recordOf(c, api.Token{Kind: api.BrowserSession, Name: ProviderSession}), SessionLifetime, nil)
 }
 
 // issue gives a record its secret and its times, and commits it in place of those that are used up. It needs changing.

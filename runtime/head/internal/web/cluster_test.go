@@ -15,9 +15,9 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/login"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/visitor"
 	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -32,7 +32,7 @@ type cluster struct {
 	view *state.View
 	site *Site
 	// visitor is who asks for pages: at first somebody on loopback who is not logged in.
-	visitor login.Visitor
+	visitor visitor.Visitor
 }
 
 var root = access.Caller{User: account.User{Name: "root"}, Host: "head", Role: access.Root}
@@ -60,7 +60,7 @@ func newCluster(t testing.TB, start time.Time, config string) *cluster {
 		Policy: spec.Policy{Scheduler: spec.DefaultScheduler()},
 	}
 	must(t, json.Unmarshal([]byte(config), s))
-	c := &cluster{TB: t, State: machine, db: db, visitor: login.Visitor{OnLoopback: true}}
+	c := &cluster{TB: t, State: machine, db: db, visitor: visitor.Visitor{Origin: visitor.Origin{OnLoopback: true, Secure: true}}}
 	c.Revise(api.Source{}, state.Overlay{InForce: s})
 	for _, n := range s.ExpandNodes() {
 		c.Connect(n.Name, link.Hello{Facts: api.Facts{Mem: 256 << 30}})
@@ -97,15 +97,15 @@ func (c *cluster) submit(user, submission string) job.ID {
 // It is for asking for pages: change the cluster through c itself.
 func (c *cluster) as(user string) *cluster {
 	caller, _ := c.view.Settings.Access.Identify(account.User{Name: user, UID: 1000, Groups: []account.Group{{Name: "staff"}}}, "head")
-	return c.visitedBy(login.Visitor{LoggedIn: true, Caller: caller})
+	return c.visitedBy(visitor.Visitor{LoggedIn: true, Caller: caller})
 }
 
 // fromAfar is the cluster for somebody on another host who is not logged in.
-func (c *cluster) fromAfar() *cluster { return c.visitedBy(login.Visitor{}) }
+func (c *cluster) fromAfar() *cluster { return c.visitedBy(visitor.Visitor{}) }
 
-func (c *cluster) visitedBy(visitor login.Visitor) *cluster {
+func (c *cluster) visitedBy(who visitor.Visitor) *cluster {
 	visited := *c
-	visited.visitor = visitor
+	visited.visitor = who
 	return &visited
 }
 
@@ -123,7 +123,7 @@ func (c *cluster) get(path string) page {
 func (c *cluster) answers(status int, method, path string) page {
 	c.Helper()
 	p := page{c, httptest.NewRecorder()}
-	c.site.ServeHTTP(p.ResponseRecorder, login.WithVisitor(httptest.NewRequest(method, path, nil), c.visitor))
+	c.site.ServeHTTP(p.ResponseRecorder, visitor.With(httptest.NewRequest(method, path, nil), c.visitor))
 	if p.Code != status {
 		c.Fatalf("%s %s: status %d, want %d: %s", method, path, p.Code, status, p.text())
 	}

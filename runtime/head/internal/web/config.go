@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -21,7 +22,11 @@ type configPage struct {
 	Refused       *api.Refusal
 	Overrides     []edit
 	MoreOverrides int
-	Revisions     []edit
+	// Revisions is empty for a user who is no manager. Dropped is then the overrides that the one in force has ended.
+	Revisions []edit
+	Dropped   []string
+	// Stranger is shown no setting.
+	Stranger bool
 }
 
 // edit is a revision or an override, as far as anyone may see it.
@@ -36,12 +41,19 @@ type edit struct {
 
 func (s *Site) config(v visit) (*configPage, error) {
 	c := v.view.Config
-	page := &configPage{Revision: c.Revision, Refused: c.PublicRefused, MoreOverrides: max(0, len(c.Overrides)-maxOverrides)}
-	if v.private && c.Refused != nil {
+	page := &configPage{Revision: c.Revision, Refused: c.PublicRefused, MoreOverrides: max(0, len(c.Overrides)-maxOverrides), Stranger: v.viewer.stranger()}
+	if v.viewer.TotalsOnly && c.Refused != nil {
 		page.Refused = &api.Refusal{Time: c.Refused.Time}
+	}
+	if page.Stranger {
+		return page, nil
 	}
 	for _, o := range c.Overrides[:len(c.Overrides)-page.MoreOverrides] {
 		page.Overrides = append(page.Overrides, v.shown(api.Revision{Time: o.Time, Author: o.By, Changes: []spec.Change{o.Change}}))
+	}
+	if v.viewer.LoggedIn && !v.viewer.has(access.Manager) {
+		page.Dropped = v.shown(api.Revision{Dropped: c.Source.Dropped}).Dropped // as in torsion status
+		return page, nil
 	}
 	history, err := records.History(s.store)
 	recompared := map[int64][]spec.Change{}
@@ -77,7 +89,7 @@ func (s *Site) recompare(r api.Revision) []spec.Change {
 
 func (v visit) shown(r api.Revision) edit {
 	e := edit{Number: r.Number, Time: r.Time, More: r.More + max(0, len(r.Changes)-maxChanges)}
-	if !v.private {
+	if !v.viewer.TotalsOnly {
 		e.Author, e.Note = r.Author, r.Note
 	}
 	for _, c := range r.Changes[:min(len(r.Changes), maxChanges)] {
@@ -85,7 +97,7 @@ func (v visit) shown(r api.Revision) edit {
 	}
 	for _, d := range r.Dropped {
 		line := v.shownChange(d.Change)
-		if !v.private && isPublic(d.Path) {
+		if !v.viewer.TotalsOnly && isPublic(d.Path) {
 			line += " (" + cut(d.Reason) + ")"
 		}
 		e.Dropped = append(e.Dropped, line)
@@ -102,7 +114,7 @@ func isPublic(path spec.Path) bool {
 
 func (v visit) shownChange(c spec.Change) string {
 	switch {
-	case v.private:
+	case v.viewer.TotalsOnly:
 		return "~ " + c.Path[0]
 	case isPublic(c.Path):
 		return describeChange(c.Public())

@@ -35,12 +35,15 @@ type shareRow struct {
 }
 
 func (s *Site) fairshare(v visit) (*shares, error) {
-	usage := query.Usage(v.view, anyone, v.now)
+	usage := query.Usage(v.view, v.viewer.asks(), v.now)
 	slices.SortStableFunc(usage.Subjects, byUsage)
 	page := &shares{Fairshare: usage.Fairshare}
 	titles := map[string]string{"user": "Users", "group": "Groups", "account": "Accounts", "queue": "Queues", "qos": "QOS"}
 	kinds := []string{"user", "group", "account", "queue", "qos"}
-	if v.private {
+	switch {
+	case v.viewer.stranger():
+		kinds = []string{"queue"}
+	case v.viewer.TotalsOnly:
 		kinds = []string{"queue", "qos"} // a group or an account may be one person
 	}
 	for _, name := range kinds {
@@ -48,6 +51,9 @@ func (s *Site) fairshare(v visit) (*shares, error) {
 		var widest float64
 		for _, subject := range usage.Subjects {
 			subject = ofParent(subject)
+			if v.viewer.stranger() {
+				subject.Balance = nil
+			}
 			f := subject.Fairshare
 			if subject.Kind == name && subject.Name != spec.Each && (subject.Percent > 0 || subject.RunningJobs > 0 || f != spec.Share{} || subject.Balance != nil) {
 				subjects, widest = append(subjects, subject), max(widest, subject.Percent, f.Target, f.Floor, f.Ceiling, f.Cap)

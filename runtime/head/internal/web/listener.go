@@ -8,6 +8,8 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/netip"
+	"net/url"
 	"reflect"
 	"sync"
 	"time"
@@ -16,7 +18,6 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/login"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -24,8 +25,8 @@ import (
 
 const (
 	followEvery = 500 * time.Millisecond
-	// maxConnections leaves the server's file descriptors to its moms.
-	maxConnections = 512
+	// quietTimeout is how long a connection may be held without a request.
+	quietTimeout   = 10 * time.Second
 	requestTimeout = 30 * time.Second
 )
 
@@ -35,6 +36,8 @@ type Listener struct {
 	Store store.Store
 	// Write commits a sample of the utilisation.
 	Write func(...store.Group) error
+	// Guard puts the gate before the site, for a listener with that address.
+	Guard func(site *Site, own *url.URL) http.Handler
 	// Host names this machine in the site's address.
 	Host string
 	// LoopbackOnly keeps the site to this machine, whatever web.listen says.
@@ -47,6 +50,7 @@ type Listener struct {
 	mu       sync.Mutex
 	site     *Site
 	settings spec.Web
+	own      *url.URL
 	status   *api.WebStatus // nil while it is off
 	stop     func()         // nil unless it listens
 	closed   bool
@@ -73,12 +77,29 @@ func (l *Listener) Run(ctx context.Context) {
 	}
 }
 
+// Settings is the configuration's web block, as far as it holds for this server.
+func (l *Listener) Settings() spec.Web {
+	settings := l.View().Settings.Spec.Web
+	if !l.LoopbackOnly || settings.URL == "" {
+		return settings
+	}
+	public, err := url.Parse(settings.URL)
+	if err != nil || !spec.IsLoopback(public.Hostname()) {
+		settings.URL = "" // it is the real cluster's
+	}
+	return settings
+}
+
 // Update brings the listener into line with the configuration, or tries again to, and says how it stands: nil if it is off.
 func (l *Listener) Update() *api.WebStatus {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	wanted := l.View().Settings.Spec.Web
-	if l.closed || l.stop != nil && reflect.DeepEqual(wanted, l.settings) {
+	wanted := l.Settings()
+	if l.closed {
+		return l.status
+	}
+	if l.stop != nil && wanted.Listen == l.settings.Listen && reflect.DeepEqual(wanted.TLS, l.settings.TLS) {
+		l.status = &api.WebStatus{URL: wanted.Address(l.own).String()}
 		return l.status
 	}
 	l.stopListening()
@@ -93,16 +114,15 @@ func (l *Listener) Update() *api.WebStatus {
 		l.site.ShowAllJobs = l.ShowAllJobs
 		l.site.Backups = l.Backups
 	}
-	url, err := l.listen(wanted)
-	if err != nil {
+	if err := l.listen(wanted); err != nil {
 		l.status = &api.WebStatus{Error: err.Error()}
 		if before == nil || *before != *l.status {
 			l.Log.Error().Err(err).Msg("cannot serve the dashboard; trying until it works")
 		}
 		return l.status
 	}
-	l.status = &api.WebStatus{URL: url}
-	l.Log.Info().Str("url", url).Msg("dashboard is up")
+	l.status = &api.WebStatus{URL: wanted.Address(l.own).String()}
+	l.Log.Info().Stringer("url", l.own).Msg("dashboard is up")
 	return l.status
 }
 
@@ -120,21 +140,21 @@ func (l *Listener) close() {
 	l.closed = true
 }
 
-func (l *Listener) listen(settings spec.Web) (url string, err error) {
+func (l *Listener) listen(settings spec.Web) error {
 	host, port, err := net.SplitHostPort(settings.Listen)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if l.LoopbackOnly && !net.ParseIP(host).IsLoopback() {
 		host = "127.0.0.1"
 	}
 	secure, err := tlsConfig(settings)
 	if err != nil {
-		return "", fmt.Errorf("web.tls: %w", err)
+		return fmt.Errorf("web.tls: %w", err)
 	}
 	conns, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	if err != nil {
-		return "", fmt.Errorf("web.listen: %w", err)
+		return fmt.Errorf("web.listen: %w", err)
 	}
 	conns = netutil.LimitListener(conns, maxConnections)
 	scheme := "http"
@@ -142,8 +162,15 @@ func (l *Listener) listen(settings spec.Web) (url string, err error) {
 		scheme = "https"
 		conns = tls.NewListener(conns, secure)
 	}
+	if net.ParseIP(host).IsUnspecified() {
+		host = ""
+	}
+	_, port, _ = net.SplitHostPort(conns.Addr().String()) // a listener's address has one
+	l.own = &url.URL{Scheme: scheme, Host: net.JoinHostPort(cmp.Or(host, l.Host), port), Path: "/"}
+	others := &peers{open: map[netip.Prefix]int{}}
 	server := &http.Server{
-		Handler: login.Gate(l.site), ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, MaxHeaderBytes: 64 << 10,
+		Handler: l.Guard(l.site, l.own), ConnState: others.track, MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: quietTimeout, IdleTimeout: quietTimeout, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout,
 		ErrorLog: log.New(l.Log.With().Str("part", "dashboard").Logger(), "", 0),
 	}
 	var serving sync.WaitGroup
@@ -152,11 +179,7 @@ func (l *Listener) listen(settings spec.Web) (url string, err error) {
 		_ = server.Close()
 		serving.Wait()
 	}
-	if net.ParseIP(host).IsUnspecified() {
-		host = ""
-	}
-	_, port, err = net.SplitHostPort(conns.Addr().String())
-	return scheme + "://" + net.JoinHostPort(cmp.Or(host, l.Host), port) + "/", err
+	return nil
 }
 
 // tlsConfig is nil for plain HTTP.

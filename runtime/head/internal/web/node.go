@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
@@ -57,7 +58,7 @@ func (s *Site) nodes(v visit) (*nodeList, error) {
 			l.Next = v.with("from", h.Name)
 			break
 		}
-		l.Rows = append(l.Rows, nodeRowOf(v.view, h, v.private))
+		l.Rows = append(l.Rows, nodeRowOf(v.view, h, v.viewer.TotalsOnly))
 	}
 	return l, nil
 }
@@ -70,6 +71,9 @@ type nodePage struct {
 	// The rest is empty on a private site.
 	Jobs     []tenantRow
 	Finished []jobRow
+	// Others is how many jobs on it the viewer does not see.
+	Others       int
+	ShowsHistory bool
 	// History has the newest first.
 	History  []api.AuditEntry
 	LastMark *api.AuditEntry
@@ -92,19 +96,24 @@ func (s *Site) node(v visit) (*nodePage, error) {
 	if h == nil || h.Node == nil {
 		return nil, problem{http.StatusNotFound, fmt.Sprintf("There is no compute node %.80s.", v.PathValue("name"))}
 	}
-	p := &nodePage{nodeRow: nodeRowOf(v.view, h, v.private), Health: healthOf(h, v.private), Facts: nodeFacts(v.view, h), GPUs: gpuRows(h, v.private)}
+	private := v.viewer.TotalsOnly
+	p := &nodePage{nodeRow: nodeRowOf(v.view, h, private), Health: healthOf(h, private), Facts: nodeFacts(v.view, h), GPUs: gpuRows(v, h)}
 	_, _, freeMem := h.Free()
 	p.Gauges = []gauge{
 		measured("Processors", int64(p.Used), int64(p.Procs), func(n int64) string { return number(int(n)) }),
 		measured("Memory that jobs asked for", h.Mem()-freeMem, h.Mem(), size),
 	}
-	if v.private {
+	if private {
 		return p, nil
 	}
 	var tenants []*job.Job
 	var shares []job.Share
 	for _, t := range h.Tenants {
-		if j := v.view.Job(t.ID); j != nil {
+		switch j := v.view.Job(t.ID); {
+		case j == nil:
+		case !v.viewer.sees(j):
+			p.Others++
+		default:
 			tenants = append(tenants, j)
 			shares = append(shares, t.Share)
 		}
@@ -113,16 +122,21 @@ func (s *Site) node(v visit) (*nodePage, error) {
 		p.Jobs = append(p.Jobs, tenantRow{row, shares[i]})
 	}
 	c := s.summary()
-	p.Finished = jobRows(c, lastOn(c, h.Name))
+	p.Finished = jobRows(c, lastOn(c, h.Name, v.viewer))
+	p.ShowsHistory = v.viewer.reads(access.Operator)
+	if !p.ShowsHistory {
+		return p, nil
+	}
 	return p, s.addHistory(v, p)
 }
 
 // lastOn is the jobs that last ended on a node, among those that qstat lists.
-func lastOn(c *query.Summary, node string) (found []query.Counted) {
+func lastOn(c *query.Summary, node string, w viewer) (found []query.Counted) {
 	scratch := new(job.Job)
 	for _, j := range c.Finished[:min(len(c.Finished), searchedAtOnce)] {
-		a := j.UnpackInto(scratch).Attempt
-		if a != nil && slices.ContainsFunc(a.Parts, func(p job.Part) bool { return p.Node == node }) {
+		record := j.UnpackInto(scratch)
+		a := record.Attempt
+		if a != nil && slices.ContainsFunc(a.Parts, func(p job.Part) bool { return p.Node == node }) && w.sees(record) {
 			found = append(found, j)
 		}
 		if len(found) == rowsAtFirst {
@@ -189,7 +203,7 @@ func nodeFacts(v *state.View, h *state.Host) []fact {
 	return withValues(facts)
 }
 
-func gpuRows(h *state.Host, private bool) []gpuRow {
+func gpuRows(v visit, h *state.Host) []gpuRow {
 	rows := make([]gpuRow, h.GPUCount())
 	devices := h.GPUDevices()
 	for i := range rows {
@@ -203,8 +217,11 @@ func gpuRows(h *state.Host, private bool) []gpuRow {
 		}
 		holder := slices.IndexFunc(h.Tenants, func(t state.Tenant) bool { return !t.Exited && t.GPUs.Has(i) })
 		row.InUse = holder >= 0
-		if row.InUse && !private {
-			row.Job = &h.Tenants[holder].ID
+		if !row.InUse {
+			continue
+		}
+		if j := v.view.Job(h.Tenants[holder].ID); j != nil && v.viewer.sees(j) {
+			row.Job = &j.ID
 		}
 	}
 	return rows

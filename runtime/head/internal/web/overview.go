@@ -78,7 +78,7 @@ func words(rule job.Rule) string { return cmp.Or(causes[rule], string(rule)) }
 func (s *Site) overview(v visit) (*overview, error) {
 	c, property := s.summary(), v.FormValue("property")
 	o := &overview{
-		Summary: c, Causes: causesOf(c), Rows: queueRows(c), Map: mapNodes(c.View, property, v.private),
+		Summary: c, Causes: causesOf(c), Rows: queueRows(c), Map: mapNodes(c.View, property, v.viewer.TotalsOnly),
 		Stocks: []stock{{"Processors", c.All.Procs}, {"Nodes", c.All.Nodes}},
 		Parts:  []choice{{"all nodes", v.with("property", ""), property == ""}},
 	}

@@ -41,10 +41,10 @@ func (s *Site) reservations(v visit) (*agenda, error) {
 		return nil, err
 	}
 	a := &agenda{axis: axis{v.now, v.now.Add(span.Length)}, Spans: choices}
-	all := query.ReservationsUntil(v.view, anyone, v.now, a.to).Reservations
+	all := query.ReservationsUntil(v.view, v.viewer.asks(), v.now, a.to).Reservations
 	a.add(v, all, agendaSection{Title: "Set aside", Class: "blocked", Empty: "No nodes are set aside. setres and the reservations block of the configuration do that."},
 		api.ReservedByOperator, api.ReservedStanding)
-	if !v.private {
+	if !v.viewer.TotalsOnly {
 		a.add(v, all, agendaSection{Title: "Promised to waiting jobs", Class: "eligible", Empty: "No waiting job holds a reservation."}, api.ReservedByJob)
 		a.add(v, all, agendaSection{Title: "Held by running jobs, widest first", Class: "active", Empty: "No job is running."}, api.ReservedByRun)
 	}
@@ -70,7 +70,7 @@ func (a *agenda) add(v visit, all []api.Reservation, section agendaSection, kind
 	})
 	section.More = max(0, len(periods)-maxBookings)
 	for _, p := range periods[:len(periods)-section.More] {
-		section.Rows = append(section.Rows, a.booking(p, v.private))
+		section.Rows = append(section.Rows, a.booking(p, v.viewer.TotalsOnly))
 	}
 	a.Sections = append(a.Sections, section)
 }

@@ -1,5 +1,5 @@
-// Package web is the dashboard, the metrics and the health route. It has no
-// login, so it only reads, and never reads a job's script, environment or output.
+// Package web is the dashboard, the metrics and the health route. Package login
+// stands before it and says who visits; each page shows what that viewer may see.
 package web
 
 import (
@@ -16,9 +16,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/login"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/visitor"
 	"github.com/torsion-hpc/torsion/runtime/release"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -26,12 +26,8 @@ import (
 //go:embed pages assets
 var files embed.FS
 
-const (
-	// maxQueued is how many requests may wait for their turn; more are refused.
-	maxQueued = 64
-	// sources forbids the browser anything but the site's own files, and any script in a page.
-	sources = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'"
-)
+// maxQueued is how many requests may wait for their turn; more are refused.
+const maxQueued = 64
 
 // Site serves one server's pages.
 type Site struct {
@@ -44,6 +40,9 @@ type Site struct {
 	store store.Store
 	log   zerolog.Logger
 	mux   *http.ServeMux
+	// patterns are the routes of mux.
+	patterns    []string
+	problemPage *template.Template
 
 	cache  summaryCache
 	sample lastSample
@@ -53,7 +52,7 @@ type Site struct {
 
 // NewSite shows the views that view gives.
 func NewSite(view func() *state.View, db store.Store, log zerolog.Logger) *Site {
-	s := &Site{view: view, store: db, log: log, mux: http.NewServeMux()}
+	s := &Site{view: view, store: db, log: log, mux: http.NewServeMux(), problemPage: parse("problem")}
 	s.sample.stored = time.Now()
 	// The front page never waits behind a search or an estimate.
 	front, rest := newLane(), newLane()
@@ -69,18 +68,14 @@ func NewSite(view func() *state.View, db store.Store, log zerolog.Logger) *Site 
 		return struct{}{}, problem{http.StatusNotFound, "There is no such page."}
 	})
 	assets, _ := fs.Sub(files, "assets") // a valid name
-	s.mux.Handle("GET /assets/{file}", http.StripPrefix("/assets/", http.FileServerFS(assets)))
-	s.mux.Handle("GET /metrics", s.metrics())
-	s.mux.HandleFunc("GET /healthz", s.health)
+	s.handle("GET /assets/{file}", http.StripPrefix("/assets/", http.FileServerFS(assets)).ServeHTTP)
+	s.handle("GET /metrics", s.metrics().ServeHTTP)
+	s.handle("GET /healthz", s.health)
+	s.action("/logout", logOut)
 	return s
 }
 
-func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Security-Policy", sources)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-cache")
-	s.mux.ServeHTTP(w, r)
-}
+func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
 
 // visit is a request for a page, with the state as it was then.
 type visit struct {
@@ -94,7 +89,7 @@ type visit struct {
 
 func (s *Site) visitOf(r *http.Request) visit {
 	view := s.view()
-	who := viewerOf(login.VisitorOf(r), view, s.ShowAllJobs)
+	who := viewerOf(visitor.Of(r), view, s.ShowAllJobs)
 	return visit{Request: r, view: view, now: time.Now(), viewer: who, private: who.TotalsOnly}
 }
 
@@ -116,6 +111,10 @@ type frame[T any] struct {
 	Now              time.Time
 	Viewer           viewer
 	Private, Refused bool
+	// OffersLogin ends the page with how to log in.
+	OffersLogin bool
+	// Still is for a page that must not update itself.
+	Still bool
 }
 
 func parse(name string) *template.Template {
@@ -123,8 +122,8 @@ func parse(name string) *template.Template {
 }
 
 func route[T any](s *Site, l lane, pattern, name string, content func(visit) (T, error)) {
-	own, other := parse(name), parse("problem")
-	s.mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
+	own := parse(name)
+	s.handle("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
 		var text bytes.Buffer
 		v := s.visitOf(r)
 		err := l.inTurn(r, func() error {
@@ -134,23 +133,53 @@ func route[T any](s *Site, l lane, pattern, name string, content func(visit) (T,
 			}
 			return own.Execute(&text, framed(v, name, page))
 		})
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		if err != nil {
-			p := problem{http.StatusInternalServerError, "The page cannot be made. The server's log says why."}
-			if !errors.As(err, &p) {
-				s.log.Error().Err(err).Str("path", r.URL.Path).Msg("cannot make a page of the dashboard")
-			}
-			text.Reset()
-			_ = other.Execute(&text, framed(v, name, p)) // it holds plain text
-			w.WriteHeader(p.Status)
+			s.fail(w, framed(v, name, s.problemOf(r, err)))
+			return
 		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = text.WriteTo(w) // fails only if the viewer has gone
 	})
 }
 
+// handle serves a route, and lists it for the test of who may use which.
+func (s *Site) handle(pattern string, answer http.HandlerFunc) {
+	s.patterns = append(s.patterns, pattern)
+	s.mux.Handle(pattern, answer)
+}
+
+func (s *Site) problemOf(r *http.Request, err error) problem {
+	if p, ok := errors.AsType[problem](err); ok {
+		return p
+	}
+	s.log.Error().Err(err).Str("path", r.URL.Path).Msg("cannot make a page of the dashboard")
+	return problem{http.StatusInternalServerError, "The page cannot be made. The server's log says why."}
+}
+
+func (s *Site) fail(w http.ResponseWriter, page frame[problem]) {
+	if page.Page.Status == http.StatusForbidden {
+		page.OffersLogin = !page.Viewer.LoggedIn
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(page.Page.Status)
+	_ = s.problemPage.Execute(w, page) // fails only if the viewer has gone
+}
+
+// Refuse answers with a page that has the text, and that does not ask for itself again.
+func (s *Site) Refuse(w http.ResponseWriter, r *http.Request, status int, text string) {
+	page := framed(s.visitOf(r), "problem", problem{status, text})
+	page.Still = true
+	s.fail(w, page)
+}
+
+// root leads from the page back to the front page.
+func (v visit) root() string {
+	return "./" + strings.Repeat("../", max(0, strings.Count(v.URL.EscapedPath(), "/")-1))
+}
+
 func framed[T any](v visit, section string, page T) frame[T] {
 	return frame[T]{
-		Page: page, Section: section, Root: "./" + strings.Repeat("../", strings.Count(v.URL.EscapedPath(), "/")-1),
+		Page: page, Section: section, Root: v.root(), OffersLogin: v.viewer.TotalsOnly,
 		Cluster: v.view.Name(), Version: release.Version, Now: v.now, Viewer: v.viewer, Private: v.private, Refused: v.view.Config.Refused != nil,
 	}
 }
