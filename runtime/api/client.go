@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,6 +51,9 @@ type Client struct {
 	// Patience is how long to keep trying a server that is away or busy.
 	// Workflow tools read one failed qstat as a failed job.
 	Patience time.Duration
+
+	// prefix goes before each path, and headers into each request. Both are empty for a socket.
+	prefix, headers string
 }
 
 // NewClient is a client of the first of the sockets that answers.
@@ -116,7 +120,7 @@ func Open[In any](ctx context.Context, c *Client, method, path string, in *In) (
 
 func (c *Client) retry(ctx context.Context, method, path string, in any, read func(*Stream) error) error {
 	// Only once connected, so that the server finds out who calls meanwhile.
-	request := sync.OnceValues(func() ([]byte, error) { return encodeRequest(method, path, in) })
+	request := sync.OnceValues(func() ([]byte, error) { return c.encodeRequest(method, path, in) })
 	var giveUp time.Time
 	pauses := backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, MaxInterval: 500 * time.Millisecond}
 	for {
@@ -149,10 +153,11 @@ type afterProgress struct{ error }
 
 // hopeless tells "no Torsion here" from a restart, which leaves the socket's file in place.
 func hopeless(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return untrusted || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL)
 }
 
-func encodeRequest(method, path string, in any) ([]byte, error) {
+func (c *Client) encodeRequest(method, path string, in any) ([]byte, error) {
 	body, err := json.Marshal(in)
 	if err != nil {
 		return nil, Errorf(InvalidRequest, "%v", err)
@@ -160,7 +165,7 @@ func encodeRequest(method, path string, in any) ([]byte, error) {
 	if string(body) == "null" {
 		body = nil
 	}
-	head := fmt.Sprintf("%s %s HTTP/1.0\r\nContent-Length: %d\r\n", method, path, len(body))
+	head := fmt.Sprintf("%s %s HTTP/1.0\r\n%sContent-Length: %d\r\n", method, c.prefix+path, c.headers, len(body))
 	if method != "GET" {
 		head += KeyHeader + ": " + rand.Text() + "\r\n"
 	}

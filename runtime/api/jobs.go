@@ -27,6 +27,8 @@ type Submission struct {
 	OrAccount bool   `json:"orAccount,omitempty"`
 	// Unfiltered has the job refused with FilterFirst if the site has a submit filter.
 	Unfiltered bool `json:"unfiltered,omitempty"`
+	// Filtered says that the script has passed the site's submit filter. Where there is one, a token must say so.
+	Filtered bool `json:"filtered,omitempty"`
 	// Dialect is absent for PBS. The server refuses one that it does not have.
 	Dialect job.Dialect `json:"dialect,omitempty"`
 	// Advice from qsub goes to the job's events.

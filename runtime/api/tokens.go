@@ -2,11 +2,35 @@ package api
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
+
+const (
+	// TokenPrefix begins every token, so that a scanner can find one that has leaked.
+	TokenPrefix = "torsion_"
+	// TokenIDLength is how much of its secret's hash names a token, link or session.
+	TokenIDLength = 16
+)
+
+// HashOfSecret is what the server keeps of one.
+func HashOfSecret(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// TokenID is the id of a token. Any other text is returned as it is, so it may be given either.
+func TokenID(text string) string {
+	if !strings.HasPrefix(text, TokenPrefix) {
+		return text
+	}
+	return HashOfSecret(text)[:TokenIDLength]
+}
 
 // TokenKind is what a secret is good for.
 type TokenKind string
@@ -48,7 +72,9 @@ type IssuedToken struct {
 	Token
 	Secret string `json:"secret"`
 	// URL is that of the API for a token, and the link itself for a login.
-	URL string `json:"url"`
+	URL string `json:"url,omitempty"`
+	// Warning says what keeps it from being used from another host, if anything.
+	Warning string `json:"warning,omitempty"`
 }
 
 // CreateToken is torsion token create. It works only on the socket of a submit or server host, as does Login.

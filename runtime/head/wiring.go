@@ -195,6 +195,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		&httpapi.Config{Loop: p.loop, Store: p.store, Keeper: p.config},
 		&httpapi.Absences{Loop: p.loop},
 		&httpapi.Policy{Loop: p.loop},
+		&httpapi.Tokens{Keys: keys, Dashboard: dashboard.Update},
 		&httpapi.JoinSecrets{Desk: joins},
 		&httpapi.Reports{Accounting: os.DirFS(dir.Accounting())},
 		&httpapi.Audit{Loop: p.loop, Store: p.store},
@@ -203,6 +204,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 	if err != nil {
 		return err
 	}
+	gate.API = calls.Remote(keys)
 	start(calls.Serve)
 
 	handlers := gateway.Handlers{Session: p.sessions.Serve, Stream: streams.Serve, Join: joins.Serve, Call: calls.AcceptRelayed}

@@ -82,7 +82,7 @@ func writeAuditCSV(w io.Writer, entries []api.AuditEntry) error {
 	records := [][]string{{"time", "user", "host", "author", "action", "targets", "owner", "detail"}}
 	for _, e := range entries {
 		record := []string{e.Time.Format(time.RFC3339)}
-		for _, text := range []string{e.User, e.Host, e.Author, string(e.Action), strings.Join(e.Targets, " "), e.Owner, e.Detail} {
+		for _, text := range []string{e.User, e.Host, cmp.Or(e.Via, e.Author), string(e.Action), strings.Join(e.Targets, " "), e.Owner, e.Detail} {
 			record = append(record, cli.Inert(text))
 		}
 		records = append(records, record)
@@ -101,6 +101,9 @@ func writeAuditTable(w io.Writer, entries []api.AuditEntry) error {
 		who := strings.TrimSuffix(cmp.Or(e.User, "(server)")+"@"+e.Host, "@")
 		if e.Author != "" && e.Author != who {
 			who = e.Author + " as " + who
+		}
+		if e.Via != "" {
+			who += " by " + e.Via
 		}
 		cells := []string{e.Time.Format(time.DateTime), who, string(e.Action), someTargets(e.Targets), e.Owner, e.Detail}
 		for i, cell := range cells {

@@ -12,6 +12,7 @@ import (
 	"github.com/torsion-hpc/torsion/cmd/internal/past"
 	"github.com/torsion-hpc/torsion/cmd/internal/report"
 	"github.com/torsion-hpc/torsion/cmd/internal/serve"
+	"github.com/torsion-hpc/torsion/cmd/internal/tokens"
 	"github.com/torsion-hpc/torsion/cmd/internal/whatif"
 	"github.com/torsion-hpc/torsion/runtime/release"
 )
@@ -26,6 +27,7 @@ func Root() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(slices.Concat(config.Commands(), serve.Commands(), hosts.Commands(), whatif.Commands(), report.Commands(), past.Commands())...)
+	root.AddCommand(tokens.Commands()...)
 	root.AddCommand(manual.Commands()...)
 	return root
 }

@@ -46,6 +46,16 @@ type Caller struct {
 	Token *api.Token
 	// coordinatedThen is the accounts that named the caller when Token was made.
 	coordinatedThen []string
+	// groupsNow is all of a token's user's groups. Groups lacks those joined since it was made.
+	groupsNow []string
+}
+
+// Sighting is all the caller's groups, and the host that says so. Limits go by these, so an old token is no way out of a group.
+func (c Caller) Sighting(serverHost string) (host string, groups []string) {
+	if c.Remote() {
+		return serverHost, c.groupsNow
+	}
+	return c.Host, c.GroupNames()
 }
 
 // Remote reports whether the request came by a token or session.
@@ -107,9 +117,12 @@ func (c Caller) Coordinated() (accounts []string) {
 	return accounts
 }
 
-// Through is the caller as a token or session stands for them. Its maker coordinated those accounts.
-func (c Caller) Through(token api.Token, coordinated []string) Caller {
+// Through is the caller as a token or session stands for them. Its maker was in those groups, and coordinated those accounts.
+func (c Caller) Through(token api.Token, groups, coordinated []string) Caller {
 	c.Token = &token
+	c.groupsNow = c.GroupNames()
+	joinedSince := func(g account.Group) bool { return !slices.Contains(groups, g.Name) }
+	c.Groups = slices.DeleteFunc(slices.Clone(c.Groups), joinedSince)
 	c.coordinatedThen = coordinated
 	return c
 }

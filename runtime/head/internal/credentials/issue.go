@@ -32,8 +32,6 @@ const (
 	maxName = 64
 	// maxNames bounds the groups and the accounts of a record, which must fit the store.
 	maxNames = 2000
-	// tokenPrefix lets a scanner find a token that has leaked.
-	tokenPrefix = "torsion_"
 )
 
 // NewToken makes a token for a caller whom a kernel vouched for. The answer has no URL.
@@ -148,10 +146,10 @@ func (k *Keeper) issue(by access.Caller, r records.Credential, lifetime time.Dur
 
 	secret := rand.Text() + rand.Text()
 	if r.Kind == api.BearerToken {
-		secret = tokenPrefix + secret
+		secret = api.TokenPrefix + secret
 	}
-	r.Hash = hashOf(secret)
-	r.ID = r.Hash[:idLength]
+	r.Hash = api.HashOfSecret(secret)
+	r.ID = r.Hash[:api.TokenIDLength]
 	made := change{add: &r, remove: usedUp}
 	err = k.Loop.Do(func(m *state.State) error {
 		m.Audited(by, entryOf(r, describe(r)), func() { made.write(m) })

@@ -4,8 +4,6 @@ package credentials
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"slices"
 	"sync"
@@ -23,11 +21,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 )
 
-const (
-	// idLength is how much of its hash names a credential.
-	idLength   = 16
-	pruneEvery = 10 * time.Minute
-)
+const pruneEvery = 10 * time.Minute
 
 // Keeper is the credentials of the server that leads. Its methods may be called from any goroutine.
 type Keeper struct {
@@ -51,11 +45,6 @@ func (k *Keeper) now() time.Time {
 		return time.Now()
 	}
 	return k.Now()
-}
-
-func hashOf(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
 }
 
 // load needs mu.

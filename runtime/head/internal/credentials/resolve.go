@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -33,8 +32,8 @@ func makesCredentials(v *state.View, host string) bool {
 }
 
 func (k *Keeper) find(kind api.TokenKind, secret string) (records.Credential, error) {
-	hash := hashOf(secret)
-	r, found, err := k.get(hash[:idLength])
+	hash := api.HashOfSecret(secret)
+	r, found, err := k.get(hash[:api.TokenIDLength])
 	switch {
 	case err != nil:
 		return r, err
@@ -68,14 +67,12 @@ func (k *Keeper) Resolve(kind api.TokenKind, secret string) (access.Caller, erro
 	if !makesCredentials(view, r.Host) {
 		return access.Caller{}, refused("%s, where this %s was made, is no longer a submit host", r.Host, kind)
 	}
-	joinedSince := func(g account.Group) bool { return !slices.Contains(r.Groups, g.Name) }
-	user.Groups = slices.DeleteFunc(slices.Clone(user.Groups), joinedSince)
 	c, _ := view.Settings.Access.Identify(user, r.Host)
 	if r.Host == view.Site.Host && int(user.UID) == os.Geteuid() { // as on the socket
 		c.Role = access.Root
 	}
 	c.Role = min(c.Role, access.ParseRole(r.Role), access.Manager)
-	return c.Through(r.Token, r.Accounts), nil
+	return c.Through(r.Token, r.Groups, r.Accounts), nil
 }
 
 // While is for a call that lasts. Its context ends once the secret no longer gives the rights of c, whom Resolve returned.

@@ -13,20 +13,20 @@ type Absences struct {
 }
 
 func (h *Absences) addTo(mux *router) {
-	route(mux, "GET /v1/reboot", func(r request, _ *api.None) (api.Reboot, error) {
+	route(mux, reads("GET /v1/reboot", "Show the latest rolling reboot"), func(r request, _ *api.None) (api.Reboot, error) {
 		return query.Reboot(r.view, r.caller, r.view.Reboot, r.view.RebootHosts()), nil
 	})
-	route(mux, "POST /v1/reboot", h.startReboot)
-	route(mux, "POST /v1/reboot/cancel", func(r request, _ *api.None) (api.None, error) {
+	route(mux, socketOnly("POST /v1/reboot"), h.startReboot)
+	route(mux, socketOnly("POST /v1/reboot/cancel"), func(r request, _ *api.None) (api.None, error) {
 		return api.None{}, h.Loop.Change(r.caller, func(m *state.State) error { return m.CancelReboot(r.caller) })
 	})
-	route(mux, "POST /v1/reboot/resume", func(r request, _ *api.None) (api.None, error) {
+	route(mux, socketOnly("POST /v1/reboot/resume"), func(r request, _ *api.None) (api.None, error) {
 		return api.None{}, h.Loop.Change(r.caller, func(m *state.State) error { return m.ResumeReboot(r.caller) })
 	})
-	route(mux, "POST /v1/wake", func(r request, w *api.Wake) (api.None, error) {
+	route(mux, changes("POST /v1/wake", "Switch sleeping nodes on. For operators"), func(r request, w *api.Wake) (api.None, error) {
 		return api.None{}, h.Loop.Change(r.caller, func(m *state.State) error { return m.Wake(r.caller, w) })
 	})
-	route(mux, "POST /v1/setups", func(r request, setups *map[string]api.Setup) (api.None, error) {
+	route(mux, socketOnly("POST /v1/setups"), func(r request, setups *map[string]api.Setup) (api.None, error) {
 		return api.None{}, h.Loop.Do(func(m *state.State) error { return m.RecordSetups(r.caller, *setups) })
 	})
 }

@@ -25,11 +25,11 @@ type Admin struct {
 }
 
 func (h *Admin) addTo(mux *router) {
-	route(mux, "POST /v1/hosts/{name}/enrol", h.enrol)
-	route(mux, "POST /v1/hosts/{name}/enrol-member", h.enrolMember)
-	rawRoute(mux, "GET /v1/backup", h.backup)
-	rawRoute(mux, "GET /v1/profile/{name}", profile)
-	route(mux, "POST /v1/shutdown", func(r request, _ *api.None) (api.None, error) {
+	route(mux, socketOnly("POST /v1/hosts/{name}/enrol"), h.enrol)
+	route(mux, socketOnly("POST /v1/hosts/{name}/enrol-member"), h.enrolMember)
+	rawRoute(mux, socketOnly("GET /v1/backup"), h.backup)
+	rawRoute(mux, socketOnly("GET /v1/profile/{name}"), profile)
+	route(mux, socketOnly("POST /v1/shutdown"), func(r request, _ *api.None) (api.None, error) {
 		err := r.caller.Require(access.Manager, "shut the server down")
 		if err == nil {
 			h.Log.Info().Stringer("caller", r.caller).Msg("shutting down on request")

@@ -24,8 +24,8 @@ type Audit struct {
 }
 
 func (h *Audit) addTo(mux *router) {
-	route(mux, "POST /v1/audit", h.list)
-	route(mux, "POST /v1/audit/upgrades", h.upgraded)
+	route(mux, reads("POST /v1/audit", "List who changed what. For operators"), h.list)
+	route(mux, socketOnly("POST /v1/audit/upgrades"), h.upgraded)
 }
 
 func (h *Audit) list(r request, q *api.AuditQuery) (api.Audit, error) {

@@ -12,7 +12,8 @@ import (
 
 // addBriefs serves a Listing of briefs.
 func (h *Listings) addBriefs(mux *router) {
-	handleCall(mux, "GET /v1/job-briefs", func(w http.ResponseWriter, r request, _ *api.None) error {
+	op := reads("GET /v1/job-briefs", "List jobs as squeue needs them", jobFilters(withDetail, withPayload)...)
+	handleCall(mux, answers[api.Listing[api.JobBrief]](jsonType, op), func(w http.ResponseWriter, r request, _ *api.None) error {
 		q := api.ParseJobQuery(r.URL.Query())
 		if q.Elements || q.Events || q.History {
 			return api.Errorf(api.InvalidRequest, "briefs have no elements, events or history: ask /v1/jobs for them")

@@ -8,12 +8,20 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 )
 
+// origin is where a request comes from. Its context has one under callKey.
+type origin interface {
+	identify() (access.Caller, error)
+	hungUp() bool
+}
+
 // call is a connection to the API, with the means to tell whose it is.
 type call struct {
 	net.Conn
-	identify func() (access.Caller, error)
-	closed   func()
+	caller func() (access.Caller, error)
+	closed func()
 }
+
+func (c *call) identify() (access.Caller, error) { return c.caller() }
 
 func (c *call) Close() error {
 	c.closed()

@@ -29,16 +29,16 @@ type Cluster struct {
 }
 
 func (h *Cluster) addTo(mux *router) {
-	route(mux, "GET /v1/identity", func(r request, _ *api.None) (api.Identity, error) {
+	route(mux, reads("GET /v1/identity", "Say who calls"), func(r request, _ *api.None) (api.Identity, error) {
 		return api.Identity{
 			Server: r.view.Name(), User: r.caller.Name, Host: r.caller.Host,
 			SubmitFilter: r.view.Settings.Spec.Server.SubmitFilter, Aliases: strings.Join(r.view.Settings.Aliases(), ","),
 		}, nil
 	})
-	route(mux, "GET /v1/cluster", cluster)
-	route(mux, "GET /v1/nodes", nodes)
-	route(mux, "GET /v1/status", h.status)
-	route(mux, "POST /v1/nodes/{name}/marks", func(r request, marks *api.NodeMarks) (api.None, error) {
+	route(mux, reads("GET /v1/cluster", "Show the server and its queues"), cluster)
+	route(mux, reads("GET /v1/nodes", "List the nodes"), nodes)
+	route(mux, reads("GET /v1/status", "Show how the server and the hosts stand", flag("jobs", "With false, the jobs are not counted.")), h.status)
+	route(mux, changes("POST /v1/nodes/{name}/marks", "Take a node offline, put it back, or note something. For operators"), func(r request, marks *api.NodeMarks) (api.None, error) {
 		return api.None{}, h.Loop.Change(r.caller, func(m *state.State) error { return m.MarkNode(r.caller, r.PathValue("name"), *marks) })
 	})
 }
@@ -57,7 +57,7 @@ func (h *Cluster) status(r request, _ *api.None) (api.Status, error) {
 	if h.Backups != nil {
 		status.Backups = h.Backups()
 	}
-	if r.caller.Role < access.Manager {
+	if !seesConfiguration(r.caller) {
 		status.Backups = status.Backups.Public()
 	}
 	if r.caller.Role < access.Root {

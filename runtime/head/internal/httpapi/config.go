@@ -25,37 +25,37 @@ type Config struct {
 }
 
 func (h *Config) addTo(mux *router) {
-	route(mux, "GET /v1/config", func(r request, _ *api.None) (api.Config, error) {
+	route(mux, socketOnly("GET /v1/config"), func(r request, _ *api.None) (api.Config, error) {
 		c := r.view.Config
 		return api.Config{Source: c.Source, Base: c.Base, Overrides: c.Overrides, InForce: c.InForce, Refused: c.Refused},
 			r.caller.Require(access.Manager, readFiles)
 	})
-	route(mux, "GET /v1/config/revisions", func(r request, _ *api.None) ([]api.Revision, error) {
+	route(mux, socketOnly("GET /v1/config/revisions"), func(r request, _ *api.None) ([]api.Revision, error) {
 		if err := r.caller.Require(access.Manager, readFiles); err != nil {
 			return nil, err
 		}
 		return records.History(h.Store)
 	})
-	route(mux, "GET /v1/config/revisions/{number}", h.source)
-	route(mux, "POST /v1/config/revisions/{number}/git", func(r request, c *api.GitCommit) (api.None, error) {
+	route(mux, socketOnly("GET /v1/config/revisions/{number}"), h.source)
+	route(mux, socketOnly("POST /v1/config/revisions/{number}/git"), func(r request, c *api.GitCommit) (api.None, error) {
 		number, _ := strconv.ParseInt(r.PathValue("number"), 10, 64) // there is no revision 0
 		return api.None{}, h.Keeper.NoteCommit(r.caller, number, *c)
 	})
-	route(mux, "GET /v1/config/settings", func(r request, _ *api.None) (spec.Spec, error) {
+	route(mux, reads("GET /v1/config/settings", "Show the settings that every user may see"), func(r request, _ *api.None) (spec.Spec, error) {
 		c := r.view.Config.InForce
 		mail := spec.Mail{Enabled: c.Mail.Enabled, From: c.Mail.From, Domain: c.Mail.Domain}
 		return spec.Spec{Server: c.Server, Queues: c.Queues, Nodes: c.PublicNodes(), Mail: mail, Policy: spec.Policy{Gres: c.Gres}}, nil
 	})
-	route(mux, "POST /v1/config", func(r request, c *api.Commit) (api.Outcome, error) {
+	route(mux, socketOnly("POST /v1/config"), func(r request, c *api.Commit) (api.Outcome, error) {
 		return h.Keeper.Commit(r.caller, c)
 	})
-	route(mux, "POST /v1/config/edits", func(r request, in *api.Edits) (api.Edited, error) {
+	route(mux, socketOnly("POST /v1/config/edits"), func(r request, in *api.Edits) (api.Edited, error) {
 		if err := mayEdit(r.caller, in.Edits); err != nil {
 			return api.Edited{}, err
 		}
 		return h.Keeper.Edit(r.caller, in.Edits)
 	})
-	route(mux, "POST /v1/config/numbering", h.numberAbove)
+	route(mux, socketOnly("POST /v1/config/numbering"), h.numberAbove)
 }
 
 func (h *Config) numberAbove(r request, n *api.Numbering) (api.Numbered, error) {
@@ -78,9 +78,12 @@ func (h *Config) source(r request, _ *api.None) (api.Source, error) {
 	return source, err
 }
 
+// seesConfiguration reports whether the caller may be shown what could quote a secret of the files.
+func seesConfiguration(c access.Caller) bool { return c.Role >= access.Manager && !c.Remote() }
+
 func configStatus(v *state.View, caller access.Caller) api.ConfigStatus {
 	c := v.Config
-	if caller.Role < access.Manager {
+	if !seesConfiguration(caller) {
 		c.Refused = c.PublicRefused
 		c.Overrides = slices.Clone(c.Overrides)
 		for i, o := range c.Overrides {

@@ -13,7 +13,7 @@ import (
 
 // withRightsElsewhere tells a manager or operator who was refused as an ordinary user why their rights did not count.
 func withRightsElsewhere(refused *api.Error, v *state.View, c access.Caller) *api.Error {
-	if c.Role != access.User || c.Name == "" {
+	if c.Role != access.User || c.Name == "" || c.Remote() {
 		return refused
 	}
 	config := v.Settings.Spec

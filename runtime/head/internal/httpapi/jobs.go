@@ -30,27 +30,27 @@ type Jobs struct {
 
 func (h *Jobs) addTo(mux *router) {
 	h.addMembers(mux)
-	route(mux, "POST /v1/jobs", h.submit)
-	route(mux, "POST /v1/job-trials", h.try)
-	route(mux, "POST /v1/jobs/{id}/alter", h.alter)
-	route(mux, "POST /v1/jobs/{id}/swap", h.swap)
-	route(mux, "POST /v1/jobs/"+api.AllJobs+"/delete", func(r request, d *api.Deletion) (api.None, error) {
+	route(mux, changes("POST /v1/jobs", "Submit a job"), h.submit)
+	route(mux, reads("POST /v1/job-trials", "Say when and where a job would start, and queue nothing"), h.try)
+	route(mux, changes("POST /v1/jobs/{id}/alter", "Change or move a job"), h.alter)
+	route(mux, changes("POST /v1/jobs/{id}/swap", "Let two jobs change places"), h.swap)
+	route(mux, changes("POST /v1/jobs/"+api.AllJobs+"/delete", "Delete every job that you may"), func(r request, d *api.Deletion) (api.None, error) {
 		return api.None{}, h.Loop.Change(r.caller, func(m *state.State) error { return m.DeleteAll(r.caller, *d) })
 	})
-	jobVerb(mux, h.Loop, "delete", (*state.State).Delete)
-	jobVerb(mux, h.Loop, "hold", (*state.State).Hold)
-	jobVerb(mux, h.Loop, "release", (*state.State).Release)
-	jobVerb(mux, h.Loop, "signal", func(m *state.State, c access.Caller, id job.ID, in api.Signal) error { return m.Signal(c, id, in.Name) })
-	jobVerb(mux, h.Loop, "message", (*state.State).Message)
-	jobVerb(mux, h.Loop, "signal-some", (*state.State).SignalSome)
-	jobVerb(mux, h.Loop, "rerun", func(m *state.State, c access.Caller, id job.ID, _ api.None) error { return m.Rerun(c, id) })
-	jobVerb(mux, h.Loop, "requeue", (*state.State).Requeue)
-	jobVerb(mux, h.Loop, "run", func(m *state.State, c access.Caller, id job.ID, in api.Run) error { return m.Run(c, id, in.Hosts) })
+	jobVerb(mux, h.Loop, "delete", "Delete a job", (*state.State).Delete)
+	jobVerb(mux, h.Loop, "hold", "Hold a job", (*state.State).Hold)
+	jobVerb(mux, h.Loop, "release", "Release a job", (*state.State).Release)
+	jobVerb(mux, h.Loop, "signal", "Signal a job", func(m *state.State, c access.Caller, id job.ID, in api.Signal) error { return m.Signal(c, id, in.Name) })
+	jobVerb(mux, h.Loop, "message", "Add a line to a job's output", (*state.State).Message)
+	jobVerb(mux, h.Loop, "signal-some", "Signal some of a job's processes", (*state.State).SignalSome)
+	jobVerb(mux, h.Loop, "rerun", "Stop a job and run it again. For operators", func(m *state.State, c access.Caller, id job.ID, _ api.None) error { return m.Rerun(c, id) })
+	jobVerb(mux, h.Loop, "requeue", "Put a job back at the end of the line", (*state.State).Requeue)
+	jobVerb(mux, h.Loop, "run", "Start a job now. For operators", func(m *state.State, c access.Caller, id job.ID, in api.Run) error { return m.Run(c, id, in.Hosts) })
 }
 
 // jobVerb serves a change to one job.
-func jobVerb[In any](mux *router, l *loop.Loop, verb string, apply func(*state.State, access.Caller, job.ID, In) error) {
-	route(mux, "POST /v1/jobs/{id}/"+verb, func(r request, in *In) (api.None, error) {
+func jobVerb[In any](mux *router, l *loop.Loop, verb, summary string, apply func(*state.State, access.Caller, job.ID, In) error) {
+	route(mux, changes("POST /v1/jobs/{id}/"+verb, summary), func(r request, in *In) (api.None, error) {
 		id, err := r.jobID()
 		if err != nil {
 			return api.None{}, err
@@ -74,6 +74,11 @@ func (h *Jobs) prepare(r request, sub *api.Submission) (account.User, error) {
 	owner, err := h.ownerOf(r.caller, sub)
 	if err != nil {
 		return owner, err
+	}
+	if r.caller.Remote() {
+		if err := completeRemote(sub, owner, config); err != nil {
+			return owner, err
+		}
 	}
 	sub.Group = config.GroupAmong(sub.Group, owner.GroupNames())
 	return owner, checkHostLists(r.view, sub.Hosts)

@@ -9,13 +9,13 @@ import (
 type JoinSecrets struct{ Desk *joining.Desk }
 
 func (h *JoinSecrets) addTo(mux *router) {
-	route(mux, "GET /v1/join-secrets", func(r request, _ *api.None) ([]api.JoinSecret, error) {
+	route(mux, socketOnly("GET /v1/join-secrets"), func(r request, _ *api.None) ([]api.JoinSecret, error) {
 		return h.Desk.List(r.caller)
 	})
-	route(mux, "POST /v1/join-secrets", func(r request, by *api.JoinChange) (api.JoinFile, error) {
+	route(mux, socketOnly("POST /v1/join-secrets"), func(r request, by *api.JoinChange) (api.JoinFile, error) {
 		return h.Desk.NewSecret(r.caller, by.Author)
 	})
-	route(mux, "POST /v1/join-secrets/{id}/revoke", func(r request, by *api.JoinChange) (api.None, error) {
+	route(mux, socketOnly("POST /v1/join-secrets/{id}/revoke"), func(r request, by *api.JoinChange) (api.None, error) {
 		return api.None{}, h.Desk.Revoke(r.caller, r.PathValue("id"), by.Author)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/openapi"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
@@ -22,9 +23,27 @@ type Listings struct {
 	Endings *Endings
 }
 
+// The switches of an api.JobQuery.
+var (
+	withElements = flag("elements", "The elements of arrays instead of the arrays.")
+	withHistory  = flag("history", "Find id even if it has left qstat.")
+	withEvents   = flag("events", "With each job's events.")
+	withPayload  = flag("payload", "With the environment and arguments, for those who may see them.")
+	withDetail   = flag("detail", "With each job's detail.")
+)
+
+// jobFilters is the parameters of a listing that has those switches.
+func jobFilters(switches ...openapi.Parameter) []openapi.Parameter {
+	return append([]openapi.Parameter{
+		param("id", "Only this job."), param("queue", "Only this queue."),
+		repeated("owner", "Only these users, as user or user@host."), param("states", "Only these states, as letters such as QH."),
+	}, switches...)
+}
+
 func (h *Listings) addTo(mux *router) {
-	listRoute(mux, h.Store, "GET /v1/jobs", h.describe)
-	listRoute(mux, h.Store, "GET /v1/job-rows", func(_ request, _ api.JobQuery, j *job.Job, now time.Time) api.JobRow {
+	listRoute(mux, h.Store, reads("GET /v1/jobs", "List jobs in full", jobFilters(withElements, withHistory, withEvents, withPayload)...), h.describe)
+	rows := reads("GET /v1/job-rows", "List jobs in brief, which is much cheaper", jobFilters(withElements, withHistory)...)
+	listRoute(mux, h.Store, rows, func(_ request, _ api.JobQuery, j *job.Job, now time.Time) api.JobRow {
 		row := api.JobRow{ID: j.ID, Name: j.Name, Owner: j.Owner, Queue: j.Queue, State: j.State(now)}
 		if j.Attempt != nil && j.Phase != job.Waiting {
 			row.CPU = new(resource.Seconds(j.Attempt.Usage().CPU))
@@ -32,13 +51,13 @@ func (h *Listings) addTo(mux *router) {
 		return row
 	})
 	h.addBriefs(mux)
-	route(mux, "GET /v1/jobs/{id}/end", h.awaitEnd)
-	route(mux, "POST /v1/job-ends", func(r request, q *api.EndQuery) (api.Ends, error) { return h.awaitEnds(mux, r, q) })
+	route(mux, reads("GET /v1/jobs/{id}/end", "Wait for a job to end. After a while the answer is the job as it is"), h.awaitEnd)
+	route(mux, reads("POST /v1/job-ends", "Wait for any or all of many jobs to end"), func(r request, q *api.EndQuery) (api.Ends, error) { return h.awaitEnds(mux, r, q) })
 }
 
 // listRoute serves a Listing.
-func listRoute[T api.Job | api.JobRow](mux *router, db store.Reader, pattern string, describe func(request, api.JobQuery, *job.Job, time.Time) T) {
-	handleCall(mux, pattern, func(w http.ResponseWriter, r request, _ *api.None) error {
+func listRoute[T api.Job | api.JobRow](mux *router, db store.Reader, op operation, describe func(request, api.JobQuery, *job.Job, time.Time) T) {
+	handleCall(mux, answers[api.Listing[T]](jsonType, op), func(w http.ResponseWriter, r request, _ *api.None) error {
 		q := api.ParseJobQuery(r.URL.Query())
 		only, err := subject(db, r, q)
 		if err != nil {

@@ -16,14 +16,14 @@ type Past struct {
 }
 
 func (h *Past) addTo(mux *router) {
-	route(mux, "POST /v1/past-jobs", func(r request, q *api.PastQuery) (api.PastPage, error) {
+	route(mux, reads("POST /v1/past-jobs", "Search the history of finished jobs"), func(r request, q *api.PastQuery) (api.PastPage, error) {
 		return h.asker(r).List(*q)
 	})
-	route(mux, "GET /v1/jobs/{id}/review", func(r request, _ *api.None) (api.Review, error) {
+	route(mux, reads("GET /v1/jobs/{id}/review", "Show what a job used, and what to ask for next time"), func(r request, _ *api.None) (api.Review, error) {
 		return h.asker(r).Review(r.PathValue("id"), func() bool { return true })
 	})
-	route(mux, "GET /v1/jobs/{id}/series", h.series)
-	route(mux, "POST /v1/jobs/{id}/resubmit", h.resubmit)
+	route(mux, reads("GET /v1/jobs/{id}/series", "Show a job's use of processors, memory and GPUs over time"), h.series)
+	route(mux, changes("POST /v1/jobs/{id}/resubmit", "Run an array's failed elements again"), h.resubmit)
 }
 
 func (h *Past) asker(r request) lookback.Asker {

@@ -1,10 +1,12 @@
 package httpapi
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"reflect"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -12,6 +14,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/codes"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/credentials"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/throttle"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -20,6 +23,7 @@ import (
 const (
 	maxRequest = 32 << 20
 	maxKey     = 64
+	jsonType   = "application/json"
 	// requestTimeout is how long a client may take to send a request.
 	requestTimeout = 30 * time.Second
 )
@@ -34,6 +38,8 @@ type router struct {
 	log      zerolog.Logger
 	throttle throttle.Users
 	unread   unread
+	// operations is the routes, as they were added.
+	operations []operation
 }
 
 func newRouter(view func() *state.View, log zerolog.Logger, groups ...Routes) *router {
@@ -41,8 +47,8 @@ func newRouter(view func() *state.View, log zerolog.Logger, groups ...Routes) *r
 	for _, group := range groups {
 		group.addTo(mux)
 	}
-	route(mux, "/", func(r request, _ *api.None) (api.None, error) {
-		return api.None{}, api.Errorf(api.InvalidRequest, "this server has no route %s %.200s: it may be older than the command", r.Method, r.URL.Path)
+	serve(mux, reads("/", ""), func(_ http.ResponseWriter, r request, _ *json.RawMessage) error {
+		return api.Errorf(api.InvalidRequest, "this server has no route %s %.200s: it may be older than the command", r.Method, r.URL.Path)
 	})
 	return mux
 }
@@ -60,9 +66,12 @@ type request struct {
 func (r request) jobID() (job.ID, error) { return r.view.ParseID(r.PathValue("id")) }
 
 // route serves a call whose body, if it has one, and answer are JSON.
-func route[In, Out any](mux *router, pattern string, handle func(request, *In) (Out, error)) {
-	handleCall(mux, pattern, func(w http.ResponseWriter, r request, in *In) error {
+func route[In, Out any](mux *router, op operation, handle func(request, *In) (Out, error)) {
+	handleCall(mux, answers[Out](jsonType, op), func(w http.ResponseWriter, r request, in *In) error {
 		out, err := handle(r, in)
+		if err == nil && !op.Changes {
+			err = tokenEnded(r.Context())
+		}
 		if err != nil {
 			return err
 		}
@@ -71,7 +80,7 @@ func route[In, Out any](mux *router, pattern string, handle func(request, *In) (
 			return err
 		}
 		r.leave()
-		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Content-Type", jsonType)
 		_ = mux.unread.write(w, r.caller.Name, append(text, '\n'), nil) // fails only if the client has gone
 		return nil
 	})
@@ -79,22 +88,28 @@ func route[In, Out any](mux *router, pattern string, handle func(request, *In) (
 
 // rawRoute serves a call whose handler writes its own answer, unless it returns an error.
 // Such a call may last, so it holds one of the user's turns only while its request is read.
-func rawRoute[In any](mux *router, pattern string, handle func(http.ResponseWriter, request, *In) error) {
-	handleCall(mux, pattern, func(w http.ResponseWriter, r request, in *In) error {
+func rawRoute[In any](mux *router, op operation, handle func(http.ResponseWriter, request, *In) error) {
+	handleCall(mux, op, func(w http.ResponseWriter, r request, in *In) error {
 		r.leave()
 		return handle(w, r, in)
 	})
 }
 
-func handleCall[In any](mux *router, pattern string, handle func(http.ResponseWriter, request, *In) error) {
-	mux.HandleFunc(pattern, func(w http.ResponseWriter, raw *http.Request) {
+func handleCall[In any](mux *router, op operation, handle func(http.ResponseWriter, request, *In) error) {
+	op.In = reflect.TypeFor[In]()
+	mux.operations = append(mux.operations, op)
+	serve(mux, op, handle)
+}
+
+func serve[In any](mux *router, op operation, handle func(http.ResponseWriter, request, *In) error) {
+	mux.HandleFunc(op.Pattern, func(w http.ResponseWriter, raw *http.Request) {
 		r, in := request{Request: raw}, new(In)
-		err := mux.admit(&r)
+		err := mux.admit(&r, op)
 		if err == nil {
 			defer r.leave()
 			err = readBody(w, raw, in)
 		}
-		if err == nil && r.caller.Request != "" && raw.Context().Value(callKey{}).(*call).hungUp() {
+		if err == nil && r.caller.Request != "" && raw.Context().Value(callKey{}).(origin).hungUp() {
 			return
 		}
 		if err == nil {
@@ -110,9 +125,12 @@ func handleCall[In any](mux *router, pattern string, handle func(http.ResponseWr
 }
 
 // admit finds out who calls, and waits for their turn.
-func (mux *router) admit(r *request) (err error) {
-	r.caller, err = r.Context().Value(callKey{}).(*call).identify()
+func (mux *router) admit(r *request, op operation) (err error) {
+	r.caller, err = r.Context().Value(callKey{}).(origin).identify()
 	if err != nil {
+		return err
+	}
+	if err := op.allows(r.caller); err != nil {
 		return err
 	}
 	r.caller.Request = r.Header.Get(api.KeyHeader)
@@ -140,6 +158,10 @@ func readBody[In any](w http.ResponseWriter, r *http.Request, in *In) error {
 }
 
 func (mux *router) refuse(w http.ResponseWriter, r request, err error) {
+	if ended, ok := errors.AsType[*credentials.Refused](cmp.Or(tokenEnded(r.Context()), err)); ok {
+		challenge(w, "invalid_token", ended.Cause)
+		return
+	}
 	refused := codes.Answer(err)
 	status := http.StatusBadRequest
 	switch refused.Code {
@@ -159,7 +181,7 @@ func (mux *router) refuse(w http.ResponseWriter, r request, err error) {
 }
 
 func answer[T any](w http.ResponseWriter, status int, body T) {
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", jsonType)
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
 }

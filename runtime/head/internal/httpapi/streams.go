@@ -28,11 +28,11 @@ type Streams struct {
 }
 
 func (h *Streams) addTo(mux *router) {
-	rawRoute(mux, "POST /v1/jobs/{id}/output", h.streamOutput)
-	rawRoute(mux, "POST /v1/jobs/{id}/task", h.streamTask)
-	rawRoute(mux, "POST /v1/jobs/{id}/step", h.streamStep)
-	rawRoute(mux, "POST /v1/jobs/{id}/terminal", h.streamTerminal)
-	rawRoute(mux, "POST /v1/jobs/{id}/attach", h.streamAttachment)
+	h.addOutput(mux)
+	rawRoute(mux, socketOnly("POST /v1/jobs/{id}/task"), h.streamTask)
+	rawRoute(mux, socketOnly("POST /v1/jobs/{id}/step"), h.streamStep)
+	rawRoute(mux, socketOnly("POST /v1/jobs/{id}/terminal"), h.streamTerminal)
+	rawRoute(mux, socketOnly("POST /v1/jobs/{id}/attach"), h.streamAttachment)
 }
 
 func attemptKey(j *job.Job) link.Key { return link.Key{Job: j.ID, Attempt: j.Attempt.Number} }
@@ -100,6 +100,9 @@ func (h *Streams) streamOutput(w http.ResponseWriter, r request, q *api.OutputQu
 	far, err := output.Open(r.Context(), j, *q)
 	if err != nil {
 		return err
+	}
+	if r.caller.Remote() || r.Method != http.MethodPost {
+		return copyOutput(w, r, far)
 	}
 	return splice(w, r, far)
 }

@@ -103,12 +103,12 @@ func TestStuckReadersLetGoOfTheirViews(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var current atomic.Pointer[state.View]
 		mux := newRouter(current.Load, zerolog.Nop(), &Listings{Store: db})
-		route(mux, "GET /v1/cluster", cluster)
-		rawRoute(mux, "GET /stream", func(w http.ResponseWriter, _ request, _ *api.None) error {
+		route(mux, socketOnly("GET /v1/cluster"), cluster)
+		rawRoute(mux, socketOnly("GET /stream"), func(w http.ResponseWriter, _ request, _ *api.None) error {
 			_, _ = w.Write(nil)
 			return nil
 		})
-		ctx := context.WithValue(t.Context(), callKey{}, &call{identify: func() (access.Caller, error) { return alice, nil }})
+		ctx := context.WithValue(t.Context(), callKey{}, &call{caller: func() (access.Caller, error) { return alice, nil }})
 		var views []weak.Pointer[state.View]
 		get := func(path string) {
 			_, view := machine.Finish()

@@ -52,7 +52,7 @@ func (a Asker) Resubmission(id string, asked api.Resubmission) (*api.Submission,
 	}
 	sub := &api.Submission{
 		Options: a.optionsAgain(j), Payload: payload, WorkDir: j.WorkDir, Dialect: j.Dialect,
-		Indices: indices, SlotLimit: j.Array.SlotLimit, As: j.Owner,
+		Indices: indices, SlotLimit: j.Array.SlotLimit, As: j.Owner, Filtered: true,
 		Advice: []string{"elements of " + j.ID.On(a.View.Name()) + " are run again"},
 	}
 	sub.Resources = asked.Resources.Over(sub.Resources)

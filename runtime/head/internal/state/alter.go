@@ -27,8 +27,11 @@ func (s *State) Alter(c access.Caller, id job.ID, change *api.Alteration, groups
 	if err != nil {
 		return err
 	}
+	if err := checkNotAsRoot(c, s.Job(id)); err != nil {
+		return err
+	}
 	if j := s.Job(id); j.Owner == c.Name {
-		s.SeeGroups(c.Name, c.Host, c.GroupNames())
+		s.seeCallersGroups(c)
 	} else if !c.Controls(j) {
 		if err := checkCoordinatorsChange(c, change); err != nil {
 			return err

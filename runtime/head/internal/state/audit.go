@@ -99,18 +99,19 @@ func (s *State) auditedAlteration(c access.Caller, id job.ID, change *api.Altera
 	return s.auditedJobIf(extended || held&^job.UserHold != 0, c, id, action, audit.OfAlteration(j, change))
 }
 
-// auditedJobs has an entry for each owner among the jobs. With onlyOthers the caller's own are left out.
+// auditedJobs has an entry for each owner among the jobs. With onlyOthers the caller's own are left out,
+// unless the call came by a token or session.
 func (s *State) auditedJobs(c access.Caller, ids []job.ID, onlyOthers bool, action api.AuditAction, detail string) (done func()) {
 	byOwner := map[string][]string{}
 	for _, id := range ids {
-		if owner := s.ownerOf(id); !onlyOthers || owner != c.Name {
+		if owner := s.ownerOf(id); !onlyOthers || owner != c.Name || c.Remote() {
 			byOwner[owner] = append(byOwner[owner], id.String())
 		}
 	}
 	return s.enterOnChange(func() (groups []store.Group) {
 		for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
 			e := api.AuditEntry{Action: action, Targets: byOwner[owner], Owner: owner, Detail: detail}
-			groups = append(groups, s.entryGroups(c, e, false)...)
+			groups = append(groups, s.entryGroups(c, e, onlyOthers && owner == c.Name)...)
 		}
 		return groups
 	})

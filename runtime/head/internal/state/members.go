@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/members"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -47,6 +48,11 @@ func (s *State) SeeGroups(user, host string, groups []string) {
 		p.outdated = true
 		s.reschedule = true
 	}
+}
+
+func (s *State) seeCallersGroups(c access.Caller) {
+	host, groups := c.Sighting(s.Site.Host)
+	s.SeeGroups(c.Name, host, groups)
 }
 
 func (s *State) hasUnfinishedJobs(user string) bool {

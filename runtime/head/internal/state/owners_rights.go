@@ -6,6 +6,17 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
+// errRootByToken holds even where root may own jobs, since a token or session is never root on a host.
+var errRootByToken = refusal.Errorf(refusal.Unauthorized, "a token or session cannot choose what runs or is written as root: use the commands, or another user")
+
+// checkNotAsRoot is for a change to what a job runs or writes.
+func checkNotAsRoot(c access.Caller, j *job.Job) error {
+	if c.Remote() && (j.Owner == "root" || j.Owner == c.Name && c.UID == 0) {
+		return errRootByToken
+	}
+	return nil
+}
+
 // checkOwnersRights is for a change to another's job. Whoever chooses its programs or its
 // files acts with its owner's rights, so that takes one who may submit for the owner.
 func checkOwnersRights(c access.Caller, j *job.Job, change *job.Options) error {

@@ -37,7 +37,7 @@ func (s *State) Try(c access.Caller, owner account.User, sub *api.Submission) (*
 		return nil, err
 	}
 	if owner.Name == c.Name {
-		s.SeeGroups(owner.Name, c.Host, owner.GroupNames())
+		s.seeCallersGroups(c)
 	} else {
 		s.SeeGroups(owner.Name, s.Site.Host, owner.GroupNames())
 	}

@@ -41,8 +41,9 @@ func (s *State) Submit(c access.Caller, owner account.User, sub *api.Submission,
 	s.NextNumber++
 	s.out.Groups = append(s.out.Groups, records.PutPayload(j.ID, sub.Payload)...)
 	s.storeLinkage(&links, j.ID)
-	if owner.Name != c.Name {
-		defer s.audited(c, api.AuditEntry{Action: api.AuditSubmit, Targets: []string{j.ID.String()}, Owner: j.Owner})()
+	if own := owner.Name == c.Name; !own || c.Remote() {
+		entry := api.AuditEntry{Action: api.AuditSubmit, Targets: []string{j.ID.String()}, Owner: j.Owner}
+		defer s.enterOnChange(func() []store.Group { return s.entryGroups(c, entry, own) })()
 	}
 	s.atomically(func() {
 		s.saveLinked(j, links, store.Put(records.NextKey, s.NextNumber), s.account(s.book().Queued(j)))
@@ -52,6 +53,9 @@ func (s *State) Submit(c access.Caller, owner account.User, sub *api.Submission,
 }
 
 func (s *State) newJob(c access.Caller, owner account.User, sub *api.Submission) (*job.Job, error) {
+	if c.Remote() && owner.UID == 0 {
+		return nil, errRootByToken
+	}
 	if err := s.checkSubmission(owner, sub); err != nil {
 		return nil, err
 	}

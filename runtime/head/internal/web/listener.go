@@ -8,23 +8,24 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"reflect"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/net/netutil"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/throttle"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 const (
 	followEvery = 500 * time.Millisecond
+	// maxConnections leaves the server's file descriptors to its moms.
+	maxConnections = 2048
 	// quietTimeout is how long a connection may be held without a request.
 	quietTimeout   = 10 * time.Second
 	requestTimeout = 30 * time.Second
@@ -156,7 +157,7 @@ func (l *Listener) listen(settings spec.Web) error {
 	if err != nil {
 		return fmt.Errorf("web.listen: %w", err)
 	}
-	conns = netutil.LimitListener(conns, maxConnections)
+	conns = throttle.NewPort(conns, maxConnections)
 	scheme := "http"
 	if secure != nil {
 		scheme = "https"
@@ -167,9 +168,8 @@ func (l *Listener) listen(settings spec.Web) error {
 	}
 	_, port, _ = net.SplitHostPort(conns.Addr().String()) // a listener's address has one
 	l.own = &url.URL{Scheme: scheme, Host: net.JoinHostPort(cmp.Or(host, l.Host), port), Path: "/"}
-	others := &peers{open: map[netip.Prefix]int{}}
 	server := &http.Server{
-		Handler: l.Guard(l.site, l.own), ConnState: others.track, MaxHeaderBytes: 64 << 10,
+		Handler: l.Guard(l.site, l.own), ConnContext: throttle.ConnContext, MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: quietTimeout, IdleTimeout: quietTimeout, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout,
 		ErrorLog: log.New(l.Log.With().Str("part", "dashboard").Logger(), "", 0),
 	}
