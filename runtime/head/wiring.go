@@ -19,6 +19,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/backup"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/config"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/credentials"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/feed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/gateway"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/httpapi"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/identity"
@@ -48,6 +49,7 @@ type parts struct {
 	accounting *accounting.Files
 	sessions   *sessions.Sessions
 	endings    *httpapi.Endings
+	feed       feed.Feed
 	config     *config.Keeper
 	mail       *mailer // nil if none is sent
 	switches   *switches.Runner
@@ -92,6 +94,7 @@ func open(o Options, db store.Store, where string) (*parts, error) {
 		return nil, fmt.Errorf("read %s: %w", where, err)
 	}
 	site := state.Site{Host: o.Host, Epoch: p.identity.Epoch, OneMachine: o.OneMachine, RootIsOrdinary: o.RootIsOrdinary, NoMail: o.NoMail}
+	site.ChangesWanted = &p.feed.Wanted
 	p.loop, err = loop.Load(db, site, o.Log)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", where, err)
@@ -122,6 +125,7 @@ func (p *parts) effects(ctx context.Context, log zerolog.Logger) loop.Effects {
 			}
 		}
 		p.endings.Announce(batch.Ended)
+		p.feed.Publish(batch.Changes)
 		for _, s := range batch.Switches {
 			p.switches.Start(ctx, s)
 		}
@@ -129,7 +133,11 @@ func (p *parts) effects(ctx context.Context, log zerolog.Logger) loop.Effects {
 			p.mail.queue(batch.Mail)
 		}
 	}
-	return loop.Effects{Committed: committed, Discarded: p.sessions.DismissAll}
+	discarded := func() {
+		p.sessions.DismissAll()
+		p.feed.Interrupt()
+	}
+	return loop.Effects{Committed: committed, Discarded: discarded}
 }
 
 // configure returns once a configuration is in force, and goes on to follow its folder.
@@ -193,6 +201,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		&httpapi.Streams{View: view, Store: p.store, Relay: streams, Interactive: terminals},
 		&httpapi.Cluster{Loop: p.loop, Host: o.Host, Started: p.started, ReportLocal: o.ReportLocal, Dashboard: dashboard.Update, AccountingError: readers.Trouble, Backups: recent.Status},
 		&httpapi.Config{Loop: p.loop, Store: p.store, Keeper: p.config},
+		&httpapi.Events{Loop: p.loop, Feed: &p.feed},
 		&httpapi.Absences{Loop: p.loop},
 		&httpapi.Policy{Loop: p.loop},
 		&httpapi.Tokens{Keys: keys, Dashboard: dashboard.Update},

@@ -7,11 +7,13 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rs/zerolog"
@@ -36,6 +38,8 @@ type Rig struct {
 	Unreadable   error // if set, what reading the folder fails with
 	// Users are those whom the server's host knows, as a token or login needs. A change takes effect with Start.
 	Users map[string]account.User
+
+	config atomic.Pointer[spec.Spec] // what any files compile to
 }
 
 // User is the one whom As plays.
@@ -89,7 +93,8 @@ func (r *Rig) Start(config *spec.Spec) error {
 	l, err := net.Listen("tcp", r.Address)
 	Must(r, err)
 	r.Address = l.Addr().String()
-	compile := spec.Compiler(func(spec.Files) (*spec.Spec, []spec.Finding) { return config, nil })
+	r.config.Store(config)
+	compile := spec.Compiler(func(spec.Files) (*spec.Spec, []spec.Finding) { return r.config.Load(), nil })
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
@@ -117,6 +122,17 @@ func (r *Rig) Start(config *spec.Spec) error {
 	})
 	r.Cleanup(r.Stop)
 	return nil
+}
+
+// Reconfigure puts another configuration in force, as an apply would.
+func (r *Rig) Reconfigure(config *spec.Spec) {
+	r.config.Store(config)
+	commit := api.Commit{Files: spec.Files{"cluster.cue": fmt.Appendf(nil, "// %p", config)}, AllowRemoval: true, DryRun: true}
+	planned, err := r.Root.Commit(r.Context(), commit)
+	Must(r, err)
+	commit.Base, commit.DryRun = planned.Base, false
+	_, err = r.Root.Commit(r.Context(), commit)
+	Must(r, err)
 }
 
 // Enrol gives a host a new key.

@@ -10,6 +10,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/credentials"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/throttle"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/visitor"
 )
@@ -34,11 +35,28 @@ func (s *Server) Remote(keys *credentials.Keeper) http.Handler {
 }
 
 // bearer is a call that came with a valid token.
-type bearer struct{ caller access.Caller }
+type bearer struct {
+	*remote
+	secret string
+	// caller holds under settings.
+	caller   access.Caller
+	settings *state.Settings
+}
 
-func (b bearer) identify() (access.Caller, error) { return b.caller, nil }
+// identify looks at the token again once the configuration has changed, which a stream outlasts.
+func (b *bearer) identify() (access.Caller, error) {
+	settings := b.router.view().Settings
+	if settings == b.settings {
+		return b.caller, nil
+	}
+	caller, err := b.keys.Resolve(api.BearerToken, b.secret)
+	if err == nil {
+		b.caller, b.settings = caller, settings
+	}
+	return caller, err
+}
 
-func (bearer) hungUp() bool { return false }
+func (*bearer) hungUp() bool { return false }
 
 func (h *remote) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox") // output is the user's text
@@ -52,7 +70,8 @@ func (h *remote) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer(w, http.StatusForbidden, api.Errorf(api.Unauthorized, "a token is refused over plain HTTP, except on loopback: revoke this one, and use HTTPS"))
 		return
 	}
-	caller, err := h.keys.Resolve(api.BearerToken, secret)
+	from := &bearer{remote: h, secret: secret}
+	caller, err := from.identify()
 	if err != nil {
 		h.router.refuse(w, request{Request: r}, err)
 		return
@@ -83,7 +102,7 @@ func (h *remote) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		cancel()
 		<-bounded // the connection may go on to another call
 	}()
-	h.router.ServeHTTP(w, r.WithContext(context.WithValue(ctx, callKey{}, bearer{caller})))
+	h.router.ServeHTTP(w, r.WithContext(context.WithValue(ctx, callKey{}, from)))
 }
 
 // tokenEnded is why a call's token has ceased to count since the call began, or nil.

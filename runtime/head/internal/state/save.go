@@ -35,6 +35,7 @@ func (s *State) save(j *job.Job, also ...store.Op) {
 	}
 	s.markEligible(j)
 	j.OrderTimes()
+	s.reportChange(j)
 	s.atomically(func() {
 		p, stored := s.kinds.Pack(j)
 		s.write(append(recordOps(j, stored), also...)...)

@@ -8,6 +8,7 @@ package state
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/btree"
@@ -34,6 +35,8 @@ type Site struct {
 	RootIsOrdinary bool
 	// NoMail writes no letters, whatever the configuration says.
 	NoMail bool
+	// ChangesWanted, while it is true, has each batch list its Changes. It may be nil, and bears on no decision.
+	ChangesWanted *atomic.Bool
 }
 
 // State is everything the server knows.
@@ -81,6 +84,7 @@ type Batch struct {
 	Accounting []accounting.Entry
 	Mail       MailBatch
 	Ended      []*job.Job
+	Changes    []Change
 	Switches   []power.Switch
 	// Dismissed are hosts whose session must end, after their orders are sent.
 	Dismissed []string

@@ -66,7 +66,7 @@ func (h *trend) add(s step) {
 	*last = append(*last, s)
 }
 
-type series struct {
+type trendLine struct {
 	name, class string
 	of          measure
 }
@@ -76,14 +76,14 @@ func (h trend) charts() []chart {
 		h.fullness("Processors", func(s samples.Sums) int { return s.ActiveProcs }, func(s samples.Sums) int { return s.Procs }),
 		h.fullness("Nodes", func(s samples.Sums) int { return s.ActiveNodes }, func(s samples.Sums) int { return s.Nodes }),
 		h.chart("Jobs",
-			series{"active", "active", func(s samples.Sums) int { return s.Active }},
-			series{"eligible", "eligible", func(s samples.Sums) int { return s.Eligible }},
-			series{"blocked", "blocked", func(s samples.Sums) int { return s.Blocked }}),
+			trendLine{"active", "active", func(s samples.Sums) int { return s.Active }},
+			trendLine{"eligible", "eligible", func(s samples.Sums) int { return s.Eligible }},
+			trendLine{"blocked", "blocked", func(s samples.Sums) int { return s.Blocked }}),
 	}
 }
 
 func (h trend) fullness(title string, active, usable measure) chart {
-	c := h.chart(title, series{"active", "active", active}, series{"in service", "usable", usable})
+	c := h.chart(title, trendLine{"active", "active", active}, trendLine{"in service", "usable", usable})
 	var used, offered int
 	for _, run := range h.runs {
 		for _, s := range run {
@@ -94,7 +94,7 @@ func (h trend) fullness(title string, active, usable measure) chart {
 	return c
 }
 
-func (h trend) chart(title string, all ...series) chart {
+func (h trend) chart(title string, all ...trendLine) chart {
 	var highest float64
 	for _, run := range h.runs {
 		for _, s := range run {

@@ -129,7 +129,8 @@ func (r *runCharts) chart(q quantity) (c useChart, measured bool) {
 		return c, false
 	}
 
-	top := q.top(max(highest, q.asked))
+	// Measuring can put a job that uses all it has just above that, which is no reason for a higher scale.
+	top := q.top(max(highest*0.95, q.asked))
 	c = useChart{Title: q.title, Top: q.format(top), Middle: q.format(top / 2), Summary: "peak " + q.format(highest)}
 	add := func(name, class string, levels []level) {
 		if levels != nil {
@@ -156,7 +157,7 @@ func (r *runCharts) chart(q quantity) (c useChart, measured bool) {
 
 // top is the end of a scale that reaches the value, and has a round middle.
 func (q quantity) top(value float64) float64 {
-	if !q.memory && value <= 1.05 { // measuring can put one busy processor just above 1
+	if !q.memory && value <= 1 {
 		return 1
 	}
 	unit := 1.0

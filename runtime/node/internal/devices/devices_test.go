@@ -152,6 +152,9 @@ func TestUseIsAddedUpAndOutlivesTheMom(t *testing.T) {
 		gpus, dir, began := c.host.discover("").GPUs, t.TempDir(), time.Now()
 		m := &Meter{Monitor: new(Monitor), Dir: dir, runs: map[string]*tally{"run": {began: began, last: began}}}
 		m.add("run", gpus, c.host.Sample(t.Context(), gpus), began.Add(10*time.Second))
+		if atWork, mem := m.Latest("run"); atWork == nil || *atWork != 1 || *mem != c.want.Mem {
+			t.Errorf("the latest sample is %v and %v", atWork, mem)
+		}
 
 		m = &Meter{Monitor: new(Monitor), Dir: dir}
 		m.Begin("run")
