@@ -62,6 +62,9 @@ func (p Payload) Check() error {
 	if len(p.Arguments) > MaxArguments || bytes.IndexByte(p.Arguments, 0) >= 0 {
 		return fmt.Errorf("the script's arguments have a NUL byte or are longer than %d KiB", MaxArguments>>10)
 	}
+	if len(p.EarlierOutput) > MaxFileStates {
+		return fmt.Errorf("more than %d earlier output files are described", MaxFileStates)
+	}
 	size := len(p.SubmitArgs)
 	for _, v := range p.Variables {
 		name, _, ok := bytes.Cut(v, []byte("="))

@@ -142,4 +142,6 @@ type Payload struct {
 	Arguments []byte `json:"arguments,omitempty"`
 	// SubmitArgs is qsub's command line, for display.
 	SubmitArgs string `json:"submitArgs,omitempty"`
+	// EarlierOutput is output files as they were before the submission. The job may replace one that is still so.
+	EarlierOutput []FileState `json:"earlierOutput,omitempty"`
 }

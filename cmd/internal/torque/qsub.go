@@ -155,6 +155,7 @@ func complete(r *request.Request, scriptName string) error {
 	if err := r.Locate(cwd); err != nil {
 		return err
 	}
+	r.NoteEarlierOutput()
 	return r.Payload.Check()
 }
 

@@ -123,19 +123,6 @@ type Deliver struct {
 	Append bool `json:"append,omitempty"`
 	// Requeued says that the job will run again, so nothing is staged out.
 	Requeued bool `json:"requeued,omitempty"`
-	// Contested is those of Progress.Outputs whose text may be what another job has delivered since this one's submission.
-	Contested []FileID `json:"contested,omitempty"`
-}
-
-// FileID stands for the path of an output file, with its links followed.
-type FileID uint64
-
-// OutputFile is a file that an attempt's output goes to.
-type OutputFile struct {
-	ID FileID `json:"id"`
-	// Seen is set if the file had text that the clocks cannot prove older than the job.
-	// The mom saw it no later than this long after the submission.
-	Seen time.Duration `json:"seen,omitempty"`
 }
 
 // Recalled is a job of this store as a node knows it: one that it was told to
@@ -208,8 +195,6 @@ type Progress struct {
 	Result *job.Result `json:"result,omitempty"`
 	// HasFiles, at Exited, says that there is something to deliver or stage out.
 	HasFiles bool `json:"hasFiles,omitempty"`
-	// Outputs, from Exited on, is the files that another job may write to as well.
-	Outputs []OutputFile `json:"outputs,omitempty"`
 	// Undelivered, at Finished, says what did not arrive and why.
 	Undelivered string `json:"undelivered,omitempty"`
 	// Steps comes from the first node.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/btree"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/outputs"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -28,7 +27,6 @@ func Load(r store.Reader, site Site, now time.Time) (*State, error) {
 		ordered:  map[string]bool{},
 		loads:    map[load]int{},
 		unrouted: map[job.ID]bool{},
-		outputs:  outputs.Since(now),
 		requests: requests{receipts: map[string]job.ID{}},
 	}
 	for _, step := range []func(store.Reader) error{

@@ -50,7 +50,6 @@ func (s *State) Progress(host string, p link.Progress) {
 		if len(p.Steps) <= job.MaxStepsSize {
 			a.Steps = cmp.Or(p.Steps, a.Steps)
 		}
-		s.outputs.Begin(p.Key, p.Outputs, s.now)
 		s.passOnWarning(j, p.Events)
 	}
 	addNodeEvents(j, host, p.Events)
@@ -190,6 +189,5 @@ func (s *State) finishUnstartedPart(j *job.Job, rank int) {
 func (s *State) orderDeliver(j *job.Job) {
 	s.order(j.Attempt.Parts[0].Node, link.Order{Deliver: &link.Deliver{
 		Key: keyOf(j), Stdout: j.Stdout, Stderr: j.Stderr, Append: j.Delivered, Requeued: runsAgain(j),
-		Contested: s.outputs.Contested(keyOf(j), j.Created),
 	}})
 }

@@ -3,58 +3,10 @@ package state
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
-	"github.com/torsion-hpc/torsion/runtime/job"
 )
-
-func TestDeliveryIsContestedByOneThatEndedAfterTheSubmission(t *testing.T) {
-	r, alice := newCrashRig(t, api.Submission{}), user("alice", access.User)
-	tick := func() {
-		r.now = r.now.Add(time.Millisecond)
-		r.server.Advance(r.now)
-	}
-	submit := func() job.ID {
-		tick()
-		var sub api.Submission
-		sub.Name, sub.WorkDir = "job", "/"
-		id, err := r.server.Submit(alice, alice.User, &sub, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		r.finish()
-		return id
-	}
-	deliver := func(id job.ID) (contested bool) {
-		tick()
-		j := r.server.Job(id)
-		node := j.Attempt.Parts[0].Node
-		p := link.Progress{Key: keyOf(j), Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded}, HasFiles: true}
-		p.Outputs = []link.OutputFile{{ID: 1, Seen: time.Millisecond}}
-		r.server.Progress(node, p)
-		batch, _ := r.server.Finish()
-		for _, o := range batch.Orders {
-			contested = contested || o.Deliver != nil && len(o.Deliver.Contested) > 0
-		}
-		p.Stage = job.Finished
-		r.server.Progress(node, p)
-		r.finish()
-		return contested
-	}
-	overlapping := submit()
-	if deliver(r.id) {
-		t.Error("the first delivery is contested")
-	}
-	if !deliver(overlapping) {
-		t.Error("a job may replace what was delivered a millisecond after its submission")
-	}
-	if deliver(submit()) {
-		t.Error("a job may not replace what was delivered a millisecond before its submission")
-	}
-}
 
 func TestStrandedMemoryIsWithheldUntilItIsFree(t *testing.T) {
 	const gb = 1 << 30

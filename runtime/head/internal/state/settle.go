@@ -45,7 +45,6 @@ func (s *State) closeAttempt(j *job.Job) {
 	a := j.Attempt
 	s.endSuspension(a)
 	recording.Close(a)
-	s.outputs.End(keyOf(j), s.now)
 	why := a.Result.Reason()
 	if a.Stop != nil {
 		a.Result = s.resultAfterStop(a)

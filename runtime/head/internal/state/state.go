@@ -16,7 +16,6 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/accounting"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/mail"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/outputs"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/power"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
@@ -53,7 +52,6 @@ type State struct {
 	unrouted   map[job.ID]bool      // jobs that wait in a routing queue
 	requests   requests
 	outbox     mail.Outbox
-	outputs    outputs.History
 	policy     policyState
 	suspicions suspicions
 	trail      audit.Trail

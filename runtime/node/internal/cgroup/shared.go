@@ -1,9 +1,11 @@
 package cgroup
 
 import (
+	"cmp"
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 )
@@ -15,6 +17,29 @@ func (g Group) SharedMem() int64 {
 		return proc.Field(read(g.Unified, "memory.stat"), "shmem")
 	}
 	return proc.Field(read(g.Legacy["memory"], "memory.stat"), "total_shmem")
+}
+
+// Names lists the jobs that have a group with the memory controller.
+func (t Tree) Names() []string {
+	entries, _ := os.ReadDir(cmp.Or(t.Base.Unified, t.Base.Legacy["memory"])) // a tree that is gone has none
+	var names []string
+	for _, e := range entries {
+		name, ours := strings.CutPrefix(e.Name(), t.Prefix)
+		if ours && e.IsDir() && name != probe {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// MemLimit is the group's own limit, or 0 if it has none.
+func (g Group) MemLimit() int64 {
+	const none = 1 << 62 // version 1 shows nearly twice this
+	limit := number(g.Unified, "memory.max") + number(g.Legacy["memory"], "memory.limit_in_bytes")
+	if limit > none {
+		return 0
+	}
+	return limit
 }
 
 // Ceiling is the lowest limit on the memory of the group and of those above it. Without one it is huge.

@@ -18,6 +18,9 @@ import (
 // since a cgroup whose children have controllers may hold none itself.
 const leaf = "supervisors"
 
+// probe names the group with which Probe tries things out.
+const probe = "probe"
+
 // Tree is where one mom's jobs get their cgroups. The zero Tree has none.
 type Tree struct {
 	Base Group `json:"base,omitzero"`
@@ -116,8 +119,8 @@ func (t Tree) try(l Limits) error {
 	if t.Base.IsZero() {
 		return errors.New("no cgroup file system is mounted")
 	}
-	_ = t.Group("probe").Remove() // left by a crash, if at all
-	g, err := t.Create("probe", l)
+	_ = t.Group(probe).Remove() // left by a crash, if at all
+	g, err := t.Create(probe, l)
 	if err != nil {
 		return err
 	}

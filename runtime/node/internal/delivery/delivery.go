@@ -41,9 +41,7 @@ type Service struct {
 	Connect func(context.Context, link.Files) (net.Conn, error)
 	// ServerUpSince reports whether the server has answered without a break since then.
 	ServerUpSince func(link.Uptime) bool
-	// Started is when this mom did.
-	Started time.Time
-	Log     zerolog.Logger
+	Log           zerolog.Logger
 }
 
 // MapPath is the path on this node for one on another host, by the first rule that fits whole components.

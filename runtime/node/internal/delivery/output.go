@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,7 @@ func (s *Service) Deliver(ctx context.Context, o *runfolder.Order, p link.Progre
 	h := s.hostsFor(ctx, o)
 	defer h.close()
 	var failures, done []string
+	p.Events = slices.Clip(p.Events)
 	for _, stream := range o.Spooled() {
 		path := d.Stdout
 		if stream == runfolder.Stderr {
@@ -40,19 +42,21 @@ func (s *Service) Deliver(ctx context.Context, o *runfolder.Order, p link.Progre
 			continue
 		}
 		host, out, how := h.target(stream, path)
-		delivery := &transfer.Delivery{Output: out}
+		delivery := &transfer.Delivery{Output: out, FirstRelease: o.Submitted.IsZero()}
 		if !d.Append {
-			delivery.Outdated = outdated(o, p, stream, path, d.Contested)
-			delivery.MayHaveBegun = s.begunByFirstRelease(o, p)
+			delivery.Outdated = outdated(o, p, stream, path)
 		}
 		if written, err := h.output(stream, host, delivery); err != nil {
 			failures = append(failures, fmt.Sprintf("%s for %s: %v", stream, path.Host, err))
 		} else {
 			done = append(done, fmt.Sprintf("%s to %s (%s)", stream, written, how))
 		}
+		if delivery.Repeated > 0 {
+			p.Events = append(p.Events, event(job.EventNodeWarning, fmt.Sprintf(
+				"%d bytes of %s may be in its file twice: a delivery was cut short, and the same text there may be another job's", delivery.Repeated, stream)))
+		}
 	}
 	p.Undelivered = strings.Join(failures, "; ")
-	p.Events = slices.Clip(p.Events)
 	if done != nil {
 		p.Events = append(p.Events, event(job.EventDelivered, strings.Join(done, ", ")))
 	}
@@ -78,17 +82,6 @@ func (s *Service) Deliver(ctx context.Context, o *runfolder.Order, p link.Progre
 	return p
 }
 
-// begunByFirstRelease is nil unless the first release started the job. Its mom delivered without a note, and
-// can have done so only between the job's end and the start of this mom.
-func (s *Service) begunByFirstRelease(o *runfolder.Order, end link.Progress) func(transfer.Found) bool {
-	if !o.Submitted.IsZero() || end.Result == nil {
-		return nil
-	}
-	return func(found transfer.Found) bool {
-		return found.Age-found.Tick() > time.Since(s.Started) && found.Age-found.Tick() < time.Since(end.Result.Time)
-	}
-}
-
 func event(kind job.EventKind, detail string) job.Event {
 	return job.Event{Time: time.Now(), Source: job.FromMom, Kind: kind, Detail: detail}
 }
@@ -110,6 +103,7 @@ func (h *hosts) output(stream, host string, d *transfer.Delivery) (written strin
 		return "", err
 	}
 	notes := h.order.Folder.File(stream + ".offset")
+	d.ID = fmt.Sprintf("%.8x", sha256.Sum256([]byte(h.order.Cookie+notes)))
 	d.Begun = lastPosition(notes)
 	d.Note = func(at transfer.Position) {
 		_ = notePosition(notes, at) // on a full disk, output that may be doubled is better than none

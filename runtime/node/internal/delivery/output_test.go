@@ -1,11 +1,13 @@
 package delivery
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/internal/filestate"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
@@ -19,9 +21,8 @@ type ended struct {
 	service *Service
 	order   *runfolder.Order
 	file    string
-	// end and contested are what the delivery is told.
-	end       *job.Result
-	contested []link.FileID
+	// warnings counts those of all deliveries.
+	warnings int
 }
 
 func newEnded(t *testing.T, stderr string, waited time.Duration) *ended {
@@ -34,6 +35,9 @@ func newEnded(t *testing.T, stderr string, waited time.Duration) *ended {
 	e.check(os.WriteFile(e.order.Folder.File(runfolder.Stdout), []byte("out\n"), 0o600))
 	e.check(os.WriteFile(e.order.Folder.File(runfolder.Stderr), []byte("err\n"), 0o600))
 	e.check(os.WriteFile(e.file, []byte("earlier\n"), 0o600))
+	if waited == 0 {
+		e.order.Payload.EarlierOutput = filestate.Recent([]string{e.file})
+	}
 	e.order.Submitted = time.Now().Add(-waited)
 	return e
 }
@@ -49,8 +53,13 @@ func (e *ended) check(err error) {
 func (e *ended) deliver(add bool, want string) {
 	e.Helper()
 	for try := range 3 {
-		p := e.service.Deliver(e.Context(), e.order, link.Progress{HasFiles: true, Result: e.end},
-			link.Deliver{Stdout: e.order.Job.Stdout, Stderr: e.order.Job.Stderr, Append: add, Contested: e.contested})
+		p := e.service.Deliver(e.Context(), e.order, link.Progress{HasFiles: true},
+			link.Deliver{Stdout: e.order.Job.Stdout, Stderr: e.order.Job.Stderr, Append: add})
+		for _, event := range p.Events {
+			if event.Kind == job.EventNodeWarning {
+				e.warnings++
+			}
+		}
 		got, err := os.ReadFile(e.file)
 		e.check(err)
 		if string(got) != want || p.Undelivered != "" {
@@ -90,90 +99,96 @@ func TestWithoutALookAgesDecide(t *testing.T) {
 	e := newEnded(t, "err", time.Minute)
 	e.deliver(false, "earlier\nout\n")
 
-	isOutdated := outdated(e.order, link.Progress{}, runfolder.Stdout, job.Path{}, nil)
-	if isOutdated(transfer.Found{Age: time.Minute + time.Second/2}) || !isOutdated(transfer.Found{Age: time.Hour}) {
+	isOutdated := outdated(e.order, link.Progress{}, runfolder.Stdout, job.Path{})
+	if isOutdated(transfer.Found{Mark: transfer.Mark{Size: 1}, Age: time.Minute + time.Second/2}) || !isOutdated(transfer.Found{Mark: transfer.Mark{Size: 1}, Age: time.Hour}) {
 		t.Error("a file of whole seconds is outdated only if it is more than a second older than the job")
 	}
 	e.order.Submitted = time.Now().Add(time.Hour) // the node's clock has stepped back
-	if outdated(e.order, link.Progress{Usage: job.Usage{Wall: time.Hour}}, runfolder.Stdout, job.Path{}, nil)(transfer.Found{Age: time.Hour}) {
+	if outdated(e.order, link.Progress{Usage: job.Usage{Wall: time.Hour}}, runfolder.Stdout, job.Path{})(transfer.Found{Mark: transfer.Mark{Size: 1}, Age: time.Hour}) {
 		t.Error("a file that was written during the run is outdated")
 	}
 }
 
-func TestPredatesWithCoarseTimes(t *testing.T) {
-	for _, c := range []struct {
-		file, job time.Duration
-		want      bool
+func TestTextOfTheMomentOfSubmission(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*ended)
+		want   string
 	}{
-		{0, 20 * time.Millisecond, true}, {time.Second, 20 * time.Millisecond, true},
-		{5 * time.Second, 4500 * time.Millisecond, false}, {7 * time.Second, 4500 * time.Millisecond, true}, {0, time.Minute, false},
+		"seen by qsub, behind a paused mom": {func(e *ended) { e.order.Submitted = time.Now().Add(-time.Hour) }, "out\n"},
+		"written just after":                {func(e *ended) { e.check(os.WriteFile(e.file, []byte("later\n"), 0o600)) }, "later\nout\n"},
+		"not seen by qsub":                  {func(e *ended) { e.order.Payload.EarlierOutput = nil }, "earlier\nout\n"},
+		"not seen, but proven older": {func(e *ended) {
+			e.order.Payload.EarlierOutput = nil
+			e.order.Submitted = time.Now().Add(time.Minute)
+		}, "out\n"},
+		"written with the same size and ctime": {func(e *ended) {
+			e.check(os.WriteFile(e.file, []byte("another\n"), 0o600))
+			e.order.Payload.EarlierOutput[0].Changed = filestate.Recent([]string{e.file})[0].Changed
+		}, "another\nout\n"},
 	} {
-		if got := predates(transfer.Found{Age: c.file}, c.job); got != c.want {
-			t.Errorf("a file of %s predates a job of %s: %v", c.file, c.job, got)
+		for way, inPlace := range map[string]bool{"spooled": false, "in place": true} {
+			t.Run(name+", "+way, func(t *testing.T) {
+				e := newEnded(t, "err", 0)
+				e.order.Submitted = time.Now().Add(-time.Millisecond)
+				c.change(e)
+				if inPlace {
+					e.order.Job.Attempt.Number = 1
+					e.service.PlaceOutput(t.Context(), e.order)
+				}
+				e.service.LookAtOutput(t.Context(), e.order)
+				if inPlace {
+					f, err := transfer.OpenInPlace(e.file, 0o600, e.order.Outdated[runfolder.Stdout])
+					e.check(err)
+					_, err = f.WriteString("out\n")
+					e.check(errors.Join(err, f.Close()))
+				}
+				e.deliver(false, c.want)
+			})
 		}
 	}
 }
 
-func TestContestedTextIsKeptUnlessProvenOlder(t *testing.T) {
-	e := newEnded(t, "err", 0)
-	e.order.Transit = time.Minute // the clocks prove nothing
-	e.service.LookAtOutput(t.Context(), e.order)
-	file := Outputs(e.order, job.Exited)[0]
-	if file.Seen < time.Minute {
-		t.Errorf("the server is told %+v", file)
-	}
-	e.contested = []link.FileID{file.ID}
-	e.deliver(false, "earlier\nout\n")
-
-	e = newEnded(t, "err", -time.Minute)
-	e.service.LookAtOutput(t.Context(), e.order)
-	if file := Outputs(e.order, job.Exited)[0]; file.Seen != 0 {
-		t.Errorf("of a file that is a minute older than the job, the server is told %+v", file)
-	}
-}
-
-func TestAFileHasOneIDUnderAllItsNames(t *testing.T) {
-	e := newEnded(t, "here/link", 0)
-	dir := filepath.Dir(e.file)
-	e.check(os.Symlink(dir, dir+"/here"))
-	e.check(os.Symlink("here/out", dir+"/link"))
-	e.check(os.Remove(e.file))
-	e.service.LookAtOutput(t.Context(), e.order)
-	if files := Outputs(e.order, job.Exited); len(files) != 2 || files[0] != files[1] {
-		t.Errorf("the server is told %+v", files)
+// The mom died between its note and its write, and another job has since printed the same.
+func TestLinesThatMayBeAnothersAreRepeatedWithAWarning(t *testing.T) {
+	e := newEnded(t, "err", time.Minute)
+	e.check(notePosition(e.order.Folder.File("stdout.offset"), transfer.Position{File: 8}))
+	e.check(os.WriteFile(e.file, []byte("earlier\nout\n"), 0o600))
+	e.deliver(false, "earlier\nout\nout\n")
+	if e.warnings != 1 {
+		t.Errorf("%d warnings", e.warnings)
 	}
 }
 
 func TestTextWrittenWhileTheStartLayUnreadIsKept(t *testing.T) {
 	e := newEnded(t, "err", 0)
+	e.order.Payload.EarlierOutput = nil
 	e.order.Sent = link.Now() - link.Uptime(3*time.Second)
 	DateSubmission(e.order)
 	e.service.LookAtOutput(t.Context(), e.order)
 	e.deliver(false, "earlier\nout\n")
 }
 
-// The first release left no note for a first run. Times are relative to the last change of the file.
+// The first release left no note for a first run.
 func TestDeliveryOfTheFirstReleasesJob(t *testing.T) {
-	const before, after = -10 * time.Second, 10 * time.Second
 	for name, c := range map[string]struct {
-		present           string
-		ended, momStarted time.Duration
-		want              string
+		present, want string
+		ownName       bool
 	}{
-		"cut short":                 {"head\nou", before, after, "head\nout\n"},
-		"whole, but not recorded":   {"head\nout\n", before, after, "head\nout\n"},
-		"another's that is alike":   {"head\nx\n", before, after, "head\nx\nhead\nout\n"},
-		"there before the end":      {"head\n", after, 2 * after, "head\nhead\nout\n"},
-		"delivered under this mom":  {"head\nout\n", 2 * before, before, "head\nout\nhead\nout\n"},
-		"ended after the mom began": {"head\n", after, before, "head\nhead\nout\n"},
+		"cut short":               {present: "head\nou", want: "head\nout\n"},
+		"whole, in its own file":  {present: "head\nout\n", want: "head\nout\n", ownName: true},
+		"whole, or another's":     {present: "head\nout\n", want: "head\nout\nhead\nout\n"},
+		"a line, or another's":    {present: "head\n", want: "head\nhead\nout\n"},
+		"another's that is alike": {present: "head\nx\n", want: "head\nx\nhead\nout\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEnded(t, "err", time.Minute)
 			e.order.Submitted = time.Time{}
+			if c.ownName {
+				e.file = filepath.Join(filepath.Dir(e.file), e.order.DefaultName(runfolder.Stdout))
+				e.order.Job.Stdout.Path = e.file
+			}
 			e.check(os.WriteFile(e.order.Folder.File(runfolder.Stdout), []byte("head\nout\n"), 0o600))
 			e.check(os.WriteFile(e.file, []byte(c.present), 0o600))
-			e.end = &job.Result{Time: time.Now().Add(c.ended)}
-			e.service.Started = time.Now().Add(c.momStarted)
 			e.deliver(false, c.want)
 		})
 	}

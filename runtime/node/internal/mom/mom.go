@@ -90,9 +90,9 @@ type mom struct {
 	rebootOutcome atomic.Pointer[link.RebootOutcome]
 	// wake tells the session that there is something to report.
 	wake chan struct{}
-	// runStarted wakes guardMemory.
-	runStarted chan struct{}
-	sharedMem  sharedmem.Meter
+	// memPromised wakes announcePromises.
+	memPromised chan struct{}
+	sharedMem   sharedmem.Meter
 
 	mu     sync.Mutex
 	host   containment
@@ -115,7 +115,7 @@ func newMom(o Options) *mom {
 		runs:    map[runfolder.Folder]*run{},
 		dirty:   map[*run]bool{},
 	}
-	m.runStarted = make(chan struct{}, 1)
+	m.memPromised = make(chan struct{}, 1)
 	m.pool.Place = m.placeSupervisor
 	m.health = health.Monitor{Node: o.Name, Dir: m.path(checksDir), SkipMissing: o.Jobs.SkipMissingHooks, Changed: m.wakeReporter, Log: o.Log}
 	m.gpus = devices.Monitor{Believe: o.BelieveGPUs, Changed: m.wakeReporter, Log: o.Log}
@@ -125,7 +125,6 @@ func newMom(o Options) *mom {
 		Usecp:         func() []spec.Usecp { return m.settings().Usecp },
 		Connect:       m.connectForFiles,
 		ServerUpSince: m.inReachSince,
-		Started:       time.Now(),
 		Log:           o.Log,
 	}
 	return m
@@ -165,7 +164,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		go m.relay(ctx, l)
 	}
 	go m.housekeeping(ctx)
-	go m.guardMemory(ctx)
+	go m.announcePromises(ctx)
 	defer m.health.Stop()
 	defer m.pool.Close()
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // there may be no systemd

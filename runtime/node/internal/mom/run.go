@@ -8,7 +8,6 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
-	"github.com/torsion-hpc/torsion/runtime/node/internal/delivery"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
@@ -92,7 +91,6 @@ func (m *mom) update(r *run, p link.Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.trackGPUs(r, &p)
-	p.Outputs = delivery.Outputs(r.order, p.Stage)
 	was := r.progress.Stage
 	r.progress = p
 	if p.Stage <= job.Claimed {
@@ -100,6 +98,9 @@ func (m *mom) update(r *run, p link.Progress) {
 	}
 	m.dirty[r] = true
 	r.script = nil
+	if was < job.Running && p.Stage == job.Running && r.order != nil && r.order.Share().Mem > 0 {
+		offer(m.memPromised, struct{}{})
+	}
 	if was < job.Running && p.Stage == job.Running && r.order != nil && r.order.Rank == 0 && !r.order.Job.Interactive {
 		time.AfterFunc(runningDelay, m.wakeReporter)
 	} else {
@@ -120,7 +121,6 @@ func (m *mom) recover() error {
 		close(r.begun)
 		if end, ok := folder.End(); ok {
 			r.progress = end
-			r.progress.Outputs = delivery.Outputs(r.order, end.Stage)
 		}
 		m.adoptGPUs(r)
 		go func() { m.conclude(r, m.follow(r, nil)) }()

@@ -183,7 +183,7 @@ func TestRestoredServerHearsWhatRanSinceItsBackup(t *testing.T) {
 		t.Fatalf("recalled %v", numbers)
 	}
 	if p := recalled[2].Payload; string(p.Script) != "exit 7" || string(p.Variables[0]) != "A=1" {
-		t.Errorf("the running job's payload is %q", p)
+		t.Errorf("the running job's payload is %+v", p)
 	}
 }
 

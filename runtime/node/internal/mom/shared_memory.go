@@ -2,7 +2,6 @@ package mom
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
@@ -36,7 +35,6 @@ func (m *mom) strandedMemory() link.Stranded {
 
 // holdMemory refuses a job whose memory has been stranded since the server last heard.
 func (m *mom) holdMemory(r *run) *job.Result {
-	offer(m.runStarted, struct{}{})
 	if r.order.Share().Mem == 0 || !m.sharedMem.Read(m.memoryHolders()).Overdrawn() {
 		return nil
 	}
@@ -44,37 +42,30 @@ func (m *mom) holdMemory(r *run) *job.Result {
 		Message: "files in a tmpfs, or other shared memory, have taken the job's memory on " + m.Name}
 }
 
-// guardMemory keeps jobs that asked for no memory from stranding that of the others. It rests unless the node has both kinds.
-func (m *mom) guardMemory(ctx context.Context) {
-	var guard sharedmem.Guard
+// announcePromises has the jobs without a memory limit look at the node at once when the room for their shared
+// memory has shrunk. Their supervisors would notice within a second, which is enough where there is much room.
+func (m *mom) announcePromises(ctx context.Context) {
+	const between = 20 * time.Millisecond // so that a burst of starts is told once
 	for {
-		var next <-chan time.Time
-		tree, jobs := m.memoryHolders()
-		limited := slices.ContainsFunc(jobs, func(j sharedmem.Job) bool { return j.Limit > 0 })
-		unlimited := slices.ContainsFunc(jobs, func(j sharedmem.Job) bool { return j.Limit == 0 })
-		if tree.Memory && limited && unlimited {
-			reading := m.sharedMem.Read(tree, jobs)
-			sharedBy := func(name string) int64 { return tree.Group(name).SharedMem() }
-			m.endForSharedMemory(guard.Offenders(reading, jobs, sharedBy))
-			next = time.After(reading.Pause())
-		} else {
-			guard = sharedmem.Guard{}
-		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-m.runStarted:
-		case <-next:
+		case <-m.memPromised:
 		}
+		if m.sharedMem.Read(m.memoryHolders()).Tight() {
+			m.tellUnlimited(runfolder.Request{MemPromised: true})
+		}
+		time.Sleep(between)
 	}
 }
 
-func (m *mom) endForSharedMemory(names []string) {
+func (m *mom) tellUnlimited(request runfolder.Request) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, r := range m.runs {
-		if slices.Contains(names, r.folder.Name()) {
-			r.tell(runfolder.Request{OverSharedMem: true})
+		// The queue's room is for requests that must not be dropped.
+		if r.order != nil && r.order.Share().Mem == 0 && r.progress.Stage < job.Exited && len(r.requests) == 0 {
+			r.tell(request)
 		}
 	}
 }

@@ -40,11 +40,8 @@ type Order struct {
 	Shortfalls []string `json:"-"`
 	// InPlace is the file of each stream that is written straight to its destination.
 	InPlace map[string]string `json:"inPlace,omitempty"`
-	// Submitted is when the job was, by this node's clock. It may have been up to Transit earlier.
-	Submitted time.Time     `json:"submitted,omitzero"`
-	Transit   time.Duration `json:"transit,omitempty"`
-	// Outputs has the streams whose files another job may write to as well.
-	Outputs map[string]link.OutputFile `json:"outputs,omitempty"`
+	// Submitted is the earliest that the job can have been, by this node's clock.
+	Submitted time.Time `json:"submitted,omitzero"`
 	// Outdated has the streams whose files the mom saw before the start: the mark of one that is left from before the job, or else zero.
 	Outdated map[string]transfer.Mark `json:"outdated,omitempty"`
 	// Staged is the paths of staged files that the attempt has joined, and leaves when it ends.
@@ -131,8 +128,8 @@ type Request struct {
 	Message *api.Message `json:"message,omitempty"`
 	// Kill ends the attempt with no grace. It counts as lost, should the server still want to know.
 	Kill bool `json:"kill,omitempty"`
-	// OverSharedMem ends a job that has asked for no memory, and whose shared memory is taking that of others.
-	OverSharedMem bool `json:"overSharedMem,omitempty"`
+	// MemPromised tells a job that has asked for no memory that one which has asked for some has started.
+	MemPromised bool `json:"memPromised,omitempty"`
 	// After Task or Terminal the connection carries frames. A task's Variables are its whole environment.
 	Task     *api.Task     `json:"task,omitempty"`
 	Terminal *api.Terminal `json:"terminal,omitempty"`

@@ -63,21 +63,35 @@ func (r Reading) Pause() time.Duration {
 	return min(max(pause, shortestPause), longestPause)
 }
 
+// Tight reports whether a job could use up the room before a Guard at rest looks again.
+func (r Reading) Tight() bool { return r.Promised > 0 && r.Pause() < longestPause }
+
 // Meter takes readings. Any goroutine may use it.
 type Meter struct {
 	mu       sync.Mutex
 	capacity int64
 	renewed  time.Time
+	// host, if set, stands in for hostMemory.
+	host func() (total, shared int64)
+}
+
+func hostMemory() (total, shared int64) {
+	var host unix.Sysinfo_t
+	_ = unix.Sysinfo(&host) // it fails only for a bad address
+	return int64(host.Totalram) * int64(host.Unit), int64(host.Sharedram) * int64(host.Unit)
 }
 
 // Read is zero where cgroups do not count memory.
 func (m *Meter) Read(tree cgroup.Tree, jobs []Job) Reading {
-	var host unix.Sysinfo_t
-	if !tree.Memory || unix.Sysinfo(&host) != nil {
+	if !tree.Memory {
 		return Reading{}
 	}
-	unit := int64(host.Unit)
-	r := Reading{Capacity: m.capacityOf(tree, int64(host.Totalram)*unit), Stranded: int64(host.Sharedram) * unit}
+	host := m.host
+	if host == nil {
+		host = hostMemory
+	}
+	total, shared := host()
+	r := Reading{Capacity: m.capacityOf(tree, total), Stranded: shared}
 	for _, j := range jobs {
 		r.Promised += j.Limit
 	}
@@ -104,39 +118,4 @@ func (m *Meter) capacityOf(tree cgroup.Tree, physical int64) int64 {
 		m.renewed = time.Now()
 	}
 	return m.capacity
-}
-
-// Guard finds the jobs without a limit that go on taking shared memory once the node is overdrawn.
-// Ending one that merely holds some would free nothing. The zero value is ready.
-type Guard struct {
-	// held is what each had when it was first seen on the overdrawn node.
-	held map[string]int64
-}
-
-// Offenders names the jobs to end. sharedBy gives a job's shared memory.
-func (g *Guard) Offenders(r Reading, jobs []Job, sharedBy func(name string) int64) []string {
-	earlier := g.held
-	g.held = nil
-	if r.Promised > 0 {
-		r.Promised += margin
-	}
-	if !r.Overdrawn() {
-		return nil
-	}
-	g.held = map[string]int64{}
-	var names []string
-	for _, j := range jobs {
-		if j.Limit > 0 {
-			continue
-		}
-		now := sharedBy(j.Name)
-		first, seen := earlier[j.Name]
-		if seen && now > first+trifle {
-			names = append(names, j.Name)
-		} else if seen {
-			now = first
-		}
-		g.held[j.Name] = now
-	}
-	return names
 }

@@ -109,6 +109,8 @@ func (a *attempt) runStages() {
 		a.explain()
 		return
 	}
+	a.guardSharedMemory()
+	defer a.limits.guard.Stop()
 	a.prologues()
 	if a.verdict == nil {
 		a.run()

@@ -59,8 +59,8 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 		a.decide(job.Lost, job.ExitLost, "the run was purged from %s", a.Share.Node)
 		a.grace = 0
 		a.abandoned = true
-	case r.OverSharedMem:
-		a.overSharedMemory()
+	case r.MemPromised:
+		a.limits.guard.Wake()
 	case r.Amend != nil:
 		a.amend(*r.Amend)
 	case r.Lease != nil:

@@ -8,6 +8,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/eventloop"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/sharedmem"
 )
 
 const (
@@ -38,6 +39,7 @@ type limitState struct {
 	oomKills int64
 	alarm    *cgroup.Alarm
 	deaths   *proc.Deaths
+	guard    *sharedmem.Guard
 }
 
 func (l *limitState) start() {
@@ -166,6 +168,13 @@ func (a *attempt) overNodeMemory() {
 		return
 	}
 	a.overLimit(job.ExitOverMemory, "node %s ran out of memory, and the job had asked for none; %s", a.Share.Node, a.Wording.AskForMem())
+}
+
+// guardSharedMemory keeps a job that has asked for no memory from stranding that of the others.
+func (a *attempt) guardSharedMemory() {
+	if a.Cgroups.Memory && a.Share.Mem == 0 {
+		a.limits.guard = sharedmem.StartGuard(a.Cgroups, a.processes.group, func() { a.loop.Call(a.overSharedMemory) })
+	}
 }
 
 // overSharedMemory kills at once, since what the job writes to a tmpfs meanwhile stays. It is too late for one that is ending.

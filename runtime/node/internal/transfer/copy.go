@@ -49,7 +49,7 @@ func get(c *link.Conn, pattern string) error {
 
 // send is told whether the path leads through a link to a folder, whose files are not the job's to remove.
 func (s *sender) send(path, name string, linked bool) error {
-	if strings.HasPrefix(filepath.Base(path), recordsPrefix) {
+	if base := filepath.Base(path); strings.HasPrefix(base, recordsPrefix) || strings.HasPrefix(base, claimsPrefix) {
 		return nil
 	}
 	if s.count++; s.count > maxEntries || strings.Count(name, "/") > maxDepth {

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -44,7 +46,7 @@ func holds(t *testing.T, path, want string) {
 func delivery(path, text string) *Delivery {
 	before := look(path).Mark
 	return &Delivery{
-		Output: Output{Path: []byte(path), Mode: 0o600}, Content: io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))),
+		Output: Output{Path: []byte(path), Mode: 0o600, ID: rand.Text()}, Content: io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))),
 		Outdated: func(f Found) bool { return f.Mark == before }, Note: func(Position) {},
 	}
 }
@@ -131,6 +133,87 @@ func TestBrokenDeliveryResumesAmongOthers(t *testing.T) {
 	if strings.Count(string(got), "\njob b\n") != 2 || strings.ReplaceAll(string(got), "job b\n", "") != text {
 		t.Errorf("the file has %d bytes, want %d and each line once", len(got), len(text)+12)
 	}
+}
+
+// Wherever a delivery breaks, the file gets each job's lines once, though they are all the same.
+func TestBrokenDeliveryAmongIdenticalLines(t *testing.T) {
+	text := strings.Repeat("same\n", piece/2)
+	for _, sent := range []int{piece / 2, piece + 1000, 2*piece + 1000} {
+		for _, other := range []string{"nobody", "a delivery", "a script"} {
+			path := filepath.Join(t.TempDir(), "out")
+			a, b := delivery(path, text), delivery(path, text)
+			near, far := net.Pipe()
+			var served sync.WaitGroup
+			served.Go(func() { Serve(far, me) })
+			if _, err := Remote(&breaking{near, sent}).Deliver(a); err == nil {
+				t.Fatal("the connection did not break")
+			}
+			served.Wait()
+			want := text + text
+			switch other {
+			case "a delivery":
+				check(t, deliver(b))
+			case "a script":
+				add(t, path, text)
+			default:
+				want = text
+			}
+			check(t, deliver(a))
+			check(t, deliver(a))
+			holds(t, path, want)
+			if left, _ := os.ReadDir(filepath.Dir(path)); len(left) != 1 {
+				t.Errorf("the folder has %v", left)
+			}
+		}
+	}
+}
+
+func add(t *testing.T, path, text string) {
+	t.Helper()
+	f, err := openOutput(path, 0o600)
+	check(t, err)
+	defer f.Close()
+	_, err = f.WriteString(text)
+	check(t, err)
+}
+
+func TestDeliveryThatDiedInAWrite(t *testing.T) {
+	for _, byAnother := range []bool{false, true} {
+		path := filepath.Join(t.TempDir(), "out")
+		d := delivery(path, "one\ntwo\n")
+		d.Begun = &Position{}
+		left := &claims{path: claimsPath(path), mode: 0o600}
+		died := func() { left.set(claim{By: d.ID, Writing: 8}) }
+		want := "one\ntwo\n"
+		if byAnother {
+			died()
+			time.Sleep(3 * fineTick) // for a later ctime
+			add(t, path, "one\n")
+			want = "one\n" + want
+		} else {
+			add(t, path, "one\n")
+			died()
+		}
+		left.close()
+		check(t, deliver(d))
+		holds(t, path, want)
+		if (d.Repeated > 0) != byAnother {
+			t.Errorf("%d bytes count as repeated", d.Repeated)
+		}
+	}
+}
+
+func TestTornLineIsNotGluedToAnothers(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	a, b := delivery(path, "one\ntwo\n"), delivery(path, "other\n")
+	a.Begun = &Position{}
+	add(t, path, "one\ntw")
+	left := &claims{path: claimsPath(path), mode: 0o600}
+	left.set(claim{By: a.ID, Writing: 8})
+	left.close()
+	check(t, deliver(b))
+	check(t, deliver(a))
+	holds(t, path, "one\ntw\nother\ntwo\n")
 }
 
 func TestFileInUseIsNotEmptied(t *testing.T) {

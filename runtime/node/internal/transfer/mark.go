@@ -4,10 +4,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/torsion-hpc/torsion/runtime/internal/filestate"
+	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // fineTick is the longest step of the kernel's clock for file times.
@@ -22,7 +22,7 @@ type Mark struct {
 }
 
 func markOf(info fs.FileInfo) Mark {
-	return Mark{Inode: inode(info), Size: info.Size(), Changed: info.Sys().(*syscall.Stat_t).Ctim.Nano()}
+	return Mark{Inode: inode(info), Size: info.Size(), Changed: filestate.Changed(info)}
 }
 
 // Found is the state of an output's file. It is zero if the file is missing, empty or not regular.
@@ -31,7 +31,12 @@ type Found struct {
 	// Age is the time since the last change, by the file system's own clock, give or take a Tick.
 	// Only such spans of time pass between hosts, so their clocks need not agree.
 	Age time.Duration `json:"age"`
+	// State is given only by a look.
+	State job.FileState `json:"state,omitzero"`
 }
+
+// OlderThan reports whether the file's times prove that it has not changed for so long.
+func (f Found) OlderThan(age time.Duration) bool { return f.Size > 0 && f.Age-f.Tick() > age }
 
 // Tick is the step of the file's times: some file systems keep only seconds.
 func (f Found) Tick() time.Duration {
@@ -89,16 +94,18 @@ func followLinks(path string) string {
 
 // look returns a mark that any later change to the file will alter.
 func look(path string) Found {
-	var fresh unix.Statx_t
-	_ = unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS, &fresh) // only to renew NFS's cache
-	info, err := os.Stat(path)
+	info, err := filestate.Stat(path)
 	if err != nil {
 		return Found{}
 	}
 	found := describe(path, info)
-	if found.Size > 0 && found.Age < found.Tick() {
+	if found.Size == 0 {
+		return found
+	}
+	if found.Age < found.Tick() {
 		time.Sleep(found.Tick()) // a change within the same tick would get the same time
 	}
+	found.State = filestate.Of(path, info)
 	return found
 }
 

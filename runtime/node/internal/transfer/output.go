@@ -27,6 +27,9 @@ func (o Output) File() string {
 	return string(o.Path) + o.Suffix
 }
 
+// isOwn reports whether the file has the job's number in its name, so that no other job writes to it.
+func (o Output) isOwn(path string) bool { return filepath.Base(path) == o.Name }
+
 // hold answers a Hold and the steps that follow it. Other deliveries to the file wait meanwhile.
 func hold(c *link.Conn, o Output) error {
 	path := o.File()
@@ -51,7 +54,17 @@ func hold(c *link.Conn, o Output) error {
 		first.Failure = failure(err)
 		return link.Send(c, first)
 	}
-	if inUse(f) { // it is about to change, however old it is
+	used := inUse(f)
+	var claimed *claims
+	if info.Mode().IsRegular() && !o.isOwn(path) {
+		claimed = openClaims(path, info, used)
+		defer claimed.close()
+		first.Claim = claimed.of(o.ID)
+		if claimed.tornBy != "" && claimed.tornBy != o.ID {
+			info = endLine(f, path, info)
+		}
+	}
+	if used { // it is about to change, however old it is
 		first.Found.Size = info.Size()
 	} else {
 		*first.Found = describe(path, info)
@@ -65,7 +78,7 @@ func hold(c *link.Conn, o Output) error {
 			return err
 		}
 		if s.Read == nil {
-			return finish(c, f, s)
+			return finish(c, f, s, o.ID, claimed)
 		}
 		if err := link.Send(c, reply{Data: readPiece(path, *s.Read)}); err != nil {
 			return err
@@ -85,22 +98,39 @@ func readPiece(path string, offset int64) []byte {
 	return data[:n]
 }
 
-// finish answers the last step.
-func finish(c *link.Conn, f *os.File, s step) error {
+// finish answers the last step. claimed is nil for a file that needs no claims.
+func finish(c *link.Conn, f *os.File, s step, id string, claimed *claims) error {
 	content := &io.LimitedReader{R: c, N: s.Append}
+	var w io.Writer = f
 	failed := emptyIfStill(f, s.Replace)
+	if failed == nil && claimed != nil {
+		w, failed = claimed.writer(f, id)
+	}
 	if failed == nil {
-		failed = appendSynced(f, content, s.Append)
+		failed = appendSynced(f, w, content, s.Append)
 	}
 	if _, err := io.Copy(io.Discard, content); err != nil {
 		return err
 	}
-	return link.Send(c, reply{Failure: failure(failed)})
+	if claimed == nil || claimed.of(id) == nil {
+		return link.Send(c, reply{Failure: failure(failed)})
+	}
+	if s.Append == 0 && failed == nil { // an earlier try has written it all
+		failed = syncIfAble(f)
+	}
+	if err := link.Send(c, reply{Failure: failure(failed), Claimed: true}); err != nil {
+		return err
+	}
+	if _, err := link.Receive[step](c, maxLine); err != nil {
+		return err
+	}
+	claimed.release(id)
+	return link.Send(c, reply{})
 }
 
 // appendSynced returns once the bytes would survive a power cut, since the node removes its own next.
 // It writes whole lines, so that what another job adds to the file, even after a crash here, splits none.
-func appendSynced(f *os.File, content io.Reader, size int64) error {
+func appendSynced(f *os.File, w io.Writer, content io.Reader, size int64) error {
 	buffer := make([]byte, min(size, piece))
 	carried, unsynced := 0, 0
 	for size > 0 {
@@ -112,7 +142,7 @@ func appendSynced(f *os.File, content io.Reader, size int64) error {
 		if whole == 0 || int64(filled) == size {
 			whole = filled
 		}
-		if _, err := f.Write(buffer[:whole]); err != nil {
+		if _, err := w.Write(buffer[:whole]); err != nil {
 			return err
 		}
 		carried = copy(buffer, buffer[whole:filled])
@@ -122,10 +152,18 @@ func appendSynced(f *os.File, content io.Reader, size int64) error {
 			continue
 		}
 		unsynced = 0
-		// Pipes, devices and some file systems cannot sync.
-		if err := f.Sync(); err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
+		if err := syncIfAble(f); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// syncIfAble allows for pipes, devices and the file systems that cannot sync.
+func syncIfAble(f *os.File) error {
+	err := f.Sync()
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
+	return err
 }

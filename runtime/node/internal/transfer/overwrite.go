@@ -76,7 +76,7 @@ func (o overwrite) write(path string, content io.Reader) error {
 		err = f.Truncate(keep)
 	}
 	if err == nil {
-		err = appendSynced(f, content, o.Size)
+		err = appendSynced(f, f, content, o.Size)
 	}
 	return errors.Join(err, f.Close())
 }

@@ -23,7 +23,7 @@ const (
 
 // request is a line to Serve. One field is set. Paths are bytes because they need not be UTF-8.
 type request struct {
-	// Look is answered with what is Found, and with the path that its links lead to.
+	// Look is answered with what is Found.
 	Look *Output `json:"look,omitempty"`
 	// Hold opens and locks the file. It is answered with what is Found, even on failure, and followed by steps.
 	Hold *Output `json:"hold,omitempty"`
@@ -43,9 +43,12 @@ type Output struct {
 	Suffix string      `json:"suffix,omitempty"`
 	Name   string      `json:"name"`
 	Mode   fs.FileMode `json:"mode"`
+	// ID tells the delivery from every other, and is the same for all its tries.
+	ID string `json:"id,omitempty"`
 }
 
-// step acts on a held file. One without Read is the last, and lets go of the file.
+// step acts on a held file. One without Read is the last, and lets go of the file. If its
+// reply is Claimed, an empty step follows, which says that the claim is no longer needed.
 type step struct {
 	// Read is answered with the Data at this offset.
 	Read *int64 `json:"read,omitempty"`
@@ -73,6 +76,10 @@ type reply struct {
 	Waiting bool   `json:"waiting,omitempty"`
 	Found   *Found `json:"found,omitempty"`
 	Data    []byte `json:"data,omitempty"`
+	// Claim, in the answer to a Hold, is what an earlier try is known to have written.
+	Claim *claim `json:"claim,omitempty"`
+	// Claimed answers the last step.
+	Claimed bool `json:"claimed,omitempty"`
 	// Paths has the file that an Output goes to.
 	Paths [][]byte `json:"paths,omitempty"`
 	Size  int64    `json:"size,omitempty"`

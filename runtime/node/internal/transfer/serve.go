@@ -28,8 +28,7 @@ func serve(conn net.Conn, user asuser.Identity, stage *Stage) {
 func answer(c *link.Conn, r request, stage *Stage) error {
 	switch {
 	case r.Look != nil:
-		path := r.Look.File()
-		return link.Send(c, reply{Found: new(look(path)), Paths: [][]byte{[]byte(followLinks(path))}})
+		return link.Send(c, reply{Found: new(look(r.Look.File()))})
 	case r.Hold != nil:
 		return hold(c, *r.Hold)
 	case r.Overwrite != nil:

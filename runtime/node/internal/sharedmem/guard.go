@@ -1,0 +1,143 @@
+package sharedmem
+
+import (
+	"sync"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+)
+
+// firstLook is late enough to cost the shortest jobs nothing.
+const firstLook = 10 * time.Millisecond
+
+// Guard watches one job that has no limit, from its supervisor. It learns what the other jobs
+// have been promised from their cgroups, and so needs no mom. A nil Guard does nothing.
+type Guard struct {
+	tree   cgroup.Tree
+	own    cgroup.Group
+	meter  Meter
+	growth growth
+	// limits is those of the jobs at the last look.
+	limits map[string]limit
+
+	mu sync.Mutex
+	// timer is nil once the guard has stopped.
+	timer *time.Timer
+}
+
+// limit is what a group showed. None may be shown by one that has only just been made, so that is read again.
+type limit struct {
+	bytes int64
+	since time.Time
+	final bool
+}
+
+func newGuard(tree cgroup.Tree, own cgroup.Group) *Guard {
+	return &Guard{tree: tree, own: own, growth: growth{overdrawn: true}} // the job begins with nothing
+}
+
+// StartGuard calls end, once and from another goroutine, if the job goes on taking shared memory on an overdrawn node.
+func StartGuard(tree cgroup.Tree, own cgroup.Group, end func()) *Guard {
+	g := newGuard(tree, own)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.timer = time.AfterFunc(firstLook, func() {
+		if g.tick() {
+			end()
+		}
+	})
+	return g
+}
+
+// Wake has the guard look now.
+func (g *Guard) Wake() {
+	if g == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.timer != nil {
+		g.timer.Reset(0)
+	}
+}
+
+// Stop ends the watch.
+func (g *Guard) Stop() {
+	if g == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.timer != nil {
+		g.timer.Stop()
+		g.timer = nil
+	}
+}
+
+func (g *Guard) tick() (offends bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.timer == nil {
+		return false
+	}
+	offends, pause := g.look()
+	if offends {
+		g.timer = nil
+	} else {
+		g.timer.Reset(pause)
+	}
+	return offends
+}
+
+func (g *Guard) look() (offends bool, pause time.Duration) {
+	limited := g.limitedJobs()
+	if len(limited) == 0 {
+		g.growth = growth{}
+		return false, longestPause
+	}
+	r := g.meter.Read(g.tree, limited)
+	return g.growth.offends(r, g.own.SharedMem), r.Pause()
+}
+
+func (g *Guard) limitedJobs() []Job {
+	names := g.tree.Names()
+	limits := make(map[string]limit, len(names))
+	var jobs []Job
+	for _, name := range names {
+		l, known := g.limits[name]
+		if !known {
+			l.since = time.Now()
+		}
+		if !l.final {
+			old := time.Since(l.since) > longestPause
+			l.bytes = g.tree.Group(name).MemLimit()
+			l.final = l.bytes > 0 || old
+		}
+		limits[name] = l
+		if l.bytes > 0 {
+			jobs = append(jobs, Job{Name: name, Limit: l.bytes})
+		}
+	}
+	g.limits = limits
+	return jobs
+}
+
+// growth follows a job's shared memory while the node is overdrawn. Ending a job that merely holds some would free nothing.
+type growth struct {
+	overdrawn bool
+	// held is what the job had when the node was first seen so.
+	held int64
+}
+
+func (g *growth) offends(r Reading, shared func() int64) bool {
+	r.Promised += margin
+	if !r.Overdrawn() {
+		*g = growth{}
+		return false
+	}
+	if !g.overdrawn {
+		*g = growth{overdrawn: true, held: shared()}
+		return false
+	}
+	return shared() > g.held+trifle
+}
