@@ -185,8 +185,8 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 	}
 	keys := &credentials.Keeper{Loop: p.loop, Store: p.store, FindUser: users.ByName, Log: o.Log}
 	dashboard := &web.Listener{
-		Backups: recent.Status,
-		View:    view, Store: p.store, Write: p.loop.Write, Host: o.Host, Log: o.Log,
+		Backups: recent.Status, Dial: streams.Dial,
+		View: view, Store: p.store, Write: p.loop.Write, Host: o.Host, Log: o.Log,
 		LoopbackOnly: o.DashboardOnLoopback, ShowAllJobs: o.DashboardShowsAllJobs,
 	}
 	gate := &login.Gate{Settings: dashboard.Settings, Credentials: keys, ClusterID: p.identity.Store, Log: o.Log}

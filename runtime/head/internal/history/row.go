@@ -48,7 +48,7 @@ func RowOf(j *job.Job) Row {
 		Charge: math.Round(j.Charge()*1e6) / 1e6,
 	}}
 	if j.Phase == job.Complete {
-		r.Outcome = outcomeOf(j)
+		r.Outcome = OutcomeOf(j)
 		r.Ended = wholeSeconds(j.Ended)
 	}
 	if j.Attempt != nil {
@@ -123,7 +123,8 @@ func Percent(part, whole float64) *int {
 	return new(int(math.Round(100 * part / whole)))
 }
 
-func outcomeOf(j *job.Job) api.JobOutcome {
+// OutcomeOf is that of a finished job.
+func OutcomeOf(j *job.Job) api.JobOutcome {
 	switch {
 	case j.Succeeded():
 		return api.Succeeded

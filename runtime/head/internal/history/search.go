@@ -105,7 +105,6 @@ func (s Search) selection() *selection {
 		sel.numbers = append(sel.numbers, id.Number())
 	}
 	slices.Sort(sel.numbers)
-	sel.filter = filter{wants: sel.wants, words: s.Words, oneOfEach: asStored(s.Owners, s.Accounts, s.Queues)}
 	if !s.From.IsZero() {
 		sel.from = s.From.Unix()
 	}
@@ -115,10 +114,14 @@ func (s Search) selection() *selection {
 	if s.After != nil {
 		sel.to = min(sel.to, s.After.Ended.Unix())
 	}
-	sel.outcomes = map[string]bool{}
+	var outcomes []string
 	for _, o := range api.JobOutcomes() {
-		sel.outcomes[string(o)] = Selects(s.Outcomes, o)
+		if Selects(s.Outcomes, o) {
+			outcomes = append(outcomes, string(o))
+		}
 	}
+	sel.outcomes = setOf(outcomes)
+	sel.filter = filter{wants: sel.wants, words: s.Words, oneOfEach: asStored(s.Owners, s.Accounts, s.Queues, outcomes)}
 	if s.Name != "" {
 		literal := regexp.QuoteMeta(strings.ToValidUTF8(s.Name, "?"))
 		pieces := strings.Split(literal, `\\`) // so that a backslash does not seem to quote what follows it

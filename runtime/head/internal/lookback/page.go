@@ -3,6 +3,7 @@ package lookback
 import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/keyword"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -54,13 +55,14 @@ func (a Asker) Unsuccessful(array *job.Job) (map[api.JobOutcome]idset.Set, error
 	return byOutcome, nil
 }
 
-// Skim is the finished jobs that the caller may see and that also match, as far as history.Search.Skim gets.
-func (a Asker) Skim(q api.PastQuery, also func(*history.Row) bool, effort int) ([]history.Row, *api.PastCursor, error) {
+// Skim is the finished jobs that the caller may see, that mention the words and that also match, as far as history.Search.Skim gets.
+func (a Asker) Skim(q api.PastQuery, words []keyword.Word, also func(*history.Row) bool, effort int) ([]history.Row, *api.PastCursor, error) {
 	search, err := a.search(q)
 	if err != nil {
 		return nil, nil, err
 	}
 	sees := search.Also
+	search.Words = words
 	search.Also = func(row *history.Row) bool { return also(row) && sees(row) }
 	r, release, err := a.Store.Snapshot()
 	if err != nil {
@@ -68,4 +70,18 @@ func (a Asker) Skim(q api.PastQuery, also func(*history.Row) bool, effort int) (
 	}
 	defer release()
 	return search.Skim(r, q.Limit, effort)
+}
+
+// Suggested is what a review says that a finished job or an array should have asked for. It is empty if nothing of the job has run.
+func (a Asker) Suggested(j *job.Job) (string, error) {
+	s, err := a.study(j.ID.String())
+	if err != nil || s.row.Used.Wall <= 0 {
+		return "", err
+	}
+	review := api.Review{LikeJobs: s.demand.succeeded}
+	smaller, changes := a.suggest(s.job, s.demand)
+	if smaller != nil {
+		review.Suggestion = &api.Suggestion{Resources: changes}
+	}
+	return suggestion(&review), nil
 }

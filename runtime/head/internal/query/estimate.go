@@ -29,11 +29,11 @@ func (r reporter) estimate(j *job.Job, ancestors int) *api.Estimate {
 		return &api.Estimate{Basis: why.String()}
 	case job.RuleDependency:
 		if start := r.afterParents(j, ancestors); !start.IsZero() {
-			return &api.Estimate{Start: start, Basis: "at the earliest, if the jobs that it depends on use their whole walltime"}
+			return r.behindElements(start, "at the earliest, if the jobs that it depends on use their whole walltime", element)
 		}
 		return &api.Estimate{Basis: why.String()}
 	case job.RuleStartTime:
-		return &api.Estimate{Start: why.Until, Basis: "at the earliest"}
+		return r.behindElements(why.Until, "at the earliest", element)
 	case job.RuleSlotLimit:
 		if element.Ahead == 0 || element.SlotLimit == 0 {
 			return r.nextSlot(entry.ID.Array())

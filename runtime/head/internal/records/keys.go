@@ -26,6 +26,7 @@ const (
 	RestoredKey       = "restored"     // the last restore from a backup
 	DepartedPrefix    = "departed/"    // the marks of hosts that have lately left the configuration
 	DependPrefix      = "depend/"      // unmet dependencies, by list
+	AncestryPrefix    = "ancestry/"    // the jobs that each job named at its submission
 	PauseKey          = "pause"        // who stopped the scheduler
 	UsagePrefix       = "usage/"       // what each user, group, account, queue and QOS has used
 	MembersPrefix     = "members/"     // the groups of each user
@@ -66,6 +67,9 @@ func TimeKey(prefix string, t time.Time) string {
 
 // PayloadKey begins the keys of a job's script and environment, which an array shares with its elements.
 func PayloadKey(id job.ID) string { return fmt.Sprintf("%s%015x/", PayloadPrefix, id.Number()) }
+
+// AncestryKey is that of the jobs that a job named, which an array shares with its elements.
+func AncestryKey(id job.ID) string { return fmt.Sprintf("%s%015x", AncestryPrefix, id.Number()) }
 
 // AccountingKey is that of an epoch's nth entry.
 func AccountingKey(epoch, n int64) string {

@@ -149,6 +149,9 @@ func (a *alteration) apply(id job.ID) error {
 		if old := a.Job(id); old.Queue != j.Queue {
 			a.write(a.account(a.book().Queued(j)))
 		}
+		if a.change.ReplaceDepends {
+			a.forgetAncestry(id)
+		}
 		a.saveLinked(j, a.links)
 	})
 	if j.Phase == job.Active {

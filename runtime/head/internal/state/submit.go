@@ -49,6 +49,7 @@ func (s *State) Submit(c access.Caller, owner account.User, sub *api.Submission,
 		s.saveLinked(j, links, store.Put(records.NextKey, s.NextNumber), s.account(s.book().Queued(j)))
 		s.remember(c, j.ID)
 	})
+	s.storeAncestry(j, sub.Depends, links)
 	return j.ID, nil
 }
 

@@ -59,9 +59,23 @@ func span(d time.Duration) string {
 	return two(s/(24*3600), "d", s/3600%24, "h")
 }
 
-func moment(t time.Time) string { return day(t) + t.Local().Format(" 15:04:05") }
+func moment(t time.Time) string { return day(t) + t.Local().Format(" 15:04:05") + zoneIfRepeated(t) }
 
-func minute(t time.Time) string { return day(t) + t.Local().Format(" 15:04") }
+func minute(t time.Time) string { return day(t) + t.Local().Format(" 15:04") + zoneIfRepeated(t) }
+
+// zoneIfRepeated tells apart the two times that read the same when the clock goes back.
+func zoneIfRepeated(t time.Time) string {
+	t = t.Local()
+	_, own := t.Zone()
+	for _, near := range []time.Time{t.Add(-3 * time.Hour), t.Add(3 * time.Hour)} {
+		_, other := near.Zone()
+		twin := t.Add(time.Duration(own-other) * time.Second)
+		if other != own && twin.Format(time.DateTime) == t.Format(time.DateTime) {
+			return t.Format(" MST")
+		}
+	}
+	return ""
+}
 
 // day has the year unless that is this one.
 func day(t time.Time) string {

@@ -21,6 +21,9 @@ import (
 // maxForEstimate is the longest line that is played forward for a start time. That can take seconds, and a page updates itself.
 const maxForEstimate = 1000
 
+// maxForSuggestion is the most finished elements that are read for a suggestion.
+const maxForSuggestion = 20_000
+
 type jobPage struct {
 	*job.Job
 	FullID, Status, Class string
@@ -36,6 +39,11 @@ type jobPage struct {
 	Gauges  []gauge
 	Story   []job.Event
 	Series  template.HTML
+	Picture *picture
+	// Suggested is what it should have asked for, in words.
+	Suggested string
+	// Streams is set for a viewer who may read its output.
+	Streams []choice
 }
 
 type fact struct{ Name, Value string }
@@ -54,8 +62,8 @@ type gauge struct {
 }
 
 func (s *Site) job(v visit) (*jobPage, error) {
-	if v.private {
-		return nil, problem{http.StatusForbidden, "This site shows users only their own jobs, so the dashboard shows none. Ask qstat -f or checkjob."}
+	if v.viewer.TotalsOnly {
+		return nil, needsLogin
 	}
 	j, err := s.findJob(v)
 	if err != nil {
@@ -67,6 +75,17 @@ func (s *Site) job(v visit) (*jobPage, error) {
 	p.Series, err = seriesOf(j, v.now)
 	if err != nil {
 		return nil, err
+	}
+	p.Picture, err = s.pictureOf(v, j)
+	if err != nil {
+		return nil, err
+	}
+	p.Suggested, err = s.suggested(v, j)
+	if err != nil {
+		return nil, err
+	}
+	if v.viewer.controls(j) && hasOutput(j) {
+		p.Streams = streamChoices(j, v.root()+jobPath(j.ID)+"/output", false)
 	}
 	switch {
 	case j.Phase == job.Complete:
@@ -93,6 +112,16 @@ func (s *Site) job(v visit) (*jobPage, error) {
 	}
 	p.Progress, err = s.progressOf(v, j)
 	return p, err
+}
+
+func (s *Site) suggested(v visit, j *job.Job) (string, error) {
+	switch a := j.Array; {
+	case a == nil && j.Phase != job.Complete, a != nil && a.Succeeded+a.Failed == 0:
+		return "", nil
+	case a != nil && a.Succeeded+a.Failed > maxForSuggestion:
+		return fmt.Sprintf("torsion jobs '%s' works it out for so large an array", j.ID), nil
+	}
+	return s.asker(v).Suggested(j)
 }
 
 func (p *jobPage) describeEnd() {
@@ -138,17 +167,27 @@ func relatedTo(v visit, j *job.Job) []links {
 			nodes.add(p.Node, nodePath(p.Node))
 		}
 	}
+	seesAll := v.viewer.seesAll()
+	shown := func(id job.ID) bool {
+		if seesAll {
+			return true
+		}
+		other := v.view.Job(id)
+		return other == nil || v.viewer.sees(other) // the viewer's own job names one that has gone
+	}
 	described := query.Job(v.view, j, v.now)
 	if j.Unmeetable != nil {
 		described.Depends = append(described.Depends, *j.Unmeetable)
 	}
 	for _, d := range described.Depends {
-		if d.Type != job.DependOn {
+		if d.Type != job.DependOn && shown(d.On) {
 			parents.add(fmt.Sprintf("%s:%s", d.Type, d.On), jobPath(d.On))
 		}
 	}
 	for _, d := range described.Dependents {
-		children.add(d.On.String(), jobPath(d.On))
+		if shown(d.On) {
+			children.add(d.On.String(), jobPath(d.On))
+		}
 	}
 	return slices.DeleteFunc([]links{array, nodes, parents, children}, func(l links) bool { return l.Links == nil })
 }
@@ -158,7 +197,7 @@ func (s *Site) outlook(v visit, j *job.Job) (api.Outlook, error) {
 	if !described.Reserved && len(s.summary().Eligible) > maxForEstimate {
 		return api.Outlook{ScheduledJob: described}, nil
 	}
-	return query.Outlook(v.view, anyone, j.ID, v.now)
+	return query.Outlook(v.view, v.viewer.asks(), j.ID, v.now)
 }
 
 func (s *Site) findJob(v visit) (*job.Job, error) {
@@ -166,6 +205,9 @@ func (s *Site) findJob(v visit) (*job.Job, error) {
 	j, err := s.asker(v).Find(id)
 	if refusal.Is(err, refusal.UnknownJob) || refusal.Is(err, refusal.InvalidRequest) {
 		return nil, problem{http.StatusNotFound, fmt.Sprintf("There is no job %.80s, in qstat or in the history.", id)}
+	}
+	if refusal.Is(err, refusal.Unauthorized) {
+		return nil, problem{http.StatusForbidden, "This site shows users only their own jobs."}
 	}
 	return j, err
 }

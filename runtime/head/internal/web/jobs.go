@@ -1,11 +1,7 @@
 package web
 
 import (
-	"fmt"
-	"net/http"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -18,25 +14,47 @@ import (
 const (
 	rowsAtFirst = 20 // of each list, when all are shown
 	rowsPerPage = 100
-	maxSearch   = 200
 )
 
-var longSearch = problem{http.StatusBadRequest, fmt.Sprintf("A search is at most %d bytes long.", maxSearch)}
-
+// jobLists is a page's jobs, in a list for each sub-queue.
 type jobLists struct {
-	*query.Summary
-	Search, Show string
+	jobFilter
+	Time time.Time
+	Show string
+	// Totals is set for a viewer who sees nothing else.
+	Totals *query.Tally
 	// Filters are those in force besides the search, each with the link that lifts it.
 	Filters []choice
-	Queue   string
-	Rule    job.Rule
 	Tabs    []choice
 	Lists   []jobList
+
+	view *state.View
+	// hasFinished is whether its sub-queues have the finished jobs that qstat lists.
+	hasFinished bool
+}
+
+// listKind gives a list its columns and its mark.
+type listKind string
+
+const (
+	activeJobs   listKind = "active"
+	eligibleJobs listKind = "eligible"
+	blockedJobs  listKind = "blocked"
+	waitingJobs  listKind = "waiting" // eligible or blocked
+	finishedJobs listKind = "finished"
+)
+
+// subQueue is all the jobs of one list. The history follows those that have finished.
+type subQueue struct {
+	name string
+	kind listKind
+	jobs []query.Counted
 }
 
 // jobList is one page of a sub-queue.
 type jobList struct {
 	Name string
+	Kind listKind
 	Jobs int // that match; an array counts as its waiting elements
 	Rows []jobRow
 	// First and Last number the rows shown, of Total.
@@ -60,14 +78,23 @@ type jobRow struct {
 
 func (s *Site) jobs(v visit) (*jobLists, error) {
 	c := s.summary()
-	l := &jobLists{Summary: c}
-	if v.private {
-		return l, nil
+	if v.viewer.TotalsOnly {
+		return &jobLists{Time: c.Time, Totals: c.All}, nil
 	}
-	l.Search, l.Show, l.Queue, l.Rule = strings.TrimSpace(v.FormValue("q")), v.FormValue("show"), v.FormValue("queue"), job.Rule(v.FormValue("why"))
-	if len(l.Search) > maxSearch {
-		return nil, longSearch
+	filter, err := filterOf(v)
+	if err != nil {
+		return nil, err
 	}
+	filter.Rule = job.Rule(v.FormValue("why"))
+	l := &jobLists{jobFilter: filter, Time: c.Time, view: c.View, hasFinished: true}
+	return l, s.fill(v, l,
+		subQueue{"active", activeJobs, c.Active}, subQueue{"eligible", eligibleJobs, c.Eligible},
+		subQueue{"blocked", blockedJobs, c.Blocked}, subQueue{"finished", finishedJobs, c.Finished})
+}
+
+// fill makes a tab for each sub-queue, and a list for those that the visit asks for.
+func (s *Site) fill(v visit, l *jobLists, queues ...subQueue) error {
+	l.Show = v.FormValue("show")
 	if l.Queue != "" {
 		l.Filters = append(l.Filters, choice{Label: "Queue " + l.Queue, Link: v.with("queue", "", "page", "")})
 	}
@@ -75,38 +102,36 @@ func (s *Site) jobs(v visit) (*jobLists, error) {
 		l.Filters = append(l.Filters, choice{Label: words(l.Rule), Link: v.with("why", "", "page", "")})
 	}
 	l.Tabs = []choice{{"all", v.with("show", "", "page", "", "before", ""), l.Show == ""}}
-	for i, jobs := range [][]query.Counted{c.Active, c.Eligible, c.Blocked, c.Finished} {
-		list := jobList{Name: []string{"active", "eligible", "blocked", "finished"}[i]}
-		jobs, list.Jobs = l.matching(jobs)
-		link := v.with("show", list.Name, "page", "", "before", "")
-		label := list.Name + " " + number(list.Jobs)
-		if list.Name == "finished" { // the history is not counted
-			label = list.Name
+	for _, q := range queues {
+		jobs, count := l.matching(v, q.jobs)
+		list := jobList{Name: q.name, Kind: q.kind, Jobs: count}
+		tab := choice{q.name, v.with("show", q.name, "page", "", "before", ""), l.Show == q.name}
+		if q.kind != finishedJobs { // the history is not counted
+			tab.Label += " " + number(count)
 		}
-		l.Tabs = append(l.Tabs, choice{label, link, l.Show == list.Name})
+		l.Tabs = append(l.Tabs, tab)
+		limit := rowsPerPage
 		switch {
-		case l.Show == list.Name && list.Name == "finished" && v.FormValue("before") != "":
-		case l.Show == list.Name:
-			list.Rows = jobRows(c, list.page(v, jobs))
+		case tab.Chosen && q.kind == finishedJobs && v.FormValue("before") != "":
+		case tab.Chosen:
+			list.Rows = describeCounted(l.view, l.Time, list.page(v, jobs))
 		case l.Show != "" || l.Rule != "" && len(jobs) == 0:
 			continue
 		default:
-			if list.Rows = jobRows(c, jobs[:min(len(jobs), rowsAtFirst)]); len(jobs) > rowsAtFirst {
-				list.More = link
+			limit = rowsAtFirst
+			list.Rows = describeCounted(l.view, l.Time, jobs[:min(len(jobs), limit)])
+			if len(jobs) > limit {
+				list.More = tab.Link
 			}
 		}
-		if list.Name == "finished" && l.Rule == "" && list.More == "" && list.Next == "" {
-			limit := rowsAtFirst
-			if l.Show != "" {
-				limit = rowsPerPage
-			}
+		if q.kind == finishedJobs && l.Rule == "" && list.More == "" && list.Next == "" {
 			if err := s.addPast(v, l, &list, limit); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		l.Lists = append(l.Lists, list)
 	}
-	return l, nil
+	return nil
 }
 
 // page takes a number past the end for the last page, since lists shrink while they are watched.
@@ -124,46 +149,15 @@ func (l *jobList) page(v visit, jobs []query.Counted) []query.Counted {
 	return jobs[l.First-1 : l.Last]
 }
 
-func (l *jobLists) matching(jobs []query.Counted) (found []query.Counted, count int) {
-	terms := strings.Fields(strings.ToLower(l.Search))
-	scratch := new(job.Job)
-	wanted := func(j *job.Job) bool {
-		return (l.Queue == "" || l.Queue == j.Queue) && l.mentionsAll(j, terms)
+func describeCounted(v *state.View, now time.Time, jobs []query.Counted) []jobRow {
+	if len(jobs) == 0 {
+		return nil
 	}
-	for _, j := range jobs {
-		if (l.Rule == "" || l.Rule == j.Rule) && (l.Queue == "" && len(terms) == 0 || wanted(j.UnpackInto(scratch))) {
-			found, count = append(found, j), count+j.Count
-		}
-	}
-	return found, count
-}
-
-func (l *jobLists) mentionsAll(j *job.Job, terms []string) bool {
-	return !slices.ContainsFunc(terms, func(term string) bool { return !l.mentions(j, term) })
-}
-
-func (l *jobLists) mentions(j *job.Job, term string) bool {
-	for _, text := range []string{j.Name, j.Owner, j.Group, j.Account, j.Queue, j.QOS} {
-		if strings.Contains(strings.ToLower(text), term) {
-			return true
-		}
-	}
-	if term[0] >= '0' && term[0] <= '9' {
-		id, err := l.ParseID(term)
-		if _, isElement := id.Index(); err == nil && id.Number() == j.ID.Number() && (!isElement || id == j.ID || j.Array != nil) {
-			return true
-		}
-	}
-	return j.Phase != job.Waiting && j.Attempt != nil &&
-		slices.ContainsFunc(j.Attempt.Parts, func(p job.Part) bool { return strings.EqualFold(p.Node, term) })
-}
-
-func jobRows(c *query.Summary, jobs []query.Counted) []jobRow {
 	records := make([]*job.Job, len(jobs))
 	for i, j := range jobs {
 		records[i] = j.Unpack()
 	}
-	return describeJobs(c.View, c.Time, records)
+	return describeJobs(v, now, records)
 }
 
 func describeJobs(v *state.View, now time.Time, records []*job.Job) (rows []jobRow) {

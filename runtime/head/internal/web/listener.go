@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/throttle"
@@ -43,9 +44,10 @@ type Listener struct {
 	Host string
 	// LoopbackOnly keeps the site to this machine, whatever web.listen says.
 	LoopbackOnly bool
-	// ShowAllJobs and Backups are the Site's.
+	// ShowAllJobs, Backups and Dial are the Site's.
 	ShowAllJobs bool
 	Backups     func() *api.BackupStatus
+	Dial        relay.Dialer
 	Log         zerolog.Logger
 
 	mu       sync.Mutex
@@ -114,6 +116,7 @@ func (l *Listener) Update() *api.WebStatus {
 		l.site = NewSite(l.View, l.Store, l.Log)
 		l.site.ShowAllJobs = l.ShowAllJobs
 		l.site.Backups = l.Backups
+		l.site.Dial = l.Dial
 	}
 	if err := l.listen(wanted); err != nil {
 		l.status = &api.WebStatus{Error: err.Error()}

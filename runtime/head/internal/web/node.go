@@ -122,7 +122,7 @@ func (s *Site) node(v visit) (*nodePage, error) {
 		p.Jobs = append(p.Jobs, tenantRow{row, shares[i]})
 	}
 	c := s.summary()
-	p.Finished = jobRows(c, lastOn(c, h.Name, v.viewer))
+	p.Finished = describeCounted(c.View, c.Time, lastOn(c, h.Name, v.viewer))
 	p.ShowsHistory = v.viewer.reads(access.Operator)
 	if !p.ShowsHistory {
 		return p, nil
@@ -132,11 +132,9 @@ func (s *Site) node(v visit) (*nodePage, error) {
 
 // lastOn is the jobs that last ended on a node, among those that qstat lists.
 func lastOn(c *query.Summary, node string, w viewer) (found []query.Counted) {
-	scratch := new(job.Job)
-	for _, j := range c.Finished[:min(len(c.Finished), searchedAtOnce)] {
-		record := j.UnpackInto(scratch)
-		a := record.Attempt
-		if a != nil && slices.ContainsFunc(a.Parts, func(p job.Part) bool { return p.Node == node }) && w.sees(record) {
+	for _, j := range c.Finished {
+		a := j.Attempt()
+		if a != nil && slices.ContainsFunc(a.Parts, func(p job.Part) bool { return p.Node == node }) && w.sees(j.Kind()) {
 			found = append(found, j)
 		}
 		if len(found) == rowsAtFirst {

@@ -10,67 +10,49 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/keyword"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/lookback"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
-// searchedAtOnce is about how many jobs of the history one page looks through.
-const searchedAtOnce = 20_000
+// searchEffort bounds one page's search of the history, as history.Search.Skim counts it.
+const searchEffort = 300_000
 
 func (s *Site) asker(v visit) lookback.Asker {
-	return lookback.Asker{Store: s.store, View: v.view, Caller: anyone, Now: v.now}
+	return lookback.Asker{Store: s.store, View: v.view, Caller: v.viewer.asks(), Now: v.now}
 }
 
-// addPast continues the list of finished jobs with up to limit that have left qstat.
+// addPast continues the list of finished jobs with up to limit from the history.
 func (s *Site) addPast(v visit, l *jobLists, list *jobList, limit int) error {
 	after, err := parseCursor(v.FormValue("before"))
 	if err != nil {
 		return err
 	}
-	terms := strings.Fields(strings.ToLower(l.Search))
-	q := api.PastQuery{Limit: limit, After: after}
-	if l.Queue != "" {
-		q.Queues = []string{l.Queue}
-	}
-	scratch := new(job.Job)
-	matches := func(row *history.Row) bool {
-		scratch.ID = row.ID
-		scratch.Owner = row.Owner
-		scratch.QOS = row.QOS
-		scratch.Options = job.Options{Name: row.Name, Group: row.Group, Account: row.Account, Queue: row.Queue}
-		scratch.Array = nil
-		if row.Elements != nil {
-			scratch.Array = &job.Array{}
+	q := api.PastQuery{Limit: limit, After: after, Queues: listOf(l.Queue), Owners: listOf(l.Owner), Accounts: listOf(l.Account)}
+	var words []keyword.Word
+	for _, t := range l.terms {
+		words = append(words, t.Word)
+		if v.view.Host(t.String()) != nil { // it is elements that ran on a node, not their array
+			q.Elements, q.Arrays = true, true
 		}
-		return l.mentionsAll(scratch, terms) && !l.lists(row.ID)
 	}
-	rows, next, err := s.asker(v).Skim(q, matches, searchedAtOnce)
+	rows, next, err := s.asker(v).Skim(q, words, l.isNew, searchEffort)
 	if err != nil {
 		return err
 	}
-	// An id is found at once however old it is, and with an array come its elements.
-	q.IDs = slices.DeleteFunc(slices.Clone(terms), func(term string) bool {
-		_, err := l.ParseID(term)
-		return err != nil
-	})
-	if len(q.IDs) > 0 {
-		q.Elements = true
-		q.Arrays = true
-		named, nextNamed, err := s.asker(v).Skim(q, matches, searchedAtOnce)
-		if err != nil {
-			return err
-		}
-		if nextNamed != nil { // a large array fills the page
-			rows, next = nil, nextNamed
-		}
-		isNamed := func(row history.Row) bool {
-			return slices.ContainsFunc(named, func(n history.Row) bool { return n.ID == row.ID })
-		}
-		rows = slices.Concat(named, slices.DeleteFunc(rows, isNamed))
+	named, nextNamed, err := s.pastByID(v, l, q)
+	if err != nil {
+		return err
 	}
-	for i := range rows {
-		list.Rows = append(list.Rows, pastRow(&rows[i].PastJob))
+	if nextNamed != nil { // a large array fills the page
+		rows, next = nil, nextNamed
+	}
+	isNamed := func(row history.Row) bool {
+		return slices.ContainsFunc(named, func(n history.Row) bool { return n.ID == row.ID })
+	}
+	for _, row := range slices.Concat(named, slices.DeleteFunc(rows, isNamed)) {
+		list.Rows = append(list.Rows, pastRow(&row.PastJob))
 	}
 	if next != nil {
 		list.Older = v.with("show", list.Name, "page", "", "before", fmt.Sprintf("%d-%s", next.Ended.Unix(), next.ID))
@@ -79,12 +61,40 @@ func (s *Site) addPast(v visit, l *jobLists, list *jobList, limit int) error {
 	return nil
 }
 
-// lists reports whether the job is among those that qstat lists.
-func (l *jobLists) lists(id job.ID) bool {
-	for record := range l.Records(id) {
-		return record.ID == id
+func listOf(name string) []string {
+	if name == "" {
+		return nil
 	}
-	return false
+	return []string{name}
+}
+
+// pastByID is the jobs whose ids the search has. With an array come its elements.
+func (s *Site) pastByID(v visit, l *jobLists, q api.PastQuery) ([]history.Row, *api.PastCursor, error) {
+	for _, t := range l.terms {
+		if t.id != nil {
+			q.IDs = append(q.IDs, t.String())
+		}
+	}
+	if q.IDs == nil {
+		return nil, nil, nil
+	}
+	q.Elements, q.Arrays = true, true
+	matches := func(row *history.Row) bool {
+		lacks := func(t term) bool { return !t.names(row.ID) && !row.Mentions(&t.Word) }
+		return !slices.ContainsFunc(l.terms, lacks) && l.isNew(row)
+	}
+	return s.asker(v).Skim(q, nil, matches, searchEffort)
+}
+
+// isNew is false for a job that the page has from qstat's list already.
+func (l *jobLists) isNew(row *history.Row) bool {
+	if !l.hasFinished {
+		return true
+	}
+	for record := range l.view.Records(row.ID) {
+		return record.ID != row.ID
+	}
+	return true
 }
 
 // parseCursor reads the second and the id of the job after which a page begins. No text is no cursor.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/visitor"
@@ -35,8 +36,11 @@ type Site struct {
 	ShowAllJobs bool
 	// Backups, if set, says how the server's own backups stand.
 	Backups func() *api.BackupStatus
+	// Dial reaches the hosts that have jobs' output.
+	Dial relay.Dialer
 
 	view  func() *state.View
+	now   func() time.Time
 	store store.Store
 	log   zerolog.Logger
 	mux   *http.ServeMux
@@ -44,21 +48,24 @@ type Site struct {
 	patterns    []string
 	problemPage *template.Template
 
-	cache  summaryCache
-	sample lastSample
+	cache   summaryCache
+	sample  lastSample
+	readers readers
 	// recompared is by revision. Only the page of the configuration uses it, in its turn.
 	recompared map[int64][]spec.Change
 }
 
 // NewSite shows the views that view gives.
 func NewSite(view func() *state.View, db store.Store, log zerolog.Logger) *Site {
-	s := &Site{view: view, store: db, log: log, mux: http.NewServeMux(), problemPage: parse("problem")}
+	s := &Site{view: view, now: time.Now, store: db, log: log, mux: http.NewServeMux(), problemPage: parse("problem")}
 	s.sample.stored = time.Now()
 	// The front page never waits behind a search or an estimate.
 	front, rest := newLane(), newLane()
 	route(s, front, "/{$}", "overview", s.overview)
+	route(s, rest, "/my", "my", s.my)
 	route(s, rest, "/jobs", "jobs", s.jobs)
 	route(s, rest, "/jobs/{id}", "job", s.job)
+	route(s, newWideLane(), "/jobs/{id}/output", "output", s.output)
 	route(s, rest, "/nodes", "nodes", s.nodes)
 	route(s, rest, "/nodes/{name}", "node", s.node)
 	route(s, rest, "/reservations", "reservations", s.reservations)
@@ -90,7 +97,7 @@ type visit struct {
 func (s *Site) visitOf(r *http.Request) visit {
 	view := s.view()
 	who := viewerOf(visitor.Of(r), view, s.ShowAllJobs)
-	return visit{Request: r, view: view, now: time.Now(), viewer: who, private: who.TotalsOnly}
+	return visit{Request: r, view: view, now: s.now(), viewer: who, private: who.TotalsOnly}
 }
 
 // problem is an answer other than the page asked for.
@@ -118,7 +125,7 @@ type frame[T any] struct {
 }
 
 func parse(name string) *template.Template {
-	return template.Must(template.New("frame.html").Funcs(formats()).ParseFS(files, "pages/frame.html", "pages/"+name+".html"))
+	return template.Must(template.New("frame.html").Funcs(formats()).ParseFS(files, "pages/frame.html", "pages/parts/*.html", "pages/"+name+".html"))
 }
 
 func route[T any](s *Site, l lane, pattern, name string, content func(visit) (T, error)) {

@@ -214,25 +214,3 @@ func TestTheMapStaysSmall(t *testing.T) {
 		t.Errorf("%d cells, or the node that is down does not show", cells)
 	}
 }
-
-func BenchmarkHundredThousandJobs(b *testing.B) {
-	c := newCluster(b, time.Now(), `{"nodes": {"n[0001-1000]": {"np": 8, "properties": ["ib"]}}}`)
-	for i := range 100_000 {
-		c.submit(fmt.Sprint("user", i%50), fmt.Sprintf(`{"resources": {"nodes": "%d:ppn=%d", "walltime": %d}, "hold": %t}`, 1+i%3, 1+i%8, 3600*(1+i%12), i%10 == 0))
-		if i%5000 == 4999 {
-			c.turn()
-		}
-	}
-	b.Run("summary", func(b *testing.B) {
-		for b.Loop() {
-			c.site.summarize()
-		}
-	})
-	for name, path := range map[string]string{"front": "/", "jobs": "/jobs", "search": "/jobs?q=user7", "job": "/jobs/99999", "node": "/nodes/n0500", "metrics": "/metrics"} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				c.get(path)
-			}
-		})
-	}
-}

@@ -5,36 +5,61 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 )
 
-// quickSummary is the longest that a viewer should wait for a summary.
-const quickSummary = 250 * time.Millisecond
+const (
+	// quickSummary is the longest that a viewer should wait for a summary.
+	quickSummary = 40 * time.Millisecond
+	// A slower one is made anew once it is this many times as old as it took, which bounds viewers' use of a processor.
+	slowSummaryRest = 10
+)
 
 // summaryCache keeps the last summary, and how long it took to make.
 type summaryCache struct {
-	mu   sync.Mutex
-	last *query.Summary
-	cost time.Duration
+	mu       sync.Mutex
+	last     *query.Summary
+	cost     time.Duration
+	renewing bool
 }
 
-// summary is a new one while that is cheap, and otherwise the last sample's.
+// summary is a new one while that is cheap. Otherwise it is the last, and the page's next update has a newer one.
 func (s *Site) summary() *query.Summary {
-	c := &s.cache
-	c.mu.Lock()
-	last, cost := c.last, c.cost
-	c.mu.Unlock()
-	if last != nil && (cost > quickSummary || time.Since(last.Time) < 2*cost) {
+	if last := s.keptSummary(); last != nil {
 		return last
 	}
 	return s.summarize()
 }
 
-func (s *Site) summarize() *query.Summary {
-	start := time.Now()
-	summary := query.Summarize(s.view(), start)
+func (s *Site) keptSummary() *query.Summary {
 	c := &s.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.last, c.cost = summary, time.Since(start)
+	if c.last == nil {
+		return nil
+	}
+	age := time.Since(c.last.Time)
+	if c.cost <= quickSummary && age >= 2*c.cost {
+		return nil
+	}
+	if age > slowSummaryRest*c.cost && !c.renewing {
+		c.renewing = true
+		go s.summarizeView(s.view()) // it reads only a view, so nothing need wait for it
+	}
+	return c.last
+}
+
+func (s *Site) summarize() *query.Summary { return s.summarizeView(s.view()) }
+
+func (s *Site) summarizeView(view *state.View) *query.Summary {
+	start := time.Now()
+	summary := query.Summarize(view, start)
+	c := &s.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.renewing = false
+	if c.last == nil || c.last.Time.Before(summary.Time) {
+		c.last, c.cost = summary, time.Since(start)
+	}
 	return summary
 }

@@ -18,10 +18,31 @@ async function refresh() {
   const paused = parts.some(inUse);
   document.getElementById("paused").hidden = !paused;
   if (paused) return;
-  for (const part of parts) {
-    const fresh = page.getElementById(part.id);
-    if (!fresh.isEqualNode(part)) part.replaceWith(fresh);
-  }
+  // A page that has turned into an error, or back, has other parts.
+  if (parts.length != page.querySelectorAll("[data-live]").length) return location.reload();
+  keepingPlace(() => {
+    for (const part of parts) {
+      const fresh = page.getElementById(part.id);
+      if (!fresh.isEqualNode(part)) part.replaceWith(fresh);
+    }
+  });
+}
+
+// Someone at the end of growing output stays at its end, and a wide picture stays where it was scrolled to.
+function keepingPlace(change) {
+  const end = document.querySelector("[data-follow]");
+  const atEnd = end && end.getBoundingClientRect().top < innerHeight;
+  const left = document.getElementById("drawing")?.scrollLeft;
+  change();
+  if (atEnd) document.getElementById("end")?.scrollIntoView({ block: "nearest" });
+  if (left) document.getElementById("drawing")?.scrollTo({ left });
+}
+
+// A picture that is wider than the window begins at the page's own job.
+function showSubject() {
+  const subject = document.querySelector("#drawing .subject");
+  const drawing = document.getElementById("drawing");
+  if (subject) drawing.scrollLeft = subject.x.baseVal.value - (drawing.clientWidth - subject.width.baseVal.value) / 2;
 }
 
 async function follow() {
@@ -31,4 +52,5 @@ async function follow() {
   setTimeout(follow, every);
 }
 
+showSubject();
 setTimeout(follow, every);
