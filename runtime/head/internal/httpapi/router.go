@@ -15,6 +15,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/codes"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/credentials"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/openapi"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/throttle"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -22,7 +23,6 @@ import (
 
 const (
 	maxRequest = 32 << 20
-	maxKey     = 64
 	jsonType   = "application/json"
 	// requestTimeout is how long a client may take to send a request.
 	requestTimeout = 30 * time.Second
@@ -47,6 +47,7 @@ func newRouter(view func() *state.View, log zerolog.Logger, groups ...Routes) *r
 	for _, group := range groups {
 		group.addTo(mux)
 	}
+	addDescription(mux)
 	serve(mux, reads("/", ""), func(_ http.ResponseWriter, r request, _ *json.RawMessage) error {
 		return api.Errorf(api.InvalidRequest, "this server has no route %s %.200s: it may be older than the command", r.Method, r.URL.Path)
 	})
@@ -134,8 +135,8 @@ func (mux *router) admit(r *request, op operation) (err error) {
 		return err
 	}
 	r.caller.Request = r.Header.Get(api.KeyHeader)
-	if len(r.caller.Request) > maxKey {
-		return api.Errorf(api.InvalidRequest, "%s is longer than %d bytes", api.KeyHeader, maxKey)
+	if len(r.caller.Request) > openapi.MaxKey {
+		return api.Errorf(api.InvalidRequest, "%s is longer than %d bytes", api.KeyHeader, openapi.MaxKey)
 	}
 	r.leave, err = mux.throttle.Enter(r.Context(), r.caller.Name)
 	return err

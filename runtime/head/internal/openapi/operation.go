@@ -3,6 +3,9 @@ package openapi
 
 import "reflect"
 
+// MaxKey is the bytes of the longest idempotency key.
+const MaxKey = 64
+
 // Operation is one route.
 type Operation struct {
 	// Pattern is the method and the path, as http.ServeMux takes them.
