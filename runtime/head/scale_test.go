@@ -20,18 +20,15 @@ import (
 )
 
 var (
-	scaleNodes = flag.Int("nodes", 3000, "the nodes of BenchmarkScale's large cluster; the small one has a tenth")
-	scaleAlike = flag.Int("alike", 10, "how many of its jobs in a row ask for the same, on average")
-	scaleEtcd  = flag.Bool("etcd", false, "also run the large cluster on the etcd in PATH")
-	scaleKeep  = flag.String("keep", "", "a folder in which to keep the filled stores for later runs")
+	scaleNodes  = flag.Int("nodes", 3000, "the nodes of BenchmarkScale's large cluster; the small one has a tenth")
+	scaleAlike  = flag.Int("alike", 10, "how many of its jobs in a row ask for the same, on average")
+	scaleEtcd   = flag.Bool("etcd", false, "also run the large cluster on the etcd in PATH")
+	scaleStarts = flag.Int("starts", 20, "over how many starts for each node the rate is measured")
+	scaleKeep   = flag.String("keep", "", "a folder in which to keep the filled stores for later runs")
 )
 
-const (
-	// scaleSpell is how long the pollers are kept up.
-	scaleSpell = 5 * time.Second
-	// startsPerNode is over how many starts the rate is measured.
-	startsPerNode = 20
-)
+// scaleSpell is how long the pollers are kept up.
+const scaleSpell = 5 * time.Second
 
 func took(do func()) time.Duration {
 	began := time.Now()
@@ -92,7 +89,8 @@ func (c *bigCluster) measure(b *testing.B) float64 {
 	ms("array-slowest", c.changeLargeArray())
 	report(b, "queued-MB", c.peakMemory())
 
-	starts, before := c.nodes*startsPerNode, c.serverTime()
+	starts := *scaleStarts * c.nodes
+	before := c.serverTime()
 	rate := float64(starts) / took(func() { c.endJobs(starts, 0) }).Seconds()
 	report(b, "starts/s", rate)
 	report(b, "start-cpu-µs", float64((c.serverTime()-before).Microseconds())/float64(starts))

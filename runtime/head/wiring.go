@@ -115,10 +115,6 @@ func open(o Options, db store.Store, where string) (*parts, error) {
 // effects is what follows each commit.
 func (p *parts) effects(ctx context.Context, log zerolog.Logger) loop.Effects {
 	committed := func(batch state.Batch) {
-		p.sessions.Send(batch.Orders)
-		for _, host := range batch.Dismissed {
-			p.sessions.Dismiss(host)
-		}
 		if len(batch.Accounting) > 0 {
 			if err := p.accounting.Append(batch.Accounting); err != nil {
 				log.Error().Err(err).Msg("cannot write the accounting file; the records are kept")
@@ -137,7 +133,16 @@ func (p *parts) effects(ctx context.Context, log zerolog.Logger) loop.Effects {
 		p.sessions.DismissAll()
 		p.feed.Interrupt()
 	}
-	return loop.Effects{Committed: committed, Discarded: discarded}
+	decided := func(batch state.Batch) func(bool) {
+		send := p.sessions.Address(batch)
+		return func(stored bool) {
+			send(stored)
+			if stored {
+				committed(batch)
+			}
+		}
+	}
+	return loop.Effects{Decided: decided, Discarded: discarded}
 }
 
 // configure returns once a configuration is in force, and goes on to follow its folder.

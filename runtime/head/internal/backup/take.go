@@ -14,7 +14,6 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/statedir"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/release"
@@ -78,29 +77,20 @@ func (s Source) writeOnce(file File) error {
 	if err := errors.Join(err, file.Truncate(0)); err != nil {
 		return err
 	}
-	// Not Do: if the store outgrows its mapping, the commit that follows waits for the snapshot's release.
-	taken, failed := make(chan snapshot), make(chan error, 1)
-	s.Loop.Post(func(*state.State) {
-		m, err := s.takeSnapshot()
-		if err != nil {
-			failed <- err
-		} else {
-			taken <- m
-		}
-	})
-	select {
-	case m := <-taken:
-		buffered := bufio.NewWriterSize(file, 64<<10) // gzip writes a few hundred bytes at a time
-		err = s.write(buffered, m)
-		m.release()
-		if err == nil {
-			err = buffered.Flush()
-		}
-	case err = <-failed:
-	case <-s.Loop.Stopped():
-		err = loop.ErrStopping
+	var m snapshot
+	if failure := s.Loop.BetweenCommits(func() { m, err = s.takeSnapshot() }); failure != nil {
+		return failure
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(file, 64<<10) // gzip writes a few hundred bytes at a time
+	err = s.write(buffered, m)
+	m.release()
+	if err != nil {
+		return err
+	}
+	return buffered.Flush()
 }
 
 func (s Source) takeSnapshot() (m snapshot, err error) {

@@ -1,9 +1,9 @@
 // Package loop is the one writer: a goroutine that gives inputs to the state machine, commits
 // what they changed as one batch, and only then publishes the view and lets the effects happen.
+// While inputs queue up, it takes those of the next batch as another goroutine commits the last.
 package loop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,19 +30,22 @@ const (
 
 // input is something for the state machine. Its outcome is sent to done, if there is one, after the commit.
 type input struct {
-	apply   func(*state.State) error
-	done    chan<- error
-	outcome error
+	apply func(*state.State) error
+	// committed, if set, is called after the commit, and before the next begins.
+	committed func()
+	done      chan<- error
+	outcome   error
 }
 
 // ErrStopping is the outcome of an input that the loop will not get to.
 var ErrStopping = refusal.Errorf(refusal.Busy, "the server is stopping")
 
-// Effects is what the loop does besides committing. Both are called in the loop, and must not block.
+// Effects is what the loop does besides committing. None of it may block.
 type Effects struct {
-	// Committed carries out a batch that is now on disk.
-	Committed func(state.Batch)
-	// Discarded says that a batch was lost, and the state goes back to what is stored.
+	// Decided is called in the loop, before any input of the next batch. What it returns is called once the
+	// commit has succeeded or failed, maybe while the loop has gone on, and carries the batch out.
+	Decided func(state.Batch) (carryOut func(committed bool))
+	// Discarded is called in the loop. It says that batches were lost, and the state goes back to what is stored.
 	Discarded func()
 }
 
@@ -58,7 +61,9 @@ type Loop struct {
 	log     zerolog.Logger
 	effects Effects
 	machine *state.State
-	failing bool // the last commit failed
+	// committing gets the outcome of the commit that is under way, and is nil if there is none. Until then, failing is that commit's.
+	committing chan error
+	failing    bool // the last commit failed
 }
 
 // Load reads the state from the store. Nothing changes until Run.
@@ -81,12 +86,20 @@ func (l *Loop) Stopped() <-chan struct{} { return l.stopped }
 
 // Do runs apply in the loop, and returns once what it did is on disk and in the view.
 func (l *Loop) Do(apply func(*state.State) error) error {
+	return l.await(input{apply: apply})
+}
+
+func (l *Loop) await(in input) error {
 	done := make(chan error, 1)
-	l.enqueue(input{apply: apply, done: done})
+	in.done = done
+	l.enqueue(in)
 	select {
 	case err := <-done:
 		return err
 	case <-l.stopped:
+		if len(done) > 0 {
+			return <-done
+		}
 		return ErrStopping
 	}
 }
@@ -97,6 +110,12 @@ func (l *Loop) Post(apply func(*state.State)) {
 		apply(m)
 		return nil
 	}})
+}
+
+// BetweenCommits calls read at a moment when the store, the view and the effects all stand at the same batch.
+// It returns after read, or with an error without having called it.
+func (l *Loop) BetweenCommits(read func()) error {
+	return l.await(input{apply: func(*state.State) error { return nil }, committed: read})
 }
 
 // Write commits records that the state machine does not keep.
@@ -137,15 +156,18 @@ func (l *Loop) Run(ctx context.Context, effects Effects) error {
 	l.effects = effects
 	alarm := time.NewTimer(0)
 	for {
-		var inputs []input
+		var failure error
 		select {
 		case <-ctx.Done():
+			_ = l.awaitCommit() // its callers have heard
 			return nil
+		case failure = <-l.committing:
+			l.committing = nil
 		case <-alarm.C:
+			failure = l.runBatch(nil)
 		case in := <-l.inputs:
-			inputs = append(inputs, in)
+			failure = l.runBatch([]input{in})
 		}
-		failure := l.runBatch(inputs)
 		if errors.Is(failure, store.ErrDeposed) {
 			return failure
 		}
@@ -162,32 +184,82 @@ func (l *Loop) Run(ctx context.Context, effects Effects) error {
 	}
 }
 
+// turn is a batch on its way through the loop.
+type turn struct {
+	inputs []input
+	batch  state.Batch
+	view   *state.View
+	// carryOut is from Effects.Decided.
+	carryOut func(committed bool)
+}
+
+// runBatch leaves no commit under way if it fails.
 func (l *Loop) runBatch(inputs []input) error {
-	batch, view, failure := l.decide(&inputs)
-	// Commit first: no user may hear of a job, and no mom of an attempt, that a restarted server would not know.
-	if failure == nil && len(batch.Groups) > 0 {
-		failure = l.store.Commit(batch.Groups)
+	t := &turn{inputs: inputs}
+	failure := l.decide(t)
+	// A batch builds on the one before it, and is lost with it.
+	if earlier := l.awaitCommit(); earlier != nil {
+		failure = earlier
 	}
-	var refused error
 	if failure != nil {
-		refused = l.refusalFor(failure)
-		l.failing = true
-	} else {
-		l.failing = l.failing && len(batch.Groups) == 0
-		l.view.Store(view)
-		l.effects.Committed(batch)
+		l.refuse(t, failure)
+		return failure
 	}
-	for _, in := range inputs {
+	t.carryOut = l.effects.Decided(t.batch)
+	if len(l.inputs) == 0 || len(t.batch.Groups) == 0 { // nothing could be gained by another goroutine
+		return l.commit(t)
+	}
+	done := make(chan error, 1)
+	l.committing = done
+	go func() { done <- l.commit(t) }()
+	return nil
+}
+
+// awaitCommit returns when no commit is under way, with the failure of the one that was.
+func (l *Loop) awaitCommit() error {
+	if l.committing == nil {
+		return nil
+	}
+	failure := <-l.committing
+	l.committing = nil
+	return failure
+}
+
+// commit comes first: no user may hear of a job, and no mom of an attempt, that a restarted server would not know.
+func (l *Loop) commit(t *turn) error {
+	if len(t.batch.Groups) > 0 {
+		if failure := l.store.Commit(t.batch.Groups); failure != nil {
+			t.carryOut(false)
+			l.refuse(t, failure)
+			return failure
+		}
+		l.failing = false
+	}
+	l.view.Store(t.view)
+	t.carryOut(true)
+	for _, in := range t.inputs {
+		if in.committed != nil {
+			in.committed()
+		}
 		if in.done != nil {
-			in.done <- cmp.Or(refused, in.outcome)
+			in.done <- in.outcome
 		}
 	}
-	return failure
+	return nil
+}
+
+func (l *Loop) refuse(t *turn, failure error) {
+	refused := l.refusalFor(failure)
+	for _, in := range t.inputs {
+		if in.done != nil {
+			in.done <- refused
+		}
+	}
 }
 
 // decide runs the state machine on the inputs and those that have queued up behind them. A panic
 // costs only this batch: were it to end the server, the client that caused it would repeat its request to the next.
-func (l *Loop) decide(inputs *[]input) (batch state.Batch, view *state.View, failure error) {
+func (l *Loop) decide(t *turn) (failure error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			failure = fmt.Errorf("panic: %v", fault)
@@ -196,31 +268,60 @@ func (l *Loop) decide(inputs *[]input) (batch state.Batch, view *state.View, fai
 	}()
 	patience := time.NewTimer(endsWait)
 	defer patience.Stop()
-	for applied, awaited := 0, false; ; {
+	applied, awaited, scheduled := 0, false, false
+	for more := true; more; {
 		for range min(len(l.inputs), maxBatch) {
-			*inputs = append(*inputs, <-l.inputs)
+			t.inputs = append(t.inputs, <-l.inputs)
 		}
 		l.machine.Advance(time.Now())
-		for ; applied < len(*inputs); applied++ {
-			in := &(*inputs)[applied]
+		for ; applied < len(t.inputs); applied++ {
+			in := &t.inputs[applied]
 			in.outcome = in.apply(l.machine)
 			awaited = awaited || in.done != nil
 		}
-		if awaited || applied >= maxBatch || !l.machine.OnlyEnds() || !l.receive(inputs, patience.C) {
-			batch, view = l.machine.Finish()
-			return batch, view, nil
+		switch {
+		case applied >= maxBatch:
+			more = false
+		case l.committing != nil:
+			// One pass now, and one for what comes later. A pass after each input would take the commit's processor.
+			if !scheduled {
+				l.machine.FollowUp()
+				scheduled = true
+			}
+			more, failure = l.receiveDuringCommit(t)
+		default:
+			more = !awaited && l.machine.OnlyEnds() && l.receive(t, patience.C)
 		}
 	}
+	if failure == nil {
+		t.batch, t.view = l.machine.Finish()
+	}
+	return failure
 }
 
 // receive adds the next input, if one comes in time.
-func (l *Loop) receive(inputs *[]input, timeout <-chan time.Time) bool {
+func (l *Loop) receive(t *turn, timeout <-chan time.Time) bool {
 	select {
 	case in := <-l.inputs:
-		*inputs = append(*inputs, in)
+		t.inputs = append(t.inputs, in)
 		return true
 	case <-timeout:
 		return false
+	}
+}
+
+// receiveDuringCommit adds the next input, if one comes before the last batch is committed.
+func (l *Loop) receiveDuringCommit(t *turn) (received bool, failure error) {
+	if len(l.committing) > 0 {
+		return false, l.awaitCommit()
+	}
+	select {
+	case in := <-l.inputs:
+		t.inputs = append(t.inputs, in)
+		return true, nil
+	case failure = <-l.committing:
+		l.committing = nil
+		return false, failure
 	}
 }
 
@@ -238,6 +339,7 @@ func (l *Loop) refusalFor(failure error) error {
 // failed commit. The moms reconnect and say again whatever was lost with the batch.
 func (l *Loop) reload(failure error) error {
 	l.log.Error().Err(failure).Msg("cannot commit; going back to the stored state")
+	l.failing = true
 	l.effects.Discarded()
 	time.Sleep(afterFailure)
 	machine, err := state.Load(l.store, l.site, time.Now())

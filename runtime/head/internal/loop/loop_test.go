@@ -19,14 +19,20 @@ import (
 type rig struct {
 	*Loop
 	store.Store
-	fault  error
+	fault error
+	// gate, if set, gives each commit its outcome.
+	gate   chan error
 	events []string
 	ended  chan error
 }
 
 func (r *rig) Commit(groups []store.Group) error {
-	if r.fault != nil {
-		return r.fault
+	fault := r.fault
+	if r.gate != nil {
+		fault = <-r.gate
+	}
+	if fault != nil {
+		return fault
 	}
 	r.events = append(r.events, "commit")
 	return r.Store.Commit(groups)
@@ -47,9 +53,11 @@ func withLoop(t *testing.T, test func(*testing.T, *rig)) {
 			t.Fatal(err)
 		}
 		effects := Effects{
-			Committed: func(b state.Batch) {
-				if len(b.Groups) > 0 {
-					r.events = append(r.events, "effects")
+			Decided: func(b state.Batch) func(bool) {
+				return func(committed bool) {
+					if committed && len(b.Groups) > 0 {
+						r.events = append(r.events, "effects")
+					}
 				}
 			},
 			Discarded: func() { r.events = append(r.events, "discarded") },
@@ -115,6 +123,82 @@ func TestADeposedLoopStops(t *testing.T) {
 		}
 		if err := <-r.ended; !errors.Is(err, store.ErrDeposed) {
 			t.Errorf("the loop ends with %v", err)
+		}
+	})
+}
+
+// overlap has the write of "first" wait at the gate, and that of "second" decided behind it.
+func (r *rig) overlap(t *testing.T) (first, second chan error) {
+	r.gate = make(chan error)
+	first, second = make(chan error, 1), make(chan error, 1)
+	decided := false
+	writeSecond := func(m *state.State) error {
+		m.Write([]store.Group{{store.Put("second", 2)}})
+		decided = true
+		return nil
+	}
+	go func() {
+		first <- r.Do(func(m *state.State) error {
+			m.Write([]store.Group{{store.Put("first", 1)}})
+			r.enqueue(input{apply: writeSecond, done: second})
+			return nil
+		})
+	}()
+	synctest.Wait()
+	if !decided {
+		t.Fatal("the second batch waits for the commit of the first")
+	}
+	return first, second
+}
+
+func TestNothingGetsOutOfABatchThatIsDecidedAhead(t *testing.T) {
+	withLoop(t, func(t *testing.T, r *rig) {
+		view := r.View()
+		first, second := r.overlap(t)
+		if len(first)+len(second)+len(r.events) > 0 || r.View() != view {
+			t.Errorf("before any commit there is an answer, a view or one of %v", r.events)
+		}
+		var between []string
+		go func() { _ = r.BetweenCommits(func() { between = slices.Clone(r.events) }) }()
+		synctest.Wait()
+		r.gate <- nil
+		synctest.Wait()
+		if len(first) != 1 || len(second) != 0 || !slices.Equal(r.events, []string{"commit", "effects"}) {
+			t.Errorf("after the first commit there are %d and %d answers, and %v", len(first), len(second), r.events)
+		}
+		r.gate <- nil
+		if err := errors.Join(<-first, <-second); err != nil {
+			t.Error(err)
+		}
+		synctest.Wait()
+		if want := []string{"commit", "effects", "commit", "effects"}; !slices.Equal(between, want) {
+			t.Errorf("a reader between commits comes after %v", between)
+		}
+	})
+}
+
+func TestAFailedCommitTakesTheNextBatchWithIt(t *testing.T) {
+	withLoop(t, func(t *testing.T, r *rig) {
+		view := r.View()
+		first, second := r.overlap(t)
+		r.gate <- errors.New("the disk is full")
+		close(r.gate)
+		for _, err := range []error{<-first, <-second} {
+			if !refusal.Is(err, refusal.Busy) {
+				t.Errorf("a caller hears %v, and is not told to try again", err)
+			}
+		}
+		if r.View() != view {
+			t.Error("a view was published without its commit")
+		}
+		if err := r.write(); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := r.Get("second"); !errors.Is(err, store.ErrNotFound) {
+			t.Errorf("reading the second batch's record gives %v", err)
+		}
+		if want := []string{"discarded", "commit", "effects"}; !slices.Equal(r.events, want) {
+			t.Errorf("the loop did %v, want %v", r.events, want)
 		}
 	})
 }

@@ -1,7 +1,7 @@
 // Package packed is the form in which the server keeps jobs, in memory and in the store.
 //
-// Jobs come by the thousand from one script, and differ only in their names, paths, times
-// and events. The rest of a job is its kind, which alike jobs share in memory, and which is
+// Jobs come by the thousand from one script, and differ only in their names, paths, times,
+// sizes and events. The rest of a job is its kind, which alike jobs share in memory, and which is
 // decoded only once. So a waiting job takes a sixth of the room, and a tenth of the time to load.
 //
 // A stored job is complete in itself: the length of its particulars as a varint, the
@@ -26,8 +26,20 @@ type Job struct {
 	// kind is the whole job if there are no particulars.
 	kind        *job.Job
 	particulars string
-	attempt     *job.Attempt
-	lists       []job.DependList
+	own         *own // nil for most waiting jobs
+}
+
+// own is the attachments of a job that is not whole.
+type own struct {
+	attempt *job.Attempt
+	lists   []job.DependList
+}
+
+func ownOf(attempt *job.Attempt, lists []job.DependList) *own {
+	if attempt == nil && lists == nil {
+		return nil
+	}
+	return &own{attempt, lists}
 }
 
 // attachments are what is a job's own, but has too much structure for its particulars.
@@ -45,7 +57,7 @@ func (a attachments) empty() bool {
 // Whole keeps a job as it is.
 func Whole(j *job.Job) *Job { return &Job{ID: j.ID, kind: j} }
 
-// Kind has the job's owner, phase and whatever else alike jobs share. It costs nothing, and must not be changed.
+// Kind has the job's owner, phase and whatever else alike jobs share, but not all its resources. It costs nothing, and must not be changed.
 func (p *Job) Kind() *job.Job { return p.kind }
 
 // Unpack is the job, which must not be changed.
@@ -69,7 +81,9 @@ func (p *Job) UnpackInto(scratch *job.Job) *job.Job {
 
 func (p *Job) fill(j *job.Job, events bool) {
 	*j = *p.kind
-	j.Attempt, j.DependLists = p.attempt, p.lists
+	if p.own != nil {
+		j.Attempt, j.DependLists = p.own.attempt, p.own.lists
+	}
 	readParticulars(p.particulars, j, events)
 }
 
@@ -136,7 +150,7 @@ func (k *Kinds) Pack(j *job.Job) (p *Job, stored []byte) {
 	if err != nil {
 		panic(fmt.Sprintf("job %s cannot be decoded: %v", j.ID, err)) // better now than at the next start
 	}
-	return &Job{j.ID, kind, string(s.particulars), j.Attempt, j.DependLists}, s.stored
+	return &Job{j.ID, kind, string(s.particulars), ownOf(j.Attempt, j.DependLists)}, s.stored
 }
 
 // busy jobs are few and read often, so they stay whole.
@@ -164,7 +178,7 @@ func (k *Kinds) Decode(stored []byte) (*Job, error) {
 	}
 	legacy.Attempt(a.Attempt)
 	legacy.Array(a.Array)
-	p.attempt, p.lists = a.Attempt, a.Lists
+	p.own = ownOf(a.Attempt, a.Lists)
 	if !busy(p.kind.Phase, a.Array) && len(a.Depends) == 0 {
 		return p, nil
 	}

@@ -29,6 +29,9 @@ func randomize(v reflect.Value, r *rand.Rand) {
 		*p = idset.Of(r.IntN(9), r.IntN(9))
 	case *resource.Size:
 		*p = resource.Bytes(r.Int64N(1 << 40))
+		if r.IntN(2) == 0 {
+			*p, _ = resource.ParseSize([]string{"4gb", "2048mb", "3mw"}[r.IntN(3)])
+		}
 	case *resource.Amounts:
 		*p = resource.Of("fpga", resource.Count(1+r.Int64N(9)))
 	case *resource.NodeSpec:
@@ -90,6 +93,10 @@ func TestNothingIsLost(t *testing.T) {
 	for seed := range uint64(500) {
 		j := new(job.Job)
 		randomize(reflect.ValueOf(j).Elem(), rand.New(rand.NewPCG(seed, 0)))
+		if seed%2 == 0 { // what repeats is left out
+			j.Stdout.Path = j.WorkDir + "/out"
+			j.Queued = j.Created
+		}
 		legacy.Job(j) // a record has no fields for readers
 		want := text(t, j)
 		kept, stored := kinds.Pack(j)
@@ -113,6 +120,7 @@ func sample(n int64, owner string) *job.Job {
 	at := time.Unix(1_700_000_000+n, 5)
 	return &job.Job{
 		ID: job.NewID(n), Owner: owner, Options: job.Options{Name: fmt.Sprint("run", n)}, WorkDir: fmt.Sprint("/w/", n),
+		Asked: resource.List{Nodes: resource.NodeSpec(fmt.Sprint("1:ppn=", n)), Walltime: resource.Duration(n), Mem: resource.Bytes(n << 30)},
 		Phase: job.Waiting, Created: at, Events: []job.Event{{Time: at, Source: job.FromServer, Kind: job.EventSubmitted, By: owner + "@head", Queue: "batch"}},
 		DependLists: []job.DependList{job.DependList(n)},
 	}

@@ -22,7 +22,10 @@ func (p *Job) Attempt() *job.Attempt {
 	if p.particulars == "" {
 		return p.kind.Attempt
 	}
-	return p.attempt
+	if p.own == nil {
+		return nil
+	}
+	return p.own.attempt
 }
 
 // DependLists is the job's.
@@ -30,5 +33,8 @@ func (p *Job) DependLists() []job.DependList {
 	if p.particulars == "" {
 		return p.kind.DependLists
 	}
-	return p.lists
+	if p.own == nil {
+		return nil
+	}
+	return p.own.lists
 }

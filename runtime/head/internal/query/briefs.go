@@ -47,6 +47,7 @@ type Briefer struct {
 	// last is the last job in line whose priority was worked out. The next is often like it.
 	last struct {
 		kind     *job.Job
+		asks     [2]resource.List
 		times    [2]int64
 		entry    sched.Job
 		priority int64
@@ -164,7 +165,7 @@ func (b *Briefer) describeWait(v *state.View, j *job.Job, now time.Time, t *api.
 }
 
 // rank gives a job's entry, which is good until the next call, and its priority.
-// Jobs of one kind that began to wait in the same second differ only in their id and place.
+// Jobs of one kind and size that began to wait in the same second differ only in their id and place.
 func (b *Briefer) rank(v *state.View, j *job.Job, now time.Time) (*sched.Job, int64) {
 	if b.pass != v.LastPass {
 		b.pass = v.LastPass
@@ -173,12 +174,13 @@ func (b *Briefer) rank(v *state.View, j *job.Job, now time.Time) (*sched.Job, in
 	}
 	last := &b.last
 	times := [2]int64{j.Queued.Unix(), j.Admitted.Unix()}
-	if b.kind != nil && b.kind == last.kind && times == last.times {
+	if b.kind != nil && b.kind == last.kind && times == last.times && j.Resources == last.asks[0] && j.Asked == last.asks[1] {
 		last.entry.ID = j.ID
 		last.entry.Place = j.Queued.UnixNano()
 		return &last.entry, last.priority
 	}
 	last.kind = b.kind
+	last.asks = [...]resource.List{j.Resources, j.Asked}
 	last.times = times
 	last.entry = *v.Entry(j)
 	last.priority = b.ranking.Priority(&last.entry)

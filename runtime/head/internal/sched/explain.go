@@ -126,6 +126,11 @@ func (p *Plan) whyNoRoom(r *Request, full *timeline, nodes nodeSet) job.Reason {
 		return p.whyClosed(r, full, nodes)
 	}
 	s, stay := p.pass, Span{full.now, full.now + r.Walltime}
+	// Running jobs leave the same room for any walltime, so most cohorts share their answer.
+	shared := p.occupied != nil && !r.Preemptor && !s.personal(r)
+	if why, known := p.occupied[r.fit]; known && shared && r.Reservation == "" {
+		return why
+	}
 	bare, anywhere := p.replay(nil, nil), *r
 	bare.ignoreClosures = true
 	if own := s.reservation(r.Reservation); own != nil {
@@ -136,7 +141,11 @@ func (p *Plan) whyNoRoom(r *Request, full *timeline, nodes nodeSet) job.Reason {
 	}
 	portions := bare.place(&anywhere, s.now, nodes)
 	if portions == nil {
-		return p.whyOccupied(r, &anywhere, &bare, nodes)
+		why := p.whyOccupied(r, &anywhere, &bare, nodes)
+		if shared {
+			p.occupied[r.fit] = why
+		}
+		return why
 	}
 	bare.reservations = s.reservations
 	unreserved := bare.place(r, s.now, nodes)

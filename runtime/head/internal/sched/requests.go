@@ -2,6 +2,7 @@ package sched
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 
@@ -38,6 +39,38 @@ const maxRequests = 20_000
 type requests struct {
 	mu    sync.Mutex
 	known map[asking]*Request
+	// A request that differs from all the known ones mostly has the credentials of one of them, and the nodes of another.
+	byCredentials map[counted]*Request
+	byPlacement   map[string]*Request
+}
+
+// counted is all that a request's subjects, shares and rules depend on.
+type counted struct {
+	Credentials
+	groups string
+}
+
+// add makes a new request share its larger parts with the known ones.
+func (all *requests) add(a asking, r *Request) {
+	if all.known == nil || len(all.known) == maxRequests {
+		all.known = map[asking]*Request{}
+		all.byCredentials = map[counted]*Request{}
+		all.byPlacement = map[string]*Request{}
+	}
+	all.known[a] = r
+	key := counted{r.Credentials, r.groups}
+	if like := all.byCredentials[key]; like != nil {
+		r.subjects, r.shares, r.rules = like.subjects, like.shares, like.rules
+	}
+	all.byCredentials[key] = r
+	if like := all.byPlacement[r.placement]; like != nil {
+		for i := range min(len(r.chunks), len(like.chunks)) {
+			if slices.Equal(r.chunks[i].nodes, like.chunks[i].nodes) {
+				r.chunks[i].nodes = like.chunks[i].nodes
+			}
+		}
+	}
+	all.byPlacement[r.placement] = r
 }
 
 // Request reads a job's record. A job that has started keeps the QOS that it started with.
@@ -63,11 +96,8 @@ func (p *Policy) Request(j *job.Job) *Request {
 	defer p.requests.mu.Unlock()
 	r := p.requests.known[a]
 	if r == nil {
-		if p.requests.known == nil || len(p.requests.known) == maxRequests {
-			p.requests.known = map[asking]*Request{}
-		}
 		r = p.newRequest(a)
-		p.requests.known[a] = r
+		p.requests.add(a, r)
 	}
 	return r
 }

@@ -39,6 +39,8 @@ type Plan struct {
 
 	pass    *pass
 	reasons map[string]job.Reason // by cohort
+	// occupied is the reasons of the jobs for which running ones leave no room, by Request.fit. Only a forecast has it.
+	occupied map[string]job.Reason
 }
 
 // Start starts a job, or the next element of an array. The script runs on the first share.
@@ -84,6 +86,7 @@ func Schedule(now Time, snapshot Snapshot, policy *Policy) *Plan {
 func Forecast(now Time, snapshot Snapshot, policy *Policy) *Plan {
 	s := newPass(now, snapshot, policy)
 	s.run()
+	s.plan.occupied = map[string]job.Reason{}
 	return &s.plan
 }
 

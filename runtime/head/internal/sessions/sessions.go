@@ -45,8 +45,11 @@ func (s *Sessions) Current(host string) *Session {
 	return s.byHost[host]
 }
 
+// replace ends the host's former session once its waiting orders are written.
 func (s *Sessions) replace(sess *Session) {
-	s.Dismiss(sess.host)
+	if former := s.Current(sess.host); former != nil {
+		former.close()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.byHost[sess.host] = sess
@@ -63,14 +66,6 @@ func (s *Sessions) remove(sess *Session) bool {
 	return true
 }
 
-// Dismiss ends the host's session once its waiting orders are written.
-func (s *Sessions) Dismiss(host string) {
-	if sess := s.Current(host); sess != nil {
-		s.remove(sess)
-		sess.close()
-	}
-}
-
 // DismissAll ends every session.
 func (s *Sessions) DismissAll() {
 	s.mu.Lock()
@@ -81,11 +76,35 @@ func (s *Sessions) DismissAll() {
 	clear(s.byHost)
 }
 
-// Send wakes the sessions only once they have all their orders, which then share a write.
-func (s *Sessions) Send(orders []state.Order) {
-	for _, o := range orders {
-		if sess := s.Current(o.Host); sess != nil {
-			sess.queue(o.Order)
+// Address gives a batch's orders to the sessions that they were decided for, and takes those of dismissed hosts
+// out of use. By the time of the commit, the loop may have given a host another. Nothing is written before send.
+func (s *Sessions) Address(batch state.Batch) (send func(committed bool)) {
+	recipients := make([]*Session, len(batch.Orders))
+	for i, o := range batch.Orders {
+		recipients[i] = s.Current(o.Host)
+	}
+	var dismissed []*Session
+	for _, host := range batch.Dismissed {
+		if sess := s.Current(host); sess != nil {
+			s.remove(sess)
+			dismissed = append(dismissed, sess)
+		}
+	}
+	return func(committed bool) {
+		if committed {
+			sendAll(recipients, batch.Orders)
+		}
+		for _, sess := range dismissed {
+			sess.close()
+		}
+	}
+}
+
+// sendAll wakes the sessions only once they have all their orders, which then share a write.
+func sendAll(recipients []*Session, orders []state.Order) {
+	for i, sess := range recipients {
+		if sess != nil {
+			sess.queue(orders[i].Order)
 			defer sess.flush()
 		}
 	}

@@ -79,12 +79,3 @@ func (s *State) expire(j *job.Job) {
 		s.write(history.LeaveQstat(j))
 	}
 }
-
-// resetExpiry applies a changed keepCompleted to the jobs that have already finished.
-func (s *State) resetExpiry() {
-	for j := range s.ScanJobs() {
-		if j.Phase == job.Complete {
-			s.setAlarms(j, j)
-		}
-	}
-}

@@ -24,15 +24,13 @@ func (s *State) publishPass() {
 	p := &s.policy
 	snapshot := p.Snapshot
 	snapshot.Cluster = p.Cluster.Clone()
-	if s.LastPass == nil || len(p.charged) > 0 {
+	s.storeCharged()
+	if s.LastPass == nil || p.pastChanged {
 		snapshot.Usage.Past = maps.Clone(p.Usage.Past)
 	} else {
 		snapshot.Usage.Past = s.LastPass.snapshot.Usage.Past
 	}
-	for _, subject := range p.charged {
-		s.storeUsage(subject)
-	}
-	p.charged = nil
+	p.pastChanged = false
 	s.LastPass = &Pass{Policy: p.Policy, at: sched.At(s.now), snapshot: snapshot}
 }
 

@@ -29,8 +29,10 @@ type policyState struct {
 	booked  []*records.Booking // by setres; replaced, never changed
 	laidOut sched.Time         // when Reservations was made; 0 when it is out of date
 	charged []sched.Subject    // whose usage is yet to be stored
-	due     sched.Time
-	members map[string]members.Record // by user
+	// pastChanged says that Usage.Past is no longer that of the last pass.
+	pastChanged bool
+	due         sched.Time
+	members     map[string]members.Record // by user
 	// outdated says that the Policy is to be made anew, once for all the changes of GPUs and groups in a batch.
 	outdated bool
 	// claimsAwaited is until when the claims that a load has restored may wait for their nodes, or zero.
@@ -52,21 +54,7 @@ func (s *State) policyReconfigured() {
 	for h := range s.Hosts() {
 		s.policyHostChanged(nil, h)
 	}
-	for j := range s.snapshot().ScanJobs() {
-		s.policyJobChanged(nil, j)
-		if j.Phase != job.Waiting || j.Groups != nil {
-			continue
-		}
-		entry := p.entries[j.ID]
-		if entry == nil {
-			entry = entryOf(p.Policy, j, 0)
-		}
-		if qos := entry.Credentials[sched.QOS]; qos != j.QOS {
-			j = edit(s.record(j.ID))
-			j.QOS = qos
-			s.save(j)
-		}
-	}
+	s.beginReindex()
 }
 
 // policyHostChanged follows every change of a host, heartbeats too. A host is retired with Node nil.

@@ -99,6 +99,9 @@ func (s *State) Reserve(c access.Caller, ask *api.NewReservation) (NewReservatio
 	if i := slices.IndexFunc(p.booked, func(b *records.Booking) bool { return c.Request != "" && b.Request == c.RequestKey() }); i >= 0 {
 		return s.reserved(p.booked[i]), nil
 	}
+	if err := s.checkIndexed(); err != nil {
+		return NewReservation{}, err
+	}
 	b := &records.Booking{Start: ask.Start, End: ask.End, Procs: ask.Procs, Admission: ask.Admission, Request: c.RequestKey()}
 	if b.Start.Before(s.now) {
 		b.Start = s.now.Truncate(time.Second)

@@ -23,8 +23,13 @@ func (s *State) policyDue() time.Time {
 // calls it again; the pass that changes nothing is the one that readers see.
 func (s *State) schedule() {
 	p, now := &s.policy, sched.At(s.now)
-	if p.outdated {
+	if p.outdated && !s.reindex.owesPass {
 		s.policyReconfigured()
+	}
+	if !s.advanceReindex() {
+		s.storeCharged()
+		p.due = 0
+		return
 	}
 	s.followAbsences(now)
 	s.admitEligible(now)
@@ -43,6 +48,8 @@ func (s *State) schedule() {
 	}
 	if !s.reschedule {
 		s.publishPass()
+		s.reindex.owesPass = false
+		s.reschedule = p.outdated
 	}
 }
 
@@ -85,6 +92,9 @@ func placements(shares []sched.Share) []placement {
 
 // place finds free room for a job now, whatever the policy, among the given hosts or else all.
 func (s *State) place(j *job.Job, hosts []string) ([]placement, error) {
+	if err := s.checkIndexed(); err != nil {
+		return nil, err
+	}
 	request := s.policy.Request(j).Unreserved()
 	shares, err := sched.Snapshot{Cluster: s.policy.Cluster}.PlaceOn(sched.At(s.now), request, hosts)
 	if err != nil {
@@ -98,6 +108,9 @@ func (s *State) RunJob(c access.Caller, id job.ID, o api.Override) error {
 	j := s.Job(id)
 	if c.Role < access.Operator || j == nil || j.Phase != job.Waiting || j.Array != nil || j.Groups != nil {
 		return s.Run(c, id, o.Hosts) // which refuses it
+	}
+	if err := s.checkIndexed(); err != nil {
+		return err
 	}
 	s.layOutReservations()
 	snapshot, now, request := s.policy.Snapshot, sched.At(s.now), s.policy.Request(j)

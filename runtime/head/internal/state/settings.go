@@ -114,10 +114,7 @@ func (s *State) adopt(config *spec.Spec, revision int64, changed time.Time) {
 	s.adoptPower(old.Spec, config)
 	s.adoptHosts(config)
 	s.retireDrained()
-	for h := range s.Hosts() {
-		s.order(h.Name, link.Order{Config: s.momConfig(h)})
-	}
-	s.resetExpiry()
+	s.queueConfigs()
 	s.policyReconfigured()
 	s.reroute, s.reschedule = true, true
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -77,7 +78,9 @@ func (s *State) start(j *job.Job, places []placement, by starter) (*job.Job, err
 	}
 	s.priceAttempt(j, a)
 
+	qos := s.policy.Request(j).Credentials[sched.QOS] // the record's is out of date if a restart has cut a reindex short
 	j = edit(j)
+	j.QOS = qos
 	j.Phase = job.Active
 	j.Attempt = a
 	j.Holds &^= job.DeferHold

@@ -62,6 +62,7 @@ type State struct {
 	// Work left for Finish.
 	depends       dependState
 	sweeps        sweeps
+	reindex       reindex
 	alarmsHandled int // in this batch
 	reroute       bool
 	reschedule    bool
@@ -106,7 +107,7 @@ func (s *State) Advance(now time.Time) {
 // Finish does the work that the inputs have made due, scheduling included, and returns the batch.
 // The view is for readers, once the batch is committed.
 func (s *State) Finish() (Batch, *View) {
-	s.followUp()
+	s.FollowUp()
 	batch := s.out
 	s.out = Batch{}
 	clear(s.ordered)
@@ -116,16 +117,17 @@ func (s *State) Finish() (Batch, *View) {
 
 // OnlyEnds reports whether the batch so far has records to commit, and for the nodes nothing but attempts to forget.
 func (s *State) OnlyEnds() bool {
-	s.followUp()
+	s.FollowUp()
 	return len(s.out.Groups) > 0 && !slices.ContainsFunc(s.out.Orders, func(o Order) bool { return o.Forget == nil })
 }
 
-// followUp continues sweeps, releases dependents, routes and schedules, until none of them has more to do in this batch.
-func (s *State) followUp() {
+// FollowUp continues sweeps, releases dependents, routes and schedules, until none of them has more to do in this batch.
+func (s *State) FollowUp() {
 	if due := s.policyDue(); !due.IsZero() && !due.After(s.now) {
 		s.reschedule = true
 	}
 	s.advanceSweeps()
+	s.reschedule = s.reschedule || s.reindex.underWay
 	// A start can release a dependent, which may start in its turn.
 	for s.mayStillSettle() || s.reroute || s.reschedule {
 		s.settleDependents()

@@ -42,6 +42,15 @@ func (s *State) attemptEnded(j *job.Job) {
 	}
 }
 
+func (s *State) storeCharged() {
+	p := &s.policy
+	for _, subject := range p.charged {
+		s.storeUsage(subject)
+		p.pastChanged = true
+	}
+	p.charged = nil
+}
+
 func (s *State) storeUsage(subject sched.Subject) {
 	s.write(store.Put(records.UsagePrefix+subject.Kind.String()+"/"+subject.Name, usage{subject.Kind, subject.Name, *s.policy.Usage.Past[subject]}))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -143,15 +144,8 @@ func (l *Leader) Commit(groups []Group) error {
 func (l *Leader) transact(g Group) error {
 	before, after := strconv.FormatInt(l.commits, 10), strconv.FormatInt(l.commits+1, 10)
 	ops := []clientv3.Op{clientv3.OpPut(l.key, after, clientv3.WithLease(l.lease))}
-	for _, op := range g {
-		switch key := l.prefix + op.Key; {
-		case op.Value != nil:
-			ops = append(ops, clientv3.OpPut(key, string(op.Value)))
-		case op.End == "":
-			ops = append(ops, clientv3.OpDelete(key))
-		default:
-			ops = append(ops, clientv3.OpDelete(key, clientv3.WithRange(l.prefix+op.End)))
-		}
+	for some := range slices.Chunk(g, MaxOps) {
+		ops = append(ops, clientv3.OpTxn(nil, l.etcdOps(some), nil))
 	}
 	answer, err := try(l.ctx, readPatience, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return l.client.Txn(ctx).If(clientv3.Compare(clientv3.Value(l.key), "=", before)).Then(ops...).Else(clientv3.OpGet(l.key)).Commit()
@@ -171,6 +165,21 @@ func (l *Leader) transact(g Group) error {
 	l.commits++
 	l.revision.Store(answer.Header.Revision)
 	return nil
+}
+
+func (l *Leader) etcdOps(g Group) []clientv3.Op {
+	ops := make([]clientv3.Op, len(g))
+	for i, op := range g {
+		switch key := l.prefix + op.Key; {
+		case op.Value != nil:
+			ops[i] = clientv3.OpPut(key, string(op.Value))
+		case op.End == "":
+			ops[i] = clientv3.OpDelete(key)
+		default:
+			ops[i] = clientv3.OpDelete(key, clientv3.WithRange(l.prefix+op.End))
+		}
+	}
+	return ops
 }
 
 // recount follows a refusal: etcd carries out the very transaction that exceeds its quota, and refuses it all the same.

@@ -1,0 +1,116 @@
+package state
+
+import (
+	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
+
+// A new policy begins with a cluster that has no jobs. They are entered a part in each batch, so that requests are
+// served meanwhile. No pass runs until all are there, and readers keep the last pass of the old policy.
+const (
+	// reindexPerBatch bounds the steps of a batch. Entering a job is one.
+	reindexPerBatch = 2000
+	// stepsPerEffect is what it costs to store a job, or to send a mom its configuration.
+	stepsPerEffect = 10
+)
+
+// reindex is how far that has come. A job that changes meanwhile is entered at once, and again in its turn.
+type reindex struct {
+	underWay bool
+	// hosts have yet to be sent the configuration. They come first, since no job may start under the old one.
+	hosts []string
+	next  job.ID
+	steps int // taken in this batch
+	// owesPass says that starts have waited for several batches. A pass then comes
+	// before the next change of groups or GPUs is followed, or such changes could stop all starts.
+	owesPass bool
+}
+
+// queueConfigs follows a change of s.Settings. A mom that connects later gets its configuration then.
+func (s *State) queueConfigs() {
+	r := &s.reindex
+	r.hosts = nil
+	for h := range s.Hosts() {
+		if h.Connected {
+			r.hosts = append(r.hosts, h.Name)
+		}
+	}
+}
+
+func (s *State) beginReindex() {
+	s.reindex.underWay = true
+	s.reindex.next = job.NewID(0)
+	s.advanceReindex()
+}
+
+// advanceReindex does as much as the batch has room for, and reports whether all is done.
+func (s *State) advanceReindex() bool {
+	r := &s.reindex
+	if !r.underWay {
+		return true
+	}
+	r.underWay = !s.sendConfigs() || !s.enterJobs()
+	r.owesPass = r.owesPass || r.underWay
+	return !r.underWay
+}
+
+func (s *State) sendConfigs() (done bool) {
+	r := &s.reindex
+	for ; len(r.hosts) > 0 && r.steps < reindexPerBatch; r.hosts = r.hosts[1:] {
+		if h := s.Host(r.hosts[0]); h != nil {
+			s.order(h.Name, link.Order{Config: s.momConfig(h)})
+		}
+		r.steps += stepsPerEffect
+	}
+	return len(r.hosts) == 0
+}
+
+func (s *State) enterJobs() (done bool) {
+	r, scratch := &s.reindex, new(job.Job)
+	// A copy of the tree, because a job may be saved on the way.
+	for p := range s.snapshot().Records(r.next) {
+		if r.steps >= reindexPerBatch {
+			r.next = p.ID
+			return false
+		}
+		r.steps++
+		s.enterJob(p, scratch)
+	}
+	return true
+}
+
+// enterJob also applies a changed keepCompleted, and a changed default QOS.
+func (s *State) enterJob(p *packed.Job, scratch *job.Job) {
+	j := p.UnpackInto(scratch)
+	if j.Phase == job.Complete {
+		s.setAlarms(j, j)
+		return
+	}
+	s.policyJobChanged(nil, j)
+	if j.Phase != job.Waiting || j.Groups != nil {
+		return
+	}
+	var request *sched.Request
+	if entry := s.policy.entries[j.ID]; entry != nil {
+		request = entry.Request
+	} else {
+		request = s.policy.Request(j)
+	}
+	if qos := request.Credentials[sched.QOS]; qos != j.QOS {
+		j = edit(p.Unpack())
+		j.QOS = qos
+		s.save(j)
+		s.reindex.steps += stepsPerEffect
+	}
+}
+
+// checkIndexed comes before a request that must see every running job. The client tries again.
+func (s *State) checkIndexed() error {
+	if s.reindex.underWay {
+		return refusal.Errorf(refusal.Busy, "the scheduler is still taking up the new configuration")
+	}
+	return nil
+}

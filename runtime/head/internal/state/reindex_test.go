@@ -1,0 +1,104 @@
+package state
+
+import (
+	"testing"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
+)
+
+func (w *world) submitPlain(t *testing.T, owner string, hold bool) job.ID {
+	t.Helper()
+	c := user(owner, access.User)
+	id, err := w.server.Submit(c, c.User, &api.Submission{Options: job.Options{Name: "job"}, WorkDir: "/", Hold: hold}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return id
+}
+
+// withLongQueue has more held jobs than a batch enters, and then six of bob's that run and one that waits.
+func withLongQueue(t *testing.T) (w *world, bobs []job.ID) {
+	w = newWorld()
+	w.connect()
+	for range reindexPerBatch + 10 {
+		w.submitPlain(t, "alice", true)
+	}
+	for range 7 {
+		bobs = append(bobs, w.submitPlain(t, "bob", false))
+	}
+	w.finish()
+	return w, bobs
+}
+
+func TestAReloadServesRequestsWhileItEntersTheJobs(t *testing.T) {
+	w, bobs := withLongQueue(t)
+	s := w.server
+	config := modelCluster("n[1-3]")
+	config.Users = map[string]spec.Party{"bob": {Terms: spec.Terms{Limits: spec.Limits{Jobs: 4}}}}
+	before := s.LastPass
+	revise(s, config)
+	for _, id := range bobs[:2] {
+		a := s.Job(id).Attempt
+		s.Progress(a.Parts[0].Node, link.Progress{Key: link.Key{Job: id, Attempt: 1}, Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded}})
+	}
+	early := job.NewID(0)
+	if err := s.Delete(user("alice", access.User), early, api.Deletion{}); err != nil {
+		t.Fatal(err)
+	}
+	late := w.submitPlain(t, "carol", false)
+	if err := s.Run(user("root", access.Manager), bobs[6], nil); !refusal.Is(err, refusal.Busy) {
+		t.Errorf("qrun on half a picture gives %v", err)
+	}
+	w.finish()
+	if s.LastPass != before || s.Job(late).Phase != job.Waiting || !s.Due().Equal(w.now) {
+		t.Fatal("the first batch has scheduled, or leaves no work for the next")
+	}
+
+	w.finish()
+	if s.LastPass == before || s.hasBacklog() {
+		t.Fatal("the second batch has not finished the reload")
+	}
+	if s.Job(late).Phase != job.Active {
+		t.Error("a job that came during the reload has not started")
+	}
+	if s.Job(bobs[6]).Phase != job.Waiting || s.policy.Cluster.Waiting() != 1 || len(s.policy.runs) != 5 {
+		t.Errorf("%d jobs run and %d wait; want bob at his new limit of 4, and carol's", len(s.policy.runs), s.policy.Cluster.Waiting())
+	}
+}
+
+func TestChangesOfGroupsDoNotStopAllStarts(t *testing.T) {
+	w, _ := withLongQueue(t)
+	s := w.server
+	config := modelCluster("n[1-3]")
+	config.Nodes["n[1-3]"] = spec.Node{NP: 3}
+	config.Groups = map[string]spec.Party{"odd": {}, "even": {}}
+	revise(s, config)
+	id := w.submitPlain(t, "carol", false)
+	for turn := range 4 {
+		s.SeeGroups("alice", "head", []string{"alice", []string{"even", "odd"}[turn%2]})
+		w.finish()
+	}
+	if s.Job(id).Phase != job.Active {
+		t.Error("no job starts while a user's groups keep changing")
+	}
+}
+
+func TestAJobStartsWithItsNewQOSThoughARestartCutTheReloadShort(t *testing.T) {
+	w, bobs := withLongQueue(t)
+	config := modelCluster("n[1-3]")
+	config.Nodes["n[1-3]"] = spec.Node{NP: 3}
+	config.QOS = map[string]spec.QOS{"low": {}}
+	config.Users = map[string]spec.Party{"bob": {Grants: spec.Grants{QOS: "low"}}}
+	revise(w.server, config)
+	w.finish()
+	w.restart()
+	w.connect()
+	if j := w.server.Job(bobs[6]); j.Phase != job.Active || j.QOS != "low" {
+		t.Errorf("the job is %s with QOS %q", j.Phase, j.QOS)
+	}
+}
