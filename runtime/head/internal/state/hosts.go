@@ -77,19 +77,19 @@ func (h *Host) inService() bool {
 
 // Free is what no job holds.
 func (h *Host) Free() (slots, gpus idset.Set, mem int64) {
-	slots = idset.Range(0, h.NP()-1)
 	gpus = idset.Range(0, h.GPUCount()-1)
 	mem = h.Mem()
+	taken := make([]int, 0, len(h.Tenants))
 	for _, t := range h.Tenants {
 		if t.Exited {
 			continue
 		}
 		gpus, mem = gpus.Minus(t.GPUs), mem-t.Mem
 		if !t.Suspended {
-			slots = slots.Minus(t.Slots)
+			taken = slices.AppendSeq(taken, t.Slots.All())
 		}
 	}
-	return slots, gpus, max(0, mem)
+	return idset.Range(0, h.NP()-1).Minus(idset.Of(taken...)), gpus, max(0, mem)
 }
 
 // Held is what jobs hold of the node's named resources, GPUs among them.

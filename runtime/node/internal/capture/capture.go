@@ -86,7 +86,7 @@ func (c *Capture) Adopt(from Source) {
 }
 
 func (c *Capture) pipePath(source string, to *Sink) string {
-	return c.Folder.File("pipe-" + source + "." + to.Name)
+	return c.Folder.File(runfolder.PipeName(source, to.Name))
 }
 
 func (c *Capture) startPipe(from Source, reader *os.File, to *Sink) {
@@ -109,6 +109,7 @@ func (c *Capture) Ended(source string) bool {
 }
 
 // Flush waits until what is in the pipes now has been written. It does not wait for their writers.
+// A pipe of the script's that nobody uses keeps its name, for the next attempt that gets the folder.
 func (c *Capture) Flush(pipes []*Pipe) {
 	for _, p := range pipes {
 		p.flushed = false
@@ -120,7 +121,9 @@ func (c *Capture) Flush(pipes []*Pipe) {
 		if behind(p) && p.Failure == nil {
 			p.Failure = ErrNoAnswer
 		}
-		_ = os.Remove(c.pipePath(p.Name, p.to)) // it goes with the folder at the latest
+		if p.Name != runfolder.Script || p.inUse() {
+			_ = os.Remove(c.pipePath(p.Name, p.to)) // it goes with the folder at the latest
+		}
 	}
 }
 

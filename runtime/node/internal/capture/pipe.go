@@ -104,7 +104,11 @@ func (p *Pipe) Close(children *process.Children) error {
 // makePipe does without the name if the file system will not have it.
 // A writer that is also a reader never gets SIGPIPE, which lets a hook finish after its supervisor has died.
 func makePipe(path string, writerReads bool) (reader, writer *os.File, err error) {
-	if unix.Mkfifo(path, 0o600) != nil {
+	err = unix.Mkfifo(path, 0o600)
+	if errors.Is(err, unix.EEXIST) { // in a spare folder, whose last job may have opened it to others
+		err = unix.Chmod(path, 0o600)
+	}
+	if err != nil {
 		return os.Pipe()
 	}
 	reader, err = openReader(path)
@@ -125,6 +129,20 @@ func makePipe(path string, writerReads bool) (reader, writer *os.File, err error
 
 func openReader(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// inUse is false only if the pipe is empty and has no writer.
+func (p *Pipe) inUse() bool {
+	if p.ended {
+		return false
+	}
+	state := []unix.PollFd{{Events: unix.POLLIN}}
+	_ = control(p.reader, func(fd int) error { // a failure leaves it in use
+		state[0].Fd = int32(fd)
+		_, err := unix.Poll(state, 0)
+		return err
+	})
+	return state[0].Revents != unix.POLLHUP
 }
 
 // hasWriter may use up a byte of a pipe that does not block.

@@ -115,23 +115,11 @@ func (g Group) Remove() error {
 	return failed
 }
 
-// write bypasses os.File, whose poller would wait for ever after the kernel has answered EAGAIN.
 func write(dir, name, text string) error {
 	if dir == "" {
 		return errors.New("no controller for " + name)
 	}
-	path := filepath.Join(dir, name)
-	fd, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_CLOEXEC, 0)
-	if err == nil {
-		defer syscall.Close(fd)
-		for _, err = syscall.Write(fd, []byte(text)); errors.Is(err, syscall.EINTR); {
-			_, err = syscall.Write(fd, []byte(text))
-		}
-	}
-	if err != nil {
-		return &os.PathError{Op: "write", Path: path, Err: err}
-	}
-	return nil
+	return proc.WriteFile(filepath.Join(dir, name), text)
 }
 
 // read is empty for a file that this kernel or group does not have.

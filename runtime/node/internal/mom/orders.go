@@ -59,7 +59,7 @@ func (m *mom) configure(ctx context.Context, c *link.Config) {
 	m.configureGPUs(ctx, c)
 	if c.Node != nil {
 		m.health.Configure(ctx, c.Mom)
-		go m.pool.Warm()
+		m.pool.Warm()
 	} else {
 		m.health.Stop()
 	}

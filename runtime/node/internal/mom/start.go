@@ -2,6 +2,7 @@ package mom
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -108,10 +109,13 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	if unfit != nil {
 		return nil, unfit
 	}
-	supervisor, err := m.pool.Hand(o, func() {
+	supervisor, err := m.pool.Hand(r.stopping, o, func() {
 		m.confine(o, config.Node, gpus)
 		m.pin(r, config.Node, numaNodesOf(gpus, o.Share().GPUs))
 	})
+	if errors.Is(err, context.Canceled) {
+		return nil, &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit()}
+	}
 	if err != nil {
 		return nil, &job.Result{Cause: job.NodeFault, Exit: job.ExitNotStarted.Exit(), Message: fmt.Sprintf("cannot set the job up on %s: %v", m.Name, err)}
 	}

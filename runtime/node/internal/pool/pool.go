@@ -2,14 +2,13 @@
 package pool
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
 	"os"
-	"sync"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,12 +17,8 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
-const (
-	// SupervisorCommand is the name by which the program runs a supervisor.
-	SupervisorCommand = "supervise"
-	// rewarm is how long after the new supervisor was taken another is started.
-	rewarm = 100 * time.Millisecond
-)
+// SupervisorCommand is the name by which the program runs a supervisor.
+const SupervisorCommand = "supervise"
 
 // supervisorEnv keeps a supervisor at a few MB, since a node may have hundreds: Go's heap would otherwise grow to 4 MB
 // before its first collection, and take huge pages of 2 MB. Without GOMAXPROCS=1, an array task of
@@ -37,73 +32,52 @@ type Pool struct {
 	// Place moves a new supervisor to the cgroup where it belongs.
 	Place func(pid int) error
 
-	used    spares[*link.Conn]
-	folders spares[runfolder.Folder]
-
-	mu      sync.Mutex
-	unused  *link.Conn
-	warming bool
-	closed  bool
+	supervisors supply
+	folders     spares[runfolder.Folder]
 }
 
 // Hand gives the order to a supervisor, calling complete first, and returns once the attempt is claimed.
 // Its progress comes on the connection, if there is one. After an error it is certain that the attempt
-// has not started and will not.
-func (p *Pool) Hand(o *runfolder.Order, complete func()) (*link.Conn, error) {
-	if o.Rank == 0 && !o.Job.Interactive { // others must not find a script there
-		o.Spare, _ = p.folders.take(seriesOf(o.Job))
-	}
-	dropSpare := func() {
-		_ = os.RemoveAll(string(o.Spare)) // or else the next mom does
-		o.Spare = ""
-	}
+// has not started and will not. The context ends only the wait for a supervisor.
+func (p *Pool) Hand(ctx context.Context, o *runfolder.Order, complete func()) (*link.Conn, error) {
 	for {
-		c, fresh, err := p.take(seriesOf(o.Job))
-		if err != nil {
-			dropSpare()
-			return nil, err
+		got := p.supervisors.take(ctx, seriesOf(o.Job), p.Spawn)
+		if got.err != nil {
+			return nil, got.err
+		}
+		if o.Rank == 0 && !o.Job.Interactive { // others must not find a script there
+			o.Spare, _ = p.folders.take(seriesOf(o.Job))
 		}
 		complete()
 		var receipt runfolder.Receipt
-		if err = o.Send(c); err == nil {
-			receipt, err = link.Receive[runfolder.Receipt](c, link.MaxReport)
+		err := o.Send(got.conn)
+		if err == nil {
+			receipt, err = link.Receive[runfolder.Receipt](got.conn, link.MaxReport)
 		}
 		if err == nil && receipt.Failure == "" {
-			return c, nil
+			return got.conn, nil
 		}
-		c.Close()
-		dropSpare()
+		got.conn.Close()
+		_ = os.RemoveAll(string(o.Spare)) // or else the next mom does
+		o.Spare = ""
 		if err == nil {
 			return nil, errors.New(receipt.Failure)
 		}
 		// The supervisor has died: before its claim, or after it.
-		if _, missing := os.Stat(string(o.Folder)); !errors.Is(missing, fs.ErrNotExist) {
+		_, missing := os.Stat(string(o.Folder))
+		if !errors.Is(missing, fs.ErrNotExist) {
 			return nil, nil
-		} else if fresh {
+		}
+		if got.fresh {
 			return nil, fmt.Errorf("the supervisor died: %w", err)
 		}
 	}
 }
 
-func (p *Pool) take(s series) (c *link.Conn, fresh bool, err error) {
-	if c, ok := p.used.take(s); ok {
-		return c, false, nil
-	}
-	p.mu.Lock()
-	c, p.unused = p.unused, nil
-	p.mu.Unlock()
-	time.AfterFunc(rewarm, p.Warm)
-	if c != nil {
-		return c, false, nil
-	}
-	c, err = p.Spawn()
-	return c, true, err
-}
-
 // Reclaim takes back a supervisor that has reported the end of its attempt.
 func (p *Pool) Reclaim(c *link.Conn, after *job.Job) {
 	if r, err := link.Receive[runfolder.Receipt](c, link.MaxReport); err == nil && r.Free {
-		p.used.put(seriesOf(after), c, func() { c.Close() })
+		p.supervisors.reuse(c, seriesOf(after))
 	} else {
 		c.Close()
 	}
@@ -121,37 +95,26 @@ func (p *Pool) RecycleFolder(f runfolder.Folder, after *job.Job) {
 }
 
 // Warm starts a supervisor unless an unused one waits.
-func (p *Pool) Warm() {
-	p.mu.Lock()
-	needed := p.unused == nil && !p.warming && !p.closed
-	p.warming = p.warming || needed
-	p.mu.Unlock()
-	if !needed {
-		return
-	}
-	c, err := p.Spawn() // the next job reports any trouble
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.warming = false
-	if err == nil && p.closed {
-		c.Close()
-	} else {
-		p.unused = c
-	}
-}
+func (p *Pool) Warm() { p.supervisors.warm(p.Spawn) }
 
-// Close leaves the used supervisors to their timers.
-func (p *Pool) Close() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.closed = true
-	if p.unused != nil {
-		p.unused.Close()
-	}
-}
+// Close dismisses the idle supervisors, the used ones within a second.
+func (p *Pool) Close() { p.supervisors.close() }
 
-// Spawn starts this very program, even if an upgrade has replaced its file.
+// Spawn starts this very program, even if an upgrade has replaced its file, and returns once it is ready for an order.
 func (p *Pool) Spawn() (*link.Conn, error) {
+	c, err := p.startProcess()
+	if err != nil {
+		return nil, err
+	}
+	_, err = c.Line(link.MaxReport)
+	if err != nil {
+		c.Close()
+		return nil, fmt.Errorf("the supervisor died: %w", err)
+	}
+	return c, nil
+}
+
+func (p *Pool) startProcess() (*link.Conn, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err

@@ -1,19 +1,17 @@
 package proc
 
-import "os"
-
 const oomScore = "/proc/self/oom_score_adj"
 
 // BecomeFirstToKill has the kernel kill this process, and those it starts meanwhile, before any ordinary process
 // when memory runs out. If the caller is root they cannot undo that. restore reports a failure of either change.
 func BecomeFirstToKill() (restore func() error) {
 	usual := ReadFile(oomScore)
-	err := os.WriteFile(oomScore, []byte("1000"), 0)
+	err := WriteFile(oomScore, "1000")
 	return func() error {
 		if err != nil {
 			return err
 		}
-		return os.WriteFile(oomScore, usual, 0)
+		return WriteFile(oomScore, string(usual))
 	}
 }
 
@@ -25,5 +23,5 @@ func OwnPeak() int64 { return Field(ReadFile("/proc/self/status"), "VmHWM:") << 
 
 // MakeFirstToKill is BecomeFirstToKill for another process, and for good.
 func MakeFirstToKill(pid int) error {
-	return os.WriteFile(file(pid, "oom_score_adj"), []byte("1000"), 0)
+	return WriteFile(file(pid, "oom_score_adj"), "1000")
 }

@@ -24,12 +24,6 @@ type Process struct {
 	VMem int64
 }
 
-// ReadFile is the content of one of the kernel's files, or nothing if it is gone.
-func ReadFile(path string) []byte {
-	text, _ := os.ReadFile(path)
-	return text
-}
-
 func file(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // Read looks up one process; ok is false if it is gone.

@@ -42,6 +42,9 @@ const (
 	Stderr     = "stderr"
 )
 
+// PipeName is that of the pipe which carries a stream of the script or of a hook.
+func PipeName(source, stream string) string { return "pipe-" + source + "." + stream }
+
 // Folder is the path of a run folder.
 type Folder string
 
@@ -146,6 +149,10 @@ func (f Folder) Record(p link.Progress) error {
 
 // Sync puts the end record on disk, with what is needed to deliver the output.
 func (f Folder) Sync() {
+	_, err := os.Stat(string(f))
+	if errors.Is(err, fs.ErrNotExist) { // as for most short jobs
+		return
+	}
 	for _, name := range []string{Stdout, Stderr, outcomeFile, recordFile, "."} {
 		_ = durable.SyncDir(f.File(name)) // each may be absent, or removed meanwhile
 	}

@@ -110,7 +110,7 @@ func (o *Order) Share() job.Share { return o.Job.Attempt.Parts[o.Rank].Share }
 const Short = time.Second
 
 // Receipt answers an Order. Unless it is a failure, a link.Progress follows after each change,
-// as for Request.Watch. A supervisor that can take another order ends with a receipt that has Free.
+// as for Request.Watch. Whenever a supervisor can take an order, it sends a receipt that has Free.
 type Receipt struct {
 	Failure string `json:"failure,omitempty"`
 	Free    bool   `json:"free,omitempty"`

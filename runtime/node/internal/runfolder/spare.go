@@ -12,6 +12,9 @@ import (
 // draftPrefix starts the name of a folder that is no attempt's.
 const draftPrefix = "draft-"
 
+// reused is what a spare keeps. On ext4, making a file costs far more than rewriting it.
+var reused = []string{recordFile, Script, NodeFile, PipeName(Script, Stdout), PipeName(Script, Stderr)}
+
 // Retire makes the folder of a forgotten attempt a spare, for the claim of another by the
 // same owner. With a new folder for each, an array task of test/bench/workload takes a fifth more processor time.
 func (f Folder) Retire() (spare Folder, err error) {
@@ -21,7 +24,7 @@ func (f Folder) Retire() (spare Folder, err error) {
 	}
 	entries, err := os.ReadDir(string(spare))
 	for _, e := range entries {
-		if !slices.Contains([]string{recordFile, Script, NodeFile}, e.Name()) {
+		if !slices.Contains(reused, e.Name()) {
 			err = errors.Join(err, os.RemoveAll(spare.File(e.Name())))
 		}
 	}
@@ -38,6 +41,20 @@ func (f Folder) Write(name string, content []byte, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
+	return errors.Join(overwrite(file, content, mode), file.Close())
+}
+
+func overwrite(file *os.File, content []byte, mode fs.FileMode) error {
+	was, err := file.Stat()
+	if err != nil {
+		return err
+	}
 	_, err = file.Write(content)
-	return errors.Join(err, file.Truncate(int64(len(content))), file.Chmod(mode), file.Close())
+	if was.Size() > int64(len(content)) {
+		err = errors.Join(err, file.Truncate(int64(len(content))))
+	}
+	if was.Mode() != mode {
+		err = errors.Join(err, file.Chmod(mode))
+	}
+	return err
 }

@@ -60,6 +60,7 @@ func Serve() error {
 		return err
 	}
 	mom := link.NewConn(conn)
+	_ = link.Send(mom, runfolder.Receipt{Free: true}) // a mom that has gone sends no order either
 	orders := make(chan order)
 	go func() {
 		defer close(orders)

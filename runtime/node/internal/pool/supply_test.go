@@ -1,0 +1,131 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"net"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/torsion-hpc/torsion/runtime/internal/link"
+)
+
+// line is a supply whose supervisors become ready when the test says so.
+type line struct {
+	supply
+	ctx     context.Context
+	ready   chan error
+	results chan supplied
+}
+
+var sweep = series{owner: "ann", name: "sweep"}
+
+func newLine(t *testing.T) *line {
+	l := &line{ctx: t.Context(), ready: make(chan error), results: make(chan supplied, 10_000)}
+	t.Cleanup(func() {
+		l.close()
+		close(l.ready)
+		time.Sleep(time.Minute)
+	})
+	return l
+}
+
+func newConn() *link.Conn {
+	c, _ := net.Pipe()
+	return link.NewConn(c)
+}
+
+func (l *line) spawn() (*link.Conn, error) {
+	err := <-l.ready
+	if err != nil {
+		return nil, err
+	}
+	return newConn(), nil
+}
+
+func (l *line) ask(ctx context.Context, of series, count int) {
+	for range count {
+		go func() { l.results <- l.take(ctx, of, l.spawn) }()
+	}
+	synctest.Wait()
+}
+
+func (l *line) wantStarting(t *testing.T, want int) {
+	t.Helper()
+	synctest.Wait()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.starting != want {
+		t.Fatalf("%d supervisors are starting, want %d", l.starting, want)
+	}
+}
+
+func TestABurstOfShortJobsSharesAFewSupervisors(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, cpus := newLine(t), runtime.NumCPU()
+		l.ask(l.ctx, sweep, cpus+50)
+		used := newConn()
+		for range 50 {
+			l.reuse(used, sweep)
+			if got := <-l.results; got.conn != used {
+				t.Fatalf("a waiting job got %+v", got)
+			}
+			time.Sleep(slowStart / 3)
+			l.wantStarting(t, cpus)
+		}
+	})
+}
+
+func TestSlowStartsDoNotHoldUpLongJobs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, cpus := newLine(t), runtime.NumCPU()
+		l.ask(l.ctx, sweep, 3*cpus)
+		l.wantStarting(t, cpus)
+		time.Sleep(slowStart)
+		l.wantStarting(t, 2*cpus)
+		time.Sleep(10 * slowStart)
+		l.wantStarting(t, 3*cpus)
+	})
+}
+
+func TestAUsedSupervisorServesNoOtherOwner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLine(t)
+		l.ask(l.ctx, series{owner: "bob", name: sweep.name}, 1)
+		l.reuse(newConn(), sweep)
+		l.ready <- nil
+		if got := <-l.results; !got.fresh {
+			t.Errorf("bob got %+v", got)
+		}
+	})
+}
+
+func TestAJobHearsWhyNoSupervisorStarts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, failure := newLine(t), errors.New("no memory")
+		l.ask(l.ctx, sweep, 1)
+		l.ready <- failure
+		if got := <-l.results; !errors.Is(got.err, failure) {
+			t.Errorf("the job got %+v", got)
+		}
+	})
+}
+
+func TestAStoppedJobLeavesItsSupervisorToTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLine(t)
+		ctx, stop := context.WithCancel(l.ctx)
+		l.ask(ctx, sweep, 1)
+		stop()
+		if got := <-l.results; !errors.Is(got.err, context.Canceled) {
+			t.Fatalf("the stopped job got %+v", got)
+		}
+		l.ready <- nil
+		l.wantStarting(t, 0)
+		if got := l.take(l.ctx, sweep, l.spawn); got.conn == nil {
+			t.Errorf("the next job got %+v", got)
+		}
+	})
+}
