@@ -2,8 +2,9 @@ package link
 
 import "time"
 
-// Reading is what a part has used in the Span that has just ended.
+// Reading is what a part has used in the Span before At.
 type Reading struct {
+	At   Uptime        `json:"at"`
 	Span time.Duration `json:"span"`
 	CPU  time.Duration `json:"cpu,omitempty"`
 	// Mem is the most that was measured, in bytes.

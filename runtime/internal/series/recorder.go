@@ -64,6 +64,14 @@ func (r *Recorder) Add(from, to time.Duration, s Sample) {
 	if to <= from {
 		return
 	}
+	// Readings come about once a FirstStep. One that barely reaches into a neighbouring step must not give it its peak.
+	sliver := min(to-from, FirstStep) / 10
+	if over := to % FirstStep; over < sliver {
+		to -= over
+	}
+	if short := FirstStep - from%FirstStep; short < sliver {
+		from += short
+	}
 	r.extend(to)
 	step := stepFor(r.length)
 	for from < to {

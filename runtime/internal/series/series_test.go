@@ -43,7 +43,7 @@ func TestThinningKeepsPeaksAndMeans(t *testing.T) {
 			total += float64(p.CPU.Mean) / Whole * min(s.Step(), s.Length-time.Duration(i)*s.Step()).Seconds()
 			highest = joinPoints(highest, p)
 		}
-		if len(s.Points) > MaxPoints || s.Length != now || math.Abs(total/used-1) > 0.01 {
+		if len(s.Points) > MaxPoints || now-s.Length > FirstStep/10 || math.Abs(total/used-1) > 0.01 {
 			t.Errorf("seed %d: %d points over %s add up to %.0f s, want %.0f s over %s", seed, len(s.Points), s.Length, total, used, now)
 		}
 		if highest.Mem.Peak != memPeak/KiB || highest.CPU.Peak != int64(math.Round(cpuPeak*Whole)) || highest.GPU.Nodes != 0 {
@@ -71,6 +71,19 @@ func TestUnmeasuredTimeIsAGap(t *testing.T) {
 	}
 }
 
+func TestReadingsALittleOffKeepToTheirStep(t *testing.T) {
+	for _, off := range []time.Duration{-20 * time.Millisecond, 20 * time.Millisecond} {
+		var r Recorder
+		for i, cpu := range []float64{0, 4, 0} {
+			from := time.Duration(i)*FirstStep + off
+			r.Add(from, from+FirstStep, sample(cpu, 0))
+		}
+		if p := r.Series().Points; len(p) != 3 || p[0].CPU.Peak != 0 || p[1].CPU.Mean != 4*Whole || p[2].CPU.Peak != 0 {
+			t.Errorf("off by %s: %+v", off, p)
+		}
+	}
+}
+
 func TestSumOfUnlikeSteps(t *testing.T) {
 	long := steady(new(Recorder), 0, time.Hour, sample(2, 4*KiB))
 	short := steady(new(Recorder), 0, 4*time.Minute, sample(0.5, KiB))
@@ -88,10 +101,10 @@ func TestSeriesIsSmall(t *testing.T) {
 	for at := time.Duration(0); at < MaxPoints*256*FirstStep; at += FirstStep {
 		r.Add(at, at+FirstStep, sample(7+random.Float64(), 4<<30+random.Int64N(1<<30)))
 	}
-	if size := len(r.Series().Encode()); size > 400 {
-		t.Errorf("%d bytes", size)
-	} else {
-		t.Logf("%d bytes", size)
+	size := len(r.Series().Encode())
+	t.Logf("%d bytes", size)
+	if size > 400 {
+		t.Error("that is too much")
 	}
 }
 

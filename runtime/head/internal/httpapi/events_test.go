@@ -238,6 +238,35 @@ func TestEventsOnTheWire(t *testing.T) {
 	}
 }
 
+func TestEventsGoOnWithoutAReaderThatStalls(t *testing.T) {
+	r := headtest.New(t, headtest.Spec())
+	submitAs(r, "alice", func(s *api.Submission) { s.Indices = idset.Range(0, 20_000) })
+	stalled, err := api.Open[api.None](t.Context(), r.Root, "GET", "/v1/events", nil)
+	headtest.Must(t, err)
+	defer stalled.Close()
+	var even []int
+	for i := range 10_000 {
+		even = append(even, 2*i)
+	}
+	// Events with so many ranges soon fill both the connection and the feed.
+	scattered := api.HoldChange{Holds: job.UserHold, Indices: idset.Of(even...)}
+	for range 75 {
+		headtest.Must(t, r.Root.Hold(t.Context(), "0[]", scattered))
+		headtest.Must(t, r.Root.Release(t.Context(), "0[]", scattered))
+	}
+	headtest.Must(t, stalled.SetDeadline(time.Now().Add(time.Minute)))
+	lines := bufio.NewReader(stalled)
+	readUpTo := func(text string) {
+		for line := ""; !strings.Contains(line, text); {
+			line, err = lines.ReadString('\n')
+			headtest.Must(t, err)
+		}
+	}
+	readUpTo(`"kind":"missed"`)
+	submitAs(r, "alice", plainJob)
+	readUpTo(`"kind":"submitted"`)
+}
+
 func TestEventsRefuseBadQueriesAndTooManyStreams(t *testing.T) {
 	r := headtest.New(t, headtest.Spec())
 	alice := r.As("alice", "login")

@@ -131,7 +131,7 @@ func (r *runCharts) chart(q quantity) (c useChart, measured bool) {
 
 	// Measuring can put a job that uses all it has just above that, which is no reason for a higher scale.
 	top := q.top(max(highest*0.95, q.asked))
-	c = useChart{Title: q.title, Top: q.format(top), Middle: q.format(top / 2), Summary: "peak " + q.format(highest)}
+	c = useChart{Title: q.title, Top: q.format(top), Middle: q.format(top / 2), Summary: "highest reading " + q.format(highest)}
 	add := func(name, class string, levels []level) {
 		if levels != nil {
 			l := line{Name: name, Class: class}

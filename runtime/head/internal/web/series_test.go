@@ -43,12 +43,12 @@ func TestUseOverTimeWhileItRunsAndFromTheHistory(t *testing.T) {
 	// The second node is a report behind, which is no fall in use.
 	report(0, link.Progress{Stage: job.Running, Series: measuredFor(busyNode, 0, 295)})
 	report(1, link.Progress{Stage: job.Running, Series: measuredFor(busyNode, 0, 290)})
-	if batch, view := c.Finish(); len(batch.Groups) > 0 {
+	batch, view := c.Finish()
+	c.view = view
+	if len(batch.Groups) > 0 {
 		t.Errorf("a report of usage commits %v", batch.Groups)
-	} else {
-		c.view = view
 	}
-	c.get("/jobs/0").says("summed over 2 nodes", "Processors mean 3, peak 3", "4 requested", "Memory peak 2 GiB", "8 GiB requested", "0 2m 4m").
+	c.get("/jobs/0").says("summed over 2 nodes", "Processors mean 3, highest reading 3", "4 requested", "Memory highest reading 2 GiB", "8 GiB requested", "0 2m 4m").
 		omits("only some nodes", "nothing was measured", "GPU memory")
 
 	// Both moms were away for a minute, and the second for longer.
@@ -68,7 +68,7 @@ func TestUseOverTimeWhileItRunsAndFromTheHistory(t *testing.T) {
 	if c.view.Job(id) != nil {
 		t.Fatal("the job is still in qstat")
 	}
-	p := c.get("/jobs/0").says("mean 3, peak 3", "peak of only some nodes", "nothing was measured", "GPUs mean 0.8", "GPU memory peak 3 GiB")
+	p := c.get("/jobs/0").says("mean 3, highest reading 3", "peak of only some nodes", "nothing was measured", "GPUs mean 0.8", "GPU memory highest reading 3 GiB")
 	mean := regexp.MustCompile(`(?s)id="series".*?class="line active" d="([^"]*)"`).FindStringSubmatch(p.Body.String())[1]
 	if strings.Count(mean, "M") != 2 || !strings.Contains(mean, " 20.00,25.0M 60.00,25.0") {
 		t.Errorf("the line of processors is %s", mean)

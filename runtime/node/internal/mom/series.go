@@ -18,6 +18,8 @@ const (
 	seriesEvery = time.Minute
 	// shortestRate is the least time over which the kernel's count of processor time gives a fair rate.
 	shortestRate = time.Second
+	// shortestSpan keeps a last reading, which may have the peak that ended the job, from being rounded away.
+	shortestSpan = 2 * time.Millisecond
 )
 
 // runSeries is a part's use over time. Only its run's goroutine touches it.
@@ -47,13 +49,16 @@ func (m *mom) takeReading(r *run, p *link.Progress) {
 		r.series = &runSeries{origin: r.attemptStart(p.Usage.Wall)}
 	}
 	s := r.series
-	if reading.Span >= shortestRate {
-		s.cpu = new(reading.CPU.Seconds() / reading.Span.Seconds())
+	if reading.Span >= shortestRate || s.cpu == nil {
+		s.cpu = new(reading.CPU.Seconds() / max(reading.Span, shortestRate).Seconds())
 	}
 	sample := series.Sample{CPU: s.cpu, Mem: &reading.Mem}
-	sample.GPU, sample.GPUMem = m.gpuUse.Latest(r.folder.Name())
-	to := time.Since(s.origin)
-	s.recorder.Add(to-max(reading.Span, 2*time.Millisecond), to, sample)
+	age := time.Duration(link.Now() - reading.At) // a mom that was paused finds many waiting
+	if age < series.FirstStep {
+		sample.GPU, sample.GPUMem = m.gpuUse.Latest(r.folder.Name())
+	}
+	to := time.Since(s.origin) - age
+	s.recorder.Add(to-max(reading.Span, shortestSpan), to, sample)
 
 	current := s.recorder.Series()
 	if current.Length < firstSeries {

@@ -28,7 +28,8 @@ func TestSeriesOutlivesTheMom(t *testing.T) {
 		return m, r
 	}
 	read := func(m *mom, r *run, mem int64) {
-		p := link.Progress{Usage: job.Usage{Wall: 7 * time.Second}, Reading: &link.Reading{Span: 7 * time.Second, CPU: 14 * time.Second, Mem: mem}}
+		reading := &link.Reading{At: link.Now(), Span: 7 * time.Second, CPU: 14 * time.Second, Mem: mem}
+		p := link.Progress{Usage: job.Usage{Wall: 7 * time.Second}, Reading: reading}
 		m.takeReading(r, &p)
 		if p.Reading != nil {
 			t.Error("the reading would go to the server")

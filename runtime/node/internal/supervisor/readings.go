@@ -14,7 +14,7 @@ type readings struct {
 	// since is when the open reading began, and cpu the total by then.
 	since time.Time
 	cpu   time.Duration
-	// mem is the most that the open reading has seen, and lastMem the latest measurement of the one before.
+	// mem is the most that the open reading has seen, latestMem its latest measurement, and lastMem that of the reading before.
 	mem, latestMem, lastMem int64
 	taken                   bool
 }
@@ -27,7 +27,8 @@ func (r *readings) sawMem(bytes int64) {
 // take closes the open reading, or returns nil if it is too soon. A job that ends before its first reading has none.
 func (r *readings) take(now time.Time, cpu time.Duration, last bool) *link.Reading {
 	span := now.Sub(r.since)
-	if r.since.IsZero() || span < readEvery && !(last && r.taken) {
+	due := span >= readEvery || last && r.taken
+	if r.since.IsZero() || !due {
 		return nil
 	}
 	reading := &link.Reading{Span: span, CPU: cpu - r.cpu, Mem: r.mem, Last: last}
@@ -40,6 +41,9 @@ func (r *readings) take(now time.Time, cpu time.Duration, last bool) *link.Readi
 
 // publishWith tells the mom, with a reading that no later report repeats.
 func (a *attempt) publishWith(reading *link.Reading) {
+	if reading != nil {
+		reading.At = link.Now()
+	}
 	a.progress.Reading = reading
 	a.publish()
 	a.progress.Reading = nil
