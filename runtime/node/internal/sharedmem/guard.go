@@ -39,14 +39,25 @@ func newGuard(tree cgroup.Tree, own cgroup.Group) *Guard {
 // StartGuard calls end, once and from another goroutine, if the job goes on taking shared memory on an overdrawn node.
 func StartGuard(tree cgroup.Tree, own cgroup.Group, end func()) *Guard {
 	g := newGuard(tree, own)
+	g.start(firstLook, end)
+	return g
+}
+
+// StartGuardAtRest is StartGuard for a caller who knows that no job has a limit yet. That spares the first look, which reads every job's cgroup.
+func StartGuardAtRest(tree cgroup.Tree, own cgroup.Group, end func()) *Guard {
+	g := &Guard{tree: tree, own: own}
+	g.start(longestPause, end)
+	return g
+}
+
+func (g *Guard) start(after time.Duration, end func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.timer = time.AfterFunc(firstLook, func() {
+	g.timer = time.AfterFunc(after, func() {
 		if g.tick() {
 			end()
 		}
 	})
-	return g
 }
 
 // Wake has the guard look now.
