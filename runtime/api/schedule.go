@@ -148,7 +148,9 @@ type Outlook struct {
 
 // Estimate is when a job is expected to start, and on what that rests. Start is zero if there is no date.
 type Estimate struct {
-	Start     time.Time   `json:"start,omitzero"`
+	Start time.Time `json:"start,omitzero"`
+	// Likely is the start if jobs run as long as their users' last ones did. It is no later than Start, and zero if unknown.
+	Likely    time.Time   `json:"likelyStart,omitzero"`
 	Basis     string      `json:"basis"`
 	Partition string      `json:"partition,omitempty"`
 	Nodes     []Allotment `json:"nodes,omitempty"`

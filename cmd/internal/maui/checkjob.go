@@ -148,6 +148,9 @@ func (s *session) printWait(o api.Outlook, verbose bool) {
 	} else {
 		s.printf("Estimated start: %s, in %s (%s)\n", date(e.Start), until(o.Now, e.Start), e.Basis)
 	}
+	if likely := o.Estimate.Likely; !likely.IsZero() {
+		s.printf("Likely start: %s, in %s (if jobs run as long as their users' last ones)\n", date(likely), until(o.Now, likely))
+	}
 	if verbose && len(o.Estimate.Nodes) > 0 {
 		s.printf("Planned Nodes:\n%s\n", allotted(o.Estimate.Nodes))
 	}
@@ -155,6 +158,7 @@ func (s *session) printWait(o api.Outlook, verbose bool) {
 
 func showstart() cli.Command {
 	return command("showstart", "JOB...", `Estimate when a job starts, if every job uses its whole walltime and no other arrives.
+The likely start assumes instead that jobs run as long as their users' last ones did.
 
   showstart 41`, func(s *session) error {
 		if err := s.openReport(1, anyNumber); err != nil {
@@ -168,6 +172,7 @@ func (s *session) printStart(o api.Outlook) error {
 	start, length := o.Started, walltime(o.ScheduledJob)
 	switch {
 	case o.Estimate != nil && o.Estimate.Start.IsZero():
+		s.printLikelyStart(o)
 		return api.Errorf(api.BadState, "cannot determine a start time: %s", o.Estimate.Basis)
 	case o.Estimate != nil:
 		start, o.Partition = o.Estimate.Start, o.Estimate.Partition
@@ -179,5 +184,13 @@ func (s *session) printStart(o api.Outlook) error {
 	s.printf("Earliest start in      %11s on %s\n", until(o.Now, start), date(start))
 	s.printf("Earliest completion in %11s on %s\n", until(o.Now, end), date(end))
 	s.printf("Best Partition: %s\n", cmp.Or(o.Partition, defaultName))
+	s.printLikelyStart(o)
 	return nil
+}
+
+// printLikelyStart follows Maui's lines. Its words differ from theirs, so that a script's search for "start in" finds one line.
+func (s *session) printLikelyStart(o api.Outlook) {
+	if o.Estimate != nil && !o.Estimate.Likely.IsZero() {
+		s.printf("Likely start:          %11s on %s\n", until(o.Now, o.Estimate.Likely), date(o.Estimate.Likely))
+	}
 }

@@ -34,6 +34,7 @@ type page struct {
 	Charts        []chart
 	Gains, Losses []string
 	Savings       []string
+	Estimates     []string
 	Unknowns      []string
 }
 
@@ -75,6 +76,7 @@ func (s *simulation) page(w io.Writer, o outcome) error {
 		p.JobsDiffer = c.Overall.Lost()+c.Overall.Won() > 0
 	}
 	p.Savings = savingLines(o)
+	p.Estimates = estimateLines(o)
 	p.Gains, p.Losses = gainsAndLosses(c)
 	p.Charts = []chart{startedWithin(results), waitOverTime(o.workload, results)}
 	for _, m := range measures() {

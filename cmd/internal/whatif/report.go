@@ -31,6 +31,9 @@ func (s *simulation) print(out io.Writer, o outcome) error {
 		fmt.Fprintln(w)
 	}
 	printSavings(w, o)
+	if lines := estimateLines(o); lines != nil {
+		printList(w, "Median error of the start estimated at submission", lines)
+	}
 	if o.Comparison != nil {
 		printComparison(w, o.Comparison)
 	}

@@ -30,9 +30,20 @@ type Fate struct {
 	Unrouted bool
 	// Cut is whether it got a walltime, other than the log's, that ended it early.
 	Cut bool
+
+	started    bool
+	firstStart int64
 }
 
 func (f *Fate) ran() bool { return f.Refusal == "" }
+
+func (f *Fate) begin(at int64) {
+	f.Start = at
+	if !f.started {
+		f.started = true
+		f.firstStart = at
+	}
+}
 
 // replay drives the scheduler. A job's id is its place in the workload.
 type replay struct {
@@ -51,6 +62,7 @@ type replay struct {
 	ends           *btree.BTreeG[ending]
 	preemptions    int
 	queues         queues
+	estimator      estimator
 	sleep          *sleep // nil without power saving
 }
 
@@ -88,6 +100,7 @@ func Replay(ctx context.Context, w *Workload, config *spec.Spec, progress func(e
 		return nil, err
 	}
 	result := summarize(w, r.fates, Result{Policy: config.Scheduler.Policy, Procs: procs, Preemptions: r.preemptions})
+	result.Estimates = r.estimator.judge(r.fates)
 	if r.sleep != nil {
 		result.Power, err = r.sleep.savings(ctx, result, given, progress)
 	}
@@ -111,6 +124,7 @@ func (r *replay) run(ctx context.Context, progress func(int)) error {
 		r.routeWaiting()
 		r.arrive()
 		wake = min(r.schedule(), r.savePower())
+		r.estimator.sample(r)
 		if step%1024 == 0 {
 			if progress(r.ended); ctx.Err() != nil {
 				return ctx.Err()
@@ -193,7 +207,7 @@ func (r *replay) carryOut(plan *sched.Plan) {
 		r.Cluster.Remove(start.Job)
 		r.Cluster.Start(run)
 		r.ends.ReplaceOrInsert(r.ending(run))
-		r.fates[run.ID.Number()].Start = int64(r.now - r.epoch)
+		r.fates[run.ID.Number()].begin(int64(r.now - r.epoch))
 	}
 	for _, preemption := range plan.Preemptions {
 		for _, victim := range preemption.Victims {

@@ -24,6 +24,8 @@ type Result struct {
 	Cut         int `json:"cut_short"`
 	Preemptions int `json:"preemptions"`
 	Figures
+	// Estimates is nil if no start was estimated.
+	Estimates *Estimates `json:"estimates,omitempty"`
 	// Power is nil unless the configuration saves power.
 	Power *Savings `json:"power,omitempty"`
 	// Digest is the first 16 hex digits of the SHA-256 of what WriteStarts writes.

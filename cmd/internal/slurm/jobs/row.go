@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"strconv"
+	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm"
@@ -30,6 +31,8 @@ type Row struct {
 	Indices   idset.Set
 	SlotLimit *int
 	Lister    *Lister
+	// LikelyStart is set only by squeue --start.
+	LikelyStart time.Time
 }
 
 // Label is 12, 12_3 or 12_[4-9%2].

@@ -65,6 +65,10 @@ func moment(letter byte, names, heading string, value func(row) time.Time) field
 	}))
 }
 
+func likelyStart() field {
+	return moment(0, "LikelyStart", "LIKELY_START", func(r row) time.Time { return r.LikelyStart })
+}
+
 func byID(a, b row) int { return a.FirstID().Compare(b.FirstID()) }
 
 func byNode(a, b row) int { return hostlist.Compare(a.BatchHost(), b.BatchHost()) }
@@ -172,6 +176,7 @@ func detailFields() []field {
 		flag("BatchFlag", "BATCH_FLAG", func(r row) bool { return !r.Job().Interactive }),
 		moment('V', "SubmitTime", "SUBMIT_TIME", func(r row) time.Time { return r.Job().Created }),
 		moment('S', "StartTime", "START_TIME", row.Start),
+		likelyStart(),
 		moment('e', "EndTime", "END_TIME", row.End),
 		moment(0, "EligibleTime", "ELIGIBLE_TIME", row.Eligible),
 		moment(0, "AccrueTime", "ACCRUE_TIME", row.Eligible),

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/cmd/internal/slurm/call"
@@ -27,7 +28,7 @@ func Command() cli.Command {
 or CG completing. checkjob says in full why one waits.
 
   squeue --me                       your jobs
-  squeue --start -j 41              when job 41 should start
+  squeue --start -j 41              when job 41 starts at the latest, and when it probably does
   squeue -r -j 42 -t all            each element of an array, those that have just ended too
   squeue -h -o '%i %T %r'           for a script: id, state and reason`}
 }
@@ -222,30 +223,58 @@ func (l *listing) printJobs(ctx context.Context) error {
 			return err
 		}
 		order.Sort(rows)
-		format.Print(l.Call, &l.layout, l.cluster, f, rows)
+		format.Print(l.Call, &l.layout, l.cluster, l.withLikelyStart(f, rows), rows)
 		return nil
 	})
 }
 
-// estimate asks about the first in line of the jobs that have no reserved start.
+// withLikelyStart adds a last column if some job will probably start before its START_TIME.
+// A script that chooses its columns, or wants no headings, gets exactly what Slurm prints.
+func (l *listing) withLikelyStart(f format.Format[row], rows []row) format.Format[row] {
+	sooner := func(r row) bool { return !r.LikelyStart.IsZero() && !r.LikelyStart.Equal(r.Start()) }
+	if l.layout.NoHeading || l.layout.Short != "" || l.layout.Long != "" || !slices.ContainsFunc(rows, sooner) {
+		return f
+	}
+	f.Columns = slices.Clone(f.Columns)
+	reason := &f.Columns[len(f.Columns)-1]
+	reason.Fitted = true
+	reason.Suffix = " "
+	f.Columns = append(f.Columns, format.Column[row]{Field: new(likelyStart())})
+	return f
+}
+
+// estimate asks about the first in line of the jobs that have a reserved start, and of those that have none.
 func (l *listing) estimate(ctx context.Context, rows []row) error {
-	open := slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
-		return r.State != show.Pending || r.Priority() == 0 || !r.Start().IsZero()
-	})
+	open := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.State != show.Pending || r.Priority() == 0 })
 	// The elements of an array that have no record share a brief.
 	open = slices.CompactFunc(open, func(a, b row) bool { return a.Brief == b.Brief })
 	slices.SortStableFunc(open, func(a, b row) int { return byPriority(b, a) })
-	for _, r := range open[:min(len(open), maxEstimates)] {
+	likely := map[*api.JobBrief]time.Time{}
+	asked := map[bool]int{} // by whether the job has a start already
+	for _, r := range open {
+		dated := !r.Start().IsZero()
+		asked[dated]++
+		if asked[dated] > maxEstimates {
+			continue
+		}
 		outlook, err := l.Client.Outlook(ctx, r.Brief.ID.String())
 		if err != nil && !jobs.Refused(err, api.UnknownJob, api.Unauthorized) {
 			return err
 		}
-		if e := outlook.Estimate; e != nil {
+		e := outlook.Estimate
+		if e == nil {
+			continue
+		}
+		likely[r.Brief] = e.Likely
+		if !dated {
 			r.Brief.Detail.Start = e.Start
 			for _, n := range e.Nodes {
 				r.Brief.Detail.Reserved = append(r.Brief.Detail.Reserved, n.Node)
 			}
 		}
+	}
+	for _, r := range rows {
+		r.LikelyStart = likely[r.Brief]
 	}
 	return nil
 }

@@ -28,12 +28,13 @@ func (r reporter) estimate(j *job.Job, ancestors int) *api.Estimate {
 	case job.RuleHeld, job.RuleRouting, job.RuleQueueStopped, job.RuleImpossible, job.RuleNodesDown, job.RuleOutdatedMoms:
 		return &api.Estimate{Basis: why.String()}
 	case job.RuleDependency:
-		if start := r.afterParents(j, ancestors); !start.IsZero() {
-			return r.behindElements(start, "at the earliest, if the jobs that it depends on use their whole walltime", element)
+		if start, likely := r.afterParents(j, ancestors); !start.IsZero() {
+			e := r.behindElements(start, "at the earliest, if the jobs that it depends on use their whole walltime", element)
+			return withLikely(e, likely, element)
 		}
 		return &api.Estimate{Basis: why.String()}
 	case job.RuleStartTime:
-		return r.behindElements(why.Until, "at the earliest", element)
+		return withLikely(r.behindElements(why.Until, "at the earliest", element), why.Until, element)
 	case job.RuleSlotLimit:
 		if element.Ahead == 0 || element.SlotLimit == 0 {
 			return r.nextSlot(entry.ID.Array())
@@ -70,17 +71,50 @@ func (r reporter) planned(entry *sched.Job, element sched.Element) *api.Estimate
 	}
 	switch {
 	case e.Start >= sched.Unknown:
-		return &api.Estimate{Basis: withoutEnd}
+		return &api.Estimate{Likely: r.likelyStart(element, e), Basis: withoutEnd}
 	case e.AtLeast:
 		basis = tooManyAhead
 	case paused:
 		basis = "if scheduling resumes now"
 	}
-	estimate := &api.Estimate{Start: r.LastPass.Policy.Date(e.Start), Basis: basis, Nodes: allotments(e.Shares)}
+	estimate := &api.Estimate{Start: r.LastPass.Policy.Date(e.Start), Likely: r.likelyStart(element, e), Basis: basis, Nodes: allotments(e.Shares)}
 	if len(e.Shares) > 0 {
 		estimate.Partition = r.LastPass.Policy.Partition(e.Shares[0].Node)
 	}
 	return estimate
+}
+
+// likelyStart is zero if it has no date, or if too many jobs are ahead.
+func (r reporter) likelyStart(element sched.Element, worstCase sched.Estimate) time.Time {
+	if worstCase.AtLeast {
+		return time.Time{}
+	}
+	likely := r.LastPass.Snapshot().Likely(sched.At(r.now), element)
+	if !likely.Dated() {
+		return time.Time{}
+	}
+	return r.LastPass.Policy.Date(min(likely.Start, worstCase.Start))
+}
+
+// withLikely completes the estimate of a job that will probably join the line at joins.
+// An element that must then wait for others gets no likely start until it is in line.
+func withLikely(e *api.Estimate, joins time.Time, element sched.Element) *api.Estimate {
+	if element.Ahead == 0 {
+		e.Likely = joins
+	}
+	return e
+}
+
+// likelyRun is how long a job with a walltime will probably run in all.
+func (r reporter) likelyRun(j *job.Job, worked time.Duration) time.Duration {
+	return time.Duration(r.snapshot.Usage.Past.LikelyRun(r.Entry(j).Request, sched.Time(worked/time.Second))) * time.Second
+}
+
+// ends is when a running job with a walltime ends at the latest, and when it probably does.
+func (r reporter) ends(j *job.Job) (latest, likely time.Time) {
+	latest = describeRun(j).End
+	since := latest.Add(-j.Resources.Walltime.Std())
+	return latest, since.Add(r.likelyRun(j, r.now.Sub(since)))
 }
 
 // Trial plays the scheduler forward with a job that has been admitted but not queued.
@@ -113,39 +147,48 @@ func Trial(v *state.View, j *job.Job, now time.Time) *api.Trial {
 	return t
 }
 
-// afterParents is when the last dependency should be met, or zero if one of them has no date.
-func (r reporter) afterParents(j *job.Job, ancestors int) (last time.Time) {
+// afterParents is when the last dependency is met at the latest, and when it probably is. Both are zero if one has no date.
+func (r reporter) afterParents(j *job.Job, ancestors int) (last, likely time.Time) {
 	if j.Awaited > 0 || j.Unmeetable != nil || r.Graph.Size(j.DependLists...) > ancestors {
-		return time.Time{}
+		return time.Time{}, time.Time{}
 	}
 	depends := r.Graph.Unmet(j)
 	for _, d := range depends {
-		var met time.Time
+		var met, likelyMet time.Time
 		switch parent := r.Job(d.On); {
 		case d.Any || d.Delay > 0 || parent == nil || parent.Array != nil || parent.Resources.Walltime == 0:
 		case parent.Phase == job.Active:
-			met = describeRun(parent).End
+			met, likelyMet = r.ends(parent)
 		case parent.Phase == job.Waiting:
-			met = r.estimate(parent, ancestors/len(depends)-1).Start
+			e := r.estimate(parent, ancestors/len(depends)-1)
+			met = e.Start
+			likelyMet = earlier(e.Likely, e.Start)
 			if !met.IsZero() && d.Type != job.After && d.Type != job.AfterBegun {
 				met = met.Add(parent.Resources.Walltime.Std())
+				likelyMet = likelyMet.Add(r.likelyRun(parent, 0))
 			}
 		}
 		if met.IsZero() {
-			return met
+			return time.Time{}, time.Time{}
 		}
 		if met.After(last) {
 			last = met
 		}
+		if likelyMet.After(likely) {
+			likely = likelyMet
+		}
 	}
-	return last
+	return last, likely
 }
 
 func (r reporter) nextSlot(array job.ID) *api.Estimate {
 	e := &api.Estimate{Basis: "it has no date until its array has a free slot"}
 	for j := range r.Elements(array) {
 		if j.Phase == job.Active && j.Resources.Walltime > 0 {
-			e.Start, e.Basis = earlier(e.Start, describeRun(j).End), "when its array next has a free slot, if no element ends early"
+			latest, likely := r.ends(j)
+			e.Start = earlier(e.Start, latest)
+			e.Likely = earlier(e.Likely, likely)
+			e.Basis = "when its array next has a free slot, if no element ends early"
 		}
 	}
 	return e

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/predict"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -19,7 +20,7 @@ type Record struct {
 	Last   Time    `json:"last"`
 	Totals Totals  `json:"totals"`
 	// Recent is how a user's last few jobs turned out, the latest first.
-	Recent []Turnout `json:"recent,omitempty"`
+	Recent predict.History `json:"recent,omitempty"`
 }
 
 // Window is the usage in the fairshare window that begins at Start.
@@ -31,18 +32,8 @@ type Window struct {
 // Totals are sums over ended runs.
 type Totals api.Totals
 
-// Turnout is what a job asked for and how long it ran.
-type Turnout struct {
-	Procs    int  `json:"procs"`
-	Walltime Time `json:"walltime"`
-	Worked   Time `json:"worked"`
-}
-
-const (
-	recentJobs = 8
-	// manySubjects is the size from which an account gets a record only if the policy has a use for it. Anyone can invent accounts.
-	manySubjects = 10_000
-)
+// manySubjects is the size from which an account gets a record only if the policy has a use for it. Anyone can invent accounts.
+const manySubjects = 10_000
 
 func (p *Policy) watches(s Subject) bool {
 	settings := p.Settings(s)
@@ -74,7 +65,8 @@ func (past PastUsage) Charge(o Outcome, c *Cluster) (charged []Subject) {
 			r.Spent = past.Spent(c.policy, s.Name, o.Ended) + o.spent()
 		}
 		if s.Kind == User {
-			r.Recent = append([]Turnout{{o.Procs, o.Walltime, o.Worked}}, r.Recent[:min(len(r.Recent), recentJobs-1)]...)
+			asked := predict.Request{Procs: o.Procs, Walltime: int64(o.Walltime)}
+			r.Recent = r.Recent.With(predict.Run{Request: asked, Worked: int64(o.Worked), Ended: int64(o.Ended)})
 		}
 		r.Last = o.Ended
 		r.Totals.add(o)

@@ -43,7 +43,8 @@ func (s Snapshot) Demand(now Time) Demand {
 		}
 		again := false
 		if at < end || s.Cluster.parked.jobs.Len() > 0 { // the last starts matter only to jobs that they make eligible
-			again = s.carryOut(plan, at, &serial)
+			s.carryOut(plan, at, &serial)
+			again = plan.needsAnotherPass()
 		}
 		switch {
 		case again:

@@ -14,7 +14,12 @@ type Estimate struct {
 	Shares []Share
 	// AtLeast says that the queue was too long to play through: the job starts no earlier.
 	AtLeast bool
+	// Effort is what it cost, in the unit of estimateEffort.
+	Effort int
 }
+
+// Dated reports whether the play reached the job's start.
+func (e Estimate) Dated() bool { return e.Start < Unknown && !e.AtLeast }
 
 // estimateEffort bounds one estimate to a few tenths of a second. The unit is a look at one node.
 const estimateEffort = 5_000_000
@@ -22,16 +27,17 @@ const estimateEffort = 5_000_000
 // Estimate plays the scheduler forward until the job starts, as if every job ran for
 // its whole walltime and no other arrived. It uses up the snapshot's cluster.
 func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
-	return s.playUntil(now, &awaited{id: id})
+	return s.playUntil(now, &awaited{id: id}, nil)
 }
 
-func (s Snapshot) playUntil(now Time, goal *awaited) Estimate {
+func (s Snapshot) playUntil(now Time, goal *awaited, early *earlyEnds) Estimate {
 	c := s.Cluster
 	s.Paused = ""
 	s.beginPlay(now)
-	for effort, serial := 0, 0; now < Unknown; {
+	effort, serial := 0, 0
+	for now < Unknown {
 		if effort > estimateEffort {
-			return Estimate{Start: now, AtLeast: true}
+			return Estimate{Start: now, AtLeast: true, Effort: effort}
 		}
 		effort += goal.renew(c)
 		goal.follow(c.Admit(now))
@@ -42,13 +48,17 @@ func (s Snapshot) playUntil(now Time, goal *awaited) Estimate {
 		plan := Schedule(now, s, c.policy)
 		effort += plan.cost()
 		if start, found := goal.isIn(plan, serial); found {
-			return Estimate{Start: now, Shares: start.Shares}
+			return Estimate{Start: now, Shares: start.Shares, Effort: effort}
 		}
-		if !s.carryOut(plan, now, &serial) {
-			now = s.advance(now, plan.Wake)
+		for _, run := range s.carryOut(plan, now, &serial) {
+			early.add(run, now)
+		}
+		if !plan.needsAnotherPass() {
+			now = s.advance(now, min(plan.Wake, early.next()))
+			early.endUntil(now, s)
 		}
 	}
-	return Estimate{Start: now}
+	return Estimate{Start: now, Effort: effort}
 }
 
 // beginPlay prepares a snapshot, whose cluster is the caller's own, to be played forward.
@@ -70,12 +80,14 @@ func (p *Plan) cost() int {
 	return effort
 }
 
-// carryOut reports whether another pass is due at once. serial numbers the runs that it makes up.
-func (s *Snapshot) carryOut(plan *Plan, now Time, serial *int) bool {
+func (p *Plan) needsAnotherPass() bool { return len(p.Starts)+len(p.Preemptions) > 0 }
+
+// carryOut returns the runs that have started or resumed. serial numbers the runs that it makes up.
+func (s *Snapshot) carryOut(plan *Plan, now Time, serial *int) (begun []*Run) {
 	c := s.Cluster
 	for _, start := range plan.Starts {
 		*serial--
-		c.launch(start, job.NewID(int64(*serial)), now)
+		begun = append(begun, c.launch(start, job.NewID(int64(*serial)), now))
 	}
 	for _, p := range plan.Preemptions {
 		for _, victim := range p.Victims {
@@ -86,21 +98,23 @@ func (s *Snapshot) carryOut(plan *Plan, now Time, serial *int) bool {
 		}
 	}
 	for _, run := range plan.Resumes {
-		c.Resume(run, now)
+		begun = append(begun, c.Resume(run, now))
 	}
 	s.Promises = plan.Promises
-	return len(plan.Starts)+len(plan.Preemptions) > 0
+	return begun
 }
 
 // launch starts one copy of a waiting job.
-func (c *Cluster) launch(start Start, id job.ID, now Time) {
+func (c *Cluster) launch(start Start, id job.ID, now Time) *Run {
 	j, _ := c.waiting.jobs.Get(start.Job)
 	c.Remove(j)
 	if rest := *j; rest.Copies > 1 {
 		rest.Copies--
 		c.enter(&rest)
 	}
-	c.Start(&Run{ID: id, Request: c.Placed(j.Request, start.Shares), Shares: start.Shares, Started: now})
+	run := &Run{ID: id, Request: c.Placed(j.Request, start.Shares), Shares: start.Shares, Started: now}
+	c.Start(run)
+	return run
 }
 
 // Resume replaces a suspended run by one that runs.
@@ -130,10 +144,15 @@ func (s Snapshot) moveTo(wake Time) {
 	c := s.Cluster
 	c.reopen(wake)
 	for run, ok := c.runs.Min(); ok && run.end() <= wake && wake < Unknown; run, ok = c.runs.Min() {
-		c.End(run)
-		if c.policy.budgeted || c.policy.takesTurns() {
-			s.Usage.Past.Charge(Outcome{Request: run.Request, Ended: wake, Worked: run.worked(wake)}, c)
-		}
+		s.endRun(run, wake)
+	}
+}
+
+func (s Snapshot) endRun(run *Run, now Time) {
+	c := s.Cluster
+	c.End(run)
+	if c.policy.budgeted || c.policy.takesTurns() {
+		s.Usage.Past.Charge(Outcome{Request: run.Request, Ended: now, Worked: run.worked(now)}, c)
 	}
 }
 

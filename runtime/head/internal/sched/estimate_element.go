@@ -13,6 +13,10 @@ type Element struct {
 
 // EstimateElement is Estimate for one element. The array need not be in line, as at its slot limit.
 func (s Snapshot) EstimateElement(now Time, e Element) Estimate {
+	return s.playUntil(now, s.awaiting(e), nil)
+}
+
+func (s Snapshot) awaiting(e Element) *awaited {
 	a := &awaited{id: e.Array.ID, ahead: e.Ahead, slotLimit: e.SlotLimit}
 	if e.SlotLimit > 0 {
 		a.madeUp = map[job.ID]bool{}
@@ -21,7 +25,7 @@ func (s Snapshot) EstimateElement(now Time, e Element) Estimate {
 			a.entry = e.Array
 		}
 	}
-	return s.playUntil(now, a)
+	return a
 }
 
 // awaited is the start at which a play ends.
