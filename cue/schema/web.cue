@@ -21,7 +21,7 @@ package schema
 #WebOIDC: {
 	// The provider's issuer, such as "https://login.example.org/realms/hpc".
 	issuer!: string
-	// The client that is registered there. Its redirect address is the dashboard's, followed by `login/oidc/callback`.
+	// The client that is registered there. Its redirect address is the dashboard's, followed by `oidc-callback`.
 	clientID!: string & !=""
 	// A file on the server hosts that holds the client's secret. It is read at each login.
 	clientSecretFile!: #AbsolutePath

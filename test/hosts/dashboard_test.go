@@ -181,7 +181,7 @@ func TestDashboardInChromium(t *testing.T) {
 	if _, err := chromedp.Call(b.ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}); err != nil {
 		t.Fatal(err)
 	}
-	b.do(chromedp.SendKeys(chromedp.CSS("nav a:last-child"), "\t"))
+	b.do(chromedp.SendKeys(chromedp.CSS("#viewer a"), "\t"))
 	b.until("document.querySelector('#content a:focus') != null && " + paused)
 	b.follow(".map .cells a[title=full]")
 	b.shows("Health checks")

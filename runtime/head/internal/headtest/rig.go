@@ -38,6 +38,8 @@ type Rig struct {
 	Unreadable   error // if set, what reading the folder fails with
 	// Users are those whom the server's host knows, as a token or login needs. A change takes effect with Start.
 	Users map[string]account.User
+	// Adjust, if set, changes the options with which Start runs the server.
+	Adjust func(*head.Options)
 
 	config atomic.Pointer[spec.Spec] // what any files compile to
 }
@@ -76,6 +78,13 @@ func Must(t testing.TB, err error) {
 
 // New starts a server, which ends with the test.
 func New(t testing.TB, config *spec.Spec) *Rig {
+	r := Unstarted(t)
+	Must(t, r.Start(config))
+	return r
+}
+
+// Unstarted is a rig to adjust before Start.
+func Unstarted(t testing.TB) *Rig {
 	dir, err := os.MkdirTemp("", "rig") // short enough for a socket
 	Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
@@ -84,7 +93,6 @@ func New(t testing.TB, config *spec.Spec) *Rig {
 	for _, name := range []string{"alice", "bob", "cora", "mia", "otto"} {
 		r.Users[name] = User(name)
 	}
-	Must(t, r.Start(config))
 	return r
 }
 
@@ -99,15 +107,19 @@ func (r *Rig) Start(config *spec.Spec) error {
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
 		defer l.Close()
-		ended <- head.Run(ctx, head.Options{
+		options := head.Options{
 			StateDir: filepath.Join(r.Dir, "state"), Socket: filepath.Join(r.Dir, "sock"), Listener: l, Host: "head",
-			Log: zerolog.Nop(), Ready: func() { close(ready) }, Alive: func() {}, Users: r.Users,
+			Log: zerolog.Nop(), Ready: sync.OnceFunc(func() { close(ready) }), Alive: func() {}, Users: r.Users,
 			ConfigOptions: head.ConfigOptions{
 				Folder: filepath.Join(r.Dir, "config"), Compile: compile, CompileData: compile,
 				Read:  func(string) (spec.Files, error) { return spec.Files{"cluster.cue": nil}, r.Unreadable },
 				Watch: func(context.Context, string, func()) error { return nil },
 			},
-		})
+		}
+		if r.Adjust != nil {
+			r.Adjust(&options)
+		}
+		ended <- head.Run(ctx, options)
 	}()
 	select {
 	case err := <-ended:

@@ -10,7 +10,7 @@ const (
 	failureWindow = time.Minute
 	// maxFailures is of one client in one window.
 	maxFailures = 20
-	// maxFailing bounds the clients that are counted. When so many fail, all others wait for the next window too.
+	// maxFailing bounds the clients that are counted. Beyond it, only maxProviderCalls limits the others.
 	maxFailing = 4096
 )
 
@@ -34,12 +34,14 @@ func (f *failures) current(now time.Time) map[netip.Prefix]int {
 func (f *failures) tooMany(client netip.Prefix, now time.Time) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	counts := f.current(now)
-	return counts[client] >= maxFailures || len(counts) >= maxFailing
+	return f.current(now)[client] >= maxFailures
 }
 
 func (f *failures) add(client netip.Prefix, now time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.current(now)[client]++
+	counts := f.current(now)
+	if counts[client] > 0 || len(counts) < maxFailing {
+		counts[client]++
+	}
 }

@@ -88,7 +88,7 @@ type forwarding struct {
 
 func forwardingOf(r *http.Request) forwarding {
 	f := forwarding{
-		clients: slices.Concat(listed(r, "X-Real-Ip"), listed(r, "X-Forwarded-For")),
+		clients: listed(r, "X-Real-Ip"),
 		hosts:   listed(r, "X-Forwarded-Host"),
 		schemes: listed(r, "X-Forwarded-Proto"),
 	}
@@ -107,6 +107,7 @@ func forwardingOf(r *http.Request) forwarding {
 			}
 		}
 	}
+	f.clients = append(f.clients, listed(r, "X-Forwarded-For")...) // last, as the one that most proxies write
 	// A bare proxy_pass of nginx adds no header, but asks as no browser does.
 	likeNginx := !r.ProtoAtLeast(1, 1) && strings.EqualFold(r.Header.Get("Connection"), "close")
 	f.proxied = likeNginx || len(hops)+len(f.hosts)+len(f.schemes) > 0 || r.Header.Get("Via") != ""

@@ -51,9 +51,6 @@ func (s *Site) fairshare(v visit) (*shares, error) {
 		var widest float64
 		for _, subject := range usage.Subjects {
 			subject = ofParent(subject)
-			if v.viewer.stranger() {
-				subject.Balance = nil
-			}
 			f := subject.Fairshare
 			if subject.Kind == name && subject.Name != spec.Each && (subject.Percent > 0 || subject.RunningJobs > 0 || f != spec.Share{} || subject.Balance != nil) {
 				subjects, widest = append(subjects, subject), max(widest, subject.Percent, f.Target, f.Floor, f.Ceiling, f.Cap)

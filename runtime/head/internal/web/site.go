@@ -90,14 +90,12 @@ type visit struct {
 	view   *state.View
 	now    time.Time
 	viewer viewer
-	// private is viewer.TotalsOnly.
-	private bool
 }
 
 func (s *Site) visitOf(r *http.Request) visit {
 	view := s.view()
 	who := viewerOf(visitor.Of(r), view, s.ShowAllJobs)
-	return visit{Request: r, view: view, now: s.now(), viewer: who, private: who.TotalsOnly}
+	return visit{Request: r, view: view, now: s.now(), viewer: who}
 }
 
 // problem is an answer other than the page asked for.
@@ -117,7 +115,7 @@ type frame[T any] struct {
 	Cluster, Version string
 	Now              time.Time
 	Viewer           viewer
-	Private, Refused bool
+	Refused          bool
 	// OffersLogin ends the page with how to log in.
 	OffersLogin bool
 	// Still is for a page that must not update itself.
@@ -187,7 +185,7 @@ func (v visit) root() string {
 func framed[T any](v visit, section string, page T) frame[T] {
 	return frame[T]{
 		Page: page, Section: section, Root: v.root(), OffersLogin: v.viewer.TotalsOnly,
-		Cluster: v.view.Name(), Version: release.Version, Now: v.now, Viewer: v.viewer, Private: v.private, Refused: v.view.Config.Refused != nil,
+		Cluster: v.view.Name(), Version: release.Version, Now: v.now, Viewer: v.viewer, Refused: v.view.Config.Refused != nil,
 	}
 }
 
