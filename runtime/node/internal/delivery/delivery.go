@@ -42,6 +42,8 @@ type Service struct {
 	// ServerUpSince reports whether the server has answered without a break since then.
 	ServerUpSince func(link.Uptime) bool
 	Log           zerolog.Logger
+
+	parking parking
 }
 
 // MapPath is the path on this node for one on another host, by the first rule that fits whole components.

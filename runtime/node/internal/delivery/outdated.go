@@ -46,6 +46,7 @@ func (s *Service) LookAtOutput(ctx context.Context, o *runfolder.Order) {
 	defer cancel()
 	h := s.hostsFor(ctx, o)
 	defer h.close()
+	defer s.parking.park(h, link.Now())
 	o.Outdated = map[string]transfer.Mark{}
 	for _, stream := range []string{runfolder.Stdout, runfolder.Stderr} {
 		direct := o.Direct(stream)

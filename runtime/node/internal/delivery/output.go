@@ -31,6 +31,7 @@ func (s *Service) Deliver(ctx context.Context, o *runfolder.Order, p link.Progre
 	}
 	h := s.hostsFor(ctx, o)
 	defer h.close()
+	s.parking.resume(h)
 	var failures, done []string
 	p.Events = slices.Clip(p.Events)
 	for _, stream := range o.Spooled() {

@@ -11,13 +11,13 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/node/internal/sharedmem"
 )
 
-// memoryHolders is the runs that have a share of the node, and where their cgroups are.
+// memoryHolders is the runs that have been promised memory, and where their cgroups are.
 func (m *mom) memoryHolders() (cgroup.Tree, []sharedmem.Job) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	jobs := make([]sharedmem.Job, 0, len(m.runs))
+	var jobs []sharedmem.Job
 	for _, r := range m.runs {
-		if r.order != nil && r.progress.Stage < job.Exited {
+		if r.order != nil && r.progress.Stage < job.Exited && r.order.Share().Mem > 0 {
 			jobs = append(jobs, sharedmem.Job{Name: r.folder.Name(), Limit: r.order.Share().Mem})
 		}
 	}

@@ -112,6 +112,8 @@ func (m *mom) launch(r *run, config *link.Config) (*link.Conn, *job.Result) {
 	supervisor, err := m.pool.Hand(r.stopping, o, func() {
 		m.confine(o, config.Node, gpus)
 		m.pin(r, config.Node, numaNodesOf(gpus, o.Share().GPUs))
+		_, holders := m.memoryHolders()
+		o.MemPromised = len(holders) > 0
 	})
 	if errors.Is(err, context.Canceled) {
 		return nil, &job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit()}

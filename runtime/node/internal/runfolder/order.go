@@ -48,6 +48,8 @@ type Order struct {
 	Staged [][]byte `json:"staged,omitempty"`
 
 	Cgroups cgroup.Tree `json:"cgroups,omitzero"`
+	// MemPromised says that a job with a memory limit is on the node as this one starts.
+	MemPromised bool `json:"-"`
 	// Cores is the processor of each slot, or nil if jobs are not pinned.
 	Cores []int `json:"cores,omitempty"`
 	// Deny is the devices of the GPUs that are not the job's. GPUIDs identifies those that are, by

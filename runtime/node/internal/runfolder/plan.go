@@ -60,6 +60,7 @@ type Plan struct {
 	Cgroups                                cgroup.Tree
 	Cores                                  []int
 	Deny                                   []cgroup.Device
+	MemPromised                            bool
 
 	Prologues, Epilogues []Hook
 	HookArguments        jobenv.HookArguments
@@ -130,6 +131,7 @@ func (o *Order) plan() *Plan {
 	p.Launch = o.launch()
 	p.LastLines = jobenv.LastLinesOf(j)
 	p.Lease = o.Lease
+	p.MemPromised = o.MemPromised
 	p.PrivateTmp = o.PrivateTmp
 	p.Ulimits = o.Site.Ulimits.List()
 	p.Shortfalls = o.Shortfalls

@@ -60,6 +60,7 @@ func (a *attempt) obey(r runfolder.Request, c *link.Conn, conn *net.UnixConn) {
 		a.grace = 0
 		a.abandoned = true
 	case r.MemPromised:
+		a.MemPromised = true // for a guard that is yet to start
 		a.limits.guard.Wake()
 	case r.Amend != nil:
 		a.amend(*r.Amend)

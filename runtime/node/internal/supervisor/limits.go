@@ -172,9 +172,14 @@ func (a *attempt) overNodeMemory() {
 
 // guardSharedMemory keeps a job that has asked for no memory from stranding that of the others.
 func (a *attempt) guardSharedMemory() {
-	if a.Cgroups.Memory && a.Share.Mem == 0 {
-		a.limits.guard = sharedmem.StartGuard(a.Cgroups, a.processes.group, func() { a.loop.Call(a.overSharedMemory) })
+	if !a.Cgroups.Memory || a.Share.Mem > 0 {
+		return
 	}
+	start := sharedmem.StartGuardAtRest
+	if a.MemPromised {
+		start = sharedmem.StartGuard
+	}
+	a.limits.guard = start(a.Cgroups, a.processes.group, func() { a.loop.Call(a.overSharedMemory) })
 }
 
 // overSharedMemory kills at once, since what the job writes to a tmpfs meanwhile stays. It is too late for one that is ending.
