@@ -39,8 +39,8 @@ type head struct {
 	Size int64 `json:"size"`
 	// Owners has the ownerBit of each.
 	Owners []byte `json:"owners"`
-	// Words has the texts and the nodes of each row.
-	Words keyword.Filter `json:"words,omitempty"`
+	// words has the texts and the nodes of each row.
+	words keyword.Filter
 }
 
 const ownerBytes = 128
@@ -143,7 +143,7 @@ func (b *builder) group() store.Group {
 	first := &b.rows[0]
 	h := head{
 		Serial: b.serial, First: first.Ended.Unix(), Last: first.Ended.Unix(), MinNumber: first.ID.Number(), MaxNumber: first.ID.Number(),
-		Rows: len(b.rows), Owners: make([]byte, ownerBytes), Words: keyword.NewFilter(),
+		Rows: len(b.rows), Owners: make([]byte, ownerBytes), words: keyword.NewFilter(),
 	}
 	var byShard [shards][]Row
 	for i := range b.rows {
@@ -156,9 +156,9 @@ func (b *builder) group() store.Group {
 		h.MaxNumber = max(h.MaxNumber, r.ID.Number())
 		at, mask := ownerBit(r.Owner)
 		h.Owners[at] |= mask
-		h.Words.Add(r.Hosts)
+		h.words.Add(r.Hosts)
 		for _, text := range r.texts() {
-			h.Words.Add(text)
+			h.words.Add(text)
 		}
 	}
 	group := b.pages
@@ -167,10 +167,10 @@ func (b *builder) group() store.Group {
 			group = append(group, store.PutRaw(h.rowsKey(shard), encodeTable(rows)))
 		}
 	}
-	for _, op := range append(group, store.Put(h.key(), h)) {
+	for _, op := range append(group, h.put()) {
 		h.Size += int64(len(op.Key) + len(op.Value))
 	}
-	return append(group, store.Put(h.key(), h))
+	return append(group, h.put())
 }
 
 // readTable visits the wanted rows of a stored table.

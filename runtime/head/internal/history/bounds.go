@@ -82,7 +82,7 @@ func (k *Keeper) Trim(config spec.JobHistory, now time.Time) error {
 	var removals []store.Group
 	var size int64
 	oldest := now.Add(-bounds.Keep).Unix()
-	err = store.Each(k.Store, records.BlockHeadPrefix, func(_ string, h head) error {
+	err = eachHead(k.Store, func(h head) error {
 		size += h.Size
 		if size > bounds.MaxSize || h.Last < oldest {
 			removals = append(removals, h.removal())

@@ -236,7 +236,7 @@ func fill(r store.Reader, serial int64, entries []entry) (group store.Group, las
 // Otherwise a short server.keepHistory would make a block of every job.
 func absorbSmallBlock(r store.Reader, b *builder, next []byte) (store.Group, error) {
 	var newest *head
-	err := store.Each(r, records.BlockHeadPrefix, func(_ string, h head) error {
+	err := eachHead(r, func(h head) error {
 		newest = &h
 		return errEnough
 	})

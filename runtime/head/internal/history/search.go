@@ -37,6 +37,8 @@ type Search struct {
 	Jobs []job.ID
 	// Words must each be mentioned, as Row.Mentions has it.
 	Words []keyword.Word
+	// MayBeNamed, if set, passes over rows by their name, at a fraction of the cost of Also.
+	MayBeNamed func(name []byte) bool
 	// Also, if set, narrows it further.
 	Also func(*Row) bool
 }
@@ -162,7 +164,7 @@ func (s *selection) scan(r store.Reader, visit func(Row)) error {
 		blocks = blocks[:0]
 		return err
 	}
-	err = store.Each(r, records.BlockHeadPrefix, func(_ string, h head) error {
+	err = eachHead(r, func(h head) error {
 		if h.Last < s.from {
 			return errEnough
 		}
@@ -202,7 +204,7 @@ func (s *selection) wants(g *glance) bool {
 		return false
 	case len(s.Outcomes) > 0 && !s.outcomes[string(g.outcome)]:
 		return false
-	case s.name != nil && !s.hasName(g):
+	case s.name != nil && !s.hasName(g), s.MayBeNamed != nil && !s.MayBeNamed(g.name):
 		return false
 	case s.After != nil && g.ended == s.After.Ended.Unix() && g.id.Compare(s.After.ID) >= 0:
 		return false

@@ -13,7 +13,7 @@ import (
 const skimmedAtOnce = 256
 
 // Skim is Newest for a search that may have to look at millions of rows. It gives up after about effort glances
-// at one. Rows of the blocks and tables that it passes over do not count. next is where to go on, or nil if there are no more.
+// at one. The blocks that it passes over do not count. next is where to go on, or nil if there are no more.
 func (s Search) Skim(r store.Reader, limit, effort int) (rows []Row, next *api.PastCursor, err error) {
 	sel := s.selection()
 	stopAt := func(second int64) {

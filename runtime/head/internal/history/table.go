@@ -217,14 +217,16 @@ type filter struct {
 	effort int
 }
 
-// The effort of further steps with a row.
+// The effort of opening a table, and of further steps with a row.
 const (
+	tableEffort   = 25
 	columnsEffort = 2
 	visitEffort   = 6
 )
 
 // each visits the rows that pass the filter. It decodes as little of the others as it can.
 func (t *table) each(f *filter, visit func(Row)) error {
+	f.effort += tableEffort
 	if !t.mayHave(f) {
 		return nil
 	}

@@ -94,7 +94,7 @@ func asStored(lists ...[]string) (stored [][][]byte) {
 
 func (h *head) mayMention(words []keyword.Word) bool {
 	for i := range words {
-		if !h.Words.MayHave(&words[i]) {
+		if !h.words.MayHave(&words[i]) {
 			return false
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/pbs/codes"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/interactive"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/joboutput"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
@@ -43,10 +44,10 @@ func (h *Streams) connect(w http.ResponseWriter, r request, host string, open li
 	if err != nil {
 		return codes.Answer(err)
 	}
-	return splice(w, r, far)
+	return splice(w, far)
 }
 
-func splice(w http.ResponseWriter, r request, far net.Conn) error {
+func splice(w http.ResponseWriter, far net.Conn) error {
 	defer far.Close()
 	// The client sends nothing more until it has the answer's head, so nothing is left in the buffer.
 	near, _, err := http.NewResponseController(w).Hijack()
@@ -87,7 +88,7 @@ func (h *Streams) streamOutput(w http.ResponseWriter, r request, q *api.OutputQu
 	if err != nil {
 		return err
 	}
-	output := relay.Output{Dial: h.Relay.Dial, Store: h.Store, View: r.view, Caller: r.caller}
+	output := joboutput.Reader{Dial: h.Relay.Dial, Store: h.Store, View: r.view, Caller: r.caller}
 	if err := output.Check(j, *q); err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func (h *Streams) streamOutput(w http.ResponseWriter, r request, q *api.OutputQu
 	if r.caller.Remote() || r.Method != http.MethodPost {
 		return copyOutput(w, r, far)
 	}
-	return splice(w, r, far)
+	return splice(w, far)
 }
 
 // owned finds the caller's own job: not even a manager may run commands as its owner.

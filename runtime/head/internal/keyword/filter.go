@@ -2,6 +2,7 @@ package keyword
 
 import (
 	"encoding/binary"
+	"iter"
 	"slices"
 )
 
@@ -21,25 +22,33 @@ func Flatten(spare, text []byte) []byte {
 	return flat
 }
 
-// Filter is a Bloom filter of every three bytes in a row of many texts. Its size and hash are part of the stored format.
-// An empty one may have any word.
+// Filter is a Bloom filter of every three and every five bytes in a row of many texts. Three find short words, and
+// five tell numbered names apart. Its size and hash are part of the stored format. An empty one may have any word.
 type Filter []byte
 
-const filterBits = 12
+const filterBits = 14
 
 // NewFilter has no texts.
 func NewFilter() Filter { return make(Filter, 1<<filterBits/8) }
 
-func bitOf(a, b, c byte) (at uint32, mask byte) {
-	hash := (uint32(a|caseBit)<<16 | uint32(b|caseBit)<<8 | uint32(c|caseBit)) * 2654435761 >> (32 - filterBits)
-	return hash / 8, 1 << (hash % 8)
+// bitsOf yields the places of a text's bits.
+func bitsOf[T string | []byte](text T) iter.Seq[uint64] {
+	const scatter = 0x9e3779b97f4a7c15
+	return func(yield func(uint64) bool) {
+		var last uint64 // the bytes so far, the latest lowest
+		for i := range len(text) {
+			last = last<<8 | uint64(text[i]|caseBit)
+			if i >= 2 && !yield(last&(1<<24-1)*scatter>>(64-filterBits)) || i >= 4 && !yield(last&(1<<40-1)*scatter>>(64-filterBits)) {
+				return
+			}
+		}
+	}
 }
 
 // Add takes a text or a list of nodes.
 func (f Filter) Add(text string) {
-	for i := 2; i < len(text); i++ {
-		at, mask := bitOf(text[i-2], text[i-1], text[i])
-		f[at] |= mask
+	for bit := range bitsOf(text) {
+		f[bit/8] |= 1 << (bit % 8)
 	}
 }
 
@@ -49,9 +58,8 @@ func (f Filter) MayHave(w *Word) bool {
 }
 
 func (f Filter) mayHave(needle []byte) bool {
-	for i := 2; i < len(needle); i++ {
-		at, mask := bitOf(needle[i-2], needle[i-1], needle[i])
-		if f[at]&mask == 0 {
+	for bit := range bitsOf(needle) {
+		if f[bit/8]&(1<<(bit%8)) == 0 {
 			return false
 		}
 	}

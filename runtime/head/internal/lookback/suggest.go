@@ -1,7 +1,9 @@
 package lookback
 
 import (
+	"bytes"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -65,11 +67,22 @@ func (a Asker) addLikeJobs(r store.Reader, subject *history.Row, d *demand) erro
 		ended = a.Now
 	}
 	q := api.PastQuery{Owners: []string{subject.Owner}, Queues: []string{subject.Queue}, From: ended.Add(-likeWithin), Elements: true}
-	rows, err := history.Search{PastQuery: q, Also: like}.Newest(r, mostLike)
+	rows, err := history.Search{PastQuery: q, MayBeNamed: hasLettersOf(stem), Also: like}.Newest(r, mostLike)
 	for i := range rows {
 		d.add(&rows[i])
 	}
 	return err
+}
+
+// hasLettersOf accepts the names that have the same ASCII letters as a stem, which all names of that stem do.
+func hasLettersOf(stem string) func([]byte) bool {
+	isOther := func(c byte) bool { return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') }
+	wanted := slices.DeleteFunc([]byte(stem), isOther)
+	var letters []byte
+	return func(name []byte) bool {
+		letters = slices.DeleteFunc(append(letters[:0], name...), isOther)
+		return bytes.Equal(letters, wanted)
+	}
 }
 
 func stemOf(r *history.Row) string {

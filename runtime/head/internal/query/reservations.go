@@ -25,8 +25,11 @@ func Reservations(v *state.View, c access.Caller, now time.Time) api.Reservation
 func ReservationsUntil(v *state.View, c access.Caller, now, until time.Time) api.Reservations {
 	p := v.LastPass.Policy
 	list := []api.Reservation{}
-	for j := range v.ScanJobs() {
-		if j.Phase == job.Active && j.Attempt.Suspended.IsZero() && Sees(v, c, j) {
+	for record := range v.Records(BeforeAllJobs) {
+		if record.Kind().Phase != job.Active {
+			continue
+		}
+		if j := record.Unpack(); j.Attempt.Suspended.IsZero() && Sees(v, c, j) {
 			list = append(list, describeRun(j))
 		}
 	}

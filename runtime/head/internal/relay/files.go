@@ -4,9 +4,7 @@ import (
 	"context"
 	"net"
 	"slices"
-	"strings"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -20,7 +18,7 @@ func (r *Relay) openFiles(host string, f link.Files) (net.Conn, error) {
 	if j == nil || rank != 0 || !slices.Contains(fileHosts(j), f.Host) {
 		return nil, refusal.Errorf(refusal.Unauthorized, "%s has no current attempt of job %s with files on %.80s", host, f.Job, f.Host)
 	}
-	target := MomOf(v, f.Host, host)
+	target := v.MomFor(f.Host, host)
 	if target == "" {
 		return nil, refusal.Errorf(refusal.UnknownNode, "%s is not a host of the cluster, and no usecp rule matches", f.Host)
 	}
@@ -33,18 +31,4 @@ func fileHosts(j *job.Job) []string {
 		hosts = append(hosts, file.Remote.Host)
 	}
 	return hosts
-}
-
-// MomOf is the declared name of a host as a user wrote it, or "". Where all
-// nodes are on the server's machine, that has no mom of its own, and the given node stands in for it.
-func MomOf(v *state.View, host, node string) string {
-	short, _, _ := strings.Cut(host, ".")
-	for _, name := range []string{host, short} {
-		if v.Site.OneMachine && name == v.Site.Host {
-			return node
-		} else if v.Host(name) != nil {
-			return name
-		}
-	}
-	return ""
 }

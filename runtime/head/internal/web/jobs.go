@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/catalog"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
@@ -48,7 +49,7 @@ const (
 type subQueue struct {
 	name string
 	kind listKind
-	jobs []query.Counted
+	jobs *catalog.List
 }
 
 // jobList is one page of a sub-queue.
@@ -77,7 +78,7 @@ type jobRow struct {
 }
 
 func (s *Site) jobs(v visit) (*jobLists, error) {
-	c := s.summary()
+	c := s.catalogued()
 	if v.viewer.TotalsOnly {
 		return &jobLists{Time: c.Time, Totals: c.All}, nil
 	}
@@ -86,10 +87,13 @@ func (s *Site) jobs(v visit) (*jobLists, error) {
 		return nil, err
 	}
 	filter.Rule = job.Rule(v.FormValue("why"))
+	if !v.viewer.seesAll() {
+		filter.Sees = v.viewer.sees
+	}
 	l := &jobLists{jobFilter: filter, Time: c.Time, view: c.View, hasFinished: true}
 	return l, s.fill(v, l,
-		subQueue{"active", activeJobs, c.Active}, subQueue{"eligible", eligibleJobs, c.Eligible},
-		subQueue{"blocked", blockedJobs, c.Blocked}, subQueue{"finished", finishedJobs, c.Finished})
+		subQueue{"active", activeJobs, c.active}, subQueue{"eligible", eligibleJobs, c.eligible},
+		subQueue{"blocked", blockedJobs, c.blocked}, subQueue{"finished", finishedJobs, c.finished})
 }
 
 // fill makes a tab for each sub-queue, and a list for those that the visit asks for.
@@ -103,7 +107,7 @@ func (s *Site) fill(v visit, l *jobLists, queues ...subQueue) error {
 	}
 	l.Tabs = []choice{{"all", v.with("show", "", "page", "", "before", ""), l.Show == ""}}
 	for _, q := range queues {
-		jobs, count := l.matching(v, q.jobs)
+		jobs, count := q.jobs.Select(l.Filter)
 		list := jobList{Name: q.name, Kind: q.kind, Jobs: count}
 		tab := choice{q.name, v.with("show", q.name, "page", "", "before", ""), l.Show == q.name}
 		if q.kind != finishedJobs { // the history is not counted

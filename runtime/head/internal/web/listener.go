@@ -16,7 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/joboutput"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/throttle"
@@ -47,7 +47,7 @@ type Listener struct {
 	// ShowAllJobs, Backups and Dial are the Site's.
 	ShowAllJobs bool
 	Backups     func() *api.BackupStatus
-	Dial        relay.Dialer
+	Dial        joboutput.Dialer
 	Log         zerolog.Logger
 
 	mu       sync.Mutex

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/catalog"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -60,7 +61,8 @@ func (s *Site) my(v visit) (*myPage, error) {
 	p.Scopes = scopesOf(v, filter.Account)
 	p.addUsage(v, charged)
 	// The history has a job from the moment that it ends.
-	return p, s.fill(v, &p.jobLists, subQueue{"running", activeJobs, running}, subQueue{"waiting", waitingJobs, waiting}, subQueue{"past", finishedJobs, nil})
+	return p, s.fill(v, &p.jobLists,
+		subQueue{"running", activeJobs, catalog.Of(running)}, subQueue{"waiting", waitingJobs, catalog.Of(waiting)}, subQueue{"past", finishedJobs, catalog.Of(nil)})
 }
 
 // unfinished reads the view itself, so that what a user has just done shows at once. charged has the jobs' accounts.

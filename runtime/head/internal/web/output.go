@@ -15,8 +15,8 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/joboutput"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/plaintext"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -144,7 +144,7 @@ func (s *Site) readOutput(v visit, j *job.Job, wanted stretch) (link.Excerpt, er
 	if j.Attempt != nil {
 		wanted.Attempt = j.Attempt.Number
 	}
-	output := relay.Output{Dial: s.Dial, Store: s.store, View: v.view, Caller: v.viewer.Caller}
+	output := joboutput.Reader{Dial: s.Dial, Store: s.store, View: v.view, Caller: v.viewer.Caller}
 	return output.Excerpt(ctx, j, wanted.OutputQuery, wanted.ExcerptQuery)
 }
 
@@ -197,7 +197,7 @@ func streamChoices(j *job.Job, page string, stderr bool) []choice {
 
 // fileOf is where a stream goes. A variable of the job's own stays as it was typed.
 func fileOf(j *job.Job, fullID string, stderr bool) string {
-	file, letter := relay.OutputPath(j, stderr)
+	file, letter := joboutput.Path(j, stderr)
 	if strings.Contains(j.Keep, letter) {
 		return "its owner's home folder on its first node"
 	}

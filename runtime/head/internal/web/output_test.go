@@ -15,14 +15,14 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/joboutput"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/visitor"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // momThat stands in for a node. A real one is in the browser's test.
-func momThat(serves func(*link.Conn, link.Open)) relay.Dialer {
+func momThat(serves func(*link.Conn, link.Open)) joboutput.Dialer {
 	return func(_ context.Context, _ string, open link.Open) (net.Conn, error) {
 		ours, theirs := net.Pipe()
 		go func() {
@@ -33,7 +33,7 @@ func momThat(serves func(*link.Conn, link.Open)) relay.Dialer {
 	}
 }
 
-func momWith(stdout, stderr string) relay.Dialer {
+func momWith(stdout, stderr string) joboutput.Dialer {
 	return momThat(func(c *link.Conn, open link.Open) {
 		text := stdout
 		if open.Output.Stderr {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/catalog"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/keyword"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/lookback"
@@ -31,7 +32,7 @@ func (s *Site) addPast(v visit, l *jobLists, list *jobList, limit int) error {
 	}
 	q := api.PastQuery{Limit: limit, After: after, Queues: listOf(l.Queue), Owners: listOf(l.Owner), Accounts: listOf(l.Account)}
 	var words []keyword.Word
-	for _, t := range l.terms {
+	for _, t := range l.Terms {
 		words = append(words, t.Word)
 		if v.view.Host(t.String()) != nil { // it is elements that ran on a node, not their array
 			q.Elements, q.Arrays = true, true
@@ -70,8 +71,8 @@ func listOf(name string) []string {
 
 // pastByID is the jobs whose ids the search has. With an array come its elements.
 func (s *Site) pastByID(v visit, l *jobLists, q api.PastQuery) ([]history.Row, *api.PastCursor, error) {
-	for _, t := range l.terms {
-		if t.id != nil {
+	for _, t := range l.Terms {
+		if t.ID != nil {
 			q.IDs = append(q.IDs, t.String())
 		}
 	}
@@ -80,8 +81,8 @@ func (s *Site) pastByID(v visit, l *jobLists, q api.PastQuery) ([]history.Row, *
 	}
 	q.Elements, q.Arrays = true, true
 	matches := func(row *history.Row) bool {
-		lacks := func(t term) bool { return !t.names(row.ID) && !row.Mentions(&t.Word) }
-		return !slices.ContainsFunc(l.terms, lacks) && l.isNew(row)
+		lacks := func(t catalog.Term) bool { return !t.Names(row.ID) && !row.Mentions(&t.Word) }
+		return !slices.ContainsFunc(l.Terms, lacks) && l.isNew(row)
 	}
 	return s.asker(v).Skim(q, nil, matches, searchEffort)
 }

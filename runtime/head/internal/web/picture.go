@@ -8,8 +8,12 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// maxTitle is about as many characters as fit across a box.
-const maxTitle = 19
+const (
+	// maxTitle is about as many characters as fit across a box.
+	maxTitle = 17
+	// firstLine is the middle of the line below the title.
+	firstLine = 33
+)
 
 var stateClasses = map[workflow.State]string{
 	workflow.Failed: "failed", workflow.Running: "active", workflow.Queued: "eligible",
@@ -74,7 +78,7 @@ func pictureBoxOf(b *workflow.Box) pictureBox {
 		box.Short = string(letters[:maxTitle-1]) + "…"
 	}
 	for i, t := range b.Tallies {
-		line := pictureLine{Text: t.State.String(), Class: stateClasses[t.State], Link: jobPath(t.First), Y: (i + 2) * workflow.LineHeight}
+		line := pictureLine{Text: t.State.String(), Class: stateClasses[t.State], Link: jobPath(t.First), Y: firstLine + i*workflow.LineHeight}
 		if b.Jobs > 1 {
 			line.Text = number(t.Jobs) + " " + line.Text
 		}

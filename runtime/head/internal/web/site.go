@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/relay"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/joboutput"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/visitor"
@@ -37,7 +37,7 @@ type Site struct {
 	// Backups, if set, says how the server's own backups stand.
 	Backups func() *api.BackupStatus
 	// Dial reaches the hosts that have jobs' output.
-	Dial relay.Dialer
+	Dial joboutput.Dialer
 
 	view  func() *state.View
 	now   func() time.Time

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/catalog"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 )
@@ -15,23 +16,31 @@ const (
 	slowSummaryRest = 10
 )
 
+// cataloguedSummary has its sub-queues ready to be searched.
+type cataloguedSummary struct {
+	*query.Summary
+	active, eligible, blocked, finished *catalog.List
+}
+
 // summaryCache keeps the last summary, and how long it took to make.
 type summaryCache struct {
 	mu       sync.Mutex
-	last     *query.Summary
+	last     *cataloguedSummary
 	cost     time.Duration
 	renewing bool
 }
 
-// summary is a new one while that is cheap. Otherwise it is the last, and the page's next update has a newer one.
-func (s *Site) summary() *query.Summary {
+func (s *Site) summary() *query.Summary { return s.catalogued().Summary }
+
+// catalogued is a new one while that is cheap. Otherwise it is the last, and the page's next update has a newer one.
+func (s *Site) catalogued() *cataloguedSummary {
 	if last := s.keptSummary(); last != nil {
 		return last
 	}
-	return s.summarize()
+	return s.summarizeView(s.view())
 }
 
-func (s *Site) keptSummary() *query.Summary {
+func (s *Site) keptSummary() *cataloguedSummary {
 	c := &s.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -49,11 +58,15 @@ func (s *Site) keptSummary() *query.Summary {
 	return c.last
 }
 
-func (s *Site) summarize() *query.Summary { return s.summarizeView(s.view()) }
+func (s *Site) summarize() *query.Summary { return s.summarizeView(s.view()).Summary }
 
-func (s *Site) summarizeView(view *state.View) *query.Summary {
+func (s *Site) summarizeView(view *state.View) *cataloguedSummary {
 	start := time.Now()
-	summary := query.Summarize(view, start)
+	summary := &cataloguedSummary{Summary: query.Summarize(view, start)}
+	summary.active = catalog.Of(summary.Active).Prepare()
+	summary.eligible = catalog.Of(summary.Eligible).Prepare()
+	summary.blocked = catalog.Of(summary.Blocked).Prepare()
+	summary.finished = catalog.Of(summary.Finished).Prepare()
 	c := &s.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()

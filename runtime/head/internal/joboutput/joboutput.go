@@ -1,4 +1,5 @@
-package relay
+// Package joboutput finds a job's output for a caller, wherever it is now. It serves qcat and the dashboard.
+package joboutput
 
 import (
 	"context"
@@ -21,12 +22,11 @@ import (
 // maxExcerptMessage is more than any excerpt that the server asks for takes as JSON.
 const maxExcerptMessage = 1 << 20
 
-// Dialer is Relay.Dial.
+// Dialer has a host's mom open a connection, as relay.Relay.Dial does.
 type Dialer func(ctx context.Context, host string, open link.Open) (net.Conn, error)
 
-// Output finds jobs' output for a caller, wherever it is now. It serves qcat and the dashboard.
-// Its errors are those of the API.
-type Output struct {
+// Reader reads with a caller's rights. Its errors are those of the API.
+type Reader struct {
 	Dial   Dialer
 	Store  store.Reader
 	View   *state.View
@@ -34,7 +34,7 @@ type Output struct {
 }
 
 // Check refuses what waiting for the job would not mend.
-func (o Output) Check(j *job.Job, q api.OutputQuery) error {
+func (o Reader) Check(j *job.Job, q api.OutputQuery) error {
 	switch {
 	case !o.Caller.Controls(j):
 		return api.Errorf(api.Unauthorized, "operation not permitted: the job is %s's", j.Owner)
@@ -50,12 +50,12 @@ func (o Output) Check(j *job.Job, q api.OutputQuery) error {
 }
 
 // Open returns a connection on which a mom sends the output in pieces.
-func (o Output) Open(ctx context.Context, j *job.Job, q api.OutputQuery) (net.Conn, error) {
+func (o Reader) Open(ctx context.Context, j *job.Job, q api.OutputQuery) (net.Conn, error) {
 	return o.open(ctx, j, link.Open{Output: &q})
 }
 
 // Excerpt reads one stretch of the output, and gives up when ctx ends.
-func (o Output) Excerpt(ctx context.Context, j *job.Job, q api.OutputQuery, stretch link.ExcerptQuery) (link.Excerpt, error) {
+func (o Reader) Excerpt(ctx context.Context, j *job.Job, q api.OutputQuery, stretch link.ExcerptQuery) (link.Excerpt, error) {
 	conn, err := o.open(ctx, j, link.Open{Output: &q, Excerpt: &stretch})
 	if err != nil {
 		return link.Excerpt{}, err
@@ -87,7 +87,7 @@ func (o Output) Excerpt(ctx context.Context, j *job.Job, q api.OutputQuery, stre
 	return whole, nil
 }
 
-func (o Output) open(ctx context.Context, j *job.Job, open link.Open) (net.Conn, error) {
+func (o Reader) open(ctx context.Context, j *job.Job, open link.Open) (net.Conn, error) {
 	if err := o.Check(j, *open.Output); err != nil {
 		return nil, err
 	}
@@ -117,10 +117,10 @@ func (o Output) open(ctx context.Context, j *job.Job, open link.Open) (net.Conn,
 }
 
 // openDelivered reads the file where it went, so that qcat works however soon the job ends.
-func (o Output) openDelivered(ctx context.Context, j *job.Job, open link.Open) (net.Conn, error) {
-	path, letter := OutputPath(j, open.Output.Stderr)
+func (o Reader) openDelivered(ctx context.Context, j *job.Job, open link.Open) (net.Conn, error) {
+	path, letter := Path(j, open.Output.Stderr)
 	node := j.Attempt.Parts[0].Node
-	host := MomOf(o.View, path.Host, node)
+	host := o.View.MomFor(path.Host, node)
 	if host == "" || strings.Contains(j.Keep, letter) {
 		host = node
 	}
@@ -132,15 +132,15 @@ func (o Output) openDelivered(ctx context.Context, j *job.Job, open link.Open) (
 	return o.dial(ctx, host, open)
 }
 
-// OutputPath is the job's path for a stream, given any joining, and the letter by which qsub -k calls that stream.
-func OutputPath(j *job.Job, stderr bool) (path job.Path, letter string) {
+// Path is the job's path for a stream, given any joining, and the letter by which qsub -k calls that stream.
+func Path(j *job.Job, stderr bool) (path job.Path, letter string) {
 	if j.Join == "eo" || j.Join != "oe" && stderr {
 		return j.Stderr, "e"
 	}
 	return j.Stdout, "o"
 }
 
-func (o Output) dial(ctx context.Context, host string, open link.Open) (net.Conn, error) {
+func (o Reader) dial(ctx context.Context, host string, open link.Open) (net.Conn, error) {
 	conn, err := o.Dial(ctx, host, open)
 	if err != nil {
 		return nil, codes.Answer(err)
