@@ -82,6 +82,29 @@ func checkNeighbours(t *testing.T, b *bed, submit, node string) {
 		t.Log(c.name)
 		b.As("alice", submit, scriptHelpers+c.script).Exits(0)
 	}
+	checkTmpfsWithoutMom(b, submit, node)
+}
+
+// checkTmpfsWithoutMom has a job fill /dev/shm while the mom is stopped.
+func checkTmpfsWithoutMom(b *bed, submit, node string) {
+	const inFolder = scriptHelpers + "mkdir -p $HOME/no-mom; cd $HOME/no-mom\n"
+	b.As("alice", submit, inFolder+`
+		echo 'touch honest; sleep 600' | qsub -d . -l mem=250mb >honest.id
+		await test -e honest
+		echo 'echo $$ >filler; until [ -e go ]; do sleep 0.1; done
+			for i in $(seq 70); do head -c 5M /dev/zero; sleep 0.01; done >/dev/shm/left' | qsub -d . >filler.id
+		await test -s filler`).Exits(0)
+	b.Root(node, `set -ex
+		systemctl kill --kill-who=main -s STOP torsion-mom
+		trap 'rm -f /dev/shm/left; systemctl kill --kill-who=main -s CONT torsion-mom' EXIT
+		touch ~alice/no-mom/go
+		timeout 60 tail -s 0.1 --pid=$(cat ~alice/no-mom/filler) -f /dev/null`).Exits(0)
+	b.As("alice", submit, inFolder+`
+		await ended $(<filler.id)
+		qstat -f -1 $(<filler.id) | grep 'comment = its files in a tmpfs'
+		qstat $(<honest.id) | grep ' R '
+		qdel $(<honest.id)
+		await ended $(<honest.id)`).Exits(0)
 }
 
 const neighboursSite = `
