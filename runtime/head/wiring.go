@@ -219,6 +219,7 @@ func (p *parts) serve(ctx context.Context, tasks *errgroup.Group, o Options, shu
 		return err
 	}
 	gate.API = calls.Remote(keys)
+	dashboard.ClientOf = calls.ClientOf
 	start(calls.Serve)
 
 	handlers := gateway.Handlers{Session: p.sessions.Serve, Stream: streams.Serve, Join: joins.Serve, Call: calls.AcceptRelayed}

@@ -6,6 +6,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/lookback"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 // Past is the routes about finished jobs.
@@ -24,6 +25,7 @@ func (h *Past) addTo(mux *router) {
 	})
 	route(mux, reads("GET /v1/jobs/{id}/series", "Show a job's use of processors, memory and GPUs over time"), h.series)
 	route(mux, changes("POST /v1/jobs/{id}/resubmit", "Run an array's failed elements again"), h.resubmit)
+	route(mux, changes("POST /v1/jobs/{id}/repeat", "Submit a finished job again, with any resources given in place of its own"), h.repeat)
 }
 
 func (h *Past) asker(r request) lookback.Asker {
@@ -37,4 +39,13 @@ func (h *Past) resubmit(r request, asked *api.Resubmission) (api.Resubmitted, er
 	}
 	receipt, err := h.Jobs.submit(r, sub)
 	return api.Resubmitted{Receipt: receipt, Indices: sub.Indices}, err
+}
+
+func (h *Past) repeat(r request, asked *resource.List) (api.Receipt, error) {
+	sub, err := h.asker(r).Repetition(r.PathValue("id"))
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	sub.Resources = asked.Over(sub.Resources)
+	return h.Jobs.submit(r, sub)
 }

@@ -94,6 +94,7 @@ var routeCases = []routeCase{
 
 	{pattern: "POST /v1/jobs", allowed: managers | theOwner, changes: true, body: `{"name":"x","workDir":"/","hold":true,"as":"alice"}`},
 	{pattern: "POST /v1/jobs/{id}/resubmit", allowed: managers | theOwner, changes: true, body: `{"outcomes":["deleted"]}`, job: deletedArray},
+	{pattern: "POST /v1/jobs/{id}/repeat", allowed: managers | theOwner, changes: true, body: `{"walltime":"1:00"}`, job: deleted},
 	{pattern: "POST /v1/jobs/{id}/delete", allowed: oversees, changes: true},
 	{pattern: "POST /v1/jobs/{id}/hold", allowed: oversees, changes: true, body: `{"holds":"u"}`},
 	{pattern: "POST /v1/jobs/{id}/release", allowed: oversees, changes: true, body: `{"holds":"u"}`},

@@ -134,7 +134,7 @@ func (mux *router) admit(r *request, op operation) (err error) {
 	if err := op.allows(r.caller); err != nil {
 		return err
 	}
-	r.caller.Request = r.Header.Get(api.KeyHeader)
+	r.caller.Request = cmp.Or(r.caller.Request, r.Header.Get(api.KeyHeader))
 	if len(r.caller.Request) > openapi.MaxKey {
 		return api.Errorf(api.InvalidRequest, "%s is longer than %d bytes", api.KeyHeader, openapi.MaxKey)
 	}

@@ -43,19 +43,31 @@ func (a Asker) Resubmission(id string, asked api.Resubmission) (*api.Submission,
 	if err != nil {
 		return nil, err
 	}
-	payload, err := records.Payload(r, j.ID)
+	sub, err := a.submissionAgain(r, j, indices)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, refusal.Errorf(refusal.BadState, "the script of %s is no longer kept: submit it yourself, with qsub -t %.2000s", j.ID, indices)
 	}
 	if err != nil {
 		return nil, err
 	}
+	sub.Advice = []string{"elements of " + j.ID.On(a.View.Name()) + " are run again"}
+	sub.Resources = asked.Resources.Over(sub.Resources)
+	return sub, nil
+}
+
+// submissionAgain is a job, or those indices of an array, as it was submitted. It fails with store.ErrNotFound once the script has gone.
+func (a Asker) submissionAgain(r store.Reader, j *job.Job, indices idset.Set) (*api.Submission, error) {
+	payload, err := records.Payload(r, j.ID)
+	if err != nil {
+		return nil, err
+	}
 	sub := &api.Submission{
 		Options: a.optionsAgain(j), Payload: payload, WorkDir: j.WorkDir, Dialect: j.Dialect,
-		Indices: indices, SlotLimit: j.Array.SlotLimit, As: j.Owner, Filtered: true,
-		Advice: []string{"elements of " + j.ID.On(a.View.Name()) + " are run again"},
+		Indices: indices, As: j.Owner, Filtered: true,
 	}
-	sub.Resources = asked.Resources.Over(sub.Resources)
+	if j.Array != nil {
+		sub.SlotLimit = j.Array.SlotLimit
+	}
 	return sub, nil
 }
 
@@ -85,7 +97,7 @@ func elementsToRun(r store.Reader, array *job.Job, outcomes []api.JobOutcome) (i
 	return indices, refusal.Errorf(refusal.BadState, "no element of %s has the outcome %s%s", array.ID, listOf(outcomes), hint)
 }
 
-// optionsAgain takes out of an array's options what held for its first submission alone.
+// optionsAgain takes out of a job's options what held for its first submission alone.
 func (a Asker) optionsAgain(j *job.Job) job.Options {
 	own := *j
 	rules.Undo(&own)
@@ -98,7 +110,7 @@ func (a Asker) optionsAgain(j *job.Job) job.Options {
 			o.Resources = *j.Ruling.Asked
 		}
 	}
-	// A file that was named for the old array's number is named for the new one's, so that the failure's output stays.
+	// A file that was named for the old job's number is named for the new one's, so that the failure's output stays.
 	for stream, p := range [...]*job.Path{job.StandardOutput: &o.Stdout, job.StandardError: &o.Stderr} {
 		folder, name := path.Split(p.Path)
 		if name == dialect.Of(j).OutputName(j, job.Stream(stream)) {

@@ -27,7 +27,7 @@ func (s *State) Alter(c access.Caller, id job.ID, change *api.Alteration, groups
 	if err != nil {
 		return err
 	}
-	if err := checkNotAsRoot(c, s.Job(id)); err != nil {
+	if err := s.checkNotAsRoot(c, s.Job(id)); err != nil {
 		return err
 	}
 	if j := s.Job(id); j.Owner == c.Name {

@@ -21,7 +21,7 @@ func (s *State) Message(c access.Caller, id job.ID, m api.Message) error {
 		if !c.Controls(j) {
 			return c.Require(access.Operator, "write to another user's output")
 		}
-		if err := checkNotAsRoot(c, j); err != nil {
+		if err := s.checkNotAsRoot(c, j); err != nil {
 			return err
 		}
 		if err := s.checkInReach(j); err != nil {

@@ -6,12 +6,18 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// errRootByToken holds even where root may own jobs, since a token or session is never root on a host.
 var errRootByToken = refusal.Errorf(refusal.Unauthorized, "a token or session cannot choose what runs or is written as root: use the commands, or another user")
 
+// barredFromRoot reports whether the caller may not choose what runs as root. The one exception is root's own credential
+// where root may own jobs: it has then started a local cluster, whose port is on loopback.
+func (s *State) barredFromRoot(c access.Caller) bool {
+	startedIt := s.Site.RootIsOrdinary && c.UID == 0
+	return c.Remote() && !startedIt
+}
+
 // checkNotAsRoot is for a change to what a job runs or writes.
-func checkNotAsRoot(c access.Caller, j *job.Job) error {
-	if c.Remote() && (j.Owner == "root" || j.Owner == c.Name && c.UID == 0) {
+func (s *State) checkNotAsRoot(c access.Caller, j *job.Job) error {
+	if s.barredFromRoot(c) && (j.Owner == "root" || j.Owner == c.Name && c.UID == 0) {
 		return errRootByToken
 	}
 	return nil

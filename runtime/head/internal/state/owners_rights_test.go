@@ -1,6 +1,7 @@
 package state
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -35,5 +36,26 @@ func TestOnlyWhoMaySubmitForAnOwnerChoosesTheirProgramsAndFiles(t *testing.T) {
 	}
 	if err := w.server.Alter(user("op", access.Operator), roots, &api.Alteration{Options: job.Options{Name: "other"}}, nil, nil); err != nil {
 		t.Errorf("an operator renames a job: %v", err)
+	}
+}
+
+func TestOnlyTheCredentialOfALocalClustersStarterChoosesWhatRootRuns(t *testing.T) {
+	root := user("root", access.Manager)
+	root.UID = 0
+	for _, c := range []struct {
+		caller         access.Caller
+		local, allowed bool
+	}{{root, true, true}, {root, false, false}, {user("boss", access.Manager), true, false}} {
+		w := newWorld()
+		roots := submitAs(t, w, "root", job.Options{})
+		w.server.Site.RootIsOrdinary = c.local
+		caller := c.caller.Through(api.Token{}, c.caller.GroupNames(), nil)
+		_, submitErr := w.server.Submit(caller, root.User, &api.Submission{Options: job.Options{Name: "job"}, WorkDir: "/"}, nil)
+		alterErr := w.server.Alter(caller, roots, &api.Alteration{Options: job.Options{Name: "other"}}, nil, nil)
+		for _, err := range []error{submitErr, alterErr} {
+			if c.allowed && err != nil || !c.allowed && !errors.Is(err, errRootByToken) {
+				t.Errorf("a token of %s, local %t: %v", caller.Name, c.local, err)
+			}
+		}
 	}
 }

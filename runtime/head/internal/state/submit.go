@@ -54,7 +54,7 @@ func (s *State) Submit(c access.Caller, owner account.User, sub *api.Submission,
 }
 
 func (s *State) newJob(c access.Caller, owner account.User, sub *api.Submission) (*job.Job, error) {
-	if c.Remote() && owner.UID == 0 {
+	if s.barredFromRoot(c) && owner.UID == 0 {
 		return nil, errRootByToken
 	}
 	if err := s.checkSubmission(owner, sub); err != nil {

@@ -16,9 +16,13 @@ func (s *Site) action(pattern string, do func(visit) (next string, err error)) {
 			s.Refuse(w, r, p.Status, p.Text)
 			return
 		}
-		w.Header().Set("Location", v.root()+next) // http.Redirect would make it absolute, and miss a proxy's path
-		w.WriteHeader(http.StatusSeeOther)
+		seeOther(w, v, next)
 	})
+}
+
+func seeOther(w http.ResponseWriter, v visit, next string) {
+	w.Header().Set("Location", v.root()+next) // http.Redirect would make it absolute, and miss a proxy's path
+	w.WriteHeader(http.StatusSeeOther)
 }
 
 func act(v visit, do func(visit) (string, error)) (next string, err error) {

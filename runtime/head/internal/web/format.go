@@ -23,7 +23,7 @@ func formats() template.FuncMap {
 	return template.FuncMap{
 		"number": number, "span": span, "moment": moment, "share": share, "counted": counted, "list": func(s []string) string { return strings.Join(s, ", ") },
 		"length":  func(d resource.Duration) string { return span(d.Std()) },
-		"jobPath": jobPath, "nodePath": nodePath, "hours": hours, "minute": minute,
+		"jobPath": jobPath, "nodePath": nodePath, "hours": hours, "minute": minute, "formKey": newFormKey,
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/joboutput"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -44,10 +45,11 @@ type Listener struct {
 	Host string
 	// LoopbackOnly keeps the site to this machine, whatever web.listen says.
 	LoopbackOnly bool
-	// ShowAllJobs, Backups and Dial are the Site's.
+	// ShowAllJobs, Backups, Dial and ClientOf are the Site's.
 	ShowAllJobs bool
 	Backups     func() *api.BackupStatus
 	Dial        joboutput.Dialer
+	ClientOf    func(access.Caller) *api.Client
 	Log         zerolog.Logger
 
 	mu       sync.Mutex
@@ -117,6 +119,7 @@ func (l *Listener) Update() *api.WebStatus {
 		l.site.ShowAllJobs = l.ShowAllJobs
 		l.site.Backups = l.Backups
 		l.site.Dial = l.Dial
+		l.site.ClientOf = l.ClientOf
 	}
 	if err := l.listen(wanted); err != nil {
 		l.status = &api.WebStatus{Error: err.Error()}

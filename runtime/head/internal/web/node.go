@@ -65,6 +65,7 @@ func (s *Site) nodes(v visit) (*nodeList, error) {
 
 type nodePage struct {
 	nodeRow
+	host          *state.Host
 	Health, Facts []fact
 	Gauges        []gauge
 	GPUs          []gpuRow
@@ -97,7 +98,7 @@ func (s *Site) node(v visit) (*nodePage, error) {
 		return nil, problem{http.StatusNotFound, fmt.Sprintf("There is no compute node %.80s.", v.PathValue("name"))}
 	}
 	private := v.viewer.TotalsOnly
-	p := &nodePage{nodeRow: nodeRowOf(v.view, h, private), Health: healthOf(h, private), Facts: nodeFacts(v.view, h), GPUs: gpuRows(v, h)}
+	p := &nodePage{host: h, nodeRow: nodeRowOf(v.view, h, private), Health: healthOf(h, private), Facts: nodeFacts(v.view, h), GPUs: gpuRows(v, h)}
 	_, _, freeMem := h.Free()
 	p.Gauges = []gauge{
 		measured("Processors", int64(p.Used), int64(p.Procs), func(n int64) string { return number(int(n)) }),

@@ -31,6 +31,8 @@ type booking struct {
 	Name, Link, For, Nodes, When string
 	Procs                        int
 	Bars                         []bar
+	// Release is where the viewer may release it, if they may.
+	Release string
 }
 
 type bar struct{ At, Width percent }
@@ -70,7 +72,9 @@ func (a *agenda) add(v visit, all []api.Reservation, section agendaSection, kind
 	})
 	section.More = max(0, len(periods)-maxBookings)
 	for _, p := range periods[:len(periods)-section.More] {
-		section.Rows = append(section.Rows, a.booking(p, v.viewer.TotalsOnly))
+		row := a.booking(p, v.viewer.TotalsOnly)
+		row.Release = releasePath(v.viewer, p[0])
+		section.Rows = append(section.Rows, row)
 	}
 	a.Sections = append(a.Sections, section)
 }

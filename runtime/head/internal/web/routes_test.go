@@ -56,7 +56,7 @@ func permissions(queryOtherJobs bool) map[string][]permission {
 		seers = loggedIn | onLoopback
 		ownShare = seers
 	}
-	return map[string][]permission{
+	table := map[string][]permission{
 		"GET /{$}": {{"/", everybody, "secret-note", loggedIn | open}},
 		"GET /my": {
 			{"/my", loggedIn, "secret-running", theOwner},
@@ -108,10 +108,39 @@ func permissions(queryOtherJobs bool) map[string][]permission {
 		"GET /healthz":       {{"/healthz", everybody, "ok", everybody}},
 		"POST /logout":       {{"/logout", loggedIn, "torsion login", everybody &^ loggedIn}},
 	}
+	const overseers = theOwner | aCoordinator | operators
+	for _, a := range []struct {
+		pattern, path, offeredOn string
+		may                      people
+	}{
+		{"/jobs/{id}/delete", "/jobs/2/delete", "/jobs/2", overseers},
+		{"/jobs/{id}/hold", "/jobs/3/hold", "/jobs/3", overseers},
+		{"/jobs/{id}/release", "/jobs/4%5B%5D/release", "/jobs/4", overseers},
+		{"/jobs/{id}/requeue", "/jobs/2/requeue", "/jobs/2", theOwner | operators},
+		{"/jobs/{id}/repeat", "/jobs/1/repeat", "/jobs/1", theOwner | aManager},
+		{"/jobs/{id}/resubmit", "/jobs/5%5B%5D/resubmit", "/jobs/5", theOwner | aManager},
+		{"/nodes/{name}/offline", "/nodes/n1/offline", "/nodes/n1", operators},
+		{"/nodes/{name}/clear", "/nodes/n2/clear", "/nodes/n2", operators},
+		{"/nodes/{name}/note", "/nodes/n2/note", "/nodes/n2", operators},
+		{"/reserve", "/reserve", "/reservations", operators},
+		{"/reservations/{id}/release", "/reservations/secret-course.0/release", "/reservations", operators},
+	} {
+		table["GET "+a.pattern] = []permission{{a.path, a.may, `name="key"`, a.may}}
+		table["POST "+a.pattern] = []permission{{a.path + "?key=k&nodes=n1", a.may, "<html", everybody &^ a.may}}
+		page, admitted := "GET /jobs/{id}", seers
+		if strings.HasPrefix(a.offeredOn, "/nodes") {
+			page, admitted = "GET /nodes/{name}", everybody
+		} else if a.offeredOn == "/reservations" {
+			page, admitted = "GET /reservations", everybody
+		}
+		table[page] = append(table[page], permission{a.offeredOn, admitted, a.path[1:] + `"`, a.may})
+	}
+	return table
 }
 
 // fullOfSecrets has "secret" in every name and text that is somebody's. The owner's job 0 is in the history,
-// 1 has failed, 2 runs, 3 waits with a reservation, and 4 is a held array.
+// 1 has failed, 2 runs, 3 waits with a reservation, 4 is a held array, and 5 a failed one.
+// Each action begins from that state.
 func fullOfSecrets(t *testing.T, queryOtherJobs bool) *cluster {
 	c := newCluster(t, time.Now().Add(-20*time.Minute), fmt.Sprintf(`{
 		"server": {"queryOtherJobs": %t, "operators": ["otto"], "managers": ["mia"]},
@@ -135,6 +164,7 @@ func fullOfSecrets(t *testing.T, queryOtherJobs bool) *cluster {
 	submit("running", small)
 	submit("waiting", small)
 	submit("array", `"indices": "1-3", "hold": true, `+small)
+	c.end(submit("sweep", `"indices": "1", "resources": {"walltime": 60}`).Element(1), exitCode(1))
 	start := time.Now().Add(6 * time.Hour)
 	_, err := c.Reserve(marker, &api.NewReservation{Name: "secret-course", Start: start, End: start.Add(time.Hour),
 		Reserved: spec.Reserved{Hosts: []string{"n1"}}, Admission: spec.Admission{Users: []string{"secret-student"}}})
@@ -144,6 +174,10 @@ func fullOfSecrets(t *testing.T, queryOtherJobs bool) *cluster {
 	c.Revise(api.Source{Revision: revision}, state.Overlay{InForce: c.Config.InForce, Overrides: []spec.Override{override}})
 	c.FolderIs("", false, &state.Grounds{Full: []string{"secret-finding"}, Public: []string{"secret-finding"}}, nil)
 	c.turn()
+	c.site.ClientOf = func(caller access.Caller) *api.Client {
+		calls, _ := c.serve(forgetful{c.db})
+		return calls.ClientOf(caller)
+	}
 	return c
 }
 

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/joboutput"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
@@ -38,6 +39,8 @@ type Site struct {
 	Backups func() *api.BackupStatus
 	// Dial reaches the hosts that have jobs' output.
 	Dial joboutput.Dialer
+	// ClientOf calls the API as a viewer, for their actions.
+	ClientOf func(access.Caller) *api.Client
 
 	view  func() *state.View
 	now   func() time.Time
@@ -51,6 +54,7 @@ type Site struct {
 	cache   summaryCache
 	sample  lastSample
 	readers readers
+	notices notices
 	// recompared is by revision. Only the page of the configuration uses it, in its turn.
 	recompared map[int64][]spec.Change
 }
@@ -79,6 +83,7 @@ func NewSite(view func() *state.View, db store.Store, log zerolog.Logger) *Site 
 	s.handle("GET /metrics", s.metrics().ServeHTTP)
 	s.handle("GET /healthz", s.health)
 	s.action("/logout", logOut)
+	s.addDeeds(rest)
 	return s
 }
 
@@ -120,6 +125,8 @@ type frame[T any] struct {
 	OffersLogin bool
 	// Still is for a page that must not update itself.
 	Still bool
+	// Notice says what the viewer's last action did.
+	Notice string
 }
 
 func parse(name string) *template.Template {
@@ -136,7 +143,9 @@ func route[T any](s *Site, l lane, pattern, name string, content func(visit) (T,
 			if err != nil {
 				return err
 			}
-			return own.Execute(&text, framed(v, name, page))
+			f := framed(v, name, page)
+			f.Notice = s.notices.of(v)
+			return own.Execute(&text, f)
 		})
 		if err != nil {
 			s.fail(w, framed(v, name, s.problemOf(r, err)))

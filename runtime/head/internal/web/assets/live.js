@@ -7,7 +7,7 @@ const patience = 20000;
 // Replacing what someone is copying, or has reached with the keyboard, would take it from them.
 function inUse(part) {
   const selection = getSelection();
-  return (!selection.isCollapsed && part.contains(selection.anchorNode)) || part.querySelector(":focus-visible, a:active");
+  return (!selection.isCollapsed && part.contains(selection.anchorNode)) || part.querySelector(":focus-visible, a:active, button:active");
 }
 
 async function refresh() {
