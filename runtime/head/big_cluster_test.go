@@ -77,6 +77,7 @@ func newBigCluster(b *testing.B, nodes int, onEtcd bool) *bigCluster {
 	if onEtcd {
 		c.startEtcd()
 	}
+	c.writeConfig("")
 	c.makeMoms()
 	return c
 }
@@ -202,8 +203,16 @@ func (c *bigCluster) awaitFull() {
 		if now := c.starts.Load(); now != starts {
 			starts, changed = now, time.Now()
 		}
-		return int(starts) >= c.nodes && time.Since(changed) > 2*time.Second
+		return int(starts) >= c.nodes && time.Since(changed) > time.Second && c.hasNoMoreToStart()
 	})
+}
+
+// hasNoMoreToStart asks the loop for something, which comes after any batch that is under way.
+func (c *bigCluster) hasNoMoreToStart() bool {
+	starts := c.starts.Load()
+	c.submit(c.submission())
+	time.Sleep(200 * time.Millisecond)
+	return c.starts.Load() <= starts+1
 }
 
 // endJobs ends running jobs, the oldest first, until that many more have started. It pauses for the given time after

@@ -19,6 +19,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/headtest"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/identity"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/statedir"
@@ -121,10 +122,10 @@ func (c *bigCluster) fill() {
 		f.machine.Connect(nodeName(i), link.Hello{Spool: momSpool})
 		f.machine.Beat(nodeName(i), link.Beat{})
 	}
-	f.submit(finishedPerNode * c.nodes)
+	f.submit(finishedPerNode*c.nodes, f.submitOne)
 
 	f.load(time.Now())
-	f.submit(queuedPerNode * c.nodes)
+	f.submit(queuedPerNode*c.nodes, f.submitOrCopy)
 }
 
 func (f *filler) load(now time.Time) {
@@ -135,14 +136,11 @@ func (f *filler) load(now time.Time) {
 }
 
 // submit returns when the jobs are stored. Those that start end at once.
-func (f *filler) submit(jobs int) {
+func (f *filler) submit(jobs int, each func()) {
 	f.work.left = 0
 	for jobs > 0 {
 		for range min(jobs, 2000) {
-			owner, sub := f.work.next(f.last)
-			id, err := f.machine.Submit(access.Caller{User: owner, Host: "head"}, owner, sub, nil)
-			headtest.Must(f, err)
-			f.last = id
+			each()
 			jobs--
 		}
 		for more := true; more; {
@@ -152,11 +150,38 @@ func (f *filler) submit(jobs int) {
 	headtest.Must(f, f.commits.Wait())
 }
 
-// finishBatch commits in the background, leaving the accounting out. It answers for the nodes, and reports whether work is left.
+func (f *filler) submitOne() {
+	owner, sub := f.work.next(f.last)
+	id, err := f.machine.Submit(access.Caller{User: owner, Host: "head"}, owner, sub, nil)
+	headtest.Must(f, err)
+	f.last = id
+}
+
+// submitOrCopy writes the later jobs of a series as copies of the first, unless they have dependencies.
+func (f *filler) submitOrCopy() {
+	if f.work.left == 0 || f.work.chained {
+		f.submitOne()
+		return
+	}
+	_, sub := f.work.next(f.last)
+	j := *f.machine.Job(f.last)
+	j.ID, j.Name = job.NewID(f.machine.NextNumber), sub.Name
+	j.Stdout.Path = fmt.Sprintf("%s/%s.o%s", j.WorkDir, j.Name, j.ID)
+	j.Stderr.Path = fmt.Sprintf("%s/%s.e%s", j.WorkDir, j.Name, j.ID)
+	f.machine.NextNumber++
+	f.machine.Write(records.PutPayload(j.ID, sub.Payload))
+	f.machine.Write([]store.Group{{store.PutRaw(records.JobKey(j.ID), packed.Encode(&j))}})
+}
+
+// finishBatch commits in the background, leaving out the accounting and the clearing of new payloads' keys.
+// It answers for the nodes, and reports whether work is left.
 func (f *filler) finishBatch() bool {
+	f.machine.Write([]store.Group{{store.Put(records.NextKey, f.machine.NextNumber)}})
 	batch, _ := f.machine.Finish()
 	for i, g := range batch.Groups {
-		batch.Groups[i] = slices.DeleteFunc(g, func(op store.Op) bool { return strings.HasPrefix(op.Key, records.AccountingPrefix) })
+		batch.Groups[i] = slices.DeleteFunc(g, func(op store.Op) bool {
+			return op.End != "" && strings.HasPrefix(op.Key, records.PayloadPrefix) || strings.HasPrefix(op.Key, records.AccountingPrefix)
+		})
 	}
 	f.commits.Go(func() error { return f.db.Commit(batch.Groups) })
 	for _, o := range batch.Orders {

@@ -20,11 +20,13 @@ import (
 )
 
 var (
-	scaleNodes  = flag.Int("nodes", 3000, "the nodes of BenchmarkScale's large cluster; the small one has a tenth")
-	scaleAlike  = flag.Int("alike", 10, "how many of its jobs in a row ask for the same, on average")
-	scaleEtcd   = flag.Bool("etcd", false, "also run the large cluster on the etcd in PATH")
-	scaleStarts = flag.Int("starts", 20, "over how many starts for each node the rate is measured")
-	scaleKeep   = flag.String("keep", "", "a folder in which to keep the filled stores for later runs")
+	scaleNodes    = flag.Int("nodes", 3000, "the nodes of BenchmarkScale's large cluster; the small one has a tenth")
+	scaleAlike    = flag.Int("alike", 10, "how many of its jobs in a row ask for the same, on average")
+	scaleEtcd     = flag.Bool("etcd", false, "also run the large cluster on the etcd in PATH")
+	scaleStarts   = flag.Int("starts", 20, "over how many starts for each node the rate is measured")
+	scalePortal   = flag.Bool("portal", true, "have the portal on, and poll it")
+	scaleFillOnly = flag.Bool("fill-only", false, "only fill the stores, for -keep")
+	scaleKeep     = flag.String("keep", "", "a folder in which to keep the filled stores for later runs")
 )
 
 // scaleSpell is how long the pollers are kept up.
@@ -71,6 +73,9 @@ func report(b *testing.B, unit string, figure float64) {
 func (c *bigCluster) measure(b *testing.B) float64 {
 	ms := func(name string, d time.Duration) { report(b, name+"-ms", d.Seconds()*1000) }
 	b.ReportMetric(0, "ns/op")
+	if *scaleFillOnly {
+		return 0
+	}
 	c.startServer()
 	c.connectMoms()
 	c.awaitFull()
@@ -117,6 +122,9 @@ func (c *bigCluster) measure(b *testing.B) float64 {
 
 // pollPortal asks for the front page, the metrics, a user's jobs, a node and a user's history in turn, one each second.
 func (c *bigCluster) pollPortal() (stop func()) {
+	if !*scalePortal {
+		return func() {}
+	}
 	var address string
 	c.until(func() bool {
 		status, err := c.Root.StatusWithoutJobs(c.Context())

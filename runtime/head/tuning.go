@@ -1,21 +1,27 @@
 package head
 
 import (
+	"context"
 	"os"
-	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"sync"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/slack"
 )
 
-// gcPercent is half of Go's, since most of a large server's heap is jobs that stay.
-// With Go's own, the heap would reach a third more before each collection.
-const gcPercent = 50
+// Most of a large server's heap is jobs that stay, and Go would let it double between collections.
+// Here it grows by half, but by no more than roomToGrow unless that is under a fifth.
+const (
+	mostGCPercent  = 50
+	leastGCPercent = 20
+	roomToGrow     = 300 << 20
+)
 
-// ballastSize is heap that is never touched, and so takes no memory itself. It gives a small server 4 MB more
-// between collections. Without it, a job of test/bench/workload takes a quarter more of the server's processor time.
-const ballastSize = 8 << 20
+func gcPercentFor(liveBytes uint64) int {
+	return int(max(leastGCPercent, min(mostGCPercent, 100*roomToGrow/max(1, liveBytes))))
+}
 
 // tuneRuntime fits Go's runtime to a server, until undone.
 func tuneRuntime() (undo func()) {
@@ -23,10 +29,30 @@ func tuneRuntime() (undo func()) {
 	if os.Getenv("GOGC") != "" {
 		return func() {}
 	}
-	before := debug.SetGCPercent(gcPercent)
-	ballast := make([]byte, ballastSize)
+	before := debug.SetGCPercent(mostGCPercent)
+	ctx, stop := context.WithCancel(context.Background())
+	var follower sync.WaitGroup
+	follower.Go(func() { followHeap(ctx) })
 	return func() {
-		runtime.KeepAlive(ballast)
+		stop()
+		follower.Wait()
 		debug.SetGCPercent(before)
+	}
+}
+
+func followHeap(ctx context.Context) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	percent := mostGCPercent
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		metrics.Read(live)
+		if next := gcPercentFor(live[0].Value.Uint64()); next != percent {
+			percent = next
+			debug.SetGCPercent(percent)
+		}
 	}
 }

@@ -18,19 +18,15 @@ func (a accountTurn) compare(b accountTurn) int {
 	return cmp.Or(cmp.Compare(a.burden, b.burden), cmp.Compare(a.index, b.index))
 }
 
-// accountTurns is from the top of the tree down to a leaf, which is nil unless accounts take turns.
-func (s *pass) accountTurns(leaf *accountNode) []accountTurn {
-	if leaf == nil {
-		return nil
+// accountTurn takes nil for the whole cluster.
+func (s *pass) accountTurn(n *accountNode) accountTurn {
+	if n == nil {
+		return accountTurn{}
 	}
 	ahead := float64(min(heldAhead, max(1, Time(s.policy.Scheduler.Fairshare.Window))))
-	turns := make([]accountTurn, len(leaf.path))
-	for i, n := range leaf.path {
-		held := s.Cluster.equivalents(s.Cluster.heldByAccount[n].plus(s.givenToAccount[n]))
-		// The extra second puts the larger share first among accounts that have used nothing.
-		turns[i] = accountTurn{(s.Usage.usedBy(n) + held*ahead + 1) / n.part, n.index}
-	}
-	return turns
+	held := s.Cluster.equivalents(s.Cluster.heldByAccount[n].plus(s.givenToAccount[n]))
+	// The extra second puts the larger share first among accounts that have used nothing.
+	return accountTurn{(s.Usage.usedBy(n) + held*ahead + 1) / n.part, n.index}
 }
 
 // order is a number for sorting by leaf, which may be nil.

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -14,16 +15,23 @@ import (
 // So neither -p nor a turn carries a job past one to which the site gave a higher priority.
 type contest struct {
 	pass    *pass
-	classes heap[class]
+	classes heap[*entrant]
 }
 
-type class struct{ lanes heap[lane] }
-
-type lane struct {
+// entrant is a lane, or the lanes of an account or of a class. Entrants nest as the accounts do, so
+// a start that moves an account's turn back moves one entrant at each level, and not all the account's lanes.
+type entrant struct {
+	// A lane has a key and candidates. Any other has members, and an account unless it is a class.
 	laneKey
-	turn       turn
-	asOf       int // pass.turnsTaken when turn was worked out
 	candidates heap[candidate]
+	account    *accountNode
+	members    heap[*entrant]
+
+	best *candidate
+	turn turn
+	// asOf is pass.turnsTaken when turn was worked out. Turns only move back, so an entrant
+	// that is out of date stands too far ahead, and is looked at again before it wins.
+	asOf int
 }
 
 type laneKey struct {
@@ -49,93 +57,134 @@ func (s *pass) sortByLane(candidates []candidate) {
 
 // newContest takes over ranked candidates, which are sorted by lane.
 func (s *pass) newContest(candidates []candidate) *contest {
-	lanes := make([]lane, 0, len(candidates))
+	all := make([]entrant, 0, len(candidates))
+	lanes := make([]*entrant, 0, len(candidates))
 	for len(candidates) > 0 {
 		key, n := s.laneOf(candidates[0].job.Request), 1
 		for n < len(candidates) && s.laneOf(candidates[n].job.Request) == key {
 			n++
 		}
-		lanes = append(lanes, lane{key, s.turnOf(key), s.turnsTaken, newHeap(candidates[:n:n], (*candidate).beforeInLane)})
+		all = append(all, entrant{laneKey: key, candidates: newHeap(candidates[:n:n], (*candidate).beforeInLane)})
+		lane := &all[len(all)-1]
+		s.update(lane)
+		lanes = append(lanes, lane)
 		candidates = candidates[n:]
 	}
-	var classes []class
-	for len(lanes) > 0 {
-		n := 1
-		for n < len(lanes) && lanes[n].standing == lanes[0].standing {
-			n++
-		}
-		classes = append(classes, class{newHeap(lanes[:n], (*lane).before)})
-		lanes = lanes[n:]
+	var classes []*entrant
+	for class := range runsOf(lanes, func(lane *entrant) float64 { return lane.standing }) {
+		// The accounts below one are numbered in a row.
+		slices.SortStableFunc(class, func(a, b *entrant) int { return a.leaf.order() - b.leaf.order() })
+		classes = append(classes, s.gather(nil, class))
 	}
-	return &contest{s, newHeap(classes, (*class).before)}
+	byRank := func(a, b **entrant) bool { return (*a).best.before((*b).best) }
+	return &contest{s, newHeap(classes, byRank)}
 }
 
-func (l *lane) before(o *lane) bool {
-	a, b := l.candidates.top(), o.candidates.top()
+// runsOf yields the stretches of lanes that have the same key.
+func runsOf[K comparable](lanes []*entrant, key func(*entrant) K) iter.Seq[[]*entrant] {
+	return func(yield func([]*entrant) bool) {
+		for len(lanes) > 0 {
+			n := 1
+			for n < len(lanes) && key(lanes[n]) == key(lanes[0]) {
+				n++
+			}
+			if !yield(lanes[:n:n]) {
+				return
+			}
+			lanes = lanes[n:]
+		}
+	}
+}
+
+// gather makes the entrant of an account's lanes, or with nil that of a class.
+func (s *pass) gather(account *accountNode, lanes []*entrant) *entrant {
+	members := lanes
+	if lanes[0].leaf != account {
+		depth := 0
+		if account != nil {
+			depth = len(account.path)
+		}
+		below := func(lane *entrant) *accountNode { return lane.leaf.path[depth] }
+		members = nil
+		for some := range runsOf(lanes, below) {
+			members = append(members, s.gather(below(some[0]), some))
+		}
+	}
+	e := &entrant{account: account, members: newHeap(members, func(a, b **entrant) bool { return (*a).before(*b) })}
+	s.update(e)
+	return e
+}
+
+func (e *entrant) isLane() bool { return e.members.before == nil }
+
+func (e *entrant) empty() bool { return e.candidates.empty() && e.members.empty() }
+
+func (e *entrant) before(o *entrant) bool {
+	a, b := e.best, o.best
 	if a.tier == ordinary && b.tier == ordinary && a.level == b.level {
-		if order := l.turn.compare(&o.turn); order != 0 {
+		if order := e.turn.compare(&o.turn); order != 0 {
 			return order < 0
 		}
 	}
 	return a.before(b)
 }
 
-func (c *class) before(o *class) bool {
-	return c.lanes.top().candidates.top().before(o.lanes.top().candidates.top())
+// update works out the best candidate and the turn of an entrant that is not empty.
+func (s *pass) update(e *entrant) {
+	e.asOf = s.turnsTaken
+	if e.isLane() {
+		e.best, e.turn = e.candidates.top(), s.turnOf(e.laneKey)
+		return
+	}
+	first := s.firstOf(&e.members)
+	e.best, e.turn = first.best, turn{place: first.turn.place, account: s.accountTurn(e.account)}
+}
+
+// firstOf is the top of a heap, once that is up to date. A start has moved its user's turn back in other lanes too.
+func (s *pass) firstOf(entrants *heap[*entrant]) *entrant {
+	for {
+		first := *entrants.top()
+		if first.asOf == s.turnsTaken {
+			return first
+		}
+		s.update(first)
+		entrants.sink(0)
+	}
 }
 
 func (c *contest) empty() bool { return c.classes.empty() }
 
-// first is the next candidate. A start has moved its user's turn back, in other lanes too, so it checks that first.
-func (c *contest) first() candidate {
-	for {
-		l := c.classes.top().lanes.top()
-		if l.asOf == c.pass.turnsTaken {
-			return *l.candidates.top()
-		}
-		c.update(l)
-		c.reorder()
-	}
-}
+// first is the next candidate.
+func (c *contest) first() candidate { return *c.pass.firstOf(&c.classes).best }
 
 // replace puts candidates of the same lane in place of the first.
-func (c *contest) replace(with ...candidate) {
-	l := c.classes.top().lanes.top()
-	l.candidates.pop()
-	for _, next := range with {
-		l.candidates.push(next)
-	}
-	c.update(l)
-	c.reorder()
-}
+func (c *contest) replace(with ...candidate) { c.pass.replaceFirst(&c.classes, with) }
 
-func (c *contest) update(l *lane) {
-	if l.asOf != c.pass.turnsTaken {
-		l.turn, l.asOf = c.pass.turnOf(l.laneKey), c.pass.turnsTaken
-	}
-}
-
-// reorder follows a change of the first lane.
-func (c *contest) reorder() {
-	lanes := &c.classes.top().lanes
-	if lanes.top().candidates.empty() {
-		lanes.pop()
+func (s *pass) replaceFirst(entrants *heap[*entrant], with []candidate) {
+	e := *entrants.top()
+	if e.isLane() {
+		e.candidates.pop()
+		for _, next := range with {
+			e.candidates.push(next)
+		}
 	} else {
-		lanes.sink(0)
+		s.replaceFirst(&e.members, with)
 	}
-	if lanes.empty() {
-		c.classes.pop()
-	} else {
-		c.classes.sink(0)
+	if e.empty() {
+		entrants.pop()
+		return
 	}
+	s.update(e)
+	entrants.sink(0)
 }
 
 // rest is the candidates that are left, with those of a lane, and of a class, together.
-func (c *contest) rest() (candidates []candidate) {
-	for _, class := range c.classes.items {
-		for i := range class.lanes.items {
-			candidates = append(candidates, class.lanes.items[i].candidates.items...)
-		}
+func (c *contest) rest() []candidate { return appendCandidates(nil, c.classes.items) }
+
+func appendCandidates(candidates []candidate, entrants []*entrant) []candidate {
+	for _, e := range entrants {
+		candidates = append(candidates, e.candidates.items...)
+		candidates = appendCandidates(candidates, e.members.items)
 	}
 	return candidates
 }

@@ -44,7 +44,10 @@ func (f fitting) fit() []portion {
 func (f fitting) fitPartition() []portion {
 	nodes := f.nodes
 	for _, part := range f.request.partitions {
-		f.nodes, f.seats = nodes.and(part.nodes), nil
+		f.nodes, f.seats = nodes, nil
+		if !part.whole {
+			f.nodes = nodes.and(part.nodes)
+		}
 		if len(f.request.chunks) > 1 {
 			f.used = map[int]load{}
 		}

@@ -76,6 +76,7 @@ type Policy struct {
 type partition struct {
 	name  string
 	nodes nodeSet
+	whole bool // there is no other, so it rules out no node
 }
 
 // NewPolicy prepares a checked configuration.
@@ -160,7 +161,7 @@ func (p *Policy) classify(nodes []spec.NamedNode) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(partitions)) {
-		p.partitions = append(p.partitions, partition{name, partitions[name].or(p.gres)})
+		p.partitions = append(p.partitions, partition{name, partitions[name].or(p.gres), len(partitions) == 1})
 	}
 }
 

@@ -9,8 +9,9 @@ import (
 // turn orders accounts that take turns, and users under equal shares. The lower goes first, field by field.
 type turn struct {
 	// place is that of the user's job among those for which nodes are draining, or noPlace.
-	place    int
-	accounts []accountTurn
+	place int
+	// account is set for an account, and the rest for a user.
+	account accountTurn
 	// held is the processor equivalents that the user has, with what the pass has started and reserved.
 	held float64
 	// served is when the user's last job ended.
@@ -20,7 +21,7 @@ type turn struct {
 const noPlace = math.MaxInt
 
 func (t *turn) compare(o *turn) int {
-	return cmp.Or(cmp.Compare(t.place, o.place), slices.CompareFunc(t.accounts, o.accounts, accountTurn.compare),
+	return cmp.Or(cmp.Compare(t.place, o.place), t.account.compare(o.account),
 		cmp.Compare(t.held, o.held), cmp.Compare(t.served, o.served))
 }
 
@@ -28,7 +29,7 @@ func (s *pass) turnOf(l laneKey) turn {
 	if !s.policy.takesTurns() {
 		return turn{}
 	}
-	t := turn{place: noPlace, accounts: s.accountTurns(l.leaf)}
+	t := turn{place: noPlace}
 	if place, kept := s.places[l]; kept {
 		t.place = place
 	}
