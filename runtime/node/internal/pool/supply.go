@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -11,26 +12,26 @@ import (
 )
 
 const (
-	// rewarm is how long after a new supervisor was taken another is started.
+	// rewarm is how long after the unused supervisor was taken another is started.
 	rewarm = 100 * time.Millisecond
-	// slowStart is how long one supervisor's start can hold up the next, as on a node whose processors are all busy.
-	slowStart = 100 * time.Millisecond
+	// pace is how often more supervisors are started for a line, however it moves.
+	pace = 100 * time.Millisecond
 )
 
-// supply finds a supervisor for each attempt. It starts no more at once than there are processors, and an attempt
-// that waits takes whichever comes first: a new one, or one that a short job of its series has left.
-// So a burst of short jobs needs far fewer supervisors than a wide node has slots. Its zero value is ready.
+// supply finds a supervisor for each attempt. One that has to wait takes whichever comes first: a new
+// supervisor, or one that a short job of its series has left. While those serve a series, few new ones are started
+// for it, so a burst of short jobs needs far fewer than a wide node has slots. Its zero value is ready.
 type supply struct {
 	used spares[*link.Conn]
 
 	mu      sync.Mutex
 	unused  *link.Conn
 	waiting []*waiter
-	// starting counts the supervisors that are not yet ready, and slow those of them that are past slowStart.
-	starting, slow int
-	// lastReuse is when a waiter last got a used supervisor.
-	lastReuse time.Time
-	closed    bool
+	// reused is when each series in the line last got a used supervisor.
+	reused map[series]time.Time
+	// starting counts the supervisors that are not yet ready.
+	starting       int
+	pacing, closed bool
 }
 
 // spawner starts a supervisor, and returns once that is ready.
@@ -76,11 +77,34 @@ func (s *supply) enter(w *waiter, spawn spawner) {
 	case s.unused != nil:
 		w.served <- supplied{conn: s.unused}
 		s.unused = nil
-		s.warmSoon(spawn)
+		time.AfterFunc(rewarm, func() { s.warm(spawn) })
 	default:
 		s.waiting = append(s.waiting, w)
-		s.startForWaiters(spawn)
+		s.startForStalled(spawn)
+		if !s.pacing {
+			s.pacing = true
+			s.reused = map[series]time.Time{}
+			go s.keepPace(spawn)
+		}
 	}
+}
+
+// keepPace lasts as long as the line. It provides for jobs that are short but mostly asleep,
+// and for a node so busy that each start takes long.
+func (s *supply) keepPace(spawn spawner) {
+	for pacing := true; pacing; {
+		time.Sleep(pace)
+		s.mu.Lock()
+		maps.DeleteFunc(s.reused, func(_ series, at time.Time) bool { return time.Since(at) > pace })
+		for range min(max(1, runtime.NumCPU()/2), len(s.waiting)-s.starting) {
+			s.start(spawn)
+		}
+		s.startForStalled(spawn)
+		pacing = len(s.waiting) > 0
+		s.pacing = pacing
+		s.mu.Unlock()
+	}
+	s.warm(spawn)
 }
 
 // reuse takes back the supervisor of a short job.
@@ -90,7 +114,7 @@ func (s *supply) reuse(conn *link.Conn, after series) {
 	i := slices.IndexFunc(s.waiting, func(w *waiter) bool { return w.series == after })
 	if i >= 0 {
 		s.serve(i, supplied{conn: conn})
-		s.lastReuse = time.Now()
+		s.reused[after] = time.Now()
 		return
 	}
 	s.used.put(after, conn, func() { conn.Close() })
@@ -103,10 +127,6 @@ func (s *supply) warm(spawn spawner) {
 	if s.unused == nil && s.starting == 0 && !s.closed {
 		s.start(spawn)
 	}
-}
-
-func (s *supply) warmSoon(spawn spawner) {
-	time.AfterFunc(rewarm, func() { s.warm(spawn) })
 }
 
 // close leaves the used supervisors to their timers.
@@ -127,42 +147,44 @@ func (s *supply) serve(i int, with supplied) {
 	s.waiting = slices.Delete(s.waiting, i, i+1)
 }
 
-func (s *supply) startForWaiters(spawn spawner) {
-	most := runtime.NumCPU()
-	if time.Since(s.lastReuse) > slowStart { // nothing else moves the line
-		most += s.slow
-	}
-	for s.starting < min(most, len(s.waiting)) {
-		s.start(spawn)
+// stalled reports whether no used supervisor has lately gone to the waiter's series.
+func (s *supply) stalled(w *waiter) bool {
+	_, moving := s.reused[w.series]
+	return !moving
+}
+
+// startForStalled starts no more at once than there are processors.
+func (s *supply) startForStalled(spawn spawner) {
+	stalled := 0
+	for _, w := range s.waiting {
+		if s.starting >= runtime.NumCPU() {
+			return
+		}
+		if s.stalled(w) {
+			stalled++
+		}
+		if s.starting < stalled {
+			s.start(spawn)
+		}
 	}
 }
 
 func (s *supply) start(spawn spawner) {
 	s.starting++
-	overdue := time.AfterFunc(slowStart, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.slow++
-		s.startForWaiters(spawn)
-	})
 	go func() {
 		conn, err := spawn()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.starting--
-		if !overdue.Stop() {
-			s.slow--
-		}
-		s.place(supplied{conn: conn, fresh: true, err: err}, spawn)
-		s.startForWaiters(spawn)
+		s.place(supplied{conn: conn, fresh: true, err: err})
+		s.startForStalled(spawn)
 	}()
 }
 
-func (s *supply) place(started supplied, spawn spawner) {
+func (s *supply) place(started supplied) {
 	switch {
 	case len(s.waiting) > 0:
-		s.serve(0, started)
-		s.warmSoon(spawn)
+		s.serve(max(0, slices.IndexFunc(s.waiting, s.stalled)), started)
 	case started.err != nil: // the next job reports any trouble
 	case s.unused == nil && !s.closed:
 		s.unused = started.conn

@@ -62,18 +62,47 @@ func (l *line) wantStarting(t *testing.T, want int) {
 	}
 }
 
+// reuseFor has a used supervisor go to the line again and again, while every new one gets ready at once. It counts those.
+func (l *line) reuseFor(t *testing.T, paces int) (started int) {
+	used := newConn()
+	for range 4 * paces {
+		l.reuse(used, sweep)
+		if got := <-l.results; got.conn != used {
+			t.Fatalf("a waiting job got %+v", got)
+		}
+		time.Sleep(pace / 4)
+		for synctest.Wait(); l.starting > 0; synctest.Wait() {
+			l.ready <- nil
+			<-l.results
+			started++
+		}
+	}
+	return started
+}
+
 func TestABurstOfShortJobsSharesAFewSupervisors(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, cpus := newLine(t), runtime.NumCPU()
-		l.ask(l.ctx, sweep, cpus+50)
-		used := newConn()
-		for range 50 {
-			l.reuse(used, sweep)
-			if got := <-l.results; got.conn != used {
-				t.Fatalf("a waiting job got %+v", got)
-			}
-			time.Sleep(slowStart / 3)
-			l.wantStarting(t, cpus)
+		l.ask(l.ctx, sweep, 10*cpus+100)
+		started := l.reuseFor(t, 10)
+		if want := cpus + 10*max(1, cpus/2); started != want {
+			t.Errorf("%d supervisors were started, want %d", started, want)
+		}
+	})
+}
+
+func TestAnotherSeriesDoesNotWaitBehindABurst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLine(t)
+		l.ask(l.ctx, sweep, 10*runtime.NumCPU()+100)
+		l.reuseFor(t, 1)
+		served := make(chan supplied, 1)
+		go func() { served <- l.take(l.ctx, series{owner: "bob"}, l.spawn) }()
+		l.wantStarting(t, 1)
+		l.ready <- nil
+		synctest.Wait()
+		if len(served) == 0 {
+			t.Error("the new supervisor has gone to the burst")
 		}
 	})
 }
@@ -83,9 +112,9 @@ func TestSlowStartsDoNotHoldUpLongJobs(t *testing.T) {
 		l, cpus := newLine(t), runtime.NumCPU()
 		l.ask(l.ctx, sweep, 3*cpus)
 		l.wantStarting(t, cpus)
-		time.Sleep(slowStart)
-		l.wantStarting(t, 2*cpus)
-		time.Sleep(10 * slowStart)
+		time.Sleep(pace)
+		l.wantStarting(t, cpus+max(1, cpus/2))
+		time.Sleep(10 * pace)
 		l.wantStarting(t, 3*cpus)
 	})
 }
