@@ -100,7 +100,9 @@ type mom struct {
 	store  string       // of the last session
 	lease  link.Lease   // as of the last answered beat
 	runs   map[runfolder.Folder]*run
-	dirty  map[*run]bool // those with progress to report
+	// limited is the runs that have a memory limit.
+	limited map[*run]bool
+	dirty   map[*run]bool // those with progress to report
 	// unknownOwners are answers that have yet to be reported.
 	unknownOwners []link.Owner
 
@@ -114,6 +116,7 @@ func newMom(o Options) *mom {
 		wake:    make(chan struct{}, 1),
 		runs:    map[runfolder.Folder]*run{},
 		dirty:   map[*run]bool{},
+		limited: map[*run]bool{},
 	}
 	m.memPromised = make(chan struct{}, 1)
 	m.pool.Place = m.placeSupervisor

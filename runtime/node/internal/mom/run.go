@@ -117,6 +117,7 @@ func (m *mom) recover() error {
 		r := m.add(folder)
 		r.order, _ = folder.Order()
 		r.recoverPinning()
+		m.noteLimit(r)
 		r.recoverSeries()
 		close(r.begun)
 		if end, ok := folder.End(); ok {
@@ -153,6 +154,7 @@ func (m *mom) conclude(r *run, p link.Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.runs, r.folder)
+	delete(m.limited, r)
 }
 
 // dispose removes the folder or makes it a spare, unless it has output that did not arrive.

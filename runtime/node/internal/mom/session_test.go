@@ -110,7 +110,7 @@ func (r *rig) ended(store string, number int64) (link.Key, runfolder.Folder) {
 	o := &runfolder.Order{Start: link.Start{Job: j, Payload: job.Payload{Variables: [][]byte{[]byte("A=1")}}}}
 	o.Folder = runfolder.In(filepath.Join(r.state, runsDir), runfolder.StoreTag(store), o.Key())
 	r.check(os.MkdirAll(filepath.Dir(string(o.Folder)), 0o755))
-	must(o.Folder.Claim(must(json.Marshal(o)), "", func() bool { return true })).Release()
+	must(o.Folder.Claim(must(json.Marshal(o)), "", new(runfolder.Reserve), func() bool { return true })).Release()
 	r.check(os.WriteFile(o.Folder.File(runfolder.Script), []byte("exit 7"), 0o700))
 	r.check(o.Folder.Record(link.Progress{Key: o.Key(), Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded, Exit: job.Exit{Code: 7}}}))
 	return o.Key(), o.Folder

@@ -16,12 +16,19 @@ func (m *mom) memoryHolders() (cgroup.Tree, []sharedmem.Job) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var jobs []sharedmem.Job
-	for _, r := range m.runs {
-		if r.order != nil && r.progress.Stage < job.Exited && r.order.Share().Mem > 0 {
+	for r := range m.limited {
+		if r.progress.Stage < job.Exited {
 			jobs = append(jobs, sharedmem.Job{Name: r.folder.Name(), Limit: r.order.Share().Mem})
 		}
 	}
 	return m.host.tree, jobs
+}
+
+// noteLimit needs the mom's lock.
+func (m *mom) noteLimit(r *run) {
+	if r.order != nil && r.order.Share().Mem > 0 {
+		m.limited[r] = true
+	}
 }
 
 // strandedMemory is for a beat.

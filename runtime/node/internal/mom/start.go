@@ -51,6 +51,7 @@ func (m *mom) start(s link.Start, lease link.Lease) {
 
 	r, config := m.add(o.Folder), m.config
 	r.order, r.script = o, s.Payload.Script
+	m.noteLimit(r)
 	r.lease, r.renewed = lease, make(chan struct{}, 1)
 	go func() {
 		supervisor, refusal := m.launch(r, config)

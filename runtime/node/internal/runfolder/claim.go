@@ -18,12 +18,12 @@ type Claim struct {
 }
 
 // Claim makes the folder, locked and with the order's text in it, and returns once it would
-// survive a power cut. It uses up the spare, if there is one. If the attempt has been claimed
-// before, the error is fs.ErrExist.
+// survive a power cut. It uses up the spare, if there is one, and the reserve's socket.
+// If the attempt has been claimed before, the error is fs.ErrExist.
 //
 // wanted is asked while no mom can be listing the folders. That way a mom that starts
 // never misses a claim made on the order of the one before it.
-func (f Folder) Claim(order []byte, spare Folder, wanted func() bool) (*Claim, error) {
+func (f Folder) Claim(order []byte, spare Folder, reserve *Reserve, wanted func() bool) (*Claim, error) {
 	parent, err := Lock(filepath.Dir(string(f)), unix.LOCK_SH)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (f Folder) Claim(order []byte, spare Folder, wanted func() bool) (*Claim, e
 		}
 	}
 	c := new(Claim)
-	if err = c.fill(draft, order); err == nil {
+	if err = c.fill(draft, order, reserve); err == nil {
 		err = os.Rename(string(draft), string(f)) // fails if that exists
 	}
 	if err == nil {
@@ -54,10 +54,21 @@ func (f Folder) Claim(order []byte, spare Folder, wanted func() bool) (*Claim, e
 	return c, nil
 }
 
-func (c *Claim) fill(draft Folder, order []byte) (err error) {
+func (c *Claim) fill(draft Folder, order []byte, reserve *Reserve) (err error) {
 	if c.lock, err = Lock(string(draft), unix.LOCK_EX); err != nil {
 		return err
 	}
+	c.Control = reserve.takeControl(draft)
+	if c.Control == nil {
+		if err := c.listen(draft); err != nil {
+			return err
+		}
+	}
+	// The owner must be able to reach the script and the node file.
+	return errors.Join(draft.Write(recordFile, order, 0o600), c.lock.Chmod(0o711))
+}
+
+func (c *Claim) listen(draft Folder) (err error) {
 	if err := c.lock.Chmod(0o700); err != nil { // until the socket is closed to others
 		return err
 	}
@@ -65,11 +76,7 @@ func (c *Claim) fill(draft Folder, order []byte) (err error) {
 		return err
 	}
 	c.Control.SetUnlinkOnClose(false)
-	if err := os.Chmod(draft.File(socketFile), 0o600); err != nil {
-		return err
-	}
-	// The owner must be able to reach the script and the node file.
-	return errors.Join(draft.Write(recordFile, order, 0o600), c.lock.Chmod(0o711))
+	return os.Chmod(draft.File(socketFile), 0o600)
 }
 
 // Release lets go of the folder.

@@ -187,6 +187,7 @@ func (f Folder) Dial(first Request) (*link.Conn, error) {
 		return nil, err
 	}
 	c := link.NewConn(conn)
+	first.Folder = f.Name()
 	if err := link.Send(c, first); err != nil {
 		c.Close()
 		return nil, err

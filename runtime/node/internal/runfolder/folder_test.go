@@ -30,10 +30,10 @@ func element(t *testing.T) *Order {
 func TestAnAttemptIsClaimedOnce(t *testing.T) {
 	o := element(t)
 	parent := filepath.Dir(string(o.Folder))
-	if _, err := o.Folder.Claim([]byte("{}"), "", func() bool { return false }); err == nil {
+	if _, err := o.Folder.Claim([]byte("{}"), "", new(Reserve), func() bool { return false }); err == nil {
 		t.Fatal("claimed for a mom that has gone")
 	}
-	claim, err := o.Folder.Claim([]byte("{}"), "", always)
+	claim, err := o.Folder.Claim([]byte("{}"), "", new(Reserve), always)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,11 +42,11 @@ func TestAnAttemptIsClaimedOnce(t *testing.T) {
 	} else {
 		c.Close()
 	}
-	if _, err := o.Folder.Claim([]byte("{}"), "", always); !errors.Is(err, fs.ErrExist) {
+	if _, err := o.Folder.Claim([]byte("{}"), "", new(Reserve), always); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("a second claim: %v", err)
 	}
 	claim.Release()
-	if _, err := o.Folder.Claim([]byte("{}"), "", always); !errors.Is(err, fs.ErrExist) {
+	if _, err := o.Folder.Claim([]byte("{}"), "", new(Reserve), always); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("a claim after the supervisor's death: %v", err)
 	}
 	if _, ended := o.Folder.End(); ended || o.Folder.Live() {
@@ -99,7 +99,7 @@ func TestASpareKeepsNothingOfItsLastAttempt(t *testing.T) {
 	}
 	claim := func(o *Order, spare Folder) {
 		text, _ := json.Marshal(o)
-		c, err := o.Folder.Claim(text, spare, always)
+		c, err := o.Folder.Claim(text, spare, new(Reserve), always)
 		check(err)
 		c.Release()
 	}

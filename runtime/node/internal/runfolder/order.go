@@ -120,6 +120,8 @@ type Receipt struct {
 
 // Request is a line to a supervisor's socket. It skips one that it does not know.
 type Request struct {
+	// Folder is the name of the one that was dialled, in a first request. The socket may have moved on to another since.
+	Folder string `json:"folder,omitempty"`
 	// Watch asks for a link.Progress now and after each change.
 	Watch  bool        `json:"watch,omitempty"`
 	Amend  *link.Amend `json:"amend,omitempty"`

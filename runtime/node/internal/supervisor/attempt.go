@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/hook"
@@ -35,6 +38,9 @@ type attempt struct {
 
 	surroundings surroundings
 	madeTmp      bool
+	// tmpAsMade is the state of a TMPDIR that this supervisor has made.
+	tmpAsMade unix.Stat_t
+	reserve   *runfolder.Reserve
 	// sent is the signals that the job has been sent on request.
 	sent map[syscall.Signal]bool
 	// messages are those that have yet to be added to the output.
@@ -66,6 +72,7 @@ type attempt struct {
 func newAttempt(plan *runfolder.Plan, mom *link.Conn, s *supervisor) *attempt {
 	a := &attempt{
 		Plan:     plan,
+		reserve:  &s.reserve,
 		limits:   limitState{walltime: plan.Walltime.Std()},
 		progress: link.Progress{Key: plan.Key, Stage: job.Claimed},
 		watchers: []*link.Conn{mom},
@@ -82,7 +89,9 @@ func newAttempt(plan *runfolder.Plan, mom *link.Conn, s *supervisor) *attempt {
 
 // supervise runs the attempt to its end, and reports whether the supervisor is fit for another.
 func (a *attempt) supervise(claim *runfolder.Claim, mom *link.Conn) (reusable bool) {
-	go a.listen(claim.Control)
+	var listening sync.WaitGroup
+	control := claim.Control
+	listening.Go(func() { a.listen(control) })
 	if a.Lost != nil {
 		a.finishLost()
 	} else {
@@ -91,14 +100,14 @@ func (a *attempt) supervise(claim *runfolder.Claim, mom *link.Conn) (reusable bo
 	a.cleanUp()
 	a.recordEnd()
 	a.loop.Close()
-	claim.Release()
-	for _, w := range a.watchers {
-		if w != mom {
-			w.Close()
-		}
+	reusable = a.processes.children.NoneLeft() && a.hub == nil && a.short()
+	if reusable && control.SetDeadline(time.Now()) == nil {
+		listening.Wait()
+		a.reserve.KeepControl(a.Folder, claim)
 	}
-	_ = mom.SetWriteDeadline(time.Time{}) // the next write reports a closed connection
-	return a.processes.children.NoneLeft() && a.hub == nil && a.short()
+	claim.Release()
+	a.publishEnd(mom, reusable)
+	return reusable
 }
 
 // runStages takes the attempt from its preparation to its epilogues.
@@ -228,8 +237,8 @@ func (a *attempt) ownerHasRun() bool {
 	return a.progress.Session != 0 || slices.ContainsFunc(a.Prologues, func(h runfolder.Hook) bool { return h.Own && a.hooks.mayHaveStarted(h) })
 }
 
-// recordEnd writes the end to the folder and tells the mom. If the disk will not
-// take it, it tries again until the disk does or the mom has no more need of it.
+// recordEnd writes the end to the folder. If the disk will not take it, it tells
+// the mom, and tries again until the disk does or the mom has no more need of it.
 func (a *attempt) recordEnd() {
 	a.noteSteps()
 	a.verdict.Time = time.Now()
@@ -244,7 +253,20 @@ func (a *attempt) recordEnd() {
 			a.loop.Await(time.Second, func() bool { return a.abandoned })
 		}
 	}
-	a.publish()
+}
+
+// publishEnd comes once the folder is let go, and offers the supervisor in the same write.
+// So the mom finds both ready for the job that takes the slot, however long this process has to wait for a processor.
+func (a *attempt) publishEnd(mom *link.Conn, reusable bool) {
+	for _, w := range a.watchers {
+		if w == mom && reusable {
+			tell[any](w, a.progress, runfolder.Receipt{Free: true})
+			_ = w.SetWriteDeadline(time.Time{}) // the next read reports a closed connection
+			continue
+		}
+		tell(w, a.progress)
+		w.Close()
+	}
 }
 
 // willRetry reports whether the attempt ends before its script, in a way that has the job tried again.

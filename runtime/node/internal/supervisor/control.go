@@ -3,6 +3,7 @@ package supervisor
 import (
 	"errors"
 	"net"
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -12,11 +13,11 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
-// listen takes the calls to the run folder's socket.
+// listen takes the calls to the run folder's socket, until that is closed or its deadline has passed.
 func (a *attempt) listen(l *net.UnixListener) {
 	for {
 		conn, err := l.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
+		if errors.Is(err, net.ErrClosed) || errors.Is(err, os.ErrDeadlineExceeded) {
 			return
 		}
 		if err != nil {
@@ -31,7 +32,8 @@ func (a *attempt) serve(conn *net.UnixConn) {
 	c := link.NewConn(conn)
 	for {
 		r, err := link.Receive[runfolder.Request](c, link.MaxOrder)
-		if err != nil || !a.loop.Call(func() { a.obey(r, c, conn) }) {
+		stale := r.Folder != "" && r.Folder != a.Folder.Name()
+		if err != nil || stale || !a.loop.Call(func() { a.obey(r, c, conn) }) {
 			c.Close()
 			return
 		}
@@ -110,14 +112,17 @@ func (a *attempt) amend(m link.Amend) {
 	a.limits.wantSuspended = m.Suspended
 }
 
-// publish tells the mom. One that does not listen is hung up on, and asks again when it can.
+// publish tells the mom.
 func (a *attempt) publish() {
-	a.watchers = slices.DeleteFunc(a.watchers, func(w *link.Conn) bool {
-		_ = w.SetWriteDeadline(time.Now().Add(200 * time.Millisecond)) // the write reports a closed connection
-		err := link.Send(w, a.progress)
-		if err != nil {
-			w.Close()
-		}
-		return err != nil
-	})
+	a.watchers = slices.DeleteFunc(a.watchers, func(w *link.Conn) bool { return !tell(w, a.progress) })
+}
+
+// tell reports whether the watcher listens. One that does not is hung up on, and asks again when it can.
+func tell[T any](w *link.Conn, messages ...T) bool {
+	_ = w.SetWriteDeadline(time.Now().Add(200 * time.Millisecond)) // the write reports a closed connection
+	err := link.Send(w, messages...)
+	if err != nil {
+		w.Close()
+	}
+	return err == nil
 }

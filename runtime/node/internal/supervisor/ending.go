@@ -138,14 +138,21 @@ func (a *attempt) cleanUp() {
 	a.closeStreams()
 	a.closeOutput()
 	a.limits.alarm.Close()
-	err := errors.Join(a.removeCgroup(), a.removeSurroundings())
-	if a.madeTmp {
-		err = errors.Join(err, runfolder.RemoveTree(a.TmpDir))
-	}
+	err := errors.Join(a.removeCgroup(), a.removeSurroundings(), a.removeTmpDir())
 	if err != nil {
 		a.addEvent(job.Event{Kind: job.EventCleanUpFailed, Detail: err.Error()})
 	}
 	a.processes.children.Reap()
+}
+
+func (a *attempt) removeTmpDir() error {
+	if !a.madeTmp {
+		return nil
+	}
+	if a.short() && a.reserve.KeepTmpDir(a.Folder, a.TmpDir, a.tmpAsMade) {
+		return nil
+	}
+	return runfolder.RemoveTree(a.TmpDir)
 }
 
 func (a *attempt) removeCgroup() error {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/capture"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
@@ -58,11 +60,11 @@ func (a *attempt) makeTmpDir() error {
 	if a.StagesInTmpDir {
 		return nil
 	}
-	if err := os.Mkdir(a.TmpDir, 0o700); err != nil {
+	if err := a.reserve.MakeTmpDir(a.TmpDir); err != nil {
 		return fmt.Errorf("make the job's TMPDIR: %w", err)
 	}
 	a.madeTmp = true
-	return a.give(a.TmpDir)
+	return errors.Join(a.give(a.TmpDir), unix.Lstat(a.TmpDir, &a.tmpAsMade))
 }
 
 func (a *attempt) makeCgroup() error {

@@ -28,6 +28,7 @@ const syncAfter = time.Second
 // supervisor is what lasts from one attempt to the next.
 type supervisor struct {
 	childEnded, shutdown chan os.Signal
+	reserve              runfolder.Reserve
 }
 
 type order struct {
@@ -36,11 +37,11 @@ type order struct {
 }
 
 // claim takes hold of the attempt's folder on the order of the mom with that pid.
-func (o order) claim(mom int) (*runfolder.Claim, error) {
+func (o order) claim(mom int, reserve *runfolder.Reserve) (*runfolder.Claim, error) {
 	if o.Lost != nil {
 		return o.Folder.TakeOver()
 	}
-	return o.Folder.Claim(o.text, o.Spare, func() bool { return os.Getppid() == mom })
+	return o.Folder.Claim(o.text, o.Spare, reserve, func() bool { return os.Getppid() == mom })
 }
 
 // Serve takes orders from the mom on its standard input, one attempt at a time, until
@@ -76,6 +77,7 @@ func Serve() error {
 	var syncs sync.WaitGroup
 	defer syncs.Wait()
 	defer mom.Close()
+	defer s.reserve.Discard()
 	for {
 		var o order
 		select {
@@ -85,7 +87,7 @@ func Serve() error {
 		if o.Plan == nil {
 			return nil
 		}
-		claim, err := o.claim(parent)
+		claim, err := o.claim(parent, &s.reserve)
 		if errors.Is(err, fs.ErrExist) { // the mom will find the folder as the first claim left it
 			return link.Send(mom, runfolder.Receipt{})
 		} else if err != nil {
@@ -99,7 +101,7 @@ func Serve() error {
 			defer syncs.Done()
 			folder.Sync()
 		})
-		if !reusable || link.Send(mom, runfolder.Receipt{Free: true}) != nil {
+		if !reusable {
 			return nil
 		}
 	}

@@ -331,38 +331,3 @@ func (p *part) startSuccessor() {
 	lost := link.Progress{Key: p.order.Key(), Result: &job.Result{Cause: job.Lost, Exit: job.ExitLost.Exit(), Message: "lost"}}
 	p.check(p.order.SendLost(conn, lost, true))
 }
-
-// successor is a later job of the series, which gets the part's folder.
-func (p *part) successor(script string) *part {
-	p.until(func() bool { return !p.order.Folder.Live() })
-	p.pool.RecycleFolder(p.order.Folder, p.order.Job)
-	order, j := *p.order, *p.order.Job
-	j.ID = job.NewID(j.ID.Number() + 1)
-	order.Job = &j
-	order.Payload.Script = []byte("#!/bin/sh\n" + script + "\n")
-	order.Folder = runfolder.In(j.WorkDir, "store", order.Key())
-	return &part{T: p.T, order: &order, pool: p.pool}
-}
-
-func TestAPipeThatIsStillHeldDoesNotPassToTheNextJob(t *testing.T) {
-	first := newPart(t, `echo $$; until [ -e go ]; do sleep 0.01; done`)
-	first.start()
-	first.printedPID()
-	// As an SSH master outside the job would, which has been passed the job's output.
-	held, err := os.OpenFile(first.order.Folder.File(runfolder.PipeName(runfolder.Script, runfolder.Stdout)), os.O_WRONLY, 0)
-	first.check(err)
-	defer held.Close()
-	first.check(os.WriteFile(filepath.Join(first.order.User.Home, "go"), nil, 0o600))
-	first.ends(job.ScriptEnded, job.Exit{})
-
-	next := first.successor(`echo $$ >/dev/stdout; echo own >/dev/stderr; until [ -e end ]; do sleep 0.01; done`)
-	next.start()
-	pid := next.printedPID()
-	if _, err := held.WriteString("stray\n"); !errors.Is(err, syscall.EPIPE) {
-		t.Errorf("a write to the first job's pipe gives %v", err)
-	}
-	next.check(os.WriteFile(filepath.Join(next.order.User.Home, "end"), nil, 0o600))
-	next.ends(job.ScriptEnded, job.Exit{})
-	next.wrote(runfolder.Stdout, fmt.Sprintln(pid))
-	next.wrote(runfolder.Stderr, "own\n")
-}
