@@ -38,7 +38,7 @@ func TestTheFinishedJobsOfTheFirstReleaseAreTakenIn(t *testing.T) {
 	for _, want := range finished {
 		got, err := Find(f.Store, want.ID, time.Time{})
 		f.must(err)
-		if got.Owner != want.Owner || len(got.Events) != len(want.Events) || outcomeOf(got) != outcomeOf(want) {
+		if got.Owner != want.Owner || len(got.Events) != len(want.Events) || OutcomeOf(got) != OutcomeOf(want) {
 			t.Errorf("job %s has become %+v", want.ID, got)
 		}
 	}

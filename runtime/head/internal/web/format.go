@@ -23,11 +23,23 @@ func formats() template.FuncMap {
 	return template.FuncMap{
 		"number": number, "span": span, "moment": moment, "share": share, "counted": counted, "list": func(s []string) string { return strings.Join(s, ", ") },
 		"length":  func(d resource.Duration) string { return span(d.Std()) },
-		"jobPath": jobPath, "nodePath": nodePath, "hours": hours, "minute": minute, "formKey": newFormKey,
+		"jobPath": jobPath, "nodePath": nodePath, "hours": hours, "minute": minute, "formKey": newFormKey, "withPaths": withPaths,
 	}
 }
 
 func jobPath(id job.ID) string { return "jobs/" + url.PathEscape(id.String()) }
+
+// withPaths lets a path that is too long for a phone's line break before a slash, and not within a name.
+func withPaths(text string) template.HTML {
+	const long = 32
+	words := strings.Split(template.HTMLEscapeString(text), " ")
+	for i, word := range words {
+		if len(word) > long {
+			words[i] = strings.ReplaceAll(word, "/", "<wbr>/")
+		}
+	}
+	return template.HTML(strings.Join(words, " ")) // escaped above
+}
 
 func number(n int) string { return message.NewPrinter(language.English).Sprint(n) }
 

@@ -55,7 +55,7 @@ func writing(t *testing.T) *cluster {
 	c.submit("alice", `{"account": "chem"}`)
 	c.submit("alice", `{"indices": "1"}`)
 	c.submit("bob", `{"dialect": "slurm"}`)
-	c.submit("alice", `{"hold": true}`)
+	c.submit("alice", `{"hold": true, "workDir": "/home/alice/a/rather/long/<i>way/down"}`)
 	c.turn()
 	return c
 }
@@ -75,7 +75,7 @@ func TestOutputIsForThoseWhoControlTheJob(t *testing.T) {
 	alice.get("/jobs/0/output?stream=stderr").says("oops", "job.e0")
 	alice.get("/jobs/1%5B1%5D/output").says("secret", "job.o1-1")
 	alice.get("/jobs/1/output").says("name an element")
-	alice.get("/jobs/3/output").says("has not run")
+	alice.get("/jobs/3/output").says("has not run", "/long /<i>way /down").omits("<i>way")
 	c.as("bob").get("/jobs/2/output").says("/home/bob/slurm-2.out")
 	for _, place := range []string{"from=-1", "before=x", "from=1&before=2", "from=99999999999999999999"} {
 		alice.answers(http.StatusBadRequest, "GET", "/jobs/0/output?"+place)

@@ -10,7 +10,7 @@ import (
 
 const (
 	// maxTitle is about as many characters as fit across a box.
-	maxTitle = 17
+	maxTitle = 16
 	// firstLine is the middle of the line below the title.
 	firstLine = 33
 )
@@ -34,6 +34,10 @@ type pictureBox struct {
 	Title, Short, Class, Link string
 	Lines                     []pictureLine
 }
+
+// InnerWidth and InnerHeight leave room for the outline.
+func (b pictureBox) InnerWidth() int  { return b.Width - 2 }
+func (b pictureBox) InnerHeight() int { return b.Height - 2 }
 
 type pictureLine struct {
 	Text, Class, Link string

@@ -8,9 +8,9 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
-// Sizes are in pixels. Two boxes fit across a phone.
+// Sizes are in pixels. Two boxes and a lane fit across a phone.
 const (
-	boxWidth  = 146
+	boxWidth  = 138
 	laneWidth = 8
 	columnGap = 12
 	rowGap    = 32
