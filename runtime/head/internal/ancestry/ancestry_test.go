@@ -3,7 +3,9 @@ package ancestry
 import (
 	"slices"
 	"testing"
+	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -47,4 +49,19 @@ func FuzzADamagedRecordIsBounded(f *testing.F) {
 			t.Errorf("%d links", len(links))
 		}
 	})
+}
+
+func TestARecordGoesWithItsJobsOwn(t *testing.T) {
+	array := &job.Job{ID: job.NewID(3).Array(), Owner: "ann", Ended: time.Unix(200, 0)}
+	element := &job.Job{ID: array.ID.Element(1), Ended: time.Unix(100, 0)}
+	op, _ := Enter(array, []job.Dependency{{Type: job.AfterOK, On: job.NewID(1)}})
+	db := store.Memory{}
+	db.Apply([]store.Group{{op, store.Put(records.EndedKey(array), array.ID), store.Put(records.EndedKey(element), element.ID)}})
+	for _, before := range []int64{150, 250} {
+		stale, err := records.Stale(db, time.Unix(before, 0), 10)
+		db.Apply(stale)
+		if kept := db[op.Key] != nil; err != nil || kept != (before < 200) {
+			t.Errorf("after pruning up to %d: kept %t, %v", before, kept, err)
+		}
+	}
 }
