@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -118,14 +119,49 @@ type Schedule struct {
 	Active  []ScheduledJob `json:"active"`
 	Idle    []ScheduledJob `json:"idle"`
 	Blocked []ScheduledJob `json:"blocked"`
+	// Totals is set if the query asks for it.
+	Totals *ScheduleTotals `json:"totals,omitempty"`
+}
+
+// ScheduleTotals counts jobs whether they are listed or not, with an array as its waiting elements.
+type ScheduleTotals struct {
+	Active  int `json:"active"`
+	Idle    int `json:"idle"`
+	Blocked int `json:"blocked"`
+	// Backlog is the processor-hours that the idle jobs ask for.
+	Backlog float64 `json:"backlogProcHours"`
+}
+
+// ScheduleQuery narrows a schedule. The zero value asks for every job.
+type ScheduleQuery struct {
+	User string
+	// These leave a list empty.
+	NoActive, NoIdle, NoBlocked bool
+	Factors, Totals             bool
 }
 
 // Schedule lists the unfinished jobs that the caller may see, with the factors of their priorities if asked.
 func (c *Client) Schedule(ctx context.Context, factors bool) (Schedule, error) {
-	if factors {
-		return Get[Schedule](ctx, c, "/v1/schedule?factors=true")
+	return c.QuerySchedule(ctx, ScheduleQuery{Factors: factors})
+}
+
+// QuerySchedule is Schedule for some of the jobs, or for their totals.
+func (c *Client) QuerySchedule(ctx context.Context, q ScheduleQuery) (Schedule, error) {
+	values := url.Values{}
+	for name, left := range map[string]bool{"active": q.NoActive, "idle": q.NoIdle, "blocked": q.NoBlocked} {
+		if left {
+			values.Set(name, "false")
+		}
 	}
-	return Get[Schedule](ctx, c, "/v1/schedule")
+	for name, asked := range map[string]bool{"factors": q.Factors, "totals": q.Totals} {
+		if asked {
+			values.Set(name, "true")
+		}
+	}
+	if q.User != "" {
+		values.Set("user", q.User)
+	}
+	return Get[Schedule](ctx, c, strings.TrimSuffix("/v1/schedule?"+values.Encode(), "?"))
 }
 
 // Outlook is checkjob: one job in full.

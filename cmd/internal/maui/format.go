@@ -1,22 +1,20 @@
 package maui
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/dialect/maui"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
 
 const (
-	// noWalltime is what Maui shows for a job that has none.
-	noWalltime  resource.Duration = 100*24*3600 - 1
-	infinity                      = "INFINITY"
-	none                          = "[NONE]"
-	defaultName                   = "DEFAULT"
+	infinity    = "INFINITY"
+	none        = "[NONE]"
+	defaultName = "DEFAULT"
 )
 
 // span is 00:MM:SS, H:MM:SS or D:HH:MM:SS, and negative for the past.
@@ -57,7 +55,7 @@ func fullDate(t time.Time) string {
 	return t.Local().Format("Mon Jan _2 15:04:05 MST 2006")
 }
 
-func walltime(j api.ScheduledJob) resource.Duration { return cmp.Or(j.Walltime, noWalltime) }
+func walltime(j api.ScheduledJob) resource.Duration { return maui.Walltime(j.Walltime) }
 
 func percent[N int | float64](part, whole N) float64 {
 	if whole == 0 {

@@ -3,7 +3,6 @@ package maui
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -20,15 +19,12 @@ func showq() cli.Command {
 		if err := s.openReport(0, 0); err != nil {
 			return err
 		}
-		q, err := s.client.Schedule(s.ctx, false)
+		all := !*running && !*idle && !*blocked
+		asked := api.ScheduleQuery{User: *user, NoActive: !all && !*running, NoIdle: !all && !*idle, NoBlocked: !all && !*blocked}
+		q, err := s.client.QuerySchedule(s.ctx, asked)
 		if err != nil {
 			return err
 		}
-		all := !*running && !*idle && !*blocked
-		keep := func(jobs []api.ScheduledJob, wanted bool) []api.ScheduledJob {
-			return slices.DeleteFunc(jobs, func(j api.ScheduledJob) bool { return !all && !wanted || *user != "" && j.User != *user })
-		}
-		q.Active, q.Idle, q.Blocked = keep(q.Active, *running), keep(q.Idle, *idle), keep(q.Blocked, *blocked)
 		return report(s, q, func() {
 			v := queueView{s, q, *verbose}
 			if all {

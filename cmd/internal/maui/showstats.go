@@ -1,6 +1,7 @@
 package maui
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,7 +50,7 @@ type statistics struct {
 }
 
 func (s *session) statsInAll() error {
-	q, err := s.client.Schedule(s.ctx, false)
+	q, err := s.client.QuerySchedule(s.ctx, api.ScheduleQuery{Totals: true, NoActive: true, NoIdle: true, NoBlocked: true})
 	if err != nil {
 		return err
 	}
@@ -57,10 +58,10 @@ func (s *session) statsInAll() error {
 	if err != nil {
 		return err
 	}
-	st := statistics{len(q.Active), total(q.Idle), total(q.Blocked), q.ActiveProcs, q.Procs, 0, sumOfQueues(u)}
-	for _, j := range q.Idle {
-		st.Backlog += procHours(j)
+	if q.Totals == nil {
+		return errors.New("the server is older than this command, and gives no totals")
 	}
+	st := statistics{q.Totals.Active, q.Totals.Idle, q.Totals.Blocked, q.ActiveProcs, q.Procs, q.Totals.Backlog, sumOfQueues(u)}
 	return report(s, st, func() {
 		t := st.Totals
 		line := func(label, format string, args ...any) {

@@ -69,7 +69,7 @@ func (h *Cluster) status(r request, _ *api.None) (api.Status, error) {
 		status.AccountingError = h.AccountingError()
 	}
 	if r.URL.Query().Get("jobs") != "false" {
-		status.Jobs, _ = query.Count(r.view, time.Now())
+		status.Jobs, _ = r.view.Counts.ByState(time.Now())
 	}
 	return status, nil
 }

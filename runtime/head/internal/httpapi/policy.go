@@ -13,9 +13,14 @@ import (
 type Policy struct{ Loop *loop.Loop }
 
 func (h *Policy) addTo(mux *router) {
-	route(mux, reads("GET /v1/schedule", "Show the running and waiting jobs in order", flag("factors", "With the parts of each priority.")), func(r request, _ *api.None) (api.Schedule, error) {
-		return query.Schedule(r.view, r.caller, time.Now(), r.URL.Query().Get("factors") == "true"), nil
-	})
+	route(mux, reads("GET /v1/schedule", "Show the running and waiting jobs in order",
+		flag("factors", "With the parts of each priority."),
+		param("user", "Only this user's jobs."),
+		flag("active", "With false, the active jobs are not listed."),
+		flag("idle", "With false, the idle jobs are not listed."),
+		flag("blocked", "With false, the blocked jobs are not listed."),
+		flag("totals", "With the numbers of jobs, listed or not."),
+	), schedule)
 	route(mux, reads("GET /v1/jobs/{id}/outlook", "Say why a job waits, and when it may start"), func(r request, _ *api.None) (api.Outlook, error) {
 		id, err := r.jobID()
 		if err != nil {
@@ -36,6 +41,15 @@ func (h *Policy) addTo(mux *router) {
 		return query.Usage(r.view, r.caller, time.Now()), nil
 	})
 	h.addChanges(mux)
+}
+
+func schedule(r request, _ *api.None) (api.Schedule, error) {
+	get := r.URL.Query().Get
+	q := api.ScheduleQuery{
+		User: get("user"), Factors: get("factors") == "true", Totals: get("totals") == "true",
+		NoActive: get("active") == "false", NoIdle: get("idle") == "false", NoBlocked: get("blocked") == "false",
+	}
+	return query.Schedule(r.view, r.caller, time.Now(), q), nil
 }
 
 func (h *Policy) addChanges(mux *router) {

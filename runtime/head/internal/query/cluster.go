@@ -15,7 +15,7 @@ import (
 // Cluster is the server and its queues, with their jobs counted.
 func Cluster(v *state.View, now time.Time) api.Cluster {
 	t := v.Settings
-	all, byQueue := Count(v, now)
+	all, byQueue := v.Counts.ByState(now)
 	c := api.Cluster{
 		Name: t.Name, Version: release.Version, Settings: t.Spec.Server, Changed: t.Changed,
 		NextJobNumber: v.NextNumber, Jobs: all, Queues: []api.Queue{},

@@ -18,7 +18,7 @@ func TestHiddenJobsStayHidden(t *testing.T) {
 	v := c.view()
 	for name, want := range map[string]int{"alice": 1, "bob": 0} {
 		_, err := Outlook(v, user(name), id, c.now)
-		listed := len(Schedule(v, user(name), c.now, false).Active)
+		listed := len(Schedule(v, user(name), c.now, api.ScheduleQuery{}).Active)
 		reserved := len(Reservations(v, user(name), c.now).Reservations)
 		usage := slices.ContainsFunc(Usage(v, user(name), c.now).Subjects, func(s api.Subject) bool { return s.Name == "alice" })
 		if listed != want || reserved != want || (err == nil) != (want == 1) || usage != (want == 1) {
@@ -55,7 +55,7 @@ func TestCountsAndTheSummaryTakeAnArrayForItsElements(t *testing.T) {
 	c.submit(`{"indices": "1-1000"}`)
 	c.submit(`{"queue": "long", "hold": true}`)
 	v := c.view()
-	all, byQueue := Count(v, c.now)
+	all, byQueue := v.Counts.ByState(c.now)
 	if all.Running != 4 || all.Queued != 996 || all.Held != 1 || byQueue["long"].Held != 1 {
 		t.Errorf("in all %+v, and by queue %+v", all, byQueue)
 	}

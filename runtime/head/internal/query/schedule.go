@@ -9,6 +9,8 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/maui"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/counts"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -30,16 +32,23 @@ func newReporter(v *state.View, now time.Time, factors bool) reporter {
 	return reporter{v, now.In(v.LastPass.Policy.Zone), snapshot, snapshot.Ranking(sched.At(now)), factors}
 }
 
-// Schedule lists the unfinished jobs that the caller may see.
-func Schedule(v *state.View, c access.Caller, now time.Time, factors bool) api.Schedule {
-	r := newReporter(v, now, factors)
+// Schedule lists the unfinished jobs that the query selects and the caller may see. It visits no others.
+func Schedule(v *state.View, c access.Caller, now time.Time, q api.ScheduleQuery) api.Schedule {
+	r := newReporter(v, now, q.Factors)
 	none := []api.ScheduledJob{}
 	s := api.Schedule{Now: r.now, Paused: r.snapshot.Paused, Active: none, Idle: none, Blocked: none}
+	probe := new(job.Job)
+	wanted := func(class counts.Class) bool {
+		probe.Owner, probe.Account = class.Owner, class.Account
+		return (q.User == "" || q.User == class.Owner) && Sees(v, c, probe)
+	}
+	if q.Totals {
+		s.Totals = r.totals(wanted)
+	}
 	var line []*sched.Job
-	for j := range v.ScanJobs() {
-		if j.Phase == job.Complete || j.Size() == 0 || !Sees(v, c, j) {
-			continue
-		}
+	scratch := new(job.Job)
+	for _, p := range r.listed(q, wanted) {
+		j := p.UnpackInto(scratch)
 		described, entry := r.describe(j)
 		switch {
 		case j.Phase == job.Active:
@@ -67,6 +76,46 @@ func Schedule(v *state.View, c access.Caller, now time.Time, factors bool) api.S
 		s.ActiveProcs += active
 	}
 	return s
+}
+
+// listed is the records of the sub-queues that the query does not leave out.
+func (r reporter) listed(q api.ScheduleQuery, wanted func(counts.Class) bool) (records []*packed.Job) {
+	if !q.NoActive {
+		records = OfClasses(r.View, job.Active, wanted)
+	}
+	switch {
+	case q.NoIdle && q.NoBlocked:
+		return records
+	case !q.NoIdle && !q.NoBlocked:
+		return append(records, OfClasses(r.View, job.Waiting, wanted)...)
+	}
+	var ids []job.ID
+	for jobs := range r.waiting(wanted) {
+		if jobs.why.Blocks() == q.NoIdle {
+			ids = slices.AppendSeq(ids, jobs.ids)
+		}
+	}
+	return append(records, recordsOf(r.View, ids)...)
+}
+
+func (r reporter) totals(wanted func(counts.Class) bool) *api.ScheduleTotals {
+	t := new(api.ScheduleTotals)
+	for class := range r.Counts.Classes(job.Active) {
+		if wanted(class) {
+			t.Active += class.Jobs
+		}
+	}
+	var procSeconds float64 // whole numbers, so that the order of the classes does not show
+	for a := range r.waiting(wanted) {
+		if a.why.Blocks() {
+			t.Blocked += a.jobs
+			continue
+		}
+		t.Idle += a.jobs
+		procSeconds += float64(a.jobs*a.entry.Procs) * float64(maui.Walltime(a.first.Resources.Walltime))
+	}
+	t.Backlog = procSeconds / 3600
+	return t
 }
 
 func credentialsOf(c sched.Credentials) api.JobCredentials {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
@@ -16,28 +14,19 @@ import (
 // maxProperties bounds the node properties that are counted apart, and so the size of a sample.
 const maxProperties = 32
 
-// Summary is the whole cluster counted at one moment, and its jobs in showq's sub-queues.
-// Taking one visits every job, so it is meant to be shared.
+// Summary is the whole cluster counted at one moment. Taking one visits the nodes, the active jobs and a job of each waiting class.
 type Summary struct {
 	*state.View
 	Time   time.Time
 	Paused string // why
-
-	// Active and Blocked are by id, Eligible in the scheduler's order, and Finished the newest first.
-	Active, Eligible, Blocked, Finished []Counted
 
 	All        *Tally
 	Queues     map[string]*Tally
 	Properties map[string]*Tally
 	// Waiting counts jobs by what keeps them waiting.
 	Waiting map[job.Rule]int
-}
-
-// Counted is a record with the number of jobs that it stands for, and what keeps them waiting.
-type Counted struct {
-	*packed.Job
-	Count int
-	Rule  job.Rule
+	// EligibleRecords counts the eligible jobs with an array as one.
+	EligibleRecords int
 }
 
 // Tally is the counts of a cluster, a queue or a node property. A property's jobs are
@@ -73,45 +62,14 @@ func Summarize(v *state.View, now time.Time) *Summary {
 	}
 	s.chooseProperties()
 	s.countNodes()
-	s.countJobs(r, now)
-	return s
-}
-
-// countJobs fills the sub-queues, and adds their jobs to the tallies.
-func (s *Summary) countJobs(r reporter, now time.Time) {
-	entries := r.snapshot.Cluster.WaitingByID()
-	line := make([]*sched.Job, 0, len(entries)) // the scheduler's entry for each of s.Eligible
-	s.Eligible = make([]Counted, 0, len(entries))
-	var ends []time.Time // of s.Finished
-	asked := map[resource.List][]*Tally{}
-	scratch := new(job.Job)
-	for p := range s.Records(BeforeAllJobs) {
-		j := p.UnpackInto(scratch)
-		switch {
-		case j.Phase == job.Complete:
-			s.Finished = append(s.Finished, Counted{Job: p, Count: 1})
-			ends = append(ends, j.Ended)
-		case j.Phase == job.Active:
-			s.Active = append(s.Active, Counted{Job: p, Count: 1})
-			s.countActive(j)
-		case j.Size() > 0:
-			entry := entries[j.ID]
-			if entry == nil && s.WhyNotInLine(j, now).Rule == "" {
-				entry = s.Entry(j)
-			}
-			why := whyWaiting(s.View, j, entry, now)
-			counted := Counted{p, j.Size(), why.Rule}
-			if why.Blocks() {
-				s.Blocked = append(s.Blocked, counted)
-			} else {
-				s.Eligible = append(s.Eligible, counted)
-				line = append(line, entry)
-			}
-			s.countWaiting(j, why, s.askedFor(j.Resources, asked))
-		}
+	for _, p := range OfClasses(v, job.Active, everyClass) {
+		s.countActive(p.Unpack())
 	}
-	s.Eligible = inOrder(s.Eligible, r.ranking.Before(line))
-	s.Finished = inOrder(s.Finished, func(a, b int) bool { return ends[a].After(ends[b]) || ends[a].Equal(ends[b]) && a < b })
+	asked := map[resource.List][]*Tally{}
+	for jobs := range r.waiting(everyClass) {
+		s.countWaiting(jobs, s.askedFor(jobs.first.Resources, asked))
+	}
+	return s
 }
 
 // chooseProperties takes those that most nodes have.
@@ -180,6 +138,7 @@ func (s *Summary) countActive(j *job.Job) {
 
 // askedFor is the tallies in which a waiting job counts, besides its queue's. known keeps the answers.
 func (s *Summary) askedFor(resources resource.List, known map[resource.List][]*Tally) []*Tally {
+	resources.Walltime = 0 // it has no bearing, and would fill known
 	if tallies, ok := known[resources]; ok {
 		return tallies
 	}
@@ -192,14 +151,17 @@ func (s *Summary) askedFor(resources resource.List, known map[resource.List][]*T
 	return known[resources]
 }
 
-func (s *Summary) countWaiting(j *job.Job, why job.Reason, tallies []*Tally) {
-	s.Waiting[why.Rule] += j.Size()
-	for _, t := range append(tallies, s.queue(j.Queue)) {
-		if why.Blocks() {
-			t.Blocked += j.Size()
+func (s *Summary) countWaiting(a alike, tallies []*Tally) {
+	s.Waiting[a.why.Rule] += a.jobs
+	if !a.why.Blocks() {
+		s.EligibleRecords += a.records()
+	}
+	for _, t := range append(tallies, s.queue(a.first.Queue)) {
+		if a.why.Blocks() {
+			t.Blocked += a.jobs
 		} else {
-			t.Eligible += j.Size()
-			t.Oldest = earlier(t.Oldest, j.Eligible)
+			t.Eligible += a.jobs
+			t.Oldest = earlier(t.Oldest, a.first.Eligible)
 		}
 	}
 }

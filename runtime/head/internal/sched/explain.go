@@ -20,7 +20,7 @@ func (p *Plan) Why(j *Job) job.Reason {
 	case j.stopped:
 		return j.whyStopped()
 	}
-	if b := s.Cluster.overEligible(j.Request); b.rule != nil && s.Cluster.parked.jobs.Has(j) {
+	if b := s.Cluster.overEligible(j.Request); b.rule != nil && (!j.Admitted || s.Cluster.parked.jobs.Has(j)) {
 		return b.reason()
 	}
 	if s.Paused != "" {

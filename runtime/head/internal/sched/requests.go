@@ -73,14 +73,13 @@ func (all *requests) add(a asking, r *Request) {
 	all.byPlacement[r.placement] = r
 }
 
-// Request reads a job's record. A job that has started keeps the QOS that it started with.
-func (p *Policy) Request(j *job.Job) *Request {
+// askingOf leaves out the groups, which the policy knows.
+func askingOf(j *job.Job) asking {
 	a := asking{
 		credentials: Credentials{j.Owner, j.Group, j.Account, j.Queue}, resources: j.Requested(), flaw: j.Scheduling.Flaw,
 		started: j.Phase == job.Active, rerunnable: j.Rerunnable() && !j.Interactive, exclusive: j.Exclusive,
 		system: j.SystemPriority, offset: j.PriorityOffset,
 	}
-	a.groups = p.membershipOf(j.Owner).counted
 	if a.started {
 		a.credentials[QOS] = j.QOS
 		a.rate = fixedRateOf(j)
@@ -92,6 +91,13 @@ func (p *Policy) Request(j *job.Job) *Request {
 	if j.Priority != nil {
 		a.priority = *j.Priority
 	}
+	return a
+}
+
+// Request reads a job's record. A job that has started keeps the QOS that it started with.
+func (p *Policy) Request(j *job.Job) *Request {
+	a := askingOf(j)
+	a.groups = p.membershipOf(j.Owner).counted
 	p.requests.mu.Lock()
 	defer p.requests.mu.Unlock()
 	r := p.requests.known[a]

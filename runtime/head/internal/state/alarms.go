@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -74,7 +73,7 @@ func (s *State) expire(j *job.Job) {
 		s.alarms.ReplaceOrInsert(alarm{s.now.Add(time.Second).Round(0), j.ID})
 		return
 	}
-	s.jobs.Delete(&packed.Job{ID: j.ID})
+	s.unpublish(j.ID)
 	if _, isElement := j.ID.Index(); !isElement {
 		s.write(history.LeaveQstat(j))
 	}

@@ -13,7 +13,8 @@ type load struct{ queue, user string }
 // publish puts a job, which p holds, in memory in place of old, with all that is derived from it.
 // Without save it is for what need not survive a restart, because the node would say it again.
 func (s *State) publish(old, j *job.Job, p *packed.Job) {
-	s.jobs.ReplaceOrInsert(p)
+	replaced, _ := s.jobs.ReplaceOrInsert(p)
+	s.Counts.Replace(replaced, p)
 	s.addLoad(old, -1)
 	s.addLoad(j, +1)
 	s.indexDependencies(old, j)
@@ -21,6 +22,12 @@ func (s *State) publish(old, j *job.Job, p *packed.Job) {
 	s.setAlarms(old, j)
 	s.indexRouting(j)
 	s.policyJobChanged(old, j)
+}
+
+// unpublish takes a finished job out of memory.
+func (s *State) unpublish(id job.ID) {
+	removed, _ := s.jobs.Delete(&packed.Job{ID: id})
+	s.Counts.Replace(removed, nil)
 }
 
 func (s *State) addLoad(j *job.Job, sign int) {

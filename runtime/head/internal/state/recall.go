@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/idset"
@@ -192,7 +191,7 @@ func (s *State) prepareAdoption(j, known *job.Job, finished Archived) {
 
 func (s *State) unarchive(j *job.Job) {
 	if j != nil && j.Phase == job.Complete {
-		s.jobs.Delete(&packed.Job{ID: j.ID})
+		s.unpublish(j.ID)
 		s.write(store.Delete(records.DoneKey(j.ID)), store.Delete(records.EndedKey(j)))
 	}
 }

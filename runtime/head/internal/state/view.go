@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/btree"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/counts"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/depend"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
@@ -27,7 +28,10 @@ type View struct {
 	Graph       depend.Graph
 	Reboot      rolling.Run
 	// Power is the settings in force, or else the last that were.
-	Power *spec.Power
+	Power  *spec.Power
+	Counts counts.Counts
+	// Reindexing says that the scheduler is taking up a new policy. Meanwhile LastPass does not follow the jobs.
+	Reindexing bool
 
 	jobs    *btree.BTreeG[*packed.Job] // all that qstat lists
 	hosts   *btree.BTreeG[namedHost]
@@ -50,6 +54,7 @@ func emptyView(site Site) View {
 		jobs:     btree.NewG(treeDegree, func(a, b *packed.Job) bool { return a.ID.Compare(b.ID) < 0 }),
 		hosts:    btree.NewG(treeDegree, func(a, b namedHost) bool { return hostlist.Compare(a.name, b.name) < 0 }),
 		Graph:    depend.NewGraph(),
+		Counts:   counts.New(),
 	}
 }
 
@@ -58,15 +63,23 @@ func (s *State) snapshot() *View {
 	v.jobs = v.jobs.Clone()
 	v.hosts = v.hosts.Clone()
 	v.Graph = v.Graph.Clone()
+	v.Counts = v.Counts.Clone()
+	v.Reindexing = s.reindex.underWay
 	return &v
 }
 
 // Name is the server's name, which ends every job id.
 func (v *View) Name() string { return v.Settings.Name }
 
+// Packed is the job's own record, still packed, or nil.
+func (v *View) Packed(id job.ID) *packed.Job {
+	p, _ := v.jobs.Get(&packed.Job{ID: id})
+	return p
+}
+
 // record is the job's own record, or nil.
 func (v *View) record(id job.ID) *job.Job {
-	if p, ok := v.jobs.Get(&packed.Job{ID: id}); ok {
+	if p := v.Packed(id); p != nil {
 		return p.Unpack()
 	}
 	return nil

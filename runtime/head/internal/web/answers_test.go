@@ -136,7 +136,7 @@ func TestTotalsAreThoseOfShowq(t *testing.T) {
 			c := mixed(t, "")
 			takeOut(c)
 			c.turn()
-			q := query.Schedule(c.view, root, time.Now(), false)
+			q := query.Schedule(c.view, root, time.Now(), api.ScheduleQuery{})
 			c.get("/").says(fmt.Sprintf("Processors 0%% %d of %d active 8 more out", q.ActiveProcs, q.Procs), fmt.Sprintf("Nodes 0%% %d of %d active 2 more out", q.ActiveNodes, q.Nodes))
 		})
 	}

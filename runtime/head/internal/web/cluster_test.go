@@ -76,7 +76,7 @@ func (c *cluster) turn() {
 	batch, c.view = c.Finish()
 	must(c, c.db.Commit(batch.Groups))
 	if c.site != nil {
-		c.site.cache.last = nil
+		c.site.totals.last, c.site.lists.last = nil, nil
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/samples"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
@@ -26,7 +27,7 @@ type lastSample struct {
 
 // Sample adds the present to the history of utilisation.
 func (s *Site) Sample(commit func(store.Group) error) error {
-	sample, err := samples.Add(s.store, s.summarize())
+	sample, err := samples.Add(s.store, s.totals.renew(s.view(), query.Summarize))
 	if err == nil {
 		err = commit(sample)
 	}

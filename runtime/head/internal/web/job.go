@@ -194,7 +194,7 @@ func relatedTo(v visit, j *job.Job) []links {
 
 func (s *Site) outlook(v visit, j *job.Job) (api.Outlook, error) {
 	described := query.Describe(v.view, v.now, j)[0]
-	if !described.Reserved && len(s.summary().Eligible) > maxForEstimate {
+	if !described.Reserved && s.summary().EligibleRecords > maxForEstimate {
 		return api.Outlook{ScheduledJob: described}, nil
 	}
 	return query.Outlook(v.view, v.viewer.asks(), j.ID, v.now)

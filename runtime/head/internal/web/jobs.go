@@ -78,10 +78,11 @@ type jobRow struct {
 }
 
 func (s *Site) jobs(v visit) (*jobLists, error) {
-	c := s.catalogued()
 	if v.viewer.TotalsOnly {
-		return &jobLists{Time: c.Time, Totals: c.All}, nil
+		totals := s.summary()
+		return &jobLists{Time: totals.Time, Totals: totals.All}, nil
 	}
+	c := s.catalogued()
 	filter, err := filterOf(v)
 	if err != nil {
 		return nil, err

@@ -89,9 +89,9 @@ func BenchmarkEveryPage(b *testing.B) {
 			}
 		})
 	}
-	b.Run("summary in the background", func(b *testing.B) {
+	b.Run("lists in the background", func(b *testing.B) {
 		for b.Loop() {
-			c.site.summarize()
+			catalogue(c.view, time.Now())
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/catalog"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/counts"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -73,11 +74,9 @@ func (p *myPage) unfinished(v visit) (running, waiting []query.Counted, charged 
 		within[name] = p.Account != "" && config.AccountWithin(name, p.Account)
 	}
 	charged = map[string]bool{}
-	for record := range v.view.Records(query.BeforeAllJobs) {
+	mine := func(c counts.Class) bool { return c.Owner == p.Owner || p.Account != "" && within[c.Account] }
+	for _, record := range slices.Concat(query.OfClasses(v.view, job.Active, mine), query.OfClasses(v.view, job.Waiting, mine)) {
 		j := record.Kind()
-		if j.Phase == job.Complete || j.Owner != p.Owner && (p.Account == "" || !within[j.Account]) || j.Size() == 0 {
-			continue
-		}
 		charged[j.Account] = true
 		counted := query.Counted{Job: record, Count: j.Size()}
 		if j.Phase == job.Active {

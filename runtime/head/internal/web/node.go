@@ -122,8 +122,7 @@ func (s *Site) node(v visit) (*nodePage, error) {
 	for i, row := range describeJobs(v.view, v.now, tenants) {
 		p.Jobs = append(p.Jobs, tenantRow{row, shares[i]})
 	}
-	c := s.summary()
-	p.Finished = describeCounted(c.View, c.Time, lastOn(c, h.Name, v.viewer))
+	p.Finished = describeCounted(v.view, v.now, lastOn(v.view, h.Name, v.viewer))
 	p.ShowsHistory = v.viewer.reads(access.Operator)
 	if !p.ShowsHistory {
 		return p, nil
@@ -132,8 +131,9 @@ func (s *Site) node(v visit) (*nodePage, error) {
 }
 
 // lastOn is the jobs that last ended on a node, among those that qstat lists.
-func lastOn(c *query.Summary, node string, w viewer) (found []query.Counted) {
-	for _, j := range c.Finished {
+func lastOn(v *state.View, node string, w viewer) (found []query.Counted) {
+	for id := range v.Counts.Finished() {
+		j := query.Counted{Job: v.Packed(id), Count: 1}
 		a := j.Attempt()
 		if a != nil && slices.ContainsFunc(a.Parts, func(p job.Part) bool { return p.Node == node }) && w.sees(j.Kind()) {
 			found = append(found, j)

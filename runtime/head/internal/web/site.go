@@ -18,6 +18,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/joboutput"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/visitor"
@@ -51,7 +52,8 @@ type Site struct {
 	patterns    []string
 	problemPage *template.Template
 
-	cache   summaryCache
+	totals  shared[query.Summary]
+	lists   shared[searchable]
 	sample  lastSample
 	readers readers
 	notices notices

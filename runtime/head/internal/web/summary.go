@@ -10,69 +10,73 @@ import (
 )
 
 const (
-	// quickSummary is the longest that a viewer should wait for a summary.
-	quickSummary = 40 * time.Millisecond
-	// A slower one is made anew once it is this many times as old as it took, which bounds viewers' use of a processor.
-	slowSummaryRest = 10
+	// quickEnough is the longest that a viewer should wait for what all viewers share.
+	quickEnough = 40 * time.Millisecond
+	// What is slower is made anew once it is this many times as old as it took, which bounds viewers' use of a processor.
+	slowRest = 10
+	// Once it is older than that by so much, nobody has been watching, and the viewer waits for a new one.
+	abandonedAfter = 15 * time.Second
 )
 
-// cataloguedSummary has its sub-queues ready to be searched.
-type cataloguedSummary struct {
-	*query.Summary
+func (s *Site) summary() *query.Summary { return s.totals.get(s.view, query.Summarize) }
+
+// searchable is all the jobs of a view, ready to be searched.
+type searchable struct {
+	*state.View
+	Time                                time.Time
 	active, eligible, blocked, finished *catalog.List
 }
 
-// summaryCache keeps the last summary, and how long it took to make.
-type summaryCache struct {
+func (s *Site) catalogued() *searchable { return s.lists.get(s.view, catalogue) }
+
+func catalogue(v *state.View, now time.Time) *searchable {
+	q := query.ListAll(v, now)
+	list := func(jobs []query.Counted) *catalog.List { return catalog.Of(jobs).Prepare() }
+	return &searchable{v, now.In(v.LastPass.Policy.Zone), list(q.Active), list(q.Eligible), list(q.Blocked), list(q.Finished)}
+}
+
+// shared keeps the last T that was made of a view, and how long that took.
+type shared[T any] struct {
 	mu       sync.Mutex
-	last     *cataloguedSummary
+	last     *T
+	began    time.Time
 	cost     time.Duration
 	renewing bool
 }
 
-func (s *Site) summary() *query.Summary { return s.catalogued().Summary }
-
-// catalogued is a new one while that is cheap. Otherwise it is the last, and the page's next update has a newer one.
-func (s *Site) catalogued() *cataloguedSummary {
-	if last := s.keptSummary(); last != nil {
-		return last
+// get makes a new one while that is cheap. Otherwise it gives the last, and the page's next update has a newer one.
+func (c *shared[T]) get(view func() *state.View, build func(*state.View, time.Time) *T) *T {
+	last, due := c.kept()
+	if last == nil {
+		return c.renew(view(), build)
 	}
-	return s.summarizeView(s.view())
+	if due {
+		go c.renew(view(), build) // it reads only a view, so nothing need wait for it
+	}
+	return last
 }
 
-func (s *Site) keptSummary() *cataloguedSummary {
-	c := &s.cache
+// kept is the last one, if it will do. due tells one caller to renew it.
+func (c *shared[T]) kept() (last *T, due bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.last == nil {
-		return nil
+	age, rest := time.Since(c.began), slowRest*c.cost
+	if c.last == nil || c.cost <= quickEnough && age >= 2*c.cost || age > rest+abandonedAfter && !c.renewing {
+		return nil, false
 	}
-	age := time.Since(c.last.Time)
-	if c.cost <= quickSummary && age >= 2*c.cost {
-		return nil
-	}
-	if age > slowSummaryRest*c.cost && !c.renewing {
-		c.renewing = true
-		go s.summarizeView(s.view()) // it reads only a view, so nothing need wait for it
-	}
-	return c.last
+	due = age > rest && !c.renewing
+	c.renewing = c.renewing || due
+	return c.last, due
 }
 
-func (s *Site) summarize() *query.Summary { return s.summarizeView(s.view()).Summary }
-
-func (s *Site) summarizeView(view *state.View) *cataloguedSummary {
-	start := time.Now()
-	summary := &cataloguedSummary{Summary: query.Summarize(view, start)}
-	summary.active = catalog.Of(summary.Active).Prepare()
-	summary.eligible = catalog.Of(summary.Eligible).Prepare()
-	summary.blocked = catalog.Of(summary.Blocked).Prepare()
-	summary.finished = catalog.Of(summary.Finished).Prepare()
-	c := &s.cache
+func (c *shared[T]) renew(v *state.View, build func(*state.View, time.Time) *T) *T {
+	began := time.Now()
+	made := build(v, began)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.renewing = false
-	if c.last == nil || c.last.Time.Before(summary.Time) {
-		c.last, c.cost = summary, time.Since(start)
+	if c.last == nil || c.began.Before(began) {
+		c.last, c.began, c.cost = made, began, time.Since(began)
 	}
-	return summary
+	return made
 }

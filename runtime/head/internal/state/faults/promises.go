@@ -20,6 +20,7 @@ func revise(s *state.State, config *spec.Spec) {
 
 // checkView holds after every commit.
 func (w *world) checkView(v *state.View) {
+	w.checkCountsSometimes(v)
 	held := map[string]idset.Set{}
 	for j := range v.ScanJobs() {
 		if j.Array != nil && j.Array.SlotLimit != nil && !w.restores && j.Array.Running > *j.Array.SlotLimit {

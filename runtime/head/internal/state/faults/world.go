@@ -50,6 +50,7 @@ type world struct {
 	purged, rerun map[job.ID]bool   // by an operator
 	reservations  []api.Reservation // acknowledged, and not over
 	committed     *state.View
+	commits       int
 	seen          map[string]bool // the rarer things that have happened
 }
 

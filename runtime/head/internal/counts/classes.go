@@ -1,0 +1,144 @@
+package counts
+
+import (
+	"hash/maphash"
+	"iter"
+	"math"
+
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
+	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/resource"
+)
+
+// Class is one of these:
+//   - waiting jobs that ask for the same, and have the same holds and other obstacles
+//   - the waiting elements of an array that have no record
+//   - the active jobs of one owner and account
+//   - all finished jobs, with no owner or account
+type Class struct {
+	Key            Key
+	Phase          job.Phase
+	Owner, Account string
+	Jobs           int
+}
+
+// Key is a hash of what a class's jobs share, which would take a kilobyte to keep. Its seed is secret, so
+// nobody can make two agree. By chance two of a million classes do, once in 30 million runs of a server.
+type Key uint64
+
+var seed = maphash.MakeSeed()
+
+// likeness is all that a class's jobs share. It must cover whatever View.WhyNotInLine reads.
+type likeness struct {
+	phase          job.Phase
+	owner, account string
+
+	request   uint64
+	resources resource.List
+	admitted  bool
+
+	holds                       job.Holds
+	dependent, unrouted         bool
+	afterSeconds, afterFraction int64
+	// array is set for an array and its elements, which share a slot limit.
+	array   job.ID
+	isArray bool
+}
+
+// ClassOf is the class of a record, as if it were the only member.
+func ClassOf(j *job.Job) Class {
+	l, jobs := likeness{phase: j.Phase}, 1
+	if j.Phase != job.Complete {
+		l.owner, l.account = j.Owner, j.Account
+	}
+	if j.Phase == job.Waiting {
+		l.readWait(j)
+		jobs = j.Size()
+	}
+	return Class{Key(maphash.Comparable(seed, l)), l.phase, l.owner, l.account, jobs}
+}
+
+func (l *likeness) readWait(j *job.Job) {
+	l.request = sched.HashRequest(seed, j)
+	l.resources = j.Resources
+	l.admitted = !j.Admitted.IsZero()
+	l.holds = j.Holds
+	l.dependent = j.Unmeetable != nil || len(j.DependLists) > 0 || j.Awaited > 0
+	l.unrouted = j.Groups != nil
+	l.afterSeconds = j.After.Unix()
+	l.afterFraction = int64(j.After.Nanosecond())
+	l.isArray = j.Array != nil
+	if _, isElement := j.ID.Index(); isElement || l.isArray {
+		l.array = j.ID.Array()
+	}
+}
+
+// member has no pointer, so that the collector need not read a million of them.
+type member struct {
+	class Key
+	place int64
+	id    job.ID
+}
+
+func (a member) less(b member) bool {
+	switch {
+	case a.class != b.class:
+		return a.class < b.class
+	case a.place != b.place:
+		return a.place < b.place
+	}
+	return a.id.Compare(b.id) < 0
+}
+
+func placeOf(j *job.Job) int64 {
+	switch {
+	case j.Phase == job.Complete:
+		return -j.Ended.UnixNano()
+	case j.Phase == job.Waiting && !j.Eligible.IsZero():
+		return j.Eligible.UnixNano()
+	}
+	return math.MaxInt64
+}
+
+func (c Counts) join(class Class, m member) {
+	if class.Jobs == 0 {
+		return
+	}
+	known, _ := c.classes.Get(class)
+	class.Jobs += known.Jobs
+	c.classes.ReplaceOrInsert(class)
+	c.members.ReplaceOrInsert(m)
+}
+
+func (c Counts) leave(class Class, m member) {
+	if class.Jobs == 0 {
+		return
+	}
+	known, _ := c.classes.Get(class)
+	known.Jobs -= class.Jobs
+	if known.Jobs == 0 {
+		c.classes.Delete(known)
+	} else {
+		c.classes.ReplaceOrInsert(known)
+	}
+	c.members.Delete(m)
+}
+
+// Classes yields those of one phase, in no useful order.
+func (c Counts) Classes(phase job.Phase) iter.Seq[Class] {
+	return func(yield func(Class) bool) {
+		c.classes.Ascend(func(class Class) bool { return class.Phase != phase || yield(class) })
+	}
+}
+
+// Members yields the records of a class. Of waiting jobs the one that has been eligible longest comes first.
+func (c Counts) Members(class Key) iter.Seq[job.ID] {
+	return func(yield func(job.ID) bool) {
+		c.members.AscendGreaterOrEqual(member{class: class, place: math.MinInt64}, func(m member) bool { return m.class == class && yield(m.id) })
+	}
+}
+
+// Finished yields the finished jobs, the latest first.
+func (c Counts) Finished() iter.Seq[job.ID] {
+	return c.Members(ClassOf(&job.Job{Phase: job.Complete}).Key)
+}
