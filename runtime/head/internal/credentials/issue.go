@@ -97,30 +97,6 @@ func (k *Keeper) Redeem(secret string) (api.IssuedToken, error) {
 	return k.issue(c, session, SessionLifetime, []records.Credential{link})
 }
 
-// ProviderSession is the name of each session that NewSession makes, and of no other.
-const ProviderSession = "OIDC"
-
-// NewSession is for a user whom an identity provider vouched for. It has their rights on this head, up to the role most.
-// The error is a *Refused if the name is root's or nobody's.
-func (k *Keeper) NewSession(name string, most access.Role) (api.IssuedToken, error) {
-	user, err := k.FindUser(name)
-	if errors.Is(err, account.ErrUnknown) {
-		return api.IssuedToken{}, refused("the cluster has no user %.80q", name)
-	}
-	if err != nil {
-		return api.IssuedToken{}, err
-	}
-	if user.UID == 0 {
-		return api.IssuedToken{}, refused("root cannot log in through an identity provider")
-	}
-	view := k.Loop.View()
-	c, _ := view.Settings.Access.Identify(user, view.Site.Host)
-	c.Role = min(c.Role, most)
-	k.changing.Lock()
-	defer k.changing.Unlock()
-	return k.issue(c, recordOf(c, api.Token{Kind: api.BrowserSession, Name: ProviderSession}), SessionLifetime, nil)
-}
-
 // issue gives a record its secret and its times, and commits it in place of those that are used up. It needs changing.
 func (k *Keeper) issue(by access.Caller, r records.Credential, lifetime time.Duration, usedUp []records.Credential) (api.IssuedToken, error) {
 	r.Created = k.now()

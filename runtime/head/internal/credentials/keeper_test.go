@@ -48,7 +48,8 @@ func newSite(t *testing.T) *site {
 	l, err := loop.Load(db, state.Site{Host: "head"}, zerolog.Nop())
 	s.must(err)
 	ctx, stop := context.WithCancel(context.Background())
-	go func() { _ = l.Run(ctx, loop.Effects{Committed: func(state.Batch) {}, Discarded: func() {}}) }()
+	noEffects := loop.Effects{Decided: func(state.Batch) func(bool) { return func(bool) {} }, Discarded: func() {}}
+	go func() { _ = l.Run(ctx, noEffects) }()
 	t.Cleanup(func() {
 		stop()
 		<-l.Stopped()

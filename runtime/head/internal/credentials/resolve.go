@@ -71,6 +71,12 @@ func (k *Keeper) Resolve(kind api.TokenKind, secret string) (access.Caller, erro
 	if r.Host == view.Site.Host && int(user.UID) == os.Geteuid() { // as on the socket
 		c.Role = access.Root
 	}
+	if r.Provider != "" {
+		c, err = throughProvider(c, r.Provider, view.Settings.Spec.Web.OIDC)
+		if err != nil {
+			return access.Caller{}, err
+		}
+	}
 	c.Role = min(c.Role, access.ParseRole(r.Role), access.Manager)
 	return c.Through(r.Token, r.Groups, r.Accounts), nil
 }

@@ -65,6 +65,7 @@ func copyOutput(w http.ResponseWriter, r request, mom io.ReadCloser) error {
 	defer context.AfterFunc(r.Context(), func() { mom.Close() })()
 	asText := r.Method != http.MethodPost
 	w.Header().Set("Content-Type", "application/jsonl")
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds back a running job's output
 	if asText {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -65,6 +67,12 @@ type request struct {
 
 // jobID is the {id} of the route.
 func (r request) jobID() (job.ID, error) { return r.view.ParseID(r.PathValue("id")) }
+
+// pathToLog is short, and ends before a token that was given in place of an id.
+func (r request) pathToLog() string {
+	path, _, _ := strings.Cut(r.URL.Path, api.TokenPrefix)
+	return fmt.Sprintf("%.200s", path)
+}
 
 // route serves a call whose body, if it has one, and answer are JSON.
 func route[In, Out any](mux *router, op operation, handle func(request, *In) (Out, error)) {
@@ -173,10 +181,10 @@ func (mux *router) refuse(w http.ResponseWriter, r request, err error) {
 	case api.Unauthorized, api.BadUser:
 		status = http.StatusForbidden
 		refused = withRightsElsewhere(refused, mux.view(), r.caller)
-		mux.log.Warn().Err(err).Stringer("caller", r.caller).Str("path", r.URL.Path).Msg("request refused")
+		mux.log.Warn().Err(err).Stringer("caller", r.caller).Str("path", r.pathToLog()).Msg("request refused")
 	case api.SystemError:
 		status = http.StatusInternalServerError
-		mux.log.Error().Err(err).Stringer("caller", r.caller).Str("path", r.URL.Path).Msg("request failed")
+		mux.log.Error().Err(err).Stringer("caller", r.caller).Str("path", r.pathToLog()).Msg("request failed")
 	}
 	answer(w, status, refused)
 }

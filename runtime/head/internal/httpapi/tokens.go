@@ -25,7 +25,7 @@ func (h *Tokens) addTo(mux *router) {
 		return h.Keys.List(r.caller, r.URL.Query().Get("all") == "true")
 	})
 	route(mux, changes("POST /v1/tokens/{id}/revoke", "Revoke a token, login link or session"), func(r request, _ *api.None) (api.None, error) {
-		return api.None{}, h.Keys.Revoke(r.caller, r.PathValue("id"))
+		return api.None{}, h.Keys.Revoke(r.caller, api.TokenID(r.PathValue("id")))
 	})
 }
 

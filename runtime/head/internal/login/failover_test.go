@@ -9,6 +9,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 
+	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -28,7 +29,7 @@ func startEtcd(t *testing.T) head.Etcd {
 	return head.Etcd{Endpoints: []string{"http://" + etcd.Clients[0].Addr().String()}, Prefix: "/torsion/"}
 }
 
-func TestSessionsAndLinksOutliveAFailover(t *testing.T) {
+func TestCredentialsOutliveAFailover(t *testing.T) {
 	t.Parallel()
 	etcd := startEtcd(t)
 	newHead := func(name string) *site {
@@ -48,6 +49,12 @@ func TestSessionsAndLinksOutliveAFailover(t *testing.T) {
 	spent, unspent := first.link("otto", "admin"), first.link("bob", "login")
 	b.get(http.StatusOK, spent)
 	before := first.url()
+	bob := first.As("bob", "login")
+	kept, err := bob.CreateToken(t.Context(), api.NewToken{})
+	must(t, err)
+	revoked, err := bob.CreateToken(t.Context(), api.NewToken{})
+	must(t, err)
+	must(t, bob.RevokeToken(t.Context(), revoked.ID))
 
 	first.Stop()
 	second.awaitLead()
@@ -57,6 +64,8 @@ func TestSessionsAndLinksOutliveAFailover(t *testing.T) {
 	}
 	newBrowser(t).get(http.StatusForbidden, second.url()+spent[len(before):])
 	newBrowser(t).get(http.StatusOK, second.url()+unspent[len(before):]).says("<bdi>bob</bdi>")
+	b.get(http.StatusOK, second.url()+"v1/identity", "Authorization: Bearer "+kept.Secret).says(`"user":"bob"`)
+	b.get(http.StatusUnauthorized, second.url()+"v1/identity", "Authorization: Bearer "+revoked.Secret)
 }
 
 func (s *site) awaitLead() {

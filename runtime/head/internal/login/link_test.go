@@ -12,7 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rs/zerolog"
+
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -125,12 +128,22 @@ func TestHTTPS(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "head.pem")
 	must(t, os.WriteFile(file, both, 0o600))
 
-	s := newSite(t, spec.Web{TLS: &spec.WebTLS{CertFile: file, KeyFile: file}}).start()
+	var log lockedLog
+	s := newSite(t, spec.Web{TLS: &spec.WebTLS{CertFile: file, KeyFile: file}})
+	s.Adjust = func(o *head.Options) { o.Log = zerolog.New(&log) }
+	s.start()
 	b := newBrowser(t)
 	b.next = lender.Client().Transport
 	b.get(http.StatusOK, s.link("alice", "login"), fromAfar).says("protein")
 	if !b.cookies[0].Secure {
 		t.Errorf("the cookie is %s", b.cookies[0])
+	}
+
+	for range 30 {
+		newBrowser(t).get(http.StatusBadRequest, strings.Replace(s.url(), "https:", "http:", 1))
+	}
+	if lines := log.count("handshake"); lines == 0 || lines > 20 {
+		t.Errorf("30 failed handshakes have left %d lines in the log", lines)
 	}
 }
 

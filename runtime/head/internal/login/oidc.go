@@ -6,15 +6,12 @@ import (
 	"crypto/subtle"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
 	"unicode"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
-	"github.com/torsion-hpc/torsion/runtime/internal/account"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -22,8 +19,6 @@ const (
 	// attemptLifetime is how long a user may take at the provider.
 	attemptLifetime = 10 * time.Minute
 	maxClaim        = 256
-	// nobodyUID is the account that stands for unknown users.
-	nobodyUID = 65534
 )
 
 var noProvider = denial{http.StatusNotFound, "This site has no identity provider."}
@@ -104,16 +99,7 @@ func (c *call) admit(said claims) error {
 	if err != nil {
 		return err
 	}
-	user, err := c.Credentials.FindUser(name)
-	switch {
-	case errors.Is(err, account.ErrUnknown):
-		return notAdmitted("the cluster has no account %q", name)
-	case err != nil:
-		return err
-	case isSystemAccount(user, oidc):
-		return notAdmitted("%q is a system account", name)
-	}
-	session, err := c.Credentials.NewSession(name, highestRole(oidc))
+	session, err := c.Credentials.NewSession(name, oidc)
 	if err != nil {
 		return err
 	}
@@ -122,17 +108,6 @@ func (c *call) admit(said claims) error {
 
 func notAdmitted(format string, args ...any) error {
 	return denial{http.StatusForbidden, "The login has failed: " + fmt.Sprintf(format, args...) + "."}
-}
-
-func isSystemAccount(u account.User, oidc *spec.WebOIDC) bool {
-	return u.UID == 0 || u.UID < oidc.MinUID || u.UID == nobodyUID
-}
-
-func highestRole(oidc *spec.WebOIDC) access.Role {
-	if oidc.ManagerRights {
-		return access.Manager
-	}
-	return access.User
 }
 
 // claims is what an ID token says, by name.

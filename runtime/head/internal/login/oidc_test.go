@@ -56,11 +56,13 @@ func (l *lockedLog) Write(line []byte) (int, error) {
 	return l.text.Write(line)
 }
 
-func (l *lockedLog) has(text string) bool {
+func (l *lockedLog) count(text string) int {
 	l.Lock()
 	defer l.Unlock()
-	return strings.Contains(l.text.String(), text)
+	return strings.Count(l.text.String(), text)
 }
+
+func (l *lockedLog) has(text string) bool { return l.count(text) > 0 }
 
 // federated is a site with a provider.
 type federated struct {
@@ -215,6 +217,26 @@ func TestAProvidersSessionHasTheRightsThatTheFilesGiveNow(t *testing.T) {
 	f.reconfigure(func(c *spec.Spec) { c.Web.OIDC = nil })
 	otto.is("", f.url())
 	otto.get(http.StatusNotFound, f.url()+"oidc")
+}
+
+func TestAProvidersSessionEndsWhenWhoIsWhoChanges(t *testing.T) {
+	f := newFederated(t)
+	f.start()
+	alice, _ := f.logIn(http.StatusOK, named("alice"))
+	usual := *f.config.Web.OIDC
+	for _, edit := range []func(*spec.WebOIDC){
+		func(o *spec.WebOIDC) { o.Issuer += "/other" },
+		func(o *spec.WebOIDC) { o.ClientID = "other" },
+		func(o *spec.WebOIDC) { o.Claim = "uid" },
+		func(o *spec.WebOIDC) { o.Domain = "lab.example" },
+		func(o *spec.WebOIDC) { o.MinUID = 1 << 31 },
+	} {
+		f.change(func(o *spec.WebOIDC) {
+			*o = usual
+			edit(o)
+		})
+		alice.is("", f.url())
+	}
 }
 
 func TestAWrongSecretIsReportedButNotRepeated(t *testing.T) {

@@ -68,13 +68,6 @@ func (c *call) identify() (visitor.Visitor, error) {
 	if err != nil {
 		return who, err
 	}
-	if caller.Token.Name == credentials.ProviderSession { // the settings may have changed since
-		oidc := c.settings.OIDC
-		if oidc == nil || isSystemAccount(caller.User, oidc) {
-			return who, nil
-		}
-		caller.Role = min(caller.Role, highestRole(oidc))
-	}
 	who.LoggedIn = true
 	who.Caller = caller
 	who.LogOut = func() error {

@@ -11,6 +11,8 @@ type Credential struct {
 	// Hash is the SHA-256 of the secret, in hex.
 	Hash string `json:"hash"`
 	Maker
+	// Provider is set for a session that an identity provider vouched for. It says which, and how it named the user.
+	Provider string `json:"provider,omitempty"`
 }
 
 // Maker is what a credential's maker was at the time. The credential never has more.

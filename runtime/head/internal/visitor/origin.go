@@ -59,7 +59,8 @@ func OriginOf(r *http.Request, settings spec.Web, ownHost string) Origin {
 	unknownClient := len(f.clients) == 0 && f.proxied
 	near := !unknownClient && !slices.ContainsFunc(f.clients, isElsewhere) && !foreign(r.Host) && !slices.ContainsFunc(f.hosts, foreign)
 
-	o := Origin{OnLoopback: near && !expectsProxy, HTTPS: encrypted || expectsProxy, Network: NetworkOf(r.RemoteAddr)}
+	// Unless told otherwise nginx passes on the browser's own headers, so their word for loopback opens no page.
+	o := Origin{OnLoopback: near && !expectsProxy && !f.likeNginx, HTTPS: encrypted || expectsProxy, Network: NetworkOf(r.RemoteAddr)}
 	if len(f.schemes) > 0 {
 		o.HTTPS = !slices.ContainsFunc(f.schemes, func(scheme string) bool { return !strings.EqualFold(scheme, "https") })
 	}
@@ -82,7 +83,7 @@ func behindProxy(settings spec.Web) bool {
 
 // forwarding is what proxies say of a request.
 type forwarding struct {
-	proxied                 bool
+	proxied, likeNginx      bool
 	clients, hosts, schemes []string
 }
 
@@ -109,8 +110,8 @@ func forwardingOf(r *http.Request) forwarding {
 	}
 	f.clients = append(f.clients, listed(r, "X-Forwarded-For")...) // last, as the one that most proxies write
 	// A bare proxy_pass of nginx adds no header, but asks as no browser does.
-	likeNginx := !r.ProtoAtLeast(1, 1) && strings.EqualFold(r.Header.Get("Connection"), "close")
-	f.proxied = likeNginx || len(hops)+len(f.hosts)+len(f.schemes) > 0 || r.Header.Get("Via") != ""
+	f.likeNginx = !r.ProtoAtLeast(1, 1) && strings.EqualFold(r.Header.Get("Connection"), "close")
+	f.proxied = f.likeNginx || len(hops)+len(f.hosts)+len(f.schemes) > 0 || r.Header.Get("Via") != ""
 	return f
 }
 

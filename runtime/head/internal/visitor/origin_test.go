@@ -62,6 +62,7 @@ func TestOrigins(t *testing.T) {
 		"Forwarded for a hidden client": {peer: near, request: local + "Forwarded: for=_hidden"},
 		"a proxy that names no client":  {peer: near, request: local + "Via: 1.1 proxy"},
 		"a bare nginx":                  {peer: near, request: "HTTP/1.0\nHost: 127.0.0.1:8080\nConnection: close"},
+		"a browser's claim through it":  {peer: near, request: "HTTP/1.0\nHost: 127.0.0.1:8080\nConnection: close\nX-Real-IP: ::1", want: "secure"},
 		"a proxy for this host":         {peer: near, request: local + "X-Forwarded-For: ::1", want: "loopback secure"},
 		"a proxy under a foreign name":  {peer: near, request: local + "X-Forwarded-For: ::1\nX-Forwarded-Host: rebound.example"},
 		"a silent proxy of web.url":     {peer: near, request: local, settings: proxied, want: "https secure"},

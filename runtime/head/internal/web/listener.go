@@ -31,6 +31,8 @@ const (
 	// quietTimeout is how long a connection may be held without a request.
 	quietTimeout   = 10 * time.Second
 	requestTimeout = 30 * time.Second
+	// faultsPerMinute bounds what the log says of connections that fail.
+	faultsPerMinute = 10
 )
 
 // Listener serves the site wherever web.listen says, and follows changes of it. No fault of it stops the server.
@@ -174,10 +176,12 @@ func (l *Listener) listen(settings spec.Web) error {
 	}
 	_, port, _ = net.SplitHostPort(conns.Addr().String()) // a listener's address has one
 	l.own = &url.URL{Scheme: scheme, Host: net.JoinHostPort(cmp.Or(host, l.Host), port), Path: "/"}
+	// Anybody can fail a handshake, and must not crowd the server's other lines out of the journal.
+	faults := l.Log.With().Str("part", "dashboard").Logger().Sample(&zerolog.BurstSampler{Burst: faultsPerMinute, Period: time.Minute})
 	server := &http.Server{
 		Handler: l.Guard(l.site, l.own), ConnContext: throttle.ConnContext, MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: quietTimeout, IdleTimeout: quietTimeout, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout,
-		ErrorLog: log.New(l.Log.With().Str("part", "dashboard").Logger(), "", 0),
+		ErrorLog: log.New(faults, "", 0),
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(conns) }) // ends with Close

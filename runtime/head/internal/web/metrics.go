@@ -8,20 +8,30 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/release"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
-const maxScrapes = 4
-
 func (s *Site) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{s}, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "torsion"}))
 	registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "torsion_process_goroutines", Help: "The server's goroutines."},
 		func() float64 { return float64(runtime.NumGoroutine()) }))
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
+	scrapes := newLane()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Only the counting takes a turn, so a client that floods or never reads keeps Prometheus from nothing.
+		gather := func() (families []*dto.MetricFamily, err error) {
+			err = scrapes.inTurn(r, func() error {
+				families, err = registry.Gather()
+				return err
+			})
+			return families, err
+		}
+		promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{}).ServeHTTP(w, r)
+	})
 }
 
 // collector gives aggregates only: no label names a job or a user.

@@ -8,10 +8,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect"
@@ -29,40 +26,6 @@ const (
 	// maxReadsEach is how many pages of output one user may wait for at once.
 	maxReadsEach = 4
 )
-
-// newWideLane is for pages that mostly wait for a node. None waits for another, and they bound themselves.
-func newWideLane() lane {
-	const unbounded = 1 << 30
-	return lane{semaphore.NewWeighted(unbounded), semaphore.NewWeighted(unbounded)}
-}
-
-// readers counts each user's reads of output that are under way.
-type readers struct {
-	mu     sync.Mutex
-	byUser map[string]int
-}
-
-func (r *readers) enter(user string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.byUser[user] == maxReadsEach {
-		return false
-	}
-	if r.byUser == nil {
-		r.byUser = map[string]int{}
-	}
-	r.byUser[user]++
-	return true
-}
-
-func (r *readers) leave(user string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.byUser[user]--
-	if r.byUser[user] == 0 {
-		delete(r.byUser, user)
-	}
-}
 
 type outputPage struct {
 	*job.Job
@@ -113,10 +76,11 @@ func (s *Site) output(v visit) (*outputPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !s.readers.enter(v.viewer.Caller.Name) {
+	leave, allowed := s.readers.Add(v.viewer.Caller.Name, maxReadsEach)
+	if !allowed {
 		return nil, problem{http.StatusTooManyRequests, fmt.Sprintf("You are waiting for %d other pages of output. This one follows in a moment.", maxReadsEach)}
 	}
-	defer s.readers.leave(v.viewer.Caller.Name)
+	defer leave()
 	j, err := s.findJob(v)
 	if err != nil {
 		return nil, err

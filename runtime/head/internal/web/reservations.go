@@ -47,8 +47,12 @@ func (s *Site) reservations(v visit) (*agenda, error) {
 	a.add(v, all, agendaSection{Title: "Set aside", Class: "blocked", Empty: "No nodes are set aside. setres and the reservations block of the configuration do that."},
 		api.ReservedByOperator, api.ReservedStanding)
 	if !v.viewer.TotalsOnly {
-		a.add(v, all, agendaSection{Title: "Promised to waiting jobs", Class: "eligible", Empty: "No waiting job holds a reservation."}, api.ReservedByJob)
-		a.add(v, all, agendaSection{Title: "Held by running jobs, widest first", Class: "active", Empty: "No job is running."}, api.ReservedByRun)
+		whose := ""
+		if !v.viewer.seesAll() {
+			whose = " of yours"
+		}
+		a.add(v, all, agendaSection{Title: "Promised to waiting jobs", Class: "eligible", Empty: "No waiting job" + whose + " holds a reservation."}, api.ReservedByJob)
+		a.add(v, all, agendaSection{Title: "Held by running jobs, widest first", Class: "active", Empty: "No job" + whose + " is running."}, api.ReservedByRun)
 	}
 	return a, nil
 }

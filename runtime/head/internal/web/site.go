@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
@@ -21,6 +20,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/throttle"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/visitor"
 	"github.com/torsion-hpc/torsion/runtime/release"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -28,9 +28,6 @@ import (
 
 //go:embed pages assets
 var files embed.FS
-
-// maxQueued is how many requests may wait for their turn; more are refused.
-const maxQueued = 64
 
 // Site serves one server's pages.
 type Site struct {
@@ -55,7 +52,7 @@ type Site struct {
 	totals  shared[query.Summary]
 	lists   shared[searchable]
 	sample  lastSample
-	readers readers
+	readers throttle.Connections
 	notices notices
 	// recompared is by revision. Only the page of the configuration uses it, in its turn.
 	recompared map[int64][]spec.Change
@@ -71,7 +68,7 @@ func NewSite(view func() *state.View, db store.Store, log zerolog.Logger) *Site 
 	route(s, rest, "/my", "my", s.my)
 	route(s, rest, "/jobs", "jobs", s.jobs)
 	route(s, rest, "/jobs/{id}", "job", s.job)
-	route(s, newWideLane(), "/jobs/{id}/output", "output", s.output)
+	route(s, lane{}, "/jobs/{id}/output", "output", s.output) // it mostly waits for a node, and has its own bound
 	route(s, rest, "/nodes", "nodes", s.nodes)
 	route(s, rest, "/nodes/{name}", "node", s.node)
 	route(s, rest, "/reservations", "reservations", s.reservations)
@@ -198,22 +195,4 @@ func framed[T any](v visit, section string, page T) frame[T] {
 		Page: page, Section: section, Root: v.root(), OffersLogin: v.viewer.TotalsOnly,
 		Cluster: v.view.Name(), Version: release.Version, Now: v.now, Viewer: v.viewer, Refused: v.view.Config.Refused != nil,
 	}
-}
-
-// lane makes one page at a time, so that viewers cannot take the processors from scheduling.
-type lane struct{ queued, turn *semaphore.Weighted }
-
-func newLane() lane { return lane{semaphore.NewWeighted(maxQueued), semaphore.NewWeighted(1)} }
-
-func (l lane) inTurn(r *http.Request, work func() error) error {
-	busy := problem{http.StatusServiceUnavailable, "Too many pages are being asked for at once. Try again in a moment."}
-	if !l.queued.TryAcquire(1) {
-		return busy
-	}
-	defer l.queued.Release(1)
-	if err := l.turn.Acquire(r.Context(), 1); err != nil {
-		return busy
-	}
-	defer l.turn.Release(1)
-	return work()
 }
