@@ -29,6 +29,7 @@ type bigCluster struct {
 	moms  []*simulatedMom
 	// etcd is the member's URL, or empty for the embedded store.
 	etcd   string
+	member *os.Process
 	server *exec.Cmd
 	// down is locked while the server restarts.
 	down sync.RWMutex
@@ -156,14 +157,24 @@ func (c *bigCluster) peakMemory() float64 {
 	return kb / 1024
 }
 
-// serverTime is the processor time that the server has used.
-func (c *bigCluster) serverTime() time.Duration {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", c.server.Process.Pid))
+// processorTime is what a process has used.
+func (c *bigCluster) processorTime(pid int) time.Duration {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	headtest.Must(c, err)
 	var user, system time.Duration
 	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &system)
 	headtest.Must(c, err)
 	return (user + system) * 10 * time.Millisecond
+}
+
+// processorTimes is that of the server, the simulated moms and etcd.
+func (c *bigCluster) processorTimes() (times [3]time.Duration) {
+	times[0] = c.processorTime(c.server.Process.Pid)
+	times[1] = c.processorTime(os.Getpid())
+	if c.member != nil {
+		times[2] = c.processorTime(c.member.Pid)
+	}
+	return times
 }
 
 // submission is a job of the site's usual kinds, without dependencies.

@@ -38,6 +38,7 @@ func (c *bigCluster) startEtcd() (stop func()) {
 	member := exec.Command("etcd", "--data-dir", filepath.Join(c.Dir, "etcd"), "--quota-backend-bytes", fmt.Sprint(int64(8)<<30),
 		"--listen-client-urls", c.etcd, "--advertise-client-urls", c.etcd, "--listen-peer-urls", peer)
 	headtest.Must(c, member.Start())
+	c.member = member.Process
 	stop = func() {
 		_ = member.Process.Kill()
 		_ = member.Wait()

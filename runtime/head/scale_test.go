@@ -95,10 +95,13 @@ func (c *bigCluster) measure(b *testing.B) float64 {
 	report(b, "queued-MB", c.peakMemory())
 
 	starts := *scaleStarts * c.nodes
-	before := c.serverTime()
+	before := c.processorTimes()
 	rate := float64(starts) / took(func() { c.endJobs(starts, 0) }).Seconds()
 	report(b, "starts/s", rate)
-	report(b, "start-cpu-µs", float64((c.serverTime()-before).Microseconds())/float64(starts))
+	after := c.processorTimes()
+	for i, who := range []string{"server", "moms", "etcd"} {
+		report(b, who+"-µs/start", float64((after[i]-before[i]).Microseconds())/float64(starts))
+	}
 	report(b, "started-MB", c.peakMemory())
 
 	c.awaitFull()

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -142,7 +143,7 @@ func (s *State) adoptHosts(config *spec.Spec) {
 		node    *spec.Node
 		submits bool
 	}
-	declared := map[string]declaration{}
+	declared := make(map[string]declaration, s.hosts.Len())
 	for h := range s.Hosts() {
 		declared[h.Name] = declaration{}
 	}
@@ -155,6 +156,12 @@ func (s *State) adoptHosts(config *spec.Spec) {
 		declared[n.Name] = declaration{&n.Node, declared[n.Name].submits}
 	}
 	s.forgetOldDepartures()
+	// Most stay as they are, and a reload must not take long over them.
+	for h := range s.Hosts() {
+		if d := declared[h.Name]; d.submits == h.Submits && h.staysAs(d.node) {
+			delete(declared, h.Name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		d, wasKnown := declared[name], s.Host(name) != nil
 		s.changeHost(name, func(h *Host) {
@@ -173,6 +180,11 @@ func (s *State) adoptHosts(config *spec.Spec) {
 			s.returnMarks(name, wasKnown)
 		}
 	}
+}
+
+// staysAs reports whether a declaration, which may be nil, changes nothing. A node's own mom settings are found by their address.
+func (h *Host) staysAs(node *spec.Node) bool {
+	return node != nil && node.Mom == nil && h.Draining == nil && reflect.DeepEqual(h.Node, node)
 }
 
 // retireHost ends the draining of a node that has no jobs left, and forgets a

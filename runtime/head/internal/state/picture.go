@@ -46,6 +46,7 @@ func (s *State) policyReconfigured() {
 	p.outdated = false
 	p.tellGroups()
 	p.Cluster = sched.NewCluster(p.Policy)
+	p.Cluster.Distinguish(p.Reservations) // later it would index every cohort again
 	p.laidOut = 0
 	p.Usage.Shares = sched.Shares{}
 	p.entries = map[job.ID]*sched.Job{}

@@ -3,7 +3,6 @@ package state
 import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
-	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -13,31 +12,18 @@ import (
 const (
 	// reindexPerBatch bounds the steps of a batch. Entering a job is one.
 	reindexPerBatch = 2000
-	// stepsPerEffect is what it costs to store a job, or to send a mom its configuration.
-	stepsPerEffect = 10
+	// stepsPerSave is what it costs to store a job.
+	stepsPerSave = 10
 )
 
 // reindex is how far that has come. A job that changes meanwhile is entered at once, and again in its turn.
 type reindex struct {
 	underWay bool
-	// hosts have yet to be sent the configuration. They come first, since no job may start under the old one.
-	hosts []string
-	next  job.ID
-	steps int // taken in this batch
+	next     job.ID
+	steps    int // taken in this batch
 	// owesPass says that starts have waited for several batches. A pass then comes
 	// before the next change of groups or GPUs is followed, or such changes could stop all starts.
 	owesPass bool
-}
-
-// queueConfigs follows a change of s.Settings. A mom that connects later gets its configuration then.
-func (s *State) queueConfigs() {
-	r := &s.reindex
-	r.hosts = nil
-	for h := range s.Hosts() {
-		if h.Connected {
-			r.hosts = append(r.hosts, h.Name)
-		}
-	}
 }
 
 func (s *State) beginReindex() {
@@ -52,20 +38,9 @@ func (s *State) advanceReindex() bool {
 	if !r.underWay {
 		return true
 	}
-	r.underWay = !s.sendConfigs() || !s.enterJobs()
+	r.underWay = !s.enterJobs()
 	r.owesPass = r.owesPass || r.underWay
 	return !r.underWay
-}
-
-func (s *State) sendConfigs() (done bool) {
-	r := &s.reindex
-	for ; len(r.hosts) > 0 && r.steps < reindexPerBatch; r.hosts = r.hosts[1:] {
-		if h := s.Host(r.hosts[0]); h != nil {
-			s.order(h.Name, link.Order{Config: s.momConfig(h)})
-		}
-		r.steps += stepsPerEffect
-	}
-	return len(r.hosts) == 0
 }
 
 func (s *State) enterJobs() (done bool) {
@@ -103,7 +78,7 @@ func (s *State) enterJob(p *packed.Job, scratch *job.Job) {
 		j = edit(p.Unpack())
 		j.QOS = qos
 		s.save(j)
-		s.reindex.steps += stepsPerEffect
+		s.reindex.steps += stepsPerSave
 	}
 }
 

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -100,5 +101,35 @@ func TestAJobStartsWithItsNewQOSThoughARestartCutTheReloadShort(t *testing.T) {
 	w.connect()
 	if j := w.server.Job(bobs[6]); j.Phase != job.Active || j.QOS != "low" {
 		t.Errorf("the job is %s with QOS %q", j.Phase, j.QOS)
+	}
+}
+
+func TestEveryMomGetsANewConfigurationBeforeAnyOtherOrder(t *testing.T) {
+	const nodes = 2*configsAtOnce + 1
+	w, pattern := newWorld(), fmt.Sprintf("n[1-%d]", nodes)
+	s := w.server
+	revise(s, modelCluster(pattern))
+	w.nodes = spec.ExpandHosts(pattern)
+	w.connect()
+
+	revise(s, modelCluster(pattern))
+	id := w.submitPlain(t, "bob", true)
+	last := w.nodes[nodes-1]
+	if err := s.Run(user("root", access.Manager), id, []string{last}); err != nil {
+		t.Fatal(err)
+	}
+	configured := map[string]bool{}
+	for _, want := range []int{configsAtOnce + 1, nodes, nodes} {
+		batch, _ := s.Finish()
+		for _, o := range batch.Orders {
+			if configured[o.Host] == (o.Config != nil) {
+				t.Fatalf("%s, configured %t, gets %+v", o.Host, configured[o.Host], o.Order)
+			}
+			configured[o.Host] = true
+		}
+		if len(configured) != want {
+			t.Fatalf("%d moms have the configuration, want %d", len(configured), want)
+		}
+		s.Advance(s.Due())
 	}
 }

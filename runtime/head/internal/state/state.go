@@ -63,6 +63,7 @@ type State struct {
 	depends       dependState
 	sweeps        sweeps
 	reindex       reindex
+	staleConfigs  staleConfigs
 	alarmsHandled int // in this batch
 	reroute       bool
 	reschedule    bool
@@ -102,6 +103,7 @@ func (s *State) Advance(now time.Time) {
 	s.handleDueAlarms()
 	s.giveUpOnAbsentHosts()
 	s.forgetOldRequests()
+	s.sendDueConfigs()
 }
 
 // Finish does the work that the inputs have made due, scheduling included, and returns the batch.
@@ -145,6 +147,7 @@ func (s *State) Due() time.Time {
 		return s.now
 	}
 	due := earlier(s.nextListen(), earlier(s.policyDue(), s.nextAbsence()))
+	due = earlier(due, s.configsDue())
 	if first, ok := s.alarms.Min(); ok {
 		due = earlier(due, first.at)
 	}
@@ -172,6 +175,7 @@ func (s *State) atomically(change func()) {
 }
 
 func (s *State) order(host string, o link.Order) {
+	s.sendStaleConfig(host)
 	// A node that has just been retired still hears the end of its last job.
 	if h := s.Host(host); h == nil || h.Connected {
 		s.out.Orders = append(s.out.Orders, Order{host, o})

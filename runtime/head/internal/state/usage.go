@@ -17,8 +17,8 @@ type usage struct {
 	sched.Record
 }
 
-// attemptEnded charges a run. Only the account's record, which holds its
-// budget, is written with the job; the others once for each batch.
+// attemptEnded charges a run. Only the record of an account that has a
+// budget is written with the job; the others once for each batch.
 func (s *State) attemptEnded(j *job.Job) {
 	p := &s.policy
 	a := j.Attempt
@@ -33,7 +33,7 @@ func (s *State) attemptEnded(j *job.Job) {
 		Waited: max(0, sched.At(a.Started)-max(sched.At(j.Queued), sched.At(j.Eligible))), Granted: sched.Time(a.Granted),
 	}
 	for _, subject := range p.Usage.Past.Charge(outcome, p.Cluster) {
-		if subject.Kind == sched.Account {
+		if subject.Kind == sched.Account && p.Settings(subject).Budget.Hours > 0 {
 			s.storeUsage(subject)
 		}
 		if !slices.Contains(p.charged, subject) {

@@ -18,13 +18,22 @@ func PutBlob[T any](prefix string, record T) []Group {
 	return groups
 }
 
-// GetBlob reads what PutBlob wrote.
-func GetBlob[T any](r Reader, prefix string) (record T, err error) {
-	var value []byte
+func joinChunks(r Reader, prefix string) (value []byte, err error) {
 	err = r.Scan(prefix, End(prefix), func(_ string, chunk []byte) error {
 		value = append(value, chunk...)
 		return nil
 	})
+	return value, err
+}
+
+// GetBlob reads what PutBlob wrote.
+func GetBlob[T any](r Reader, prefix string) (record T, err error) {
+	var value []byte
+	if leader, onEtcd := r.(*Leader); onEtcd {
+		value, err = leader.blobs.read(prefix)
+	} else {
+		value, err = joinChunks(r, prefix)
+	}
 	if err != nil {
 		return record, err
 	}

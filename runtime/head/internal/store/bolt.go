@@ -20,7 +20,9 @@ import (
 const (
 	bucket      = "torsion"
 	lockTimeout = 3 * time.Second
-	shedEvery   = 100 * time.Millisecond
+	// The file's pages are shed this often while there are commits, and after so many bytes of a scan.
+	shedEvery = 100 * time.Millisecond
+	shedAfter = 16 << 20
 )
 
 var (
@@ -58,7 +60,7 @@ func Open(path string) (*Bolt, error) {
 	if err = errors.Join(err, durable.SyncDir(filepath.Dir(path))); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
-	b.shedPages()
+	_ = db.View(shedPages)
 	return b, nil
 }
 
@@ -125,8 +127,13 @@ func (r boltReader) Get(key string) ([]byte, error) {
 }
 
 func (r boltReader) Scan(from, end string, visit func(key string, value []byte) error) error {
-	c := r.tx.Bucket([]byte(bucket)).Cursor()
+	c, read := r.tx.Bucket([]byte(bucket)).Cursor(), 0
 	for key, sealed := c.Seek([]byte(from)); key != nil && string(key) < end; key, sealed = c.Next() {
+		read += len(sealed)
+		if read > shedAfter {
+			_ = shedPages(r.tx)
+			read = 0
+		}
 		value, err := unseal(key, sealed)
 		if err == nil {
 			err = visit(string(key), value)
@@ -140,7 +147,7 @@ func (r boltReader) Scan(from, end string, visit func(key string, value []byte) 
 
 // Commit implements Store, with one transaction and one round of syncs for all the groups.
 func (b *Bolt) Commit(groups []Group) error {
-	b.shed.Do(b.shedPages)
+	b.shed.Do(func() { _ = b.db.View(shedPages) })
 	return b.update(func(records *bbolt.Bucket) error {
 		records.FillPercent = 0.9 // keys mostly rise, so a page that splits is seldom added to again
 		for _, group := range groups {
@@ -172,11 +179,13 @@ func (b *Bolt) update(change func(records *bbolt.Bucket) error) error {
 
 // shedPages leaves the file's pages to the kernel's cache. Each one ever read would
 // otherwise count as the server's memory, and against any limit on its resident size.
-func (b *Bolt) shedPages() {
-	_ = b.db.View(func(tx *bbolt.Tx) error { // which keeps the mapping in place
-		_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, b.db.Info().Data, uintptr(tx.Size()), syscall.MADV_DONTNEED)
-		return nil
-	})
+// The transaction keeps the mapping in place. A failure does no harm.
+func shedPages(tx *bbolt.Tx) error {
+	_, _, errno := syscall.Syscall(syscall.SYS_MADVISE, tx.DB().Info().Data, uintptr(tx.Size()), syscall.MADV_DONTNEED)
+	if errno != 0 {
+		return errno
+	}
+	return nil
 }
 
 func apply(records *bbolt.Bucket, op Op) error {

@@ -35,6 +35,7 @@ type Leader struct {
 	resign   context.CancelFunc
 	tasks    sync.WaitGroup
 	log      zerolog.Logger
+	blobs    blobReads
 
 	commits   int64 // the value of key, so that a commit whose answer was lost can be told from one that was
 	revision  atomic.Int64
@@ -52,6 +53,7 @@ func (e *Etcd) Lead(ctx context.Context) (*Leader, error) {
 	}
 	l := &Leader{etcdReader: e.etcdReader, lease: grant.ID, election: e.leaders, log: e.log}
 	l.ctx, l.resign = context.WithCancel(e.ctx)
+	l.blobs.from = l.etcdReader
 	defer context.AfterFunc(ctx, l.resign)()
 	l.tasks.Go(l.keepLease)
 	if err := l.campaign(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -37,6 +38,7 @@ func conform(t *testing.T, s Store) {
 	empty := func() { must(t, s.Commit([]Group{{{Key: "\x00", End: EndOfEverything}}})) }
 	for name, check := range map[string]func(*testing.T, Store){
 		"random commits": randomCommits, "blobs": blobs, "snapshot": snapshot, "long scan": longScan,
+		"blobs read at once": blobsAtOnce, "wide commit": wideCommit,
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer empty()
@@ -85,6 +87,37 @@ func blobs(t *testing.T, s Store) {
 	must(t, s.Commit([]Group{{DeletePrefix("blob/")}}))
 	if _, err := GetBlob[[]byte](s, "blob/"); !errors.Is(err, ErrNotFound) {
 		t.Fatal(err)
+	}
+}
+
+func blobsAtOnce(t *testing.T, s Store) {
+	const stored, asked = 80, 100
+	var groups []Group
+	for n := range stored {
+		groups = append(groups, PutBlob(fmt.Sprint(n, "/"), n)...)
+	}
+	must(t, s.Commit(groups))
+	var readers sync.WaitGroup
+	for n := range asked {
+		readers.Go(func() {
+			got, err := GetBlob[int](s, fmt.Sprint(n, "/"))
+			if n < stored && (got != n || err != nil) || n >= stored && !errors.Is(err, ErrNotFound) {
+				t.Errorf("blob %d is %d, %v", n, got, err)
+			}
+		})
+	}
+	readers.Wait()
+}
+
+// wideCommit fills several of etcd's transactions to their limit.
+func wideCommit(t *testing.T, s Store) {
+	groups := make([]Group, 2*maxPackedOps+1)
+	for n := range groups {
+		groups[n] = Group{PutRaw(fmt.Sprint("k", n), make([]byte, MaxBytes/maxPackedOps-10))}
+	}
+	must(t, s.Commit(groups))
+	if got := len(contents(t, s)); got != len(groups) {
+		t.Errorf("%d of %d records are stored", got, len(groups))
 	}
 }
 
