@@ -105,17 +105,20 @@ func (b browser) follow(selector string) {
 	b.until("document.querySelector(" + strconv.Quote(selector) + ").click(), true")
 }
 
-// wordsAreWhole is true unless a run of letters and digits lies on two lines.
-const wordsAreWhole = `(() => {
+const wordsAreWhole = "!" + brokenWord
+
+// brokenWord is the first run of letters and digits that lies on two lines, or "".
+const brokenWord = `(() => {
 	const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = new Range();
 	while (texts.nextNode()) {
 		for (const word of texts.currentNode.data.matchAll(/\w+/g)) {
 			range.setStart(texts.currentNode, word.index);
 			range.setEnd(texts.currentNode, word.index + word[0].length);
-			if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) return false;
+			const boxes = [...range.getClientRects()];
+			if (boxes.some(box => box.top > boxes[0].top + boxes[0].height / 2)) return word[0];
 		}
 	}
-	return true;
+	return "";
 })()`
 
 func TestDashboardInChromium(t *testing.T) {
