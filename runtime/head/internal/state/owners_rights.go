@@ -29,7 +29,8 @@ func checkOwnersRights(c access.Caller, j *job.Job, change *job.Options) error {
 	programs := change.Prologue != "" || change.Epilogue != "" || change.Shell != ""
 	streams := change.Stdout.Path != "" || change.Stderr.Path != "" || change.Launch.Stdin != ""
 	staged := len(change.StageIn) > 0 || len(change.StageOut) > 0
-	if !programs && !streams && !staged {
+	folder := change.InitDir != "" // it decides which ./a.out the script runs
+	if !programs && !streams && !staged && !folder {
 		return nil
 	}
 	if j.Owner == "root" {

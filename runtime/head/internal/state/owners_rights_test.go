@@ -15,7 +15,7 @@ func TestOnlyWhoMaySubmitForAnOwnerChoosesTheirProgramsAndFiles(t *testing.T) {
 	file := job.Path{Host: "head", Path: "/file"}
 	staging := []job.Staging{{Local: "a", Remote: file}}
 	for _, options := range []job.Options{
-		{Prologue: "/p"}, {Epilogue: "/e"}, {Shell: "/s"}, {Stdout: file}, {Stderr: file},
+		{Prologue: "/p"}, {Epilogue: "/e"}, {Shell: "/s"}, {InitDir: "/d"}, {Stdout: file}, {Stderr: file},
 		{StageIn: staging}, {StageOut: staging}, {Launch: job.Launch{Stdin: "/in"}},
 	} {
 		for _, c := range []struct {
