@@ -6,10 +6,12 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // Archived holds the finished jobs that an input names, since the state has forgotten those that have left qstat.
+// It has nil for one that had yet to finish.
 type Archived map[job.ID]*job.Job
 
 // Fetch finds those of the jobs that are finished.
@@ -24,8 +26,12 @@ func (v *View) Fetch(r store.Reader, ids ...job.ID) (Archived, error) {
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return nil, err
 		}
-		if j != nil && j.Phase == job.Complete {
+		switch {
+		case j == nil:
+		case j.Phase == job.Complete:
 			found[id] = j
+		default:
+			found[id] = nil
 		}
 	}
 	return found, nil
@@ -40,6 +46,16 @@ func (v *View) AnyJob(r store.Reader, id job.ID) (*job.Job, error) {
 }
 
 func (s *State) lookUp(id job.ID, finished Archived) *job.Job { return cmp.Or(s.Job(id), finished[id]) }
+
+// checkCurrent has the client ask again if a job has both ended and left qstat since Fetch. It would seem never to have existed.
+func (s *State) checkCurrent(finished Archived) error {
+	for id := range finished {
+		if s.lookUp(id, finished) == nil {
+			return refusal.Errorf(refusal.Busy, "a job that the request names has just ended: try again")
+		}
+	}
+	return nil
+}
 
 // Write commits changes to records that the state does not keep in memory.
 func (s *State) Write(groups []store.Group) { s.out.Groups = append(s.out.Groups, groups...) }

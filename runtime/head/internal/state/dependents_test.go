@@ -265,3 +265,23 @@ func TestDependenciesSurviveInterruptions(t *testing.T) {
 		}
 	}
 }
+
+func TestAParentThatLeavesWhileARequestWaitsIsNotTakenForUnknown(t *testing.T) {
+	r := newWorkflowRig(t)
+	parent := r.submit(0)
+	r.drain()
+	stale, err := r.Fetch(r.disk, parent)
+	r.must(err)
+	r.must(r.Delete(r.alice, parent, api.Deletion{}))
+	r.drain()
+	r.clock = r.clock.Add(time.Minute)
+	r.drain()
+	// A loose dependency on an unknown job would count as met.
+	for _, loose := range []bool{false, true} {
+		depends := []job.Dependency{{Type: job.AfterOK, On: parent, Loose: loose}}
+		_, err := r.linkJob(r.alice, &job.Job{ID: job.NewID(r.NextNumber)}, depends, stale)
+		if !refusal.Is(err, refusal.Busy) {
+			t.Errorf("loose %t: %v", loose, err)
+		}
+	}
+}

@@ -47,6 +47,9 @@ func (s *State) linkJobs(c access.Caller, subject *job.Job, ids []job.ID, depend
 	if err := checkAlternatives(depends); err != nil {
 		return l, err
 	}
+	if err := s.checkCurrent(finished); err != nil {
+		return l, err
+	}
 	hasSingleton := false
 	for _, d := range depends {
 		// One list may mix arrays and single jobs.
