@@ -77,6 +77,8 @@ type Turn struct {
 	Held   float64   `json:"held"`            // processor equivalents of the user's running jobs
 	Served time.Time `json:"served,omitzero"` // when the user's last job ended
 	Kept   bool      `json:"kept,omitempty"`  // nodes are draining for a job of the user
+	// Heavy is set under the policy responsive, where only heavy users take turns, after all others.
+	Heavy bool `json:"heavy,omitempty"`
 }
 
 // Order says what orders a waiting job besides its priority, or is empty.
@@ -89,6 +91,8 @@ func (j ScheduledJob) Order() string {
 	case j.Turn == nil || j.SystemPriority:
 	case j.Turn.Kept:
 		sentences = append(sentences, fmt.Sprintf("Users take turns, and %s keeps the turn while nodes drain for a reserved job.", j.User))
+	case j.Turn.Heavy:
+		sentences = append(sentences, fmt.Sprintf("Other users go first, since %s holds most of the cluster or has had many jobs run while this one waited.", j.User))
 	default:
 		sentences = append(sentences, fmt.Sprintf("Users take turns, whoever holds the fewest processors first: %s holds %.1f.", j.User, j.Turn.Held))
 	}

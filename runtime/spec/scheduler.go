@@ -112,13 +112,14 @@ func (s *Scheduler) JobWeight() (weight float64, set bool) {
 	return 0, false
 }
 
-// EqualShares reports whether users take turns. They do under Fair, unless the site
+// EqualShares reports whether users take turns. They do under Fair and Responsive, unless the site
 // has its own shares, or a formula that ranks jobs by more than credentials and age.
 func (c *Spec) EqualShares() bool {
 	w := c.Scheduler.Weights
 	_, weighted := c.Scheduler.JobWeight()
 	bySize := w.Resources != 0 && [...]float64{w.Nodes, w.Procs, w.GPUs, w.Mem, w.Walltime, w.ProcSeconds, w.Equivalents} != [7]float64{}
-	if c.Scheduler.Policy != Fair || weighted || bySize || w.XFactor != 0 || w.Fairshare == 0 || w.FairshareUser == 0 {
+	hasTurns := c.Scheduler.Policy == Fair || c.Scheduler.Policy == Responsive
+	if !hasTurns || weighted || bySize || w.XFactor != 0 || w.Fairshare == 0 || w.FairshareUser == 0 {
 		return false
 	}
 	for _, q := range c.QOS {

@@ -37,6 +37,9 @@ queues: {
 	// urgent: {qos: "high", max: walltime: "4:00:00", acl: users: ["alice"]}
 }
 
+// Small jobs go first, and nobody's flood of jobs holds up the others. With "fair", users simply take turns.
+scheduler: policy: "responsive"
+
 // qos: high: priority: 100000
 
 // Folders that all hosts share. Other output is sent to the submit host over the network.

@@ -26,6 +26,9 @@ func (s *session) diagnosePriority() error {
 			s.printf("Users take turns: of jobs with the same Cred, that of the user with the fewest processors Held goes first, then\n" +
 				"that of the one Served longest ago. + marks a user who goes first because nodes are draining for their job.\n")
 		}
+		if slices.ContainsFunc(jobs, isHeavy) {
+			s.printf("Under responsive only heavy users take turns, and they go after the others.\n")
+		}
 		if slices.ContainsFunc(jobs, hasOwnPriority) {
 			s.printf("Own is qsub -p, which orders only one user's jobs.\n")
 		}
@@ -33,6 +36,7 @@ func (s *session) diagnosePriority() error {
 }
 
 func hasTurn(j api.ScheduledJob) bool        { return j.Turn != nil }
+func isHeavy(j api.ScheduledJob) bool        { return j.Turn != nil && j.Turn.Heavy }
 func hasOwnPriority(j api.ScheduledJob) bool { return j.OwnPriority != 0 }
 
 // addColumn extends a priority table, whose first two rows are headings.

@@ -61,14 +61,19 @@ func TestKnownSchedules(t *testing.T) {
 	}
 }
 
+// The longest waits are 1.2 times those under easy.
 func TestResponsiveCutsWaiting(t *testing.T) {
-	t.Parallel()
-	if r := replayed(t, trace(t, kth), spec.Responsive); r.MeanSlowdown > 52 || r.MaxWait > 326_000 {
-		t.Errorf("KTH: slowdown %.1f and longest wait %d s, want at most 52 and 326000", r.MeanSlowdown, r.MaxWait)
-	}
-	const sjbf = 83.2092
-	if r := replayed(t, trace(t, hpc2n), spec.Responsive); r.MeanSlowdown > 0.8*sjbf {
-		t.Errorf("HPC2N: slowdown %.1f, want a fifth below %.1f", r.MeanSlowdown, sjbf)
+	for name, most := range map[string]Figures{kth: {MeanSlowdown: 36.3, MaxWait: 314_632}, hpc2n: {MeanSlowdown: 53.8, MaxWait: 1_395_973}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := replayed(t, trace(t, name), spec.Responsive)
+			if r.MeanSlowdown > most.MeanSlowdown || r.MaxWait > most.MaxWait {
+				t.Errorf("slowdown %.1f and longest wait %d s, want at most %.1f and %d", r.MeanSlowdown, r.MaxWait, most.MeanSlowdown, most.MaxWait)
+			}
+			if e := r.Estimates; 2*e.LikelyError > e.WorstCaseError {
+				t.Errorf("the likely start does not halve the error: %+v", e)
+			}
+		})
 	}
 }
 

@@ -7,17 +7,33 @@ import (
 	"slices"
 )
 
+// Depth is how many jobs a history holds.
+const Depth = 16
+
+// The constants of Means.
 const (
-	// Depth is how many jobs a history holds.
-	Depth = 8
-	// ShortestRun is the length below which all runs count the same.
-	ShortestRun = 10
+	// meanDepth is how many jobs count.
+	meanDepth = 8
+	// shortestRun is the length below which all runs count the same.
+	shortestRun = 10
 
 	// Each past job counts this much of the one after it.
 	decay = 0.7
 	// A past job counts this much if it asked for another walltime, or for other processors.
-	otherWalltime = 0.25
+	otherWalltime = 0.125
 	otherProcs    = 0.5
+)
+
+// The constants of Length.
+const (
+	// Each past job counts this much of the one after it.
+	lengthDecay = 0.9
+	// A job with another walltime counts this much, divided by the ratio of the two. Beyond maxScale it is left out,
+	// as when only one of them has a walltime.
+	scaledWeight = 0.4
+	maxScale     = 1000
+	// quantile is a little above the median, since jobs that arrive later may go first.
+	quantile = 0.6
 )
 
 // Request is what a job asks for.
@@ -30,8 +46,6 @@ type Request struct {
 type Run struct {
 	Request
 	Worked int64 `json:"worked"`
-	// Ended is 0 in a record of store format 1.
-	Ended int64 `json:"ended,omitempty"`
 }
 
 // History is a user's last runs, the latest first. It is replaced, never changed.
@@ -60,22 +74,30 @@ func likeness(past, least, most Request) (lightest, heaviest float64) {
 	return lightest, heaviest
 }
 
-// Harmonic is a weighted harmonic mean of limit and the past runs, each cut to limit.
-// If least and most differ, the result is no higher than that of any request between them.
-func (h History) Harmonic(least, most Request, limit float64) float64 {
-	weights, sum, recency := 1.0, 1/limit, 1.0
-	for _, past := range h {
+// Means are weighted means of a job's time limit and the past runs, each cut to that limit.
+type Means struct{ Limit, Harmonic, Arithmetic float64 }
+
+// Means takes a range of requests. If least and most differ, no request between them has a lower mean.
+func (h History) Means(least, most Request, limit float64) Means {
+	limit = max(shortestRun, limit)
+	lightWeights, heavyWeights := 1.0, 1.0
+	sum, inverseSum := limit, 1/limit
+	recency := 1.0
+	for _, past := range h[:min(len(h), meanDepth)] {
 		lightest, heaviest := likeness(past.Request, least, most)
-		weights += recency * lightest
-		sum += recency * heaviest / min(limit, float64(max(ShortestRun, past.Worked)))
+		length := min(limit, float64(max(shortestRun, past.Worked)))
+		lightWeights += recency * lightest
+		heavyWeights += recency * heaviest
+		sum += recency * lightest * length
+		inverseSum += recency * heaviest / length
 		recency *= decay
 	}
-	return weights / sum
+	return Means{Limit: limit, Harmonic: lightWeights / inverseSum, Arithmetic: sum / heavyWeights}
 }
 
-// Median is the weighted median of the past runs that lasted longer than a job has worked so far,
-// and at most the job's walltime. It is false if no run lasted that long.
-func (h History) Median(r Request, worked int64) (int64, bool) {
+// Length is the likely runtime of a job that has worked that long so far. It takes the job to use as much of its walltime
+// as past ones used of theirs, leaving out those that it has outlasted. It is false if that leaves none.
+func (h History) Length(walltime, worked int64) (int64, bool) {
 	type sample struct {
 		length int64
 		weight float64
@@ -83,15 +105,15 @@ func (h History) Median(r Request, worked int64) (int64, bool) {
 	samples := make([]sample, 0, Depth)
 	total, recency := 0.0, 1.0
 	for _, past := range h {
-		weight, _ := likeness(past.Request, r, r)
-		weight *= recency
-		recency *= decay
-		length := max(1, past.Worked)
-		if past.Worked >= past.Walltime { // it would have taken whatever it was given
-			length = r.Walltime
+		scale := float64(walltime) / float64(max(1, past.Walltime))
+		weight := recency
+		recency *= lengthDecay
+		if past.Walltime != walltime {
+			weight *= scaledWeight * min(scale, 1/scale)
 		}
-		if length > worked {
-			samples = append(samples, sample{min(length, r.Walltime), weight})
+		length := int64(max(1, min(float64(walltime), scale*float64(past.Worked))))
+		if length > worked && max(scale, 1/scale) <= maxScale {
+			samples = append(samples, sample{length, weight})
 			total += weight
 		}
 	}
@@ -99,7 +121,7 @@ func (h History) Median(r Request, worked int64) (int64, bool) {
 	sum := 0.0
 	for _, s := range samples {
 		sum += s.weight
-		if sum >= total/2 {
+		if sum >= quantile*total {
 			return s.length, true
 		}
 	}

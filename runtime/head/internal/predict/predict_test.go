@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestMedian(t *testing.T) {
+func TestLength(t *testing.T) {
 	usual, other := Request{4, 1000}, Request{1, 60}
 	h := History{{Request: other, Worked: 5}, {Request: usual, Worked: 300}, {Request: usual, Worked: 320}, {Request: usual, Worked: 900}}
 	for _, c := range []struct {
@@ -19,10 +19,11 @@ func TestMedian(t *testing.T) {
 		{"shorter runs no longer count", h, 400, 900},
 		{"no run was that long", h, 900, 0},
 		{"a job that was cut off takes its walltime", History{{Request: other, Worked: 61}}, 0, 1000},
-		{"no job outlasts its walltime", History{{Request: Request{4, 9000}, Worked: 5000}}, 0, 1000},
+		{"another walltime is scaled", History{{Request: Request{4, 8000}, Worked: 4000}}, 0, 500},
+		{"a job without a walltime says nothing", History{{Request: Request{4, 1 << 40}, Worked: 50}}, 0, 0},
 		{"no history", nil, 0, 0},
 	} {
-		if got, known := c.history.Median(usual, c.worked); got != c.want || known != (c.want > 0) {
+		if got, known := c.history.Length(usual.Walltime, c.worked); got != c.want || known != (c.want > 0) {
 			t.Errorf("%s: got %d, %v, want %d", c.name, got, known, c.want)
 		}
 	}
@@ -59,9 +60,9 @@ func TestTheMeansOfARangeBoundThoseWithinIt(t *testing.T) {
 		a, b := request.Draw(t, "a"), request.Draw(t, "b")
 		least := Request{min(a.Procs, b.Procs), min(a.Walltime, b.Walltime)}
 		most := Request{max(a.Procs, b.Procs), max(a.Walltime, b.Walltime)}
-		bound, exact := h.Harmonic(least, most, float64(least.Walltime)), h.Harmonic(a, a, float64(a.Walltime))
-		if bound > exact*(1+1e-9) {
-			t.Fatalf("the bound is %g, above %g", bound, exact)
+		bound, exact := h.Means(least, most, float64(least.Walltime)), h.Means(a, a, float64(a.Walltime))
+		if bound.Harmonic > exact.Harmonic*(1+1e-9) || bound.Arithmetic > exact.Arithmetic*(1+1e-9) {
+			t.Fatalf("the bounds are %+v, above %+v", bound, exact)
 		}
 	})
 }

@@ -166,7 +166,7 @@ func (r reporter) describeWait(d *api.ScheduledJob, j *job.Job, entry *sched.Job
 	d.XFactor = aged.XFactor(max(0, sched.At(r.now)-aged.Since))
 	d.OwnPriority = entry.OwnPriority()
 	if turn, taken := r.ranking.Turn(entry); taken {
-		d.Turn = &api.Turn{Held: turn.Held, Kept: turn.Kept}
+		d.Turn = &api.Turn{Held: turn.Held, Kept: turn.Kept, Heavy: turn.Heavy}
 		if turn.Served != 0 {
 			d.Turn.Served = r.LastPass.Policy.Date(turn.Served)
 		}

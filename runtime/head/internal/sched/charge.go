@@ -21,6 +21,8 @@ type Record struct {
 	Totals Totals  `json:"totals"`
 	// Recent is how a user's last few jobs turned out, the latest first.
 	Recent predict.History `json:"recent,omitempty"`
+	// Ends is when a user's last jobs ended, the latest first. Only responsive needs them.
+	Ends []Time `json:"ends,omitempty"`
 }
 
 // Window is the usage in the fairshare window that begins at Start.
@@ -66,7 +68,10 @@ func (past PastUsage) Charge(o Outcome, c *Cluster) (charged []Subject) {
 		}
 		if s.Kind == User {
 			asked := predict.Request{Procs: o.Procs, Walltime: int64(o.Walltime)}
-			r.Recent = r.Recent.With(predict.Run{Request: asked, Worked: int64(o.Worked), Ended: int64(o.Ended)})
+			r.Recent = r.Recent.With(predict.Run{Request: asked, Worked: int64(o.Worked)})
+		}
+		if s.Kind == User && c.policy.isResponsive() {
+			r.Ends = append([]Time{o.Ended}, r.Ends[:min(len(r.Ends), heavyEnds-1)]...)
 		}
 		r.Last = o.Ended
 		r.Totals.add(o)

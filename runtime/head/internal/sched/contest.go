@@ -16,6 +16,8 @@ import (
 type contest struct {
 	pass    *pass
 	classes heap[*entrant]
+	// backlogsLead is as it was when the lanes were last ordered.
+	backlogsLead bool
 }
 
 // entrant is a lane, or the lanes of an account or of a class. Entrants nest as the accounts do, so
@@ -77,7 +79,7 @@ func (s *pass) newContest(candidates []candidate) *contest {
 		classes = append(classes, s.gather(nil, class))
 	}
 	byRank := func(a, b **entrant) bool { return (*a).best.before((*b).best) }
-	return &contest{s, newHeap(classes, byRank)}
+	return &contest{s, newHeap(classes, byRank), s.demands.backlogsLead()}
 }
 
 // runsOf yields the stretches of lanes that have the same key.
@@ -155,7 +157,13 @@ func (s *pass) firstOf(entrants *heap[*entrant]) *entrant {
 func (c *contest) empty() bool { return c.classes.empty() }
 
 // first is the next candidate.
-func (c *contest) first() candidate { return *c.pass.firstOf(&c.classes).best }
+func (c *contest) first() candidate {
+	if lead := c.pass.demands.backlogsLead(); lead != c.backlogsLead {
+		c.backlogsLead = lead
+		c.pass.reorder(&c.classes)
+	}
+	return *c.pass.firstOf(&c.classes).best
+}
 
 // replace puts candidates of the same lane in place of the first.
 func (c *contest) replace(with ...candidate) { c.pass.replaceFirst(&c.classes, with) }
@@ -176,6 +184,15 @@ func (s *pass) replaceFirst(entrants *heap[*entrant], with []candidate) {
 	}
 	s.update(e)
 	entrants.sink(0)
+}
+
+// reorder follows a change that may have moved any lane ahead.
+func (s *pass) reorder(entrants *heap[*entrant]) {
+	for _, e := range entrants.items {
+		s.reorder(&e.members)
+		s.update(e)
+	}
+	*entrants = newHeap(entrants.items, entrants.before)
 }
 
 // rest is the candidates that are left, with those of a lane, and of a class, together.

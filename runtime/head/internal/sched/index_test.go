@@ -38,7 +38,7 @@ func TestTheIndexChangesNoDecision(t *testing.T) {
 		r := randomRigWith(t, false, pick(t, ``, `, 'backfill': 'bestFit'`, `, 'maxWait': 90`,
 			`, 'weights': {'xfactor': 9, 'equivalents': 3, 'walltime': -0.1, 'job': 1}, 'caps': {'xfactor': 2}`))
 		if r.policy.equalShares { // which of two classes goes first may depend on when a job is found not to fit
-			r = randomRigWith(t, true, `, 'policy': 'fair'`)
+			r = randomRigWith(t, true, `, 'policy': '`+r.policy.Scheduler.Policy+`'`)
 		}
 		if rapid.Bool().Draw(t, "distinguished") {
 			r.Cluster.Distinguish(r.Reservations)

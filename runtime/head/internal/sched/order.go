@@ -72,7 +72,7 @@ func (s *pass) inOrder(c candidate) candidate {
 		c.rank = rank{tier: system, level: float64(c.job.system)}
 	case settings.MaxWait > 0 && s.waited(c.job) >= Time(settings.MaxWait):
 		c.rank = rank{tier: overdue}
-	case settings.Policy == spec.Responsive:
+	case s.policy.isResponsive():
 		c.rank = s.responsive(&b)
 	default:
 		c.rank = rank{own: b.own, score: s.priority(&b)}
@@ -86,7 +86,7 @@ func (s *pass) inBackfill(c candidate) candidate {
 	settings, b := &s.policy.Scheduler, c.bounds()
 	switch {
 	case c.tier != ordinary:
-	case settings.Policy == spec.Responsive:
+	case s.policy.isResponsive():
 		c.rank = s.responsiveBackfill(&b)
 	case settings.Policy == spec.SJBF:
 		c.level = -float64(b.least.walltime)

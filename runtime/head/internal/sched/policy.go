@@ -114,7 +114,7 @@ func (p *Policy) takesTurns() bool { return p.equalShares || p.accountTurns }
 
 // distinguished is the kinds of credential by which the order or a standing reservation tells jobs apart.
 func (p *Policy) distinguished() [kinds]bool {
-	named := [kinds]bool{User: p.takesTurns() || p.Scheduler.Policy == spec.Responsive, Account: p.accountTurns, Queue: true, QOS: true}
+	named := [kinds]bool{User: p.takesTurns() || p.isResponsive(), Account: p.accountTurns, Queue: true, QOS: true}
 	for _, res := range p.Reservations {
 		named[User] = named[User] || len(res.Users) > 0
 		named[Group] = named[Group] || len(res.Groups) > 0

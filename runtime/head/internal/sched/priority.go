@@ -217,6 +217,7 @@ func (p Ranking) Before(jobs []*Job) func(a, b int) bool {
 		j := c.first().job
 		placeOf[j] = len(placeOf)
 		s.give(j.Request, j.size().load())
+		s.noteStart(j.Request)
 	}
 	places := make([]int, len(jobs))
 	for i, j := range jobs {

@@ -43,6 +43,7 @@ func randomRigWith(t *rapid.T, steady bool, more string) *rig {
 			r.setUp(name, false)
 		}
 	}
+	r.remember("user=carol walltime=260", 15) // so that her jobs may overrun a reserved start under responsive
 	if rapid.Bool().Draw(t, "reserved") {
 		r.reserve("r", 150, 300, spec.Admission{Users: []string{pick(t, "carol", "nobody")}}, "a1", "b1")
 	}

@@ -32,7 +32,10 @@ func (s *pass) mayServe(c candidate) bool {
 	if s.depth > 0 {
 		return !s.unreserved || s.mayReserve(r)
 	}
-	return s.mayStart(r) || r.Preemptor && !s.lenient && s.mayPreempt(r)
+	s.unneeded = s.leeway(c.branch)
+	mayStart := s.mayStart(r)
+	s.unneeded = 0
+	return mayStart || r.Preemptor && !s.lenient && s.mayPreempt(r)
 }
 
 // mayReserve reports whether the nodes that are up might ever have room.
@@ -121,7 +124,7 @@ func (s *pass) mayStart(r *Request) bool {
 	if s.personal(r) {
 		key.names = s.Cluster.waiting.index.names(r)
 	}
-	if s.misfits.covers(key, r.chunks, r.Walltime) {
+	if s.misfits.covers(key, r.chunks, r.Walltime-s.unneeded) {
 		return false
 	}
 	if s.mayFit(r, s.open) {

@@ -108,7 +108,7 @@ func (p *Policy) newRequest(a asking) *Request {
 	r.Flaw = cmp.Or(r.Flaw, job.AboutLimit.Mark(r.beyondLimits(r.amounts(r.Nodes))))
 	r.noteNames()
 	r.identify(asked, a.flaw)
-	r.point = pointOf(r, p.Scheduler.Policy != spec.Responsive)
+	r.point = pointOf(r, !p.isResponsive())
 	return r
 }
 

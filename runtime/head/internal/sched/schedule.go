@@ -110,6 +110,8 @@ type pass struct {
 	givenToAccount accountLoads
 	places         map[laneKey]int // of the lanes that keep their turn
 	turnsTaken     int
+	demands        *demands // under responsive; see waitingUsers
+	tolerant       bool     // some reserved start may be overrun
 
 	probe       Request // the smallest of the branch in hand
 	probeWindow window  // its stay
@@ -162,6 +164,7 @@ func (s *pass) run() {
 	if s.backfilling && s.policy.Scheduler.Policy == spec.FCFS {
 		return
 	}
+	s.guardWideJob()
 	s.backfill(others.rest())
 	s.startOverSoftLimits()
 }

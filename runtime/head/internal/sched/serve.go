@@ -31,8 +31,25 @@ func (s *pass) tolerates(b breach) bool {
 	return b.rule == nil || s.lenient && b.kind == job.RuleSoftLimit && b.planned == 0
 }
 
+// start overruns a reserved start only if there is no other room.
 func (s *pass) start(j *Job) bool {
-	if shortest, failed := s.tooLong[j.fit]; j.Procs > s.idle || failed && j.Walltime >= shortest {
+	if j.Procs > s.idle {
+		return false
+	}
+	if s.tryStart(j) {
+		return true
+	}
+	if !s.tolerant {
+		return false
+	}
+	s.unneeded = s.leeway(new(leafOf(j)))
+	started := s.unneeded > 0 && s.tryStart(j)
+	s.unneeded = 0
+	return started
+}
+
+func (s *pass) tryStart(j *Job) bool {
+	if shortest, failed := s.tooLong[j.fit]; failed && j.Walltime-s.unneeded >= shortest {
 		return false
 	}
 	portions := s.place(j.Request, s.now, s.open)
@@ -56,6 +73,7 @@ func (s *pass) start(j *Job) bool {
 	shares := s.policy.shares(portions)
 	s.served[j.ID]++
 	s.takeTurn(j.Request, portions)
+	s.noteStart(j.Request)
 	s.claim(j.ID, j.Request, s.now, portions, false)
 	s.started.add(j.rules, s.Cluster.amountsOn(j.Request, shares), 1)
 	s.plan.Starts = append(s.plan.Starts, Start{j, shares, s.backfilling, portions})
@@ -70,7 +88,9 @@ func (s *pass) noteTooLong(r *Request) {
 	if s.tooLong == nil {
 		s.tooLong = map[string]Time{}
 	}
-	s.tooLong[r.fit] = r.Walltime
+	if shortest, known := s.tooLong[r.fit]; !known || r.Walltime < shortest {
+		s.tooLong[r.fit] = r.Walltime
+	}
 }
 
 // withinNodeLimits checks a job whose pieces may share nodes, or that takes whole ones, now that its nodes are known.
@@ -121,7 +141,9 @@ func (s *pass) reserve(j *Job) bool {
 func (s *pass) book(j *Job, at Time, portions []portion) {
 	shares := s.policy.shares(portions)
 	s.served[j.ID]++
-	s.claim(j.ID, j.Request, at, portions, true)
+	tolerance := s.tolerance(j, at)
+	s.tolerant = s.tolerant || tolerance > 0
+	s.claimTolerating(j.ID, j.Request, at, portions, true, tolerance)
 	s.reserved.add(j.rules, s.Cluster.amountsOn(j.Request, shares), 1)
 	s.plan.Reserved = append(s.plan.Reserved, Booking{Job: j, Start: at, Shares: shares, portions: portions})
 }

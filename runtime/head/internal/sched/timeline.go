@@ -26,6 +26,8 @@ type timeline struct {
 	gone map[*Run]bool
 	// ignoreClosures takes the nodes that reboot or sleep for open.
 	ignoreClosures bool
+	// unneeded is the end of its walltime that the job in hand will probably not use, while it backfills.
+	unneeded Time
 }
 
 // claim is room that the pass has given to a job.
@@ -35,6 +37,8 @@ type claim struct {
 	id       job.ID
 	request  *Request
 	reserved bool // the job has not started
+	// tolerance is how far the unneeded end of a walltime may reach into it.
+	tolerance Time
 }
 
 func newTimeline(now Time, c *Cluster, reservations []*Reservation) timeline {
@@ -42,6 +46,10 @@ func newTimeline(now Time, c *Cluster, reservations []*Reservation) timeline {
 }
 
 func (t *timeline) claim(id job.ID, r *Request, from Time, portions []portion, reserved bool) {
+	t.claimTolerating(id, r, from, portions, reserved, 0)
+}
+
+func (t *timeline) claimTolerating(id job.ID, r *Request, from Time, portions []portion, reserved bool, tolerance Time) {
 	if t.claims == nil {
 		t.claims, t.claimed, t.open = map[int][]claim{}, t.policy.setOf(), slices.Clone(t.open)
 	}
@@ -54,7 +62,7 @@ func (t *timeline) claim(id job.ID, r *Request, from Time, portions []portion, r
 	}
 	for _, p := range portions {
 		before := t.idleOn(p.node)
-		t.claims[p.node] = append(t.claims[p.node], claim{span, t.cluster.taken(r, p), id, r, reserved})
+		t.claims[p.node] = append(t.claims[p.node], claim{span, t.cluster.taken(r, p), id, r, reserved, tolerance})
 		t.claimed.put(p.node, true)
 		if from > t.now {
 			t.promised.put(p.node, true)
@@ -105,6 +113,11 @@ func (t *timeline) window(r *Request, from Time) window {
 	return w
 }
 
+// reaches reports whether a claim begins during the stay, and too early to be overrun.
+func (w *window) reaches(c *claim) bool {
+	return c.From > w.From && c.From < w.To-min(c.tolerance, w.timeline.unneeded)
+}
+
 // room is what a node has for the job throughout the window.
 func (w *window) room(node int) room {
 	t := w.timeline
@@ -115,8 +128,8 @@ func (w *window) room(node int) room {
 	n, claims := t.cluster.nodes[node], t.claimsOn(node)
 	least := t.roomAt(node, w, w.From)
 	for i := range claims {
-		if at := claims[i].From; at > w.From && at < w.To {
-			least = least.least(t.roomAt(node, w, at))
+		if w.reaches(&claims[i]) {
+			least = least.least(t.roomAt(node, w, claims[i].From))
 		}
 	}
 	for _, res := range w.closed {
@@ -140,8 +153,8 @@ func (w *window) amount(node int, name string) int64 {
 	t := w.timeline
 	least, claims := t.amountAt(node, name, w.From), t.claimsOn(node)
 	for i := range claims {
-		if at := claims[i].From; at > w.From && at < w.To {
-			least = min(least, t.amountAt(node, name, at))
+		if w.reaches(&claims[i]) {
+			least = min(least, t.amountAt(node, name, claims[i].From))
 		}
 	}
 	if name == resource.GPUs {

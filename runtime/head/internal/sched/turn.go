@@ -12,6 +12,7 @@ type turn struct {
 	place int
 	// account is set for an account, and the rest for a user.
 	account accountTurn
+	group   group // under responsive
 	// held is the processor equivalents that the user has, with what the pass has started and reserved.
 	held float64
 	// served is when the user's last job ended.
@@ -22,7 +23,7 @@ const noPlace = math.MaxInt
 
 func (t *turn) compare(o *turn) int {
 	return cmp.Or(cmp.Compare(t.place, o.place), t.account.compare(o.account),
-		cmp.Compare(t.held, o.held), cmp.Compare(t.served, o.served))
+		cmp.Compare(t.group, o.group), cmp.Compare(t.held, o.held), cmp.Compare(t.served, o.served))
 }
 
 func (s *pass) turnOf(l laneKey) turn {
@@ -36,11 +37,22 @@ func (s *pass) turnOf(l laneKey) turn {
 	if !s.policy.equalShares {
 		return t
 	}
-	t.held = s.Cluster.equivalents(s.Cluster.held[l.user].plus(s.given[l.user]))
+	if s.policy.isResponsive() {
+		t.group = s.groupInTurn(l.user)
+		if t.group != heavyUser {
+			return t
+		}
+	}
+	t.held = s.heldBy(l.user)
 	if record := s.Usage.Past[Subject{User, l.user}]; record != nil {
 		t.served = record.Last
 	}
 	return t
+}
+
+// heldBy is the processor equivalents that a user has, with what the pass has started and reserved.
+func (s *pass) heldBy(user string) float64 {
+	return s.Cluster.equivalents(s.Cluster.held[user].plus(s.given[user]))
 }
 
 // holding is what a portion counts for in its user's share: a node that is not shared counts whole.
@@ -115,6 +127,9 @@ func (s *pass) keepsTurn(j *Job, portions []portion) bool {
 	if _, kept := s.places[s.laneOf(j.Request)]; kept {
 		return true
 	}
+	if s.policy.isResponsive() && !s.policy.accountTurns && s.userGroup(j.Credentials[User]) != heavyUser {
+		return false // it took no turn, and its age protects it
+	}
 	return slices.ContainsFunc(portions, func(p portion) bool {
 		if p.node >= s.policy.hosts || s.idleOn(p.node) == 0 {
 			return false
@@ -136,12 +151,19 @@ type Turn struct {
 	Served Time
 	// Kept says that the user goes first whatever they hold, because nodes are draining for one of their jobs.
 	Kept bool
+	// Heavy says that, under responsive, the user goes after those who take no turns.
+	Heavy bool
 }
 
-// Turn is false if users do not take turns under this policy.
+// Turn is false if the user takes no turns under this policy.
 func (p Ranking) Turn(j *Job) (Turn, bool) {
-	t := p.pass.turnOf(p.pass.laneOf(j.Request))
-	return Turn{t.held, t.served, t.place != noPlace}, p.pass.policy.equalShares
+	s := p.pass
+	t := s.turnOf(s.laneOf(j.Request))
+	if t.group == overdueBacklog {
+		t.held = s.heldBy(j.Credentials[User])
+	}
+	heavy := t.group != lightUser
+	return Turn{t.held, t.served, t.place != noPlace, heavy}, s.policy.equalShares && (heavy || !s.policy.isResponsive())
 }
 
 // OwnPriority is the job's qsub -p if that orders its user's jobs only, and otherwise 0.
