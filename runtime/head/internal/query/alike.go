@@ -111,7 +111,7 @@ func (r classReader) alone(id job.ID) alike {
 	if one.entry == nil {
 		one.entry = r.Entry(j)
 	}
-	r.LastPass.Forecast(func(plan *sched.Plan) { one.why = plan.Why(one.entry) })
+	r.LastPass.Forecast(func(plan *sched.Plan) { one.why = whyInLine(r.View, plan, one.entry) })
 	return one
 }
 

@@ -150,7 +150,7 @@ func (b *Briefer) describeWait(v *state.View, j *job.Job, now time.Time, t *api.
 	behind := false
 	if why.Rule == "" {
 		v.LastPass.Forecast(func(plan *sched.Plan) {
-			why = plan.Why(entry)
+			why = whyInLine(v, plan, entry)
 			for i := range plan.Reserved {
 				booking := &plan.Reserved[i]
 				if booking.Job.ID == entry.ID && !why.Blocks() {

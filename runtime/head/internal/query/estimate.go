@@ -61,6 +61,9 @@ func (r reporter) element(j *job.Job, entry *sched.Job) sched.Element {
 
 // planned is the estimate for a job that is in the scheduler's line.
 func (r reporter) planned(entry *sched.Job, element sched.Element) *api.Estimate {
+	if r.Reindexing {
+		return &api.Estimate{Basis: reindexing}
+	}
 	var booking sched.Booking
 	var booked bool
 	r.LastPass.Forecast(func(plan *sched.Plan) { booking, booked = plan.Booking(entry.ID) })
@@ -128,6 +131,10 @@ func Trial(v *state.View, j *job.Job, now time.Time) *api.Trial {
 	}
 	if j.Groups != nil {
 		t.Basis = "no destination of its routing queue takes it now"
+		return t
+	}
+	if v.Reindexing {
+		t.Basis = reindexing
 		return t
 	}
 	if j.After.After(now) {

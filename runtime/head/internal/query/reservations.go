@@ -35,7 +35,8 @@ func ReservationsUntil(v *state.View, c access.Caller, now, until time.Time) api
 	}
 	v.LastPass.Forecast(func(plan *sched.Plan) {
 		for _, b := range plan.Reserved {
-			if j := v.Job(b.Job.ID); Sees(v, c, j) {
+			// During a reload the pass may have jobs and nodes that have gone since.
+			if j := v.Job(b.Job.ID); j != nil && j.Phase == job.Waiting && Sees(v, c, j) {
 				start := max(b.Start, sched.At(now))
 				list = append(list, api.Reservation{
 					ID: j.ID.String(), Kind: api.ReservedByJob, User: j.Owner,
@@ -75,7 +76,11 @@ func describeReservation(v *state.View, p *sched.Policy, res *sched.Reservation,
 		r.Kind = api.ReservedStanding
 	}
 	for _, name := range p.Hosts(res) {
-		procs := v.Host(name).NP()
+		h := v.Host(name)
+		if h == nil || h.Node == nil {
+			continue
+		}
+		procs := h.NP()
 		r.Nodes = append(r.Nodes, api.Allotment{Node: name, Procs: min(procs, cmp.Or(res.Procs, procs))})
 	}
 	return r

@@ -68,12 +68,17 @@ var operator = access.Caller{User: account.User{Name: "otto"}, Host: "head", Rol
 // submit takes the JSON of an api.Submission by alice, and lets the scheduler see the job.
 func (c *cluster) submit(submission string) job.ID {
 	c.Helper()
+	defer c.view()
+	return c.submitUnseen(submission)
+}
+
+func (c *cluster) submitUnseen(submission string) job.ID {
+	c.Helper()
 	sub := &api.Submission{WorkDir: "/", Options: job.Options{Name: "job"}}
 	c.must(json.Unmarshal([]byte(submission), sub))
 	alice := user("alice")
 	id, err := c.machine.Submit(alice, alice.User, sub, nil)
 	c.must(err)
-	c.view()
 	return id
 }
 

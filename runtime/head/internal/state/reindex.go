@@ -47,7 +47,8 @@ func (s *State) enterJobs() (done bool) {
 	r, scratch := &s.reindex, new(job.Job)
 	// A copy of the tree, because a job may be saved on the way.
 	for p := range s.snapshot().Records(r.next) {
-		if r.steps >= reindexPerBatch {
+		// A state that has just been loaded has no pass for readers to keep.
+		if r.steps >= reindexPerBatch && s.LastPass != nil {
 			r.next = p.ID
 			return false
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/loop"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/statedir"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
 )
@@ -28,7 +27,7 @@ type Upkeep struct {
 	Host string
 	// Standbys is whether the other server hosts copy the accounting records from the store.
 	Standbys bool
-	// Alive is called in the loop, so it shows that the state machine still takes inputs.
+	// Alive is called for as long as the loop answers.
 	Alive func()
 	Log   zerolog.Logger
 
@@ -39,7 +38,9 @@ type Upkeep struct {
 func (u *Upkeep) Run(ctx context.Context) {
 	u.history = history.Keeper{Store: u.Store, Write: u.Loop.Write}
 	Repeat(ctx, func() {
-		u.Loop.Post(func(*state.State) { u.Alive() })
+		// The loop takes inputs while a commit hangs, so wait for the answer. A refusal is one too.
+		_ = u.Loop.Write()
+		u.Alive()
 		if err := u.syncAccounting(); err != nil && ctx.Err() == nil {
 			u.Log.Error().Err(err).Msg("cannot write the accounting file; the records are kept")
 		}
