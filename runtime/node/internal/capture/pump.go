@@ -12,12 +12,17 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
+// roomWait is less than Flush waits.
+const roomWait = 10 * time.Second
+
 // pump is the goroutine that empties a pipe.
 type pump struct {
 	capture *Capture
 	pipe    *Pipe
 	tail    []byte
 	stopped bool // the rest is discarded
+	// fullSince is zero unless the last write found the spool full.
+	fullSince time.Time
 }
 
 // start takes the owner's rights for a file of the owner's, because root is held to no quota.
@@ -96,7 +101,11 @@ func (u *pump) splice() bool {
 		moved = n
 		return !errors.Is(err, unix.EAGAIN)
 	})
-	return err == nil && moved > 0
+	if err != nil || moved == 0 {
+		return false
+	}
+	u.fullSince = time.Time{}
+	return true
 }
 
 func (u *pump) copyPending() {
@@ -124,11 +133,32 @@ func (u *pump) take(data []byte) {
 	case p.Held != nil:
 		p.Held.add(data)
 	default:
-		n, err := p.to.write(data, p.Limit)
+		n, err := u.write(data)
 		if err != nil {
 			u.stopped = overLimit(err)
 			u.fail(len(data)-n, err)
 		}
+	}
+}
+
+// write waits a while for room in a spool that is full, since another job's files may be about to leave it.
+// The script waits too, once its pipe is full.
+func (u *pump) write(data []byte) (written int, err error) {
+	p := u.pipe
+	for {
+		n, err := p.to.write(data[written:], p.Limit)
+		written += n
+		if !errors.Is(err, unix.ENOSPC) || !p.to.spooled || p.Name != runfolder.Script {
+			u.fullSince = time.Time{}
+			return written, err
+		}
+		if u.fullSince.IsZero() {
+			u.fullSince = time.Now()
+		}
+		if time.Since(u.fullSince) > roomWait {
+			return written, err
+		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 
