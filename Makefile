@@ -43,7 +43,7 @@ race:
 	CGO_ENABLED=1 TORSION_TEST_RACE=1 $(GO) test -race -timeout 30m ./...
 
 soak:
-	CGO_ENABLED=0 $(GO) test -trimpath -tags soak -count=1 -timeout 60m -v -run TestSoak ./test
+	CGO_ENABLED=0 $(GO) test -trimpath -tags soak -count=1 -timeout 60m -v ./runtime/soak
 
 # Needs root on Debian, and installs Slurm to compare with.
 bench: build
