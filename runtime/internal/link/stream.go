@@ -52,9 +52,7 @@ type Owner struct {
 func Splice(a, b net.Conn) {
 	ended := make(chan struct{}, 2)
 	pass := func(to, from net.Conn) {
-		// After a failed write the other direction may still hold an answer, and ends by itself.
-		w := &tolerant{w: to}
-		_, _ = io.CopyBuffer(w, struct{ io.Reader }{from}, make([]byte, 16<<10))
+		passOn(to, from)
 		ended <- struct{}{}
 	}
 	go pass(a, b)
@@ -65,15 +63,25 @@ func Splice(a, b net.Conn) {
 	<-ended
 }
 
-// tolerant discards what follows a failed write.
-type tolerant struct {
-	w   io.Writer
-	err error
-}
+// A server has two buffers for each node of a step, and most carry little. So one grows only when a read fills it.
+const (
+	firstBuffer = 2 << 10
+	fullBuffer  = 16 << 10
+)
 
-func (t *tolerant) Write(p []byte) (int, error) {
-	if t.err == nil {
-		_, t.err = t.w.Write(p)
+// passOn reads to the end. It discards what follows a failed write, since
+// the other direction may still hold an answer, and ends by itself.
+func passOn(to io.Writer, from io.Reader) {
+	buffer := make([]byte, firstBuffer)
+	var readErr, writeErr error
+	for readErr == nil {
+		var n int
+		n, readErr = from.Read(buffer)
+		if n > 0 && writeErr == nil {
+			_, writeErr = to.Write(buffer[:n])
+		}
+		if n == firstBuffer && len(buffer) < fullBuffer {
+			buffer = make([]byte, fullBuffer)
+		}
 	}
-	return len(p), nil
 }

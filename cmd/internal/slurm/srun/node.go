@@ -56,6 +56,11 @@ func (n *node) offer(o step.Order) {
 func (r *run) connect(ctx context.Context, part int) *node {
 	n := &node{orders: make(chan step.Order, maxOrders)}
 	call := api.StepCall{ID: r.id, Attempt: r.job.attempt, Cookie: r.job.cookie, Part: part, Variables: r.variables}
+	// The first node has a connection of its own, since it is often the only one.
+	client := r.client
+	if part > 0 {
+		client = r.shared
+	}
 	ch := channel.New()
 	go func() {
 		sender := step.NewSender[step.Order](ch)
@@ -67,7 +72,7 @@ func (r *run) connect(ctx context.Context, part int) *node {
 	ended := make(chan error, 1)
 	go func() {
 		var reason strings.Builder
-		dial := func(ctx context.Context) (net.Conn, error) { return r.client.Step(ctx, r.job.id, call) }
+		dial := func(ctx context.Context) (net.Conn, error) { return client.Step(ctx, r.job.id, call) }
 		status, err := channel.Client{Dial: dial, Stdout: received, Stderr: &reason}.Run(ctx, ch)
 		if err == nil && status != 0 {
 			first, _, _ := strings.Cut(reason.String(), "\n")

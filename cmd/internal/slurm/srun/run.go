@@ -18,6 +18,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/request"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/channel"
 	"github.com/torsion-hpc/torsion/runtime/node/step"
 )
 
@@ -26,6 +27,7 @@ type run struct {
 	*options
 	*cli.Call
 	client  *api.Client
+	shared  *api.Client
 	signals <-chan os.Signal
 	// id is that of the calls to all nodes, and exported their variables.
 	id        string
@@ -54,6 +56,7 @@ type run struct {
 func (r *run) do(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	r.shared = channel.Shared(ctx, r.client)
 	r.id = rand.Text()
 	r.events = make(chan event)
 	r.output.failed = make(chan error, 1)

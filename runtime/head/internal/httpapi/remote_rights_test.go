@@ -139,6 +139,7 @@ var routeCases = []routeCase{
 	{pattern: "POST /v1/reboot/resume"},
 	{pattern: "POST /v1/jobs/{id}/task"},
 	{pattern: "POST /v1/jobs/{id}/step"},
+	{pattern: "POST /v1/trunk"},
 	{pattern: "POST /v1/jobs/{id}/terminal"},
 	{pattern: "POST /v1/jobs/{id}/attach"},
 

@@ -56,10 +56,12 @@ func Listen(ctx context.Context, o Options, groups ...Routes) (*Server, error) {
 	if err := socket.LeaveName(o.Socket, o.View().Name()); err != nil {
 		o.Log.Warn().Err(err).Msg("cannot leave the server's name for the commands")
 	}
-	return &Server{
+	s := &Server{
 		Options: o, router: newRouter(o.View, o.Log, groups...),
 		calls: &callQueue{Listener: l, done: ctx.Done(), calls: make(chan *call)},
-	}, nil
+	}
+	rawRoute(s.router, socketOnly("POST /v1/trunk"), s.serveTrunk)
+	return s, nil
 }
 
 // Serve answers calls until ctx ends.

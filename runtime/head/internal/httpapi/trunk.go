@@ -1,0 +1,33 @@
+package httpapi
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/internal/trunk"
+)
+
+// serveTrunk takes each connection inside the caller's as a further call of theirs. It is checked and counted like any other.
+func (s *Server) serveTrunk(w http.ResponseWriter, r request, _ *api.None) error {
+	// The client sends nothing more until it has the answer's head, so nothing is left in the buffer.
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return err
+	}
+	_, _ = io.WriteString(conn, "HTTP/1.0 200 OK\r\n\r\n") // Accept reports a broken connection
+	t := trunk.Server(conn)
+	defer t.Close()
+	defer context.AfterFunc(r.Context(), func() { t.Close() })()
+	identify := r.Context().Value(callKey{}).(origin).identify
+	for inner, err := t.Accept(); err == nil; inner, err = t.Accept() {
+		closed, ok := s.connections.Add(r.caller.Name, userConnections)
+		if !ok {
+			break // to close only this one would leave it open for writing, and uncounted
+		}
+		inner.Gone = closed
+		s.calls.add(&call{Conn: inner, caller: identify, closed: func() {}})
+	}
+	return nil
+}
