@@ -14,15 +14,6 @@ type RunWording struct{}
 // Notice is a line for the job's standard error.
 func (RunWording) Notice(text string) string { return "=>> PBS: " + text }
 
-// Killed is the last line of a job that was ended while it ran.
-func (w RunWording) Killed(reason string) string { return w.Notice("job killed: " + reason) }
-
-// NotStarted is the last line of a job whose script never began.
-func (w RunWording) NotStarted(reason string) string { return w.Notice("job not started: " + reason) }
-
-// Failed is the last line of a job that has lost output.
-func (w RunWording) Failed(reason string) string { return w.Notice("job failed: " + reason) }
-
 // OverMem is the reason for ending a job at its limit of memory. Sizes are bytes.
 func (RunWording) OverMem(used, limit int64) string {
 	return fmt.Sprintf("mem job total %d kb exceeded limit %d kb", used>>10, limit>>10)

@@ -7,6 +7,15 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
+// Notice is a line for the job's standard error.
+func Notice(text string) string { return "slurmstepd: " + text }
+
+// Error is a Notice of what has ended the job.
+func Error(text string) string { return Notice("error: " + text) }
+
+// AskForMem tells a user how a job asks for memory.
+const AskForMem = "ask for it with --mem"
+
 // LastLines is how Slurm tells a user in a job's output that it has been killed. Workflow tools search for these words.
 type LastLines struct {
 	Job  int64 // its raw id
@@ -18,7 +27,7 @@ func (l LastLines) For(kind job.ExitKind, reason string, now time.Time) []string
 	if l.Node == "" {
 		return nil
 	}
-	const lead = "slurmstepd: error: "
+	lead := Error("")
 	lines := []string{lead + "job killed: " + reason}
 	cancelled := fmt.Sprintf("%s*** JOB %d ON %s CANCELLED AT %s", lead, l.Job, l.Node, now.Format(TimeLayout))
 	switch kind {

@@ -3,7 +3,6 @@ package counts
 import (
 	"hash/maphash"
 	"iter"
-	"math"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -73,33 +72,6 @@ func (l *likeness) readWait(j *job.Job) {
 	}
 }
 
-// member has no pointer, so that the collector need not read a million of them.
-type member struct {
-	class Key
-	place int64
-	id    job.ID
-}
-
-func (a member) less(b member) bool {
-	switch {
-	case a.class != b.class:
-		return a.class < b.class
-	case a.place != b.place:
-		return a.place < b.place
-	}
-	return a.id.Compare(b.id) < 0
-}
-
-func placeOf(j *job.Job) int64 {
-	switch {
-	case j.Phase == job.Complete:
-		return -j.Ended.UnixNano()
-	case j.Phase == job.Waiting && !j.Eligible.IsZero():
-		return j.Eligible.UnixNano()
-	}
-	return math.MaxInt64
-}
-
 func (c Counts) join(class Class, m member) {
 	if class.Jobs == 0 {
 		return
@@ -107,7 +79,7 @@ func (c Counts) join(class Class, m member) {
 	known, _ := c.classes.Get(class)
 	class.Jobs += known.Jobs
 	c.classes.ReplaceOrInsert(class)
-	c.members.ReplaceOrInsert(m)
+	c.addMember(class.Key, m)
 }
 
 func (c Counts) leave(class Class, m member) {
@@ -121,7 +93,7 @@ func (c Counts) leave(class Class, m member) {
 	} else {
 		c.classes.ReplaceOrInsert(known)
 	}
-	c.members.Delete(m)
+	c.removeMember(class.Key, m)
 }
 
 // Classes yields those of one phase, in no useful order.
@@ -129,16 +101,4 @@ func (c Counts) Classes(phase job.Phase) iter.Seq[Class] {
 	return func(yield func(Class) bool) {
 		c.classes.Ascend(func(class Class) bool { return class.Phase != phase || yield(class) })
 	}
-}
-
-// Members yields the records of a class. Of waiting jobs the one that has been eligible longest comes first.
-func (c Counts) Members(class Key) iter.Seq[job.ID] {
-	return func(yield func(job.ID) bool) {
-		c.members.AscendGreaterOrEqual(member{class: class, place: math.MinInt64}, func(m member) bool { return m.class == class && yield(m.id) })
-	}
-}
-
-// Finished yields the finished jobs, the latest first.
-func (c Counts) Finished() iter.Seq[job.ID] {
-	return c.Members(ClassOf(&job.Job{Phase: job.Complete}).Key)
 }

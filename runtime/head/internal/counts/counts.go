@@ -15,7 +15,7 @@ import (
 type Counts struct {
 	states  *btree.BTreeG[states]
 	classes *btree.BTreeG[Class]
-	members *btree.BTreeG[member]
+	pages   *btree.BTreeG[page]
 	scratch *job.Job // the writer's
 }
 
@@ -27,14 +27,14 @@ func New() Counts {
 	return Counts{
 		states:  btree.NewG(treeDegree, states.less),
 		classes: btree.NewG(treeDegree, func(a, b Class) bool { return a.Key < b.Key }),
-		members: btree.NewG(treeDegree, member.less),
+		pages:   btree.NewG(treeDegree, page.less),
 		scratch: new(job.Job),
 	}
 }
 
 // Clone is a copy to read, which later changes do not reach. It shares what they leave alone.
 func (c Counts) Clone() Counts {
-	return Counts{states: c.states.Clone(), classes: c.classes.Clone(), members: c.members.Clone()}
+	return Counts{states: c.states.Clone(), classes: c.classes.Clone(), pages: c.pages.Clone()}
 }
 
 // Replace counts a record in place of an old one. Either may be nil.
@@ -63,6 +63,5 @@ func (c Counts) entryOf(p *packed.Job) entry {
 		return entry{}
 	}
 	j := p.UnpackInto(c.scratch)
-	class := ClassOf(j)
-	return entry{statesOf(j), class, member{class.Key, placeOf(j), j.ID}}
+	return entry{statesOf(j), ClassOf(j), memberOf(j)}
 }

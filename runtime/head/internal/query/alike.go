@@ -92,7 +92,7 @@ func (r classReader) divide(class counts.Class, yield func(alike) bool) bool {
 			one.ids = rest
 			return yield(one)
 		}
-		// Some may be parked. The limit keeps such a class small, so it does not matter that this comes for each.
+		// Some may be parked and others not, so each is read. Only jobs that the limit once let in come here.
 		if !yield(one) {
 			return false
 		}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -21,9 +23,32 @@ func TestHiddenJobsStayHidden(t *testing.T) {
 		listed := len(Schedule(v, user(name), c.now, api.ScheduleQuery{}).Active)
 		reserved := len(Reservations(v, user(name), c.now).Reservations)
 		usage := slices.ContainsFunc(Usage(v, user(name), c.now).Subjects, func(s api.Subject) bool { return s.Name == "alice" })
+		totals := Schedule(v, user(name), c.now, api.ScheduleQuery{User: "alice", Totals: true}).Totals
+		if totals.Active != want {
+			t.Errorf("%s counts %d jobs of alice", name, totals.Active)
+		}
 		if listed != want || reserved != want || (err == nil) != (want == 1) || usage != (want == 1) {
 			t.Errorf("%s sees %d jobs and %d reservations; usage: %t; outlook: %v", name, listed, reserved, usage, err)
 		}
+	}
+}
+
+func TestAGroupsUsageIsHiddenFromOutsiders(t *testing.T) {
+	c := newCluster(t)
+	c.submit(`{}`)
+	outsider := user("carol")
+	outsider.Groups[0].Name = "guests"
+	seesStaff := func(caller access.Caller) bool {
+		return slices.ContainsFunc(Usage(c.view(), caller, c.now).Subjects, func(s api.Subject) bool { return s.Kind == "group" && s.Name == "staff" })
+	}
+	if seesStaff(outsider) || !seesStaff(user("bob")) || !seesStaff(operator) {
+		t.Errorf("seen by an outsider: %t, a member: %t, an operator: %t", seesStaff(outsider), seesStaff(user("bob")), seesStaff(operator))
+	}
+	open := config()
+	open.Server.QueryOtherJobs = true
+	c.machine.Revise(api.Source{}, state.Overlay{InForce: open})
+	if !seesStaff(outsider) {
+		t.Error("with queryOtherJobs, the group is still hidden")
 	}
 }
 

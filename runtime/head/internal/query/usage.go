@@ -59,11 +59,24 @@ func Usage(v *state.View, c access.Caller, now time.Time) api.Usage {
 	}
 	byKindAndName := func(a, b sched.Subject) int { return cmp.Or(int(a.Kind-b.Kind), slices.Compare(paths[a], paths[b])) }
 	for _, s := range slices.SortedFunc(maps.Keys(subjects), byKindAndName) {
-		if s.Name != "" && (s.Kind != sched.User || s.Name == spec.Each || Sees(v, c, &job.Job{Owner: s.Name})) {
+		if s.Name != "" && seesUsage(v, c, s) {
 			u.Subjects = append(u.Subjects, *subjects[s])
 		}
 	}
 	return u
+}
+
+// seesUsage takes a group for as private as a user, since most users have one to themselves.
+func seesUsage(v *state.View, c access.Caller, s sched.Subject) bool {
+	switch {
+	case s.Name == spec.Each:
+		return true
+	case s.Kind == sched.User:
+		return Sees(v, c, &job.Job{Owner: s.Name})
+	case s.Kind == sched.Group:
+		return v.Settings.Spec.Server.QueryOtherJobs || c.Role >= access.Operator || slices.Contains(c.GroupNames(), s.Name)
+	}
+	return true
 }
 
 // pathOf is a subject's name, after those of the accounts above it.

@@ -39,9 +39,6 @@ type Placement = pbs.NodeRun
 // HookArguments gives the arguments of prologues and epilogues.
 type HookArguments = pbs.HookArguments
 
-// Wording gives the lines that a node adds to a job's output, and the reasons for ending it at a limit.
-type Wording = pbs.RunWording
-
 // FileNames is how the job's dialect names output files, and what it fills in in their paths.
 func FileNames(j *job.Job) dialect.Conventions { return dialect.Of(j) }
 

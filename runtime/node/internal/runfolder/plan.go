@@ -129,6 +129,7 @@ func (o *Order) plan() *Plan {
 		Cgroups: o.Cgroups, Cores: o.Cores, Deny: o.Deny,
 	}
 	p.Launch = o.launch()
+	p.Wording = jobenv.Wording{Dialect: j.Dialect}
 	p.LastLines = jobenv.LastLinesOf(j)
 	p.Lease = o.Lease
 	p.MemPromised = o.MemPromised
