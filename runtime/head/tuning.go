@@ -19,7 +19,18 @@ const (
 	roomToGrow     = 300 << 20
 )
 
+// A small heap may grow by leastRoom, up to smallGCPercent of it. Otherwise collections
+// take a quarter of the server's processor time for the jobs of test/bench/workload.
+const (
+	leastRoom      = 6 << 20
+	smallGCPercent = 200
+)
+
 func gcPercentFor(liveBytes uint64) int {
+	forLeastRoom := 100 * leastRoom / max(1, liveBytes)
+	if forLeastRoom > mostGCPercent {
+		return int(min(smallGCPercent, forLeastRoom))
+	}
 	return int(max(leastGCPercent, min(mostGCPercent, 100*roomToGrow/max(1, liveBytes))))
 }
 
