@@ -19,10 +19,17 @@ type Guard struct {
 	growth growth
 	// limits is those of the jobs at the last look.
 	limits map[string]limit
+	// last is nil if the next look must not be skipped.
+	last *lastLook
 
 	mu sync.Mutex
 	// timer is nil once the guard has stopped.
 	timer *time.Timer
+}
+
+type lastLook struct {
+	hostShared int64
+	pause      time.Duration
 }
 
 // limit is what a group showed. None may be shown by one that has only just been made, so that is read again.
@@ -67,6 +74,7 @@ func (g *Guard) Wake() {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.last = nil
 	if g.timer != nil {
 		g.timer.Reset(0)
 	}
@@ -91,13 +99,24 @@ func (g *Guard) tick() (offends bool) {
 	if g.timer == nil {
 		return false
 	}
-	offends, pause := g.look()
+	offends, pause := g.lookIfChanged()
 	if offends {
 		g.timer = nil
 	} else {
 		g.timer.Reset(pause)
 	}
 	return offends
+}
+
+// lookIfChanged spares a wide node from having each job list all the others while nobody takes shared memory.
+func (g *Guard) lookIfChanged() (offends bool, pause time.Duration) {
+	_, shared := g.meter.hostMemory()
+	if g.last != nil && max(shared-g.last.hostShared, g.last.hostShared-shared) < trifle {
+		return false, g.last.pause
+	}
+	offends, pause = g.look()
+	g.last = &lastLook{shared, pause}
+	return offends, pause
 }
 
 func (g *Guard) look() (offends bool, pause time.Duration) {

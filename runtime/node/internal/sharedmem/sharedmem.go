@@ -71,11 +71,14 @@ type Meter struct {
 	mu       sync.Mutex
 	capacity int64
 	renewed  time.Time
-	// host, if set, stands in for hostMemory.
+	// host, if set, stands in for the kernel.
 	host func() (total, shared int64)
 }
 
-func hostMemory() (total, shared int64) {
+func (m *Meter) hostMemory() (total, shared int64) {
+	if m.host != nil {
+		return m.host()
+	}
 	var host unix.Sysinfo_t
 	_ = unix.Sysinfo(&host) // it fails only for a bad address
 	return int64(host.Totalram) * int64(host.Unit), int64(host.Sharedram) * int64(host.Unit)
@@ -86,11 +89,7 @@ func (m *Meter) Read(tree cgroup.Tree, jobs []Job) Reading {
 	if !tree.Memory {
 		return Reading{}
 	}
-	host := m.host
-	if host == nil {
-		host = hostMemory
-	}
-	total, shared := host()
+	total, shared := m.hostMemory()
 	r := Reading{Capacity: m.capacityOf(tree, total), Stranded: shared}
 	for _, j := range jobs {
 		r.Promised += j.Limit

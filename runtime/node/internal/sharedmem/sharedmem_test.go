@@ -55,7 +55,9 @@ func TestGuardLearnsAllFromTheCgroups(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	var filled int64
 	fill := func(bytes int64) {
+		filled = bytes
 		write("memory.stat", fmt.Sprintln("shmem", bytes))
 		write("job-filler/memory.stat", fmt.Sprintln("shmem", bytes))
 	}
@@ -63,16 +65,21 @@ func TestGuardLearnsAllFromTheCgroups(t *testing.T) {
 	write("other-mom/memory.max", fmt.Sprintln(600*mb))
 	write("job-probe/memory.max", fmt.Sprintln(600*mb))
 	g := newGuard(tree, tree.Group("filler"))
-	g.meter.host = func() (total, shared int64) { return 640 * mb, 640 * mb }
+	g.meter.host = func() (total, shared int64) { return 640 * mb, filled }
 	expect := func(when string, want bool) {
 		t.Helper()
-		if offends, _ := g.look(); offends != want {
+		if offends, _ := g.lookIfChanged(); offends != want {
 			t.Fatalf("%s, the job offends: %v", when, offends)
 		}
 	}
 	fill(400 * mb)
 	expect("with nothing promised", false)
 	write("job-honest/memory.max", fmt.Sprintln(300*mb))
+	expect("while nothing grows", false)
+	if len(g.limits) != 1 {
+		t.Fatalf("the jobs were listed although nothing had grown: %v", g.limits)
+	}
+	g.Wake()
 	expect("holding what it had", false)
 	fill(410 * mb)
 	expect("taking more", true)
