@@ -31,6 +31,7 @@ const (
 // A full spool fails starts, and nobody is there to clear an offline mark.
 const config = `package cluster
 server: {name: %q, hosts: ["head"], keepCompleted: 1, nodeDownAfter: %.0f, nodeLostAfter: %.0f, maxStartFailures: 1000000}
+server: jobHistory: maxSize: "16gb"
 nodes: {"sim[1-%[4]d]": np: 16, "real[1-%[5]d]": np: 4}
 queues: {simulated: hosts: ["sim[1-%[4]d]"], real: hosts: ["real[1-%[5]d]"]}
 usecp: [{host: "*", from: "/", to: "/"}]

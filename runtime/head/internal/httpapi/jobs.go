@@ -110,10 +110,17 @@ func (h *Jobs) submit(r request, sub *api.Submission) (receipt api.Receipt, err 
 		return receipt, err
 	}
 	var id job.ID
+	repeated := false
 	err = h.Loop.Do(func(m *state.State) (err error) {
+		next := m.NextNumber
 		id, err = m.Submit(r.caller, owner, sub, parents)
+		repeated = err == nil && m.NextNumber == next
 		return err
 	})
+	if err != nil && repeated {
+		// An earlier try made the job. A final refusal would have the user submit it twice.
+		return receipt, api.Errorf(api.Busy, "%v; the job may exist all the same as %s", err, id.On(r.view.Name()))
+	}
 	if err != nil {
 		return receipt, err
 	}
