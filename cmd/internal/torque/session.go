@@ -93,7 +93,10 @@ func (s *session) aboutJob(ctx context.Context, id string, err error) error {
 
 // fullID is an id as typed, with the server's name if that is missing and can be had.
 func (s *session) fullID(ctx context.Context, id string) string {
-	id, _, _ = strings.Cut(request.Printable(id), "@")
+	id, at, _ := strings.Cut(request.Printable(id), "@")
+	if s.checkServer(ctx, at) != nil {
+		return id + "@" + at // with this server's name it would be the id of another job
+	}
 	if !strings.Contains(id, ".") && s.learnServer(ctx) == nil {
 		return id + "." + s.server
 	}

@@ -37,7 +37,7 @@ func sharedOptions() []option {
 		{"A", "account", "the `ACCOUNT` to charge", func(r *Request, s string) error { r.given.Account = s; return nil }},
 		{"p", "priority", "a `NUMBER` from -1024 to 1023", (*Request).setPriority},
 		{"r", "rerun", "`y|n`: whether the job may be started again", (*Request).setRerun},
-		{"m", "mail", "`POINTS` at which to send mail: a abort, b begin, e end, f failure, or n", (*Request).setMailPoints},
+		{"m", "mail", "`POINTS` at which to send mail: a abort, b begin, e end, f failure, j for each element too; or n", (*Request).setMailPoints},
 		{"M", "mail-to", "a `LIST` of mail addresses", (*Request).setMailUsers},
 		{"S", "shell", "the `PATH` of the login shell", (*Request).setShell},
 		{"K", "kill-delay", "`SECONDS` between TERM and KILL", func(r *Request, s string) error {
