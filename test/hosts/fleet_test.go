@@ -25,6 +25,7 @@ func TestFleetFromTheFiles(t *testing.T) {
 	const secret = "hunter2-of-the-hook"
 	site := lab(`
 		ssh: user: "admin"
+		server: slurmCommands: true
 		nodes: "node[2-3]": {np: 1, joinable: true}
 		mom: login: "jobsOnly"
 		mom: prologue: {script: "cp $TORSION_SECRET_FILE /root/seen", secretFile: "~/token"}`)

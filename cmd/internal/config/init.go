@@ -50,7 +50,11 @@ func initialise(dir string, stdout io.Writer) error {
 	if err := errors.Join(writeNew(filepath.Join(dir, mainFile), starter), writeSchema(dir)); err != nil {
 		return err
 	}
-	fmt.Fprintf(stdout, "Wrote %s. Edit it, then:\n  torsion lint -c %s\n  torsion local -c %[2]s\n", filepath.Join(dir, mainFile), dir)
+	fmt.Fprintf(stdout, `Wrote %s. Edit it, then:
+  torsion lint -c %s
+  torsion local -c %[2]s    # to try it on this machine
+  torsion apply -c %[2]s    # to install it on the hosts
+`, filepath.Join(dir, mainFile), dir)
 	return nil
 }
 

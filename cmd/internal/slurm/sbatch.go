@@ -282,7 +282,22 @@ func (b *batch) wait(ctx context.Context, id job.ID) error {
 	case j.Exit != nil && (j.Exit.Kind == job.ExitSignalled || j.Exit.Kind == job.ExitSignalSent):
 		return call.Errorf(b.Call, 1, "job %s: ended by signal %d", slurm.FormatID(id), j.Exit.Signal)
 	}
-	return call.Errorf(b.Call, 1, "job %s: %s", slurm.FormatID(id), cmp.Or(j.Comment, "it did not end by itself"))
+	failed := b.failedElement(ctx, &j.Job)
+	return call.Errorf(b.Call, 1, "job %s: %s", slurm.FormatID(failed.ID), cmp.Or(failed.Comment, "it did not end by itself"))
+}
+
+// failedElement is the first element that ended as its array did and says why. If there is none, it is the job itself.
+func (b *batch) failedElement(ctx context.Context, j *job.Job) *job.Job {
+	if j.Array == nil || j.Exit == nil {
+		return j
+	}
+	elements, _ := b.client.Jobs(ctx, api.JobQuery{ID: j.ID.String(), Elements: true}) // else the array will do
+	for _, e := range elements.Jobs {
+		if e.Exit != nil && e.Exit.Kind == j.Exit.Kind && e.Comment != "" {
+			return &e.Job
+		}
+	}
+	return j
 }
 
 // highestCode is a job's exit code, or the highest among those of an array's elements that are still listed.

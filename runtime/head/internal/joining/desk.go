@@ -126,10 +126,13 @@ func (d *Desk) enrol(name string, key []byte, entry api.AuditEntry) (*api.Creden
 func settingsFor(v *state.View, h *state.Host) *spec.Spec {
 	all := v.Settings.Spec
 	settings := &spec.Spec{
-		Server: spec.Server{Name: all.Server.Name, Hosts: all.Server.Hosts, Address: all.Server.Address, Port: all.Server.Port},
-		SSH:    spec.SSH{User: all.SSH.User},
-		Mom:    spec.Mom{Login: all.Mom.Login, LoginGroups: all.Mom.LoginGroups},
-		Nodes:  map[string]spec.Node{h.Name: {}},
+		Server: spec.Server{
+			Name: all.Server.Name, Hosts: all.Server.Hosts, Address: all.Server.Address, Port: all.Server.Port,
+			SlurmCommands: all.Server.SlurmCommands,
+		},
+		SSH:   spec.SSH{User: all.SSH.User},
+		Mom:   spec.Mom{Login: all.Mom.Login, LoginGroups: all.Mom.LoginGroups},
+		Nodes: map[string]spec.Node{h.Name: {}},
 	}
 	for _, name := range all.Server.Hosts {
 		if head := v.Host(name); head != nil && head.Node != nil && head.Draining == nil {

@@ -23,6 +23,7 @@ type site struct {
 func newSite(t *testing.T) site {
 	here := spec.Node{NP: 1, Address: "127.0.0.1", Joinable: true}
 	config := headtest.Spec()
+	config.Server.SlurmCommands = true
 	config.Nodes = map[string]spec.Node{
 		"n1": here, "n2": here, "head": here, "login": here,
 		"plain": {NP: 1, Address: "127.0.0.1", Mom: &spec.NodeMom{Mom: spec.Mom{Environment: map[string]string{"OWN": "x"}}}},
@@ -95,7 +96,7 @@ func TestAJoinedNodeOutlastsTheSecret(t *testing.T) {
 	s := newSite(t)
 	settings, _, err := s.client("n1.example.org").Settings(t.Context())
 	headtest.Must(t, err)
-	if _, told := settings.Nodes["plain"]; told || len(settings.Server.Hosts) != 1 {
+	if _, told := settings.Nodes["plain"]; told || len(settings.Server.Hosts) != 1 || !settings.Server.SlurmCommands {
 		t.Errorf("n1 is told %+v", settings)
 	}
 	dir, err := s.enrol("n1.example.org")
