@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/yamux"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/frame"
 )
@@ -18,7 +19,10 @@ import (
 const backlog = 64
 
 // Trunk is either end. Any goroutine may use it.
-type Trunk struct{ session *yamux.Session }
+type Trunk struct {
+	session *yamux.Session
+	meter   *meter // nil at the client
+}
 
 func config() *yamux.Config {
 	c := yamux.DefaultConfig()
@@ -33,20 +37,22 @@ func config() *yamux.Config {
 // Client is the end that opens connections.
 func Client(conn net.Conn) Trunk {
 	session, _ := yamux.Client(conn, config()) // only a bad configuration fails
-	return Trunk{session}
+	return Trunk{session: session}
 }
 
-// Server is the end that accepts them.
-func Server(conn net.Conn) Trunk {
-	session, _ := yamux.Server(conn, config()) // only a bad configuration fails
-	return Trunk{session}
+// Server is the end that accepts them. The bytes that wait to be read take up room, which several trunks may share.
+// A trunk that finds none is not read, and ends if that lasts for a minute.
+func Server(conn net.Conn, room *semaphore.Weighted) Trunk {
+	m := newMeter(conn, room)
+	session, _ := yamux.Server(m, config()) // only a bad configuration fails
+	return Trunk{session, m}
 }
 
 // Open does not wait for the other end, unless that is a whole backlog behind.
-func (t Trunk) Open() (*Conn, error) { return newConn(t.session.OpenStream()) }
+func (t Trunk) Open() (*Conn, error) { return t.newConn(t.session.OpenStream()) }
 
 // Accept fails once the trunk is closed.
-func (t Trunk) Accept() (*Conn, error) { return newConn(t.session.AcceptStream()) }
+func (t Trunk) Accept() (*Conn, error) { return t.newConn(t.session.AcceptStream()) }
 
 // Close ends all its connections. So does a minute of silence from the other end.
 func (t Trunk) Close() error { return t.session.Close() }
@@ -57,22 +63,31 @@ type Conn struct {
 	// Gone, if set, is called after Close, once the connection takes no more memory.
 	Gone func()
 
-	session *yamux.Session
+	stream  *yamux.Stream
+	meter   *meter
 	closing sync.Once
 }
 
-func newConn(stream *yamux.Stream, err error) (*Conn, error) {
+func (t Trunk) newConn(stream *yamux.Stream, err error) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{Conn: stream, session: stream.Session()}, nil
+	return &Conn{Conn: stream, stream: stream, meter: t.meter}, nil
+}
+
+func (c *Conn) Read(p []byte) (int, error) {
+	n, err := c.stream.Read(p)
+	if n > 0 && c.meter != nil && c.meter.took(c.stream.StreamID(), int64(n)) {
+		c.stream.Shrink()
+	}
+	return n, err
 }
 
 // Write closes a trunk that is not read, since the data may or may not follow later.
 func (c *Conn) Write(data []byte) (int, error) {
 	n, err := c.Conn.Write(data)
 	if errors.Is(err, yamux.ErrConnectionWriteTimeout) {
-		c.session.Close()
+		c.stream.Session().Close()
 	}
 	return n, err
 }
@@ -87,7 +102,7 @@ func (c *Conn) drain() {
 	c.Conn.Close()
 	for timedOut := true; timedOut; { // another goroutine may yet set a deadline
 		_ = c.SetReadDeadline(time.Time{}) // it cannot fail
-		_, err := io.Copy(io.Discard, c.Conn)
+		_, err := io.Copy(io.Discard, c)
 		timedOut = errors.Is(err, yamux.ErrTimeout)
 	}
 	if c.Gone != nil {

@@ -5,11 +5,13 @@ import (
 	"net"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 func connect(t *testing.T) (open func() (near, far *Conn)) {
 	a, b := net.Pipe()
-	client, server := Client(a), Server(b)
+	client, server := Client(a), Server(b, semaphore.NewWeighted(2*window))
 	t.Cleanup(func() { client.Close() })
 	return func() (near, far *Conn) {
 		near, err := client.Open()
@@ -37,6 +39,27 @@ func TestAConnectionThatIsNotReadHoldsUpNoOther(t *testing.T) {
 	got, err := io.ReadAll(near)
 	if string(got) != "whole" || err != nil {
 		t.Errorf("the other connection gives %q, %v", got, err)
+	}
+}
+
+func TestATrunkIsNotReadWhileItsRoomIsTaken(t *testing.T) {
+	open := connect(t)
+	var near, far [3]*Conn
+	for i := range near {
+		near[i], far[i] = open()
+	}
+	for _, conn := range near[:2] {
+		_, _ = conn.Write(make([]byte, window)) // the read below reports a failure
+	}
+	go func() { _, _ = near[2].Write([]byte{1}) }()
+	_ = far[2].SetReadDeadline(time.Now().Add(50 * time.Millisecond))
+	if n, _ := far[2].Read(make([]byte, 1)); n > 0 {
+		t.Fatal("more is buffered than there is room for")
+	}
+	_ = far[2].SetReadDeadline(time.Time{})
+	go func() { _, _ = io.ReadFull(far[0], make([]byte, window)) }()
+	if _, err := far[2].Read(make([]byte, 1)); err != nil {
+		t.Error(err)
 	}
 }
 

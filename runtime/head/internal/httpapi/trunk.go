@@ -5,9 +5,14 @@ import (
 	"io"
 	"net/http"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/trunk"
 )
+
+// userTrunkBytes is what may wait to be read in all the trunks of one user.
+const userTrunkBytes = 64 << 20
 
 // serveTrunk takes each connection inside the caller's as a further call of theirs. It is checked and counted like any other.
 func (s *Server) serveTrunk(w http.ResponseWriter, r request, _ *api.None) error {
@@ -17,7 +22,8 @@ func (s *Server) serveTrunk(w http.ResponseWriter, r request, _ *api.None) error
 		return err
 	}
 	_, _ = io.WriteString(conn, "HTTP/1.0 200 OK\r\n\r\n") // Accept reports a broken connection
-	t := trunk.Server(conn)
+	room, _ := s.trunkRoom.LoadOrStore(r.caller.Name, semaphore.NewWeighted(userTrunkBytes))
+	t := trunk.Server(conn, room.(*semaphore.Weighted))
 	defer t.Close()
 	defer context.AfterFunc(r.Context(), func() { t.Close() })()
 	identify := r.Context().Value(callKey{}).(origin).identify
