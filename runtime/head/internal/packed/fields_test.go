@@ -44,7 +44,7 @@ func TestTimesAreParticulars(t *testing.T) {
 		}
 		j := new(job.Job)
 		reflect.ValueOf(j).Elem().FieldByIndex(field.Index).Set(reflect.ValueOf(time.Date(2031, 6, 1, 0, 0, 0, 0, time.UTC)))
-		if strings.Contains(string(encode(j, new(job.Job)).kind), "2031") {
+		if strings.Contains(string(encode(j, new(job.Job), attachments{}).kind), "2031") {
 			t.Errorf("%s is not among the particulars", field.Name)
 		}
 	}

@@ -50,6 +50,13 @@ type attachments struct {
 	Array   *job.Array       `json:"array,omitempty"`
 }
 
+func attachmentsOf(j *job.Job) attachments {
+	return attachments{j.Attempt, j.Depends, j.DependLists, j.Array}
+}
+
+// keepWhole is true for arrays, which are few and read often, and for a job that has yet to be migrated.
+func (a attachments) keepWhole() bool { return a.Array != nil || len(a.Depends) > 0 }
+
 func (a attachments) empty() bool {
 	return a.Attempt == nil && len(a.Depends) == 0 && len(a.Lists) == 0 && a.Array == nil
 }
@@ -97,7 +104,7 @@ type Kinds struct {
 }
 
 // Encode is a job as the store keeps it.
-func Encode(j *job.Job) []byte { return encode(j, new(job.Job)).stored }
+func Encode(j *job.Job) []byte { return encode(j, new(job.Job), attachmentsOf(j)).stored }
 
 // Decode reads what Encode wrote.
 func Decode(stored []byte) (*job.Job, error) {
@@ -111,14 +118,14 @@ func Decode(stored []byte) (*job.Job, error) {
 // sections are the parts of a stored job.
 type sections struct{ stored, particulars, kind, attached []byte }
 
-func encode(j, kind *job.Job) sections {
+func encode(j, kind *job.Job, a attachments) sections {
 	*kind = *j
 	kind.Attempt, kind.Depends, kind.Array = nil, nil, nil
 	particulars := takeParticulars(kind)
 	out := bytes.NewBuffer(append(binary.AppendUvarint(make([]byte, 0, len(particulars)+768), uint64(len(particulars))), particulars...))
 	lines := json.NewEncoder(out)
 	err := lines.Encode(kind)
-	if a := (attachments{j.Attempt, j.Depends, j.DependLists, j.Array}); err == nil && !a.empty() {
+	if err == nil && !a.empty() {
 		err = lines.Encode(a)
 	}
 	if err != nil {
@@ -142,19 +149,23 @@ func split(stored []byte) (s sections, err error) {
 
 // Pack gives a job's form for memory and for the store.
 func (k *Kinds) Pack(j *job.Job) (p *Job, stored []byte) {
-	s := encode(j, &k.scratch)
-	if busy(j.Phase, j.Array) || len(j.Depends) > 0 {
-		return Whole(j), s.stored
+	s := encode(j, &k.scratch, attachmentsOf(j))
+	return k.pack(j, s), s.stored
+}
+
+// PackUnstored gives only the form for memory.
+func (k *Kinds) PackUnstored(j *job.Job) *Job { return k.pack(j, encode(j, &k.scratch, attachments{})) }
+
+func (k *Kinds) pack(j *job.Job, s sections) *Job {
+	if attachmentsOf(j).keepWhole() {
+		return Whole(j)
 	}
 	kind, err := k.find(s.kind)
 	if err != nil {
 		panic(fmt.Sprintf("job %s cannot be decoded: %v", j.ID, err)) // better now than at the next start
 	}
-	return &Job{j.ID, kind, string(s.particulars), ownOf(j.Attempt, j.DependLists)}, s.stored
+	return &Job{j.ID, kind, string(s.particulars), ownOf(j.Attempt, j.DependLists)}
 }
-
-// busy jobs are few and read often, so they stay whole.
-func busy(phase job.Phase, array *job.Array) bool { return phase == job.Active || array != nil }
 
 // Decode turns the form for the store into the one for memory.
 func (k *Kinds) Decode(stored []byte) (*Job, error) {
@@ -179,7 +190,7 @@ func (k *Kinds) Decode(stored []byte) (*Job, error) {
 	legacy.Attempt(a.Attempt)
 	legacy.Array(a.Array)
 	p.own = ownOf(a.Attempt, a.Lists)
-	if !busy(p.kind.Phase, a.Array) && len(a.Depends) == 0 {
+	if !a.keepWhole() {
 		return p, nil
 	}
 	j := p.Unpack()

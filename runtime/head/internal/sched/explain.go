@@ -10,6 +10,9 @@ import (
 // namedNodes is how many of the nodes in the way a reason names.
 const namedNodes = 4
 
+// maxReasons is how many cohorts' reasons a plan remembers. Each takes half a kilobyte.
+const maxReasons = 20_000
+
 // Why is the reason that a job of the cluster waits under a forecast. It is worked
 // out on demand, once for each cohort, and is not for concurrent use.
 func (p *Plan) Why(j *Job) job.Reason {
@@ -34,7 +37,7 @@ func (p *Plan) Why(j *Job) job.Reason {
 		if why = s.whyBarred(j.Request); why.Rule == "" {
 			why = p.whyNoRoom(j.Request, &s.timeline, s.Cluster.up)
 		}
-		if p.reasons == nil {
+		if p.reasons == nil || len(p.reasons) == maxReasons {
 			p.reasons = map[string]job.Reason{}
 		}
 		p.reasons[j.key] = why

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"math"
 	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -36,6 +37,8 @@ type Plan struct {
 	Promises    []Promise
 	// Wake is when the plan may change although nothing has happened, or Never.
 	Wake Time
+	// Partial says that the pass stopped at its bound on starts. Another must follow.
+	Partial bool
 
 	pass    *pass
 	reasons map[string]job.Reason // by cohort
@@ -72,11 +75,25 @@ type Booking struct {
 // Schedule decides what to start, reserve and preempt. When it is plain
 // that nothing can start, it spares itself the reservations.
 func Schedule(now Time, snapshot Snapshot, policy *Policy) *Plan {
+	return ScheduleAtMost(math.MaxInt, now, snapshot, policy)
+}
+
+// ScheduleAtMost is the beginning of Schedule's plan, up to that many starts. Promises are kept even beyond them.
+func ScheduleAtMost(starts int, now Time, snapshot Snapshot, policy *Policy) *Plan {
 	s := newPass(now, snapshot, policy)
-	if s.Paused == "" && s.worthwhile() {
-		s.run()
-	} else {
+	s.mostStarts = starts
+	switch {
+	case s.Paused != "" || !s.worthwhile():
 		s.plan.Promises = s.Promises
+	case s.full():
+		s.plan.Promises = s.Promises
+		s.plan.Partial = true
+	default:
+		s.run()
+		s.plan.Partial = s.full()
+		if s.plan.Partial {
+			s.keepTurnsNotReached()
+		}
 	}
 	s.plan.Wake = min(s.plan.Wake, s.wake())
 	return &s.plan
@@ -98,6 +115,7 @@ type pass struct {
 	started, reserved tallies
 	served            map[job.ID]int // copies that have been started or reserved
 	depth             int            // reservations left to give
+	mostStarts        int
 	backfilling       bool
 	overSoft          []candidate
 	lenient           bool          // soft limits no longer bind
@@ -127,6 +145,7 @@ func newPass(now Time, snapshot Snapshot, policy *Policy) *pass {
 		s.depth = 1
 	}
 	s.plan.pass, s.plan.Wake = s, Never
+	s.mostStarts = math.MaxInt
 	if len(s.Promises) > 0 {
 		s.readPlaces()
 	}
@@ -143,25 +162,39 @@ func (s *pass) worthwhile() bool {
 	return s.idle > 0 && s.anyFits()
 }
 
+func (s *pass) full() bool { return len(s.plan.Starts) >= s.mostStarts }
+
+// keepTurnsNotReached hands on the turns of the jobs that a partial pass has not come to.
+func (s *pass) keepTurnsNotReached() {
+	for _, p := range s.Promises {
+		if p.Turn && s.served[p.Job.ID] == 0 {
+			s.plan.Promises = append(s.plan.Promises, p)
+		}
+	}
+}
+
 func (s *pass) run() {
 	s.started, s.reserved, s.served, s.misfits = tallies{}, tallies{}, map[job.ID]int{}, misfits{}
 	s.keepPromises()
 	preemptors, others := s.contests()
 	if s.Cluster.yielded.Len() > 0 {
 		s.drain(preemptors)
+		if s.full() {
+			return
+		}
 		s.ignoreClosures = true // a node that drains waits for its suspended jobs
 		s.Cluster.yielded.Ascend(s.resume)
 		s.ignoreClosures = false
 	}
-	for s.depth > 0 && !preemptors.empty() {
+	for s.depth > 0 && !preemptors.empty() && !s.full() {
 		s.step(s.nextOf(preemptors, others), s.inOrder)
 	}
-	for s.depth > 0 && !others.empty() {
+	for s.depth > 0 && !others.empty() && !s.full() {
 		s.step(others, s.inOrder)
 	}
 	s.backfilling = len(s.plan.Reserved) > 0
 	s.drain(preemptors)
-	if s.backfilling && s.policy.Scheduler.Policy == spec.FCFS {
+	if s.full() || s.backfilling && s.policy.Scheduler.Policy == spec.FCFS {
 		return
 	}
 	s.guardWideJob()
@@ -243,7 +276,7 @@ func (s *pass) step(c *contest, ranked ordering) {
 }
 
 func (s *pass) drain(c *contest) {
-	for !c.empty() {
+	for !c.empty() && !s.full() {
 		s.step(c, s.inOrder)
 	}
 }
@@ -254,7 +287,7 @@ func (s *pass) backfill(candidates []candidate) {
 	for i := range candidates {
 		candidates[i] = s.inBackfill(candidates[i])
 	}
-	for c := s.newContest(candidates); !c.empty() && s.idle > 0; {
+	for c := s.newContest(candidates); !c.empty() && s.idle > 0 && !s.full(); {
 		s.step(c, s.inBackfill)
 	}
 }

@@ -10,6 +10,24 @@ import (
 // load names a count of unfinished jobs: a queue's, or one user's in it.
 type load struct{ queue, user string }
 
+// unpacked is a record in both its forms.
+type unpacked struct {
+	packed *packed.Job
+	job    *job.Job
+}
+
+// record is View.record for the writer, which mostly reads one job several times in a row.
+func (s *State) record(id job.ID) *job.Job {
+	p := s.Packed(id)
+	if p == nil {
+		return nil
+	}
+	if p != s.lastRead.packed {
+		s.lastRead = unpacked{p, p.Unpack()}
+	}
+	return s.lastRead.job
+}
+
 // publish puts a job, which p holds, in memory in place of old, with all that is derived from it.
 // Without save it is for what need not survive a restart, because the node would say it again.
 func (s *State) publish(old, j *job.Job, p *packed.Job) {

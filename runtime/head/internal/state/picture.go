@@ -25,6 +25,7 @@ type policyState struct {
 	// elements are, by array, the waiting elements that have a record. The slot limit covers them too.
 	elements map[job.ID]map[job.ID]bool
 
+	starts  batchStarts
 	paused  *pause
 	booked  []*records.Booking // by setres; replaced, never changed
 	laidOut sched.Time         // when Reservations was made; 0 when it is out of date
@@ -156,6 +157,9 @@ func (s *State) trackRun(old, j *job.Job) {
 	}
 	s.reschedule = true
 	if run := p.runs[j.ID]; run != nil {
+		if run.Shares != nil && (!now.present || now.exited) {
+			p.starts.freed++
+		}
 		p.Cluster.End(run)
 		delete(p.runs, j.ID)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/torsion-hpc/torsion/runtime/head/internal/packed"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/recording"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -12,7 +11,10 @@ import (
 
 // Current finds the job whose unfinished attempt has this key and a part on the host, or returns nil.
 func (v *View) Current(host string, key link.Key) (j *job.Job, rank int) {
-	j = v.record(key.Job)
+	return ifCurrent(v.record(key.Job), host, key)
+}
+
+func ifCurrent(j *job.Job, host string, key link.Key) (_ *job.Job, rank int) {
 	if j == nil || j.Phase != job.Active || j.Attempt.Number != key.Attempt {
 		return nil, 0
 	}
@@ -29,7 +31,7 @@ func rankOn(j *job.Job, host string) int {
 
 // Progress takes a node's report on one of its own parts. Repeated and late reports change nothing.
 func (s *State) Progress(host string, p link.Progress) {
-	old, rank := s.Current(host, p.Key)
+	old, rank := ifCurrent(s.record(p.Job), host, p.Key)
 	if old == nil {
 		s.orderForget(host, p.Key, s.record(p.Job))
 		return
@@ -164,7 +166,7 @@ func (s *State) advanceAttempt(j *job.Job, mustStore bool) {
 	if mustStore || amend || launch || deliver || a.Alive() != old.Alive() {
 		s.save(j)
 	} else {
-		s.publish(before, j, packed.Whole(j))
+		s.publish(before, j, s.kinds.PackUnstored(j))
 	}
 	if launch {
 		s.orderStart(j, 0)

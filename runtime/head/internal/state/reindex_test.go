@@ -133,3 +133,43 @@ func TestEveryMomGetsANewConfigurationBeforeAnyOtherOrder(t *testing.T) {
 		s.Advance(s.Due())
 	}
 }
+
+func TestABatchStartsABoundedNumberOfJobs(t *testing.T) {
+	const slots, ends = 3 * startsPerBatch, 7
+	w := newWorld()
+	w.connect()
+	s := w.server
+	var ids []job.ID
+	for range slots + 20 {
+		ids = append(ids, w.submitPlain(t, "alice", false))
+	}
+	w.finish()
+	active := func() (n int) {
+		for n < len(ids) && s.Job(ids[n]).Phase != job.Waiting {
+			n++
+		}
+		return n
+	}
+	before := active()
+	config := modelCluster("n[1-3]")
+	config.Nodes["n[1-3]"] = spec.Node{NP: slots / 3}
+	revise(s, config)
+	s.Finish()
+	if got := active() - before; got != startsPerBatch || !s.Due().Equal(w.now) {
+		t.Fatalf("the first batch has started the oldest %d, and the next is due at %v", got, s.Due())
+	}
+
+	for _, id := range ids[:ends] {
+		node := s.Job(id).Attempt.Parts[0].Node
+		s.Progress(node, link.Progress{Key: link.Key{Job: id, Attempt: 1}, Stage: job.Exited, Result: &job.Result{Cause: job.ScriptEnded}})
+	}
+	s.Finish()
+	if got := active() - before; got != 2*startsPerBatch+ends {
+		t.Fatalf("two batches have started %d; each end should allow one more", got)
+	}
+
+	s.Finish()
+	if active() != slots+ends || s.hasBacklog() {
+		t.Errorf("%d jobs have started in all, and a backlog is %t", active(), s.hasBacklog())
+	}
+}

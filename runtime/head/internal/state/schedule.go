@@ -11,6 +11,17 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
+// startsPerBatch bounds a batch's starts, besides one for each job that it takes off its nodes. So requests
+// are served while an empty cluster fills, and starts still keep up with any number of ends.
+const startsPerBatch = 100
+
+// batchStarts is how far a batch has come toward that bound.
+type batchStarts struct {
+	made, freed int
+	// owed says that the last pass stopped at the bound, so that the next batch goes on.
+	owed bool
+}
+
 // policyDue is when a pass is next needed although nothing else happens, or zero.
 func (s *State) policyDue() time.Time {
 	if s.policy.due == 0 {
@@ -39,11 +50,12 @@ func (s *State) schedule() {
 	p.Paused = s.pausedBecause()
 	s.keepClaims(now)
 
-	plan := sched.Schedule(now, p.Snapshot, p.Policy)
+	plan := sched.ScheduleAtMost(startsPerBatch+p.starts.freed-p.starts.made, now, p.Snapshot, p.Policy)
 	p.Promises = plan.Promises
 	p.due = min(plan.Wake, s.reservationsDue(), s.claimsDue())
 	s.carryOut(plan)
-	if !s.reschedule {
+	p.starts.owed = plan.Partial && p.starts.made > 0
+	if !s.reschedule && !p.starts.owed {
 		p.due = min(p.due, s.planAbsences(now))
 	}
 	if !s.reschedule {
@@ -72,7 +84,10 @@ func (s *State) carryOut(plan *sched.Plan) {
 	}
 	for _, start := range plan.Starts {
 		by := starter{backfill: start.Backfill}
-		_, _ = s.startNext(start.Job.ID, placements(start.Shares), by)
+		_, err := s.startNext(start.Job.ID, placements(start.Shares), by)
+		if err == nil {
+			s.policy.starts.made++
+		}
 	}
 	for _, preemption := range plan.Preemptions {
 		reason := s.naming(preemption.For.ID, job.Event{Kind: job.EventPreempted})

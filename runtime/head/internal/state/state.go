@@ -46,6 +46,7 @@ type State struct {
 	listeningSince time.Time
 
 	kinds      packed.Kinds
+	lastRead   unpacked
 	alarms     *btree.BTreeG[alarm]
 	away       map[string]time.Time // since when, the hosts without a session that still have jobs
 	loads      map[load]int         // unfinished jobs
@@ -129,7 +130,7 @@ func (s *State) FollowUp() {
 		s.reschedule = true
 	}
 	s.advanceSweeps()
-	s.reschedule = s.reschedule || s.reindex.underWay
+	s.reschedule = s.reschedule || s.reindex.underWay || s.policy.starts.owed
 	// A start can release a dependent, which may start in its turn.
 	for s.mayStillSettle() || s.reroute || s.reschedule {
 		s.settleDependents()

@@ -167,13 +167,15 @@ func (s *State) checkNoSweep(id job.ID) error {
 
 // hasBacklog reports whether earlier batches have left work.
 func (s *State) hasBacklog() bool {
-	return len(s.sweeps.active) > 0 || s.dependentsDue() || s.reindex.underWay
+	return len(s.sweeps.active) > 0 || s.dependentsDue() || s.reindex.underWay || s.policy.starts.owed
 }
 
 // renewBudgets begins the next batch.
 func (s *State) renewBudgets() {
 	s.sweeps.steps = 0
 	s.reindex.steps = 0
+	s.policy.starts.made = 0
+	s.policy.starts.freed = 0
 	s.depends.looks = 0
 	s.alarmsHandled = 0
 }
