@@ -199,6 +199,7 @@ func TestDashboardInChromium(t *testing.T) {
 		b.until("getComputedStyle(document.body).backgroundColor == '" + background + "'")
 	}
 	b.do(chromedp.EmulateViewport(360, 740))
+	b.until(`/* no tab is alone on its line */ [...document.querySelectorAll("nav a")].every((a, _, all) => all.some(b => b != a && b.offsetTop == a.offsetTop))`)
 	for _, page := range []string{"jobs", "jobs/0", "jobs/2", "nodes", "nodes/n1", "reservations", "fairshare", "config", "?span=month&property=fast"} {
 		b.do(chromedp.Navigate(site.url + page))
 		b.until("/* " + page + " fits a phone */ document.documentElement.scrollWidth <= 360 && !document.title.startsWith('Error')")

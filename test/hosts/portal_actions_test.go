@@ -55,9 +55,18 @@ func (p portal) checkActions(scripts bool) {
 	p.shows("walltime=00:10:00")
 	again, _, _ := strings.Cut(p.text("h1"), ".")
 	p.commandSays("cat STDIN.o"+again+" || true", "twice")
-	p.visit("jobs/4")
-	p.press("Run again")
-	p.shows("the script of 4 is no longer kept")
+	for script, offered := range map[string]bool{"exit 3": true, "true": false} {
+		id := p.submit(script, "-l nodes=n1")
+		p.commandSays("qstat "+id+" >/dev/null 2>&1 || echo gone", "gone")
+		p.visit("jobs/" + id)
+		if strings.Contains(p.text("main"), "Run again") != offered {
+			p.t.Fatalf("after %q has left qstat: %s", script, p.text("main"))
+		}
+		if offered {
+			p.press("Run again")
+			p.confirm("again, as this one")
+		}
+	}
 
 	p.checkOperating()
 	p.follow("#viewer button")

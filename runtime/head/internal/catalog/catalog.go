@@ -36,6 +36,11 @@ type Filter struct {
 	Sees func(*job.Job) bool
 }
 
+// Admits looks only at Queue and Sees.
+func (f Filter) Admits(j *job.Job) bool {
+	return (f.Queue == "" || f.Queue == j.Queue) && (f.Sees == nil || f.Sees(j))
+}
+
 // List is jobs in some order.
 type List struct {
 	jobs []query.Counted
@@ -104,7 +109,7 @@ func (l *List) search(f Filter) (found []query.Counted) {
 	// wanting is the terms that each job of a party must match by itself.
 	wanting := make([][]*Term, len(l.parties))
 	for i, j := range l.parties {
-		admitted[i] = (f.Queue == "" || f.Queue == j.Queue) && (f.Sees == nil || f.Sees(j))
+		admitted[i] = f.Admits(j)
 		for k := range f.Terms {
 			t := &f.Terms[k]
 			mentions := func(text string) bool { return keyword.In(&t.Word, text) }

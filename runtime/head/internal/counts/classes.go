@@ -18,7 +18,8 @@ type Class struct {
 	Key            Key
 	Phase          job.Phase
 	Owner, Account string
-	Jobs           int
+	// Records is Jobs with the waiting elements of an array as one.
+	Jobs, Records int
 }
 
 // Key is a hash of what a class's jobs share, which would take a kilobyte to keep. Its seed is secret, so
@@ -54,7 +55,7 @@ func ClassOf(j *job.Job) Class {
 		l.readWait(j)
 		jobs = j.Size()
 	}
-	return Class{Key(maphash.Comparable(seed, l)), l.phase, l.owner, l.account, jobs}
+	return Class{Key(maphash.Comparable(seed, l)), l.phase, l.owner, l.account, jobs, 1}
 }
 
 func (l *likeness) readWait(j *job.Job) {
@@ -78,6 +79,7 @@ func (c Counts) join(class Class, m member) {
 	}
 	known, _ := c.classes.Get(class)
 	class.Jobs += known.Jobs
+	class.Records += known.Records
 	c.classes.ReplaceOrInsert(class)
 	c.addMember(class.Key, m)
 }
@@ -88,6 +90,7 @@ func (c Counts) leave(class Class, m member) {
 	}
 	known, _ := c.classes.Get(class)
 	known.Jobs -= class.Jobs
+	known.Records -= class.Records
 	if known.Jobs == 0 {
 		c.classes.Delete(known)
 	} else {

@@ -46,7 +46,7 @@ func (a Asker) Repetition(id string) (*api.Submission, error) {
 	}
 	sub, err := a.submissionAgain(r, submitted, indices)
 	if errors.Is(err, store.ErrNotFound) {
-		return nil, refusal.Errorf(refusal.BadState, "the script of %s is no longer kept, now that it has left qstat: submit it yourself", j.ID)
+		return nil, refusal.Errorf(refusal.BadState, "the script of %s is no longer kept: submit it yourself", j.ID)
 	}
 	if err != nil {
 		return nil, err

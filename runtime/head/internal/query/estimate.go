@@ -70,7 +70,7 @@ func (r reporter) planned(entry *sched.Job, element sched.Element) *api.Estimate
 	now, paused := sched.At(r.now), r.snapshot.Paused != ""
 	e, basis := sched.Estimate{Start: max(now, booking.Start+booking.Grace), Shares: booking.Shares}, "reserved; sooner if running jobs end early"
 	if !booked || paused || element.Ahead > 0 {
-		e, basis = r.LastPass.Snapshot().EstimateElement(now, element), wholeWalltimes
+		e, basis = r.forPlay().EstimateElement(now, element), wholeWalltimes
 	}
 	switch {
 	case e.Start >= sched.Unknown:
@@ -87,12 +87,19 @@ func (r reporter) planned(entry *sched.Job, element sched.Element) *api.Estimate
 	return estimate
 }
 
+// forPlay is a snapshot to use up.
+func (r reporter) forPlay() sched.Snapshot {
+	snapshot := r.LastPass.Snapshot()
+	snapshot.Allowance = r.snapshot.Allowance
+	return snapshot
+}
+
 // likelyStart is zero if it has no date, or if too many jobs are ahead.
 func (r reporter) likelyStart(element sched.Element, worstCase sched.Estimate) time.Time {
 	if worstCase.AtLeast {
 		return time.Time{}
 	}
-	likely := r.LastPass.Snapshot().Likely(sched.At(r.now), element)
+	likely := r.forPlay().Likely(sched.At(r.now), element)
 	if !likely.Dated() {
 		return time.Time{}
 	}

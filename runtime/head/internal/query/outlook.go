@@ -6,6 +6,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/maui"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/sched"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/internal/wording"
@@ -14,6 +15,11 @@ import (
 
 // Outlook explains one job.
 func Outlook(v *state.View, c access.Caller, id job.ID, now time.Time) (api.Outlook, error) {
+	return OutlookWithin(v, c, id, now, nil)
+}
+
+// OutlookWithin is Outlook for one who cannot wait. It has no estimate if the allowance is too small for that.
+func OutlookWithin(v *state.View, c access.Caller, id job.ID, now time.Time, allowance *sched.Allowance) (api.Outlook, error) {
 	j, err := v.Find(id)
 	if err != nil {
 		return api.Outlook{}, err
@@ -22,6 +28,7 @@ func Outlook(v *state.View, c access.Caller, id job.ID, now time.Time) (api.Outl
 		return api.Outlook{}, refusal.Errorf(refusal.Unauthorized, "job %s is another user's", id)
 	}
 	r := newReporter(v, now, true)
+	r.snapshot.Allowance = allowance
 	described, entry := r.describe(j)
 	o := api.Outlook{
 		Now: r.now, ScheduledJob: described, Resources: j.Resources, ExitStatus: wording.ExitStatus(j.Exit), Comment: wording.Comment(j.Remarks),
@@ -35,6 +42,9 @@ func Outlook(v *state.View, c access.Caller, id job.ID, now time.Time) (api.Outl
 	}
 	if o.Reason != nil {
 		o.Estimate = r.estimate(j, maxAncestors)
+	}
+	if allowance != nil && allowance.Exceeded {
+		o.Estimate = nil
 	}
 	return o, nil
 }

@@ -50,8 +50,14 @@ func ListAll(v *state.View, now time.Time) SubQueues {
 		}
 	}
 	q.Eligible = inOrder(q.Eligible, r.ranking.Before(line))
-	for id := range v.Counts.Finished() {
-		q.Finished = append(q.Finished, Counted{Job: v.Packed(id), Count: 1})
-	}
+	q.Finished = Finished(v)
 	return q
+}
+
+// Finished is the finished jobs that qstat lists, the newest first.
+func Finished(v *state.View) (jobs []Counted) {
+	for id := range v.Counts.Finished() {
+		jobs = append(jobs, Counted{Job: v.Packed(id), Count: 1})
+	}
+	return jobs
 }

@@ -30,10 +30,7 @@ func Stale(r store.Reader, before time.Time, limit int) (groups []store.Group, e
 	err = store.Between(r, EndedPrefix, TimeKey(EndedPrefix, before), func(key string, id job.ID) error {
 		group := store.Group{store.Delete(key), store.Delete(DoneKey(id))}
 		if _, isElement := id.Index(); !isElement {
-			group = append(group, store.DeletePrefix(PayloadKey(id)), store.Delete(AncestryKey(id)))
-		}
-		if id.IsArray() {
-			group = append(group, store.Delete(ScriptKey(id)))
+			group = append(group, store.DeletePrefix(PayloadKey(id)), store.Delete(AncestryKey(id)), store.Delete(ScriptKey(id)))
 		}
 		groups = append(groups, group)
 		if len(groups) == limit {

@@ -14,7 +14,7 @@ const (
 	BlockHeadPrefix = "past/head/"    // what each block has, the newest first
 	RowsPrefix      = "past/rows/"    // each block's rows, by their owners' shard and then as the heads
 	PagePrefix      = "past/page/"    // each block's whole jobs
-	SparedPrefix    = "past/spared/"  // arrays that have left qstat with their payload, which is yet to be measured
+	SparedPrefix    = "past/spared/"  // jobs that have left qstat with their payload, which is yet to be measured
 	ScriptPrefix    = "past/script/"  // and those whose payload has been
 )
 
@@ -44,7 +44,7 @@ func PagesKey(serial int64) string { return Numbered(PagePrefix, serial) }
 // PageKey is that of some of a block's whole jobs.
 func PageKey(serial int64, page int) string { return fmt.Sprintf("%s%02x", PagesKey(serial), page) }
 
-// SparedKey is that of an array whose payload outlasts its time in qstat.
+// SparedKey is that of a job whose payload outlasts its time in qstat.
 func SparedKey(id job.ID) string { return SparedPrefix + idKey(id) }
 
 // ScriptKey takes the place of SparedKey.

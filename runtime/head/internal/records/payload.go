@@ -23,7 +23,7 @@ func PutPayload(id job.ID, p job.Payload) (groups []store.Group) {
 	return append(groups, store.PutBlob(PayloadKey(id)+"e", stored)...)
 }
 
-// Environment reads a job's payload without its script. Both go when the job leaves qstat, but for an array that did not succeed.
+// Environment reads a job's payload without its script. Both go when the job leaves qstat, but see history.LeaveQstat.
 func Environment(r store.Reader, id job.ID) (job.Payload, error) {
 	p, err := store.GetBlob[payload](r, PayloadKey(id)+"e")
 	p.Script = nil
@@ -38,3 +38,6 @@ func Payload(r store.Reader, id job.ID) (job.Payload, error) {
 	}
 	return p.Payload, err
 }
+
+// HasPayload reports whether a job's payload is still kept.
+func HasPayload(r store.Reader, id job.ID) (bool, error) { return store.HasBlob(r, PayloadKey(id)+"e") }

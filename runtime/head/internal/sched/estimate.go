@@ -24,6 +24,23 @@ func (e Estimate) Dated() bool { return e.Start < Unknown && !e.AtLeast }
 // estimateEffort bounds one estimate to a few tenths of a second. The unit is a look at one node.
 const estimateEffort = 5_000_000
 
+// Allowance is the effort that some estimates may take together. A nil one has no end.
+type Allowance struct {
+	Left int
+	// Exceeded says that it cut an estimate short.
+	Exceeded bool
+}
+
+// take reports whether a play may go on after that much more effort.
+func (a *Allowance) take(effort int) bool {
+	if a == nil {
+		return true
+	}
+	a.Left -= effort
+	a.Exceeded = a.Left < 0
+	return !a.Exceeded
+}
+
 // Estimate plays the scheduler forward until the job starts, as if every job ran for
 // its whole walltime and no other arrived. It uses up the snapshot's cluster.
 func (s Snapshot) Estimate(now Time, id job.ID) Estimate {
@@ -34,11 +51,12 @@ func (s Snapshot) playUntil(now Time, goal *awaited, early *earlyEnds) Estimate 
 	c := s.Cluster
 	s.Paused = ""
 	s.beginPlay(now)
-	effort, serial := 0, 0
+	effort, taken, serial := 0, 0, 0
 	for now < Unknown {
-		if effort > estimateEffort {
+		if effort > estimateEffort || !s.Allowance.take(effort-taken) {
 			return Estimate{Start: now, AtLeast: true, Effort: effort}
 		}
+		taken = effort
 		effort += goal.renew(c)
 		goal.follow(c.Admit(now))
 		if c.policy.accountTurns && now > s.Usage.at {

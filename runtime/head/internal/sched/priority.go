@@ -206,24 +206,32 @@ func (s Snapshot) Ranking(now Time) Ranking { return Ranking{newPass(now, s, s.C
 
 // Before tells whether a pass would take jobs[a] before jobs[b], if every job that it took could start.
 func (p Ranking) Before(jobs []*Job) func(a, b int) bool {
-	s := newPass(p.pass.now, p.pass.Snapshot, p.pass.policy)
-	candidates := make([]candidate, len(jobs))
-	for i, j := range jobs {
-		candidates[i] = s.inOrder(candidate{job: j})
-	}
-	s.sortByLane(candidates)
 	placeOf := make(map[*Job]int, len(jobs))
-	for c := s.newContest(candidates); !c.empty(); c.replace() {
-		j := c.first().job
-		placeOf[j] = len(placeOf)
-		s.give(j.Request, j.size().load())
-		s.noteStart(j.Request)
+	for place, j := range p.First(jobs, len(jobs)) {
+		placeOf[j] = place
 	}
 	places := make([]int, len(jobs))
 	for i, j := range jobs {
 		places[i] = placeOf[j]
 	}
 	return func(a, b int) bool { return places[a] < places[b] }
+}
+
+// First is the n jobs that Before puts first, in order.
+func (p Ranking) First(jobs []*Job, n int) (first []*Job) {
+	s := newPass(p.pass.now, p.pass.Snapshot, p.pass.policy)
+	candidates := make([]candidate, len(jobs))
+	for i, j := range jobs {
+		candidates[i] = s.inOrder(candidate{job: j})
+	}
+	s.sortByLane(candidates)
+	for c := s.newContest(candidates); !c.empty() && len(first) < n; c.replace() {
+		j := c.first().job
+		first = append(first, j)
+		s.give(j.Request, j.size().load())
+		s.noteStart(j.Request)
+	}
+	return first
 }
 
 // Priority is the job's priority in force, truncated as Maui shows it.

@@ -17,6 +17,8 @@ type Snapshot struct {
 	Promises []Promise
 	// Paused says why nothing may start, or is empty.
 	Paused string
+	// Allowance, if set, bounds the estimates that are made of the snapshot.
+	Allowance *Allowance
 }
 
 // Promise puts one copy of a job first in the next pass: it has preempted

@@ -13,9 +13,21 @@ func PutBlob[T any](prefix string, record T) []Group {
 	// A crash may have left more chunks here than this record has.
 	groups := []Group{{DeletePrefix(prefix)}}
 	for chunk := range slices.Chunk(Put(prefix, record).Value, chunkSize) {
-		groups = append(groups, Group{{Key: fmt.Sprintf("%s%04x", prefix, len(groups)), Value: chunk}})
+		groups = append(groups, Group{{Key: chunkKey(prefix, len(groups)), Value: chunk}})
 	}
 	return groups
+}
+
+// chunkKey counts from 1.
+func chunkKey(prefix string, n int) string { return fmt.Sprintf("%s%04x", prefix, n) }
+
+// HasBlob reads only the first chunk.
+func HasBlob(r Reader, prefix string) (has bool, err error) {
+	err = r.Scan(prefix, chunkKey(prefix, 2), func(string, []byte) error {
+		has = true
+		return nil
+	})
+	return has, err
 }
 
 func joinChunks(r Reader, prefix string) (value []byte, err error) {

@@ -148,6 +148,27 @@ func TestActionsOnJobsAreMadeOnceAndAudited(t *testing.T) {
 	}
 }
 
+func TestRunAgainIsOfferedWhereItWorks(t *testing.T) {
+	c := fullOfSecrets(t, true)
+	c.Advance(time.Now().Add(time.Hour))
+	c.turn()
+	left := c.view
+	calls, l := c.serve(c.db)
+	c.site.view = l.View
+	c.site.ClientOf = calls.ClientOf
+	if left.Job(job.NewID(1)) != nil {
+		t.Fatal("the failed job is still in qstat")
+	}
+	owner := c.inSession(theOwner)
+	owner.get("/jobs/0").omits("Run again")
+	owner.get("/jobs/1").says("Run again")
+	owner.doubleClick("/jobs/1/repeat", "").says("submitted job 1 again", "6.lab secret-failed")
+	owner.get("/jobs/5").says("Run again", "Run failed elements again")
+	must(t, c.store(store.Group{store.DeletePrefix(records.PayloadKey(job.NewID(5)))}))
+	owner.get("/jobs/5").omits("/repeat", "/resubmit")
+	owner.get("/jobs/5%5B1%5D").omits("/repeat")
+}
+
 func TestAnOperatorMarksAndReserves(t *testing.T) {
 	c := acting(t)
 	otto := c.inSession(anOperator)

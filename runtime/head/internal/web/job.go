@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/lookback"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
@@ -17,9 +16,6 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
-
-// maxForEstimate is the longest line that is played forward for a start time. That can take seconds, and a page updates itself.
-const maxForEstimate = 1000
 
 // maxForSuggestion is the most finished elements that are read for a suggestion.
 const maxForSuggestion = 20_000
@@ -33,7 +29,7 @@ type jobPage struct {
 	Progress *progress
 	Related  []links
 	// Outlook is set while it waits.
-	Outlook *api.Outlook
+	Outlook *outlook
 	Facts   []fact
 	Stages  []stage
 	Gauges  []gauge
@@ -44,6 +40,8 @@ type jobPage struct {
 	Suggested string
 	// Streams is set for a viewer who may read its output.
 	Streams []choice
+
+	repeatable bool
 }
 
 type fact struct{ Name, Value string }
@@ -81,6 +79,10 @@ func (s *Site) job(v visit) (*jobPage, error) {
 		return nil, err
 	}
 	p.Suggested, err = s.suggested(v, j)
+	if err != nil {
+		return nil, err
+	}
+	p.repeatable, err = s.repeatable(v, j)
 	if err != nil {
 		return nil, err
 	}
@@ -190,14 +192,6 @@ func relatedTo(v visit, j *job.Job) []links {
 		}
 	}
 	return slices.DeleteFunc([]links{array, nodes, parents, children}, func(l links) bool { return l.Links == nil })
-}
-
-func (s *Site) outlook(v visit, j *job.Job) (api.Outlook, error) {
-	described := query.Describe(v.view, v.now, j)[0]
-	if !described.Reserved && s.summary().EligibleRecords > maxForEstimate {
-		return api.Outlook{ScheduledJob: described}, nil
-	}
-	return query.Outlook(v.view, v.viewer.asks(), j.ID, v.now)
 }
 
 func (s *Site) findJob(v visit) (*job.Job, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -18,6 +19,14 @@ import (
 // submitsFor reports whether the viewer may submit a job in the name of this one's owner.
 func (w viewer) submitsFor(j *job.Job) bool {
 	return w.LoggedIn && w.Caller.Name == j.Owner || w.has(access.Manager)
+}
+
+// repeatable reports whether the viewer may submit the job again, and the server has what that takes.
+func (s *Site) repeatable(v visit, j *job.Job) (bool, error) {
+	if !v.viewer.submitsFor(j) || j.Interactive || j.Phase != job.Complete && j.Array == nil {
+		return false, nil
+	}
+	return records.HasPayload(s.store, j.ID)
 }
 
 // Buttons is what the viewer may do to the job as it stands.
@@ -43,11 +52,11 @@ func (p *jobPage) Buttons(w viewer) (buttons []button) {
 	if runs && w.controls(j) {
 		add("Run again", "requeue", false)
 	}
-	if finished && w.submitsFor(j) {
+	if finished && p.repeatable {
 		add("Run again", "repeat", false)
 	}
 	failed := func(part portion) bool { return part.Class == "failed" }
-	if p.Progress != nil && slices.ContainsFunc(p.Progress.Parts, failed) && w.submitsFor(j) {
+	if p.Progress != nil && slices.ContainsFunc(p.Progress.Parts, failed) && p.repeatable {
 		add("Run failed elements again", "resubmit", false)
 	}
 	if !finished && w.oversees(j) {

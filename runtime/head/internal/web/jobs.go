@@ -49,7 +49,18 @@ const (
 type subQueue struct {
 	name string
 	kind listKind
-	jobs *catalog.List
+	// jobs is nil while they are being listed. There may then be their beginning.
+	jobs      *catalog.List
+	beginning *query.Beginning
+}
+
+// selected is the jobs that are known to pass the filter, and the size of all that do.
+func (q subQueue) selected(f catalog.Filter) query.Beginning {
+	if q.jobs == nil {
+		return *q.beginning
+	}
+	jobs, count := q.jobs.Select(f)
+	return query.Beginning{First: jobs, Records: len(jobs), Jobs: count}
 }
 
 // jobList is one page of a sub-queue.
@@ -58,6 +69,8 @@ type jobList struct {
 	Kind listKind
 	Jobs int // that match; an array counts as its waiting elements
 	Rows []jobRow
+	// Pending is set in place of the rest while the jobs are being listed.
+	Pending bool
 	// First and Last number the rows shown, of Total.
 	First, Last, Total   int
 	Previous, Next, More string
@@ -82,7 +95,6 @@ func (s *Site) jobs(v visit) (*jobLists, error) {
 		totals := s.summary()
 		return &jobLists{Time: totals.Time, Totals: totals.All}, nil
 	}
-	c := s.catalogued()
 	filter, err := filterOf(v)
 	if err != nil {
 		return nil, err
@@ -91,10 +103,18 @@ func (s *Site) jobs(v visit) (*jobLists, error) {
 	if !v.viewer.seesAll() {
 		filter.Sees = v.viewer.sees
 	}
-	l := &jobLists{jobFilter: filter, Time: c.Time, view: c.View, hasFinished: true}
+	l := &jobLists{jobFilter: filter, hasFinished: true}
+	c := s.catalogued(v.view)
+	var eligible, blocked *query.Beginning
+	if c == nil {
+		c = s.withoutWaiting(v)
+		eligible, blocked = firstWaiting(v, filter.Filter)
+	}
+	l.Time = c.Time
+	l.view = c.View
 	return l, s.fill(v, l,
-		subQueue{"active", activeJobs, c.active}, subQueue{"eligible", eligibleJobs, c.eligible},
-		subQueue{"blocked", blockedJobs, c.blocked}, subQueue{"finished", finishedJobs, c.finished})
+		subQueue{"active", activeJobs, c.active, nil}, subQueue{"eligible", eligibleJobs, c.eligible, eligible},
+		subQueue{"blocked", blockedJobs, c.blocked, blocked}, subQueue{"finished", finishedJobs, c.finished, nil})
 }
 
 // fill makes a tab for each sub-queue, and a list for those that the visit asks for.
@@ -108,18 +128,26 @@ func (s *Site) fill(v visit, l *jobLists, queues ...subQueue) error {
 	}
 	l.Tabs = []choice{{"all", v.with("show", "", "page", "", "before", ""), l.Show == ""}}
 	for _, q := range queues {
-		jobs, count := q.jobs.Select(l.Filter)
-		list := jobList{Name: q.name, Kind: q.kind, Jobs: count}
 		tab := choice{q.name, v.with("show", q.name, "page", "", "before", ""), l.Show == q.name}
+		if q.jobs == nil && q.beginning == nil {
+			l.Tabs = append(l.Tabs, tab)
+			if tab.Chosen || l.Show == "" {
+				l.Lists = append(l.Lists, jobList{Name: q.name, Kind: q.kind, Pending: true})
+			}
+			continue
+		}
+		found := q.selected(l.Filter)
+		jobs := found.First
+		list := jobList{Name: q.name, Kind: q.kind, Jobs: found.Jobs}
 		if q.kind != finishedJobs { // the history is not counted
-			tab.Label += " " + number(count)
+			tab.Label += " " + number(found.Jobs)
 		}
 		l.Tabs = append(l.Tabs, tab)
 		limit := rowsPerPage
 		switch {
 		case tab.Chosen && q.kind == finishedJobs && v.FormValue("before") != "":
 		case tab.Chosen:
-			list.Rows = describeCounted(l.view, l.Time, list.page(v, jobs))
+			list.Rows = describeCounted(l.view, l.Time, list.page(v, jobs, found.Records))
 		case l.Show != "" || l.Rule != "" && len(jobs) == 0:
 			continue
 		default:
@@ -140,11 +168,11 @@ func (s *Site) fill(v visit, l *jobLists, queues ...subQueue) error {
 }
 
 // page takes a number past the end for the last page, since lists shrink while they are watched.
-func (l *jobList) page(v visit, jobs []query.Counted) []query.Counted {
+func (l *jobList) page(v visit, jobs []query.Counted, total int) []query.Counted {
 	n, _ := strconv.Atoi(v.FormValue("page"))
-	pages := (len(jobs) + rowsPerPage - 1) / rowsPerPage
+	pages := (total + rowsPerPage - 1) / rowsPerPage
 	n = max(1, min(n, pages))
-	l.First, l.Last, l.Total = (n-1)*rowsPerPage+1, min(n*rowsPerPage, len(jobs)), len(jobs)
+	l.First, l.Last, l.Total = (n-1)*rowsPerPage+1, min(n*rowsPerPage, total), total
 	if n > 1 {
 		l.Previous = v.with("page", strconv.Itoa(n-1))
 	}

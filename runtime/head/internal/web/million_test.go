@@ -74,26 +74,86 @@ func BenchmarkEveryPage(b *testing.B) {
 				viewer = c.as(p.user)
 			}
 			viewer.TB = b
-			viewer.get(p.path).says(p.want)
-			// The page's own thread, since the summary is made in the background for all viewers.
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			began := threadTime()
-			for b.Loop() {
-				viewer.get(p.path)
-			}
-			each := (threadTime() - began) / time.Duration(b.N)
-			b.ReportMetric(each.Seconds()*1000, "cpu-ms/op")
-			if each > pageBudget {
-				b.Errorf("%s takes %v", p.path, each)
-			}
+			viewer.until(p.path, p.want)
+			timePage(b, func() {}, func() { viewer.get(p.path) })
 		})
+	}
+	for _, p := range []struct{ name, path, want string }{
+		{"front", "/", "Processors"},
+		{"jobs", "/jobs", "in the scheduler's order"},
+		{"eligible", "/jobs?show=eligible", "1–100 of"},
+		{"search", "/jobs?q=user7", "being listed"},
+		{"waiting job", "/jobs/1080001", "Why it waits"},
+	} {
+		b.Run("first viewer of "+p.name, func(b *testing.B) { c.timeFirstVisit(b, p.path, p.want) })
 	}
 	b.Run("lists in the background", func(b *testing.B) {
 		for b.Loop() {
 			catalogue(c.view, time.Now())
 		}
 	})
+}
+
+// BenchmarkEveryPageOfAShortLine has 100,000 queued jobs too, but so few are eligible that their pages estimate a start.
+func BenchmarkEveryPageOfAShortLine(b *testing.B) {
+	c := newCluster(b, time.Now(), `{"nodes": {"n[0001-1000]": {"np": 8}}}`)
+	random := rand.New(rand.NewPCG(1, 2))
+	const running = 1000
+	for i := range running + queuedJobs {
+		owner, _ := anybody(random)
+		nodes := fmt.Sprintf("%d:ppn=%d", 1+i%3*8, 1+i%8)
+		held := i >= running+maxForEstimate
+		if i < running || held {
+			nodes = "1:ppn=8"
+		}
+		walltime := 3600 + i%1200*60
+		if held {
+			walltime = 3600
+		}
+		c.submit(owner, fmt.Sprintf(`{"resources": {"nodes": %q, "walltime": %d}, "hold": %t}`, nodes, walltime, held))
+		if i < running && i%100 == 99 || i%5000 == 4999 {
+			c.turn()
+		}
+	}
+	c.turn()
+	if eligible := c.site.summary().EligibleRecords; eligible != maxForEstimate || hasManyClasses(c.view) {
+		b.Fatalf("with %d eligible jobs, the pages would not estimate", eligible)
+	}
+	for _, place := range []int{0, 50, 500, maxForEstimate - 1} {
+		path := fmt.Sprint("/jobs/", running+place)
+		b.Run(fmt.Sprint("job ", place), func(b *testing.B) { c.timeFirstVisit(b, path, "Why it waits") })
+	}
+	c.until(fmt.Sprint("/jobs/", running+maxForEstimate-1), "Expected to start")
+}
+
+// timeFirstVisit is for a viewer who finds nothing that others have left, and gets nothing from the background.
+func (c *cluster) timeFirstVisit(b *testing.B, path, want string) {
+	viewer := c.visitedBy(c.visitor)
+	viewer.TB = b
+	timePage(b, func() {
+		viewer.site = NewSite(c.site.view, c.db, c.site.log)
+		viewer.site.ShowAllJobs = true
+		viewer.site.lists.renewing = true
+		viewer.site.estimates.busy = true
+	}, func() { viewer.get(path).says(want) })
+}
+
+// timePage counts the page's own thread, since what all viewers share is made in the background.
+func timePage(b *testing.B, prepare, get func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var used time.Duration
+	for b.Loop() {
+		prepare()
+		began := threadTime()
+		get()
+		used += threadTime() - began
+	}
+	each := used / time.Duration(b.N)
+	b.ReportMetric(each.Seconds()*1000, "cpu-ms/op")
+	if each > pageBudget {
+		b.Errorf("it takes %v", each)
+	}
 }
 
 func threadTime() time.Duration {

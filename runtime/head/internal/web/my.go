@@ -63,7 +63,9 @@ func (s *Site) my(v visit) (*myPage, error) {
 	p.addUsage(v, charged)
 	// The history has a job from the moment that it ends.
 	return p, s.fill(v, &p.jobLists,
-		subQueue{"running", activeJobs, catalog.Of(running)}, subQueue{"waiting", waitingJobs, catalog.Of(waiting)}, subQueue{"past", finishedJobs, catalog.Of(nil)})
+		subQueue{name: "running", kind: activeJobs, jobs: catalog.Of(running)},
+		subQueue{name: "waiting", kind: waitingJobs, jobs: catalog.Of(waiting)},
+		subQueue{name: "past", kind: finishedJobs, jobs: catalog.Of(nil)})
 }
 
 // unfinished reads the view itself, so that what a user has just done shows at once. charged has the jobs' accounts.

@@ -49,11 +49,14 @@ type Site struct {
 	patterns    []string
 	problemPage *template.Template
 
-	totals  shared[query.Summary]
-	lists   shared[searchable]
-	sample  lastSample
-	readers throttle.Connections
-	notices notices
+	totals    shared[query.Summary]
+	lists     shared[searchable]
+	estimates slowEstimates
+	// listedAtOnce and estimateEffort are the most that a page does itself.
+	listedAtOnce, estimateEffort int
+	sample                       lastSample
+	readers                      throttle.Connections
+	notices                      notices
 	// recompared is by revision. Only the page of the configuration uses it, in its turn.
 	recompared map[int64][]spec.Change
 }
@@ -61,6 +64,8 @@ type Site struct {
 // NewSite shows the views that view gives.
 func NewSite(view func() *state.View, db store.Store, log zerolog.Logger) *Site {
 	s := &Site{view: view, now: time.Now, store: db, log: log, mux: http.NewServeMux(), problemPage: parse("problem")}
+	s.listedAtOnce = listedAtOnce
+	s.estimateEffort = estimateEffort
 	s.sample.stored = time.Now()
 	// The front page never waits behind a search or an estimate.
 	front, rest := newLane(), newLane()
