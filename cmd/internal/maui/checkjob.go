@@ -159,6 +159,7 @@ func (s *session) printWait(o api.Outlook, verbose bool) {
 func showstart() cli.Command {
 	return command("showstart", "JOB...", `Estimate when a job starts, if every job uses its whole walltime and no other arrives.
 The likely start assumes instead that jobs run as long as their users' last ones did.
+Neither is a promise: a job that goes ahead of it makes it later.
 
   showstart 41`, func(s *session) error {
 		if err := s.openReport(1, anyNumber); err != nil {

@@ -28,7 +28,7 @@ func Command() cli.Command {
 or CG completing. checkjob says in full why one waits.
 
   squeue --me                       your jobs
-  squeue --start -j 41              when job 41 starts at the latest, and when it probably does
+  squeue --start -j 41              when job 41 starts by walltimes, and when it probably does
   squeue -r -j 42 -t all            each element of an array, those that have just ended too
   squeue -h -o '%i %T %r'           for a script: id, state and reason`}
 }

@@ -30,7 +30,7 @@ const (
 	lengthDecay = 0.9
 	// A job with another walltime counts this much, divided by the ratio of the two. Beyond maxScale it is left out,
 	// as when only one of them has a walltime.
-	scaledWeight = 0.4
+	scaledWeight = 0.2
 	maxScale     = 1000
 	// quantile is a little above the median, since jobs that arrive later may go first.
 	quantile = 0.6

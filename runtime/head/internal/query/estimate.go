@@ -9,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
 // maxAncestors is how many of the jobs that a job depends on, directly or not, one estimate follows.
@@ -68,7 +69,7 @@ func (r reporter) planned(entry *sched.Job, element sched.Element) *api.Estimate
 	var booked bool
 	r.LastPass.Forecast(func(plan *sched.Plan) { booking, booked = plan.Booking(entry.ID) })
 	now, paused := sched.At(r.now), r.snapshot.Paused != ""
-	e, basis := sched.Estimate{Start: max(now, booking.Start+booking.Grace), Shares: booking.Shares}, "reserved; sooner if running jobs end early"
+	e, basis := sched.Estimate{Start: max(now, booking.Start+booking.Grace), Shares: booking.Shares}, r.reservedBasis()
 	if !booked || paused || element.Ahead > 0 {
 		e, basis = r.forPlay().EstimateElement(now, element), wholeWalltimes
 	}
@@ -92,6 +93,15 @@ func (r reporter) forPlay() sched.Snapshot {
 	snapshot := r.LastPass.Snapshot()
 	snapshot.Allowance = r.snapshot.Allowance
 	return snapshot
+}
+
+// reservedBasis says what may move a reserved start.
+func (r reporter) reservedBasis() string {
+	settings := &r.Settings.Spec.Scheduler
+	if settings.Policy == spec.Responsive && !settings.KeepReservations {
+		return "reserved; sooner if running jobs end early, later if smaller jobs go first"
+	}
+	return "reserved; sooner if running jobs end early"
 }
 
 // likelyStart is zero if it has no date, or if too many jobs are ahead.

@@ -68,8 +68,12 @@ func (s Snapshot) playUntil(now Time, goal *awaited, early *earlyEnds) Estimate 
 		if start, found := goal.isIn(plan, serial); found {
 			return Estimate{Start: now, Shares: start.Shares, Effort: effort}
 		}
-		for _, run := range s.carryOut(plan, now, &serial) {
-			early.add(run, now)
+		for i, run := range s.carryOut(plan, now, &serial) {
+			of := run.ID
+			if i < len(plan.Starts) {
+				of = plan.Starts[i].Job.ID
+			}
+			early.add(run, of, now)
 		}
 		if !plan.needsAnotherPass() {
 			now = s.advance(now, min(plan.Wake, early.next()))
@@ -100,7 +104,7 @@ func (p *Plan) cost() int {
 
 func (p *Plan) needsAnotherPass() bool { return len(p.Starts)+len(p.Preemptions) > 0 }
 
-// carryOut returns the runs that have started or resumed. serial numbers the runs that it makes up.
+// carryOut returns the runs that have started, and then those that have resumed. serial numbers the runs that it makes up.
 func (s *Snapshot) carryOut(plan *Plan, now Time, serial *int) (begun []*Run) {
 	c := s.Cluster
 	for _, start := range plan.Starts {

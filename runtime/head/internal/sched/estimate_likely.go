@@ -2,8 +2,11 @@ package sched
 
 import (
 	"cmp"
+	"math"
+	"slices"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/predict"
+	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
 // Likely is EstimateElement with jobs that run as long as their users' last ones did.
@@ -27,6 +30,32 @@ func (past PastUsage) LikelyRun(r *Request, worked Time) Time {
 	return worked + max(1, Time(used*float64(r.Walltime-worked)))
 }
 
+// likelyElementRun is LikelyRun for an element of an array, if it or its siblings have worked that long.
+func (past PastUsage) likelyElementRun(r *Request, worked Time) Time {
+	length := past.LikelyRun(r, worked)
+	if r.Walltime == Unknown || worked < past.LikelyRun(r, 0) {
+		return length
+	}
+	// The past has misled about this array. Its end is taken to lie midway to the walltime, on a logarithmic scale.
+	return max(length, Time(math.Sqrt(float64(worked)*float64(r.Walltime))))
+}
+
+// workedByArray is the median of how long each array's running elements have worked.
+func workedByArray(now Time, c *Cluster) map[job.ID]Time {
+	all := map[job.ID][]Time{}
+	for run := range c.Runs() {
+		if _, isElement := run.ID.Index(); isElement && !run.Stopping {
+			all[run.ID.Array()] = append(all[run.ID.Array()], run.worked(now))
+		}
+	}
+	medians := make(map[job.ID]Time, len(all))
+	for array, worked := range all {
+		slices.Sort(worked)
+		medians[array] = worked[len(worked)/2]
+	}
+	return medians
+}
+
 func (past PastUsage) historyOf(user string) predict.History {
 	if record := past[Subject{User, user}]; record != nil {
 		return record.Recent
@@ -36,8 +65,10 @@ func (past PastUsage) historyOf(user string) predict.History {
 
 // earlyEnds is when the runs of a play end before their walltime. In a nil one none does.
 type earlyEnds struct {
-	past PastUsage // as it was before the play
-	ends heap[earlyEnd]
+	// past and siblings are as they were before the play.
+	past     PastUsage
+	siblings map[job.ID]Time // see workedByArray
+	ends     heap[earlyEnd]
 }
 
 type earlyEnd struct {
@@ -50,18 +81,22 @@ func (a *earlyEnd) before(b *earlyEnd) bool {
 }
 
 func newEarlyEnds(now Time, s Snapshot) *earlyEnds {
-	e := &earlyEnds{past: s.Usage.Past, ends: newHeap(nil, (*earlyEnd).before)}
+	e := &earlyEnds{past: s.Usage.Past, siblings: workedByArray(now, s.Cluster), ends: newHeap(nil, (*earlyEnd).before)}
 	for run := range s.Cluster.Runs() {
-		e.add(run, now)
+		e.add(run, run.ID, now)
 	}
 	return e
 }
 
-func (e *earlyEnds) add(run *Run, now Time) {
+// add takes the id of the job that the run is of, since a play makes up those of its runs.
+func (e *earlyEnds) add(run *Run, of job.ID, now Time) {
 	if e == nil || run.Stopping || run.Suspended != 0 {
 		return
 	}
 	length := e.past.LikelyRun(run.Request, run.worked(now))
+	if worked, running := e.siblings[of.Array()]; running {
+		length = e.past.likelyElementRun(run.Request, max(worked, run.worked(now)))
+	}
 	if length < run.Walltime {
 		e.ends.push(earlyEnd{run.Started + length, run})
 	}

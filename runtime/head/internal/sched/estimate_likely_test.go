@@ -25,9 +25,8 @@ func TestTheLikelyStartFollowsEachUsersPastJobs(t *testing.T) {
 			t.Errorf("%s: the worst case is %d, and the likely starts are %d and %d; want 1000, 100 and 1100", policy, worst, first, third)
 		}
 		// Alice's job outlives its precedent. The queue's jobs have used 17.5% of their walltime.
-		r.runFor(200)
-		if got := r.likely(2, 0); got != 340 {
-			t.Errorf("%s: after 200 s the likely start is %d, want 340", policy, got)
+		if got := r.Usage.Past.LikelyRun(r.jobs[1].Request, 200); got != 340 {
+			t.Errorf("%s: after 200 s its likely runtime is %d, want 340", policy, got)
 		}
 	}
 }
@@ -63,5 +62,21 @@ func TestAPreemptedRunEndsOnceInALikelyStart(t *testing.T) {
 		if got := r.likely(3, 0); got < 500 || got > 601 {
 			t.Errorf("%s: the likely start is %d, want it after the preemptor's 500 s", way, got)
 		}
+	}
+}
+
+func TestWaitingElementsAreExpectedToLastLikeTheirRunningSiblings(t *testing.T) {
+	r := newRig(t, `'nodes': {'n1': {'np': 2}}`)
+	for range 16 {
+		r.remember("walltime=900", 1)
+	}
+	r.submit("walltime=900 copies=40")
+	r.pass()
+	if got := r.likely(1, 20); got != 11 {
+		t.Errorf("at first the likely start of the 11th pair that waits is %d, want 11", got)
+	}
+	r.runFor(100)
+	if got := r.likely(1, 20); got != 11*300 {
+		t.Errorf("after 100 s it is %d, want %d", got, 11*300)
 	}
 }

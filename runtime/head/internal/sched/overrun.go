@@ -27,11 +27,29 @@ func (s *pass) tolerance(j *Job, at Time) Time {
 	return max(0, min(maxOverrun, j.Walltime, deadline-at))
 }
 
+// noteDelayers finds the users whose jobs have passed a reserved one, and are the last that it waits for.
+// If they could overrun its start again, a trickle of their jobs would put it off until it fell overdue.
+func (s *pass) noteDelayers(j *Job, at Time) {
+	justBefore := &Run{Stopping: true, StopBy: at - 1}
+	s.Cluster.runs.AscendGreaterOrEqual(justBefore, func(run *Run) bool {
+		if run.end() == at && run.Started > j.Since {
+			if s.delayers == nil {
+				s.delayers = map[string]bool{}
+			}
+			s.delayers[run.Credentials[User]] = true
+		}
+		return run.end() <= at
+	})
+}
+
 // leeway is how much of the end of its walltime a job of the branch may leave out when it backfills.
-// It is none for a job of a user who must yield, or one that the site ranks below a reserved job.
+// It is none for a job of a user who must yield or already delays a reserved job, or one that the site ranks below a reserved job.
 func (s *pass) leeway(b *branch) Time {
 	j := b.oldest
 	if !s.backfilling || s.lenient || !s.tolerant || j.Walltime == Unknown || s.isHeavy(j.Credentials[User]) {
+		return 0
+	}
+	if s.delayers[j.Credentials[User]] {
 		return 0
 	}
 	for _, booking := range s.plan.Reserved {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/predict"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -137,5 +138,74 @@ func TestBackfillLeavesRoomForAWideJobWhenItsPatienceEnds(t *testing.T) {
 		if got := len(r.pass().Starts); got != want {
 			t.Errorf("with a walltime of %s, %d jobs started, want %d", walltime, got, want)
 		}
+	}
+}
+
+func TestNoJobOverrunsTheRebootOfANodeThatDrains(t *testing.T) {
+	for kind, want := range map[ClosureKind]int{Open: 1, Draining: 0} {
+		r := responsiveRig(t, 4, "")
+		r.remember("user=carol walltime=3000", 60)
+		r.submit("procs=2 walltime=1000")
+		r.pass()
+		r.close(Closure{Kind: kind}, "n1")
+		r.submit("user=bob procs=4 walltime=5000 waited=4000", "user=carol walltime=3000")
+		if got := len(r.pass().Starts); got != want {
+			t.Errorf("with closure %d, %d jobs started, want %d", kind, got, want)
+		}
+	}
+}
+
+func TestNoJobOverrunsAStandingReservation(t *testing.T) {
+	for start, want := range map[string]int{"19:00": 1, "18:30": 0} {
+		r := responsiveRig(t, 4, `, 'reservations': {'dev': {'start': '`+start+`', 'end': '20:00', 'users': ['bob']}}`)
+		r.remember("user=carol walltime=3000", 60)
+		r.submit("procs=2 walltime=1000")
+		r.pass()
+		r.submit("user=bob procs=4 walltime=5000 waited=4000", "user=carol walltime=3000")
+		if got := len(r.pass().Starts); got != want {
+			t.Errorf("with a reservation from %s, %d jobs started, want %d", start, got, want)
+		}
+	}
+}
+
+// floodHistory makes a user's jobs look instant.
+func (r *rig) floodHistory(text string) {
+	for range predict.Depth {
+		r.remember(text, 1)
+	}
+}
+
+// Every hour somebody makes their jobs look instant, and submits one that runs for five hours.
+func TestJobsThatOverrunDoNotPutOffAWideJobWithoutEnd(t *testing.T) {
+	for users, latest := range map[int]Time{1: 5000 + maxOverrun, 3: patience} {
+		r := responsiveRig(t, 8, "")
+		r.submit("walltime=5000")
+		r.pass()
+		r.submit("user=bob procs=8 walltime=10:00:00")
+		r.runFor(hour)
+		for i := range 70 {
+			long := fmt.Sprintf("user=u%d walltime=5:00:00", i%users)
+			r.floodHistory(long)
+			r.submit(long)
+			r.runFor(hour)
+		}
+		if start, started := r.starts[2]; !started || start > latest {
+			t.Errorf("behind %d users bob's job started at %d (%v), want it by %d", users, start, started, latest)
+		}
+	}
+}
+
+// Carol's jobs look instant throughout, and run as long as Bob's.
+func TestInstantJobsBuyNoLargerShare(t *testing.T) {
+	r := responsiveRig(t, 16, "")
+	r.submit("user=bob copies=1000 walltime=3600", "user=carol copies=1000 walltime=3600")
+	lead := 0
+	for range 8 {
+		r.floodHistory("user=carol walltime=3600")
+		r.runFor(hour - 1)
+		lead += r.Cluster.held["carol"].procs - r.Cluster.held["bob"].procs
+	}
+	if lead > 8 {
+		t.Errorf("carol got %d processor-hours more than bob, of 128", lead)
 	}
 }

@@ -130,8 +130,9 @@ type pass struct {
 	givenToAccount accountLoads
 	places         map[laneKey]int // of the lanes that keep their turn
 	turnsTaken     int
-	demands        *demands // under responsive; see waitingUsers
-	tolerant       bool     // some reserved start may be overrun
+	demands        *demands        // under responsive; see waitingUsers
+	tolerant       bool            // some reserved start may be overrun
+	delayers       map[string]bool // by user; see noteDelayers
 
 	probe       Request // the smallest of the branch in hand
 	probeWindow window  // its stay

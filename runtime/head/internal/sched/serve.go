@@ -142,7 +142,10 @@ func (s *pass) book(j *Job, at Time, portions []portion) {
 	shares := s.policy.shares(portions)
 	s.served[j.ID]++
 	tolerance := s.tolerance(j, at)
-	s.tolerant = s.tolerant || tolerance > 0
+	if tolerance > 0 {
+		s.tolerant = true
+		s.noteDelayers(j, at)
+	}
 	s.claimTolerating(j.ID, j.Request, at, portions, true, tolerance)
 	s.reserved.add(j.rules, s.Cluster.amountsOn(j.Request, shares), 1)
 	s.plan.Reserved = append(s.plan.Reserved, Booking{Job: j, Start: at, Shares: shares, portions: portions})
