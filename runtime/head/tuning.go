@@ -37,10 +37,11 @@ const (
 
 // gcPercentAfter takes the live bytes of each recent second, the present last.
 func gcPercentAfter(recent []uint64) int {
-	live, least := recent[len(recent)-1], slices.Min(recent)
-	if least < largeHeap {
+	live := recent[len(recent)-1]
+	if live < largeHeap {
 		return gcPercentFor(live)
 	}
+	least := max(slices.Min(recent), largeHeap)
 	goal := least + least*uint64(gcPercentFor(least))/100
 	return max(swollenGCPercent, int(100*goal/live)-100)
 }

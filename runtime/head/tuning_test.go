@@ -10,7 +10,8 @@ func TestASwellComesOutOfALargeHeapsRoom(t *testing.T) {
 		want   int
 	}{
 		{"before the first collection", []uint64{0}, smallGCPercent},
-		{"a heap that is loading", []uint64{100 * mb, 750 * mb}, 40},
+		{"a heap that is not large", []uint64{100 * mb, 500 * mb}, mostGCPercent},
+		{"a swell soon after a start", []uint64{100 * mb, 750 * mb}, 20},
 		{"a steady heap", []uint64{750 * mb, 750 * mb}, 40},
 		{"a swell within the room", []uint64{750 * mb, 875 * mb}, 20},
 		{"a swell beyond the room", []uint64{750 * mb, 1200 * mb}, swollenGCPercent},
