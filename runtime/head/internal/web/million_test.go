@@ -79,9 +79,7 @@ func BenchmarkEveryPage(b *testing.B) {
 		})
 	}
 	for _, p := range []struct{ name, path, want string }{
-		{"front", "/", "Processors"},
-		{"jobs", "/jobs", "in the scheduler's order"},
-		{"eligible", "/jobs?show=eligible", "1–100 of"},
+		{"jobs", "/jobs", "being listed"}, // its jobs make over 10,000 different requests
 		{"search", "/jobs?q=user7", "being listed"},
 		{"waiting job", "/jobs/1080001", "Why it waits"},
 	} {
@@ -119,6 +117,9 @@ func BenchmarkEveryPageOfAShortLine(b *testing.B) {
 	if eligible := c.site.summary().EligibleRecords; eligible != maxForEstimate || hasManyClasses(c.view) {
 		b.Fatalf("with %d eligible jobs, the pages would not estimate", eligible)
 	}
+	b.Run("front", func(b *testing.B) { c.timeFirstVisit(b, "/", "Processors") })
+	b.Run("jobs", func(b *testing.B) { c.timeFirstVisit(b, "/jobs", "in the scheduler's order") })
+	b.Run("eligible", func(b *testing.B) { c.timeFirstVisit(b, "/jobs?show=eligible", "1–100 of") })
 	for _, place := range []int{0, 50, 500, maxForEstimate - 1} {
 		path := fmt.Sprint("/jobs/", running+place)
 		b.Run(fmt.Sprint("job ", place), func(b *testing.B) { c.timeFirstVisit(b, path, "Why it waits") })

@@ -16,7 +16,7 @@ const (
 	// listedAtOnce is about how many records are catalogued in that time.
 	listedAtOnce = 3000
 	// classesAtOnce is about how many classes of waiting jobs are read in that time.
-	classesAtOnce = 8000
+	classesAtOnce = 4000
 	// What is slower is made anew once it is this many times as old as it took, which bounds viewers' use of a processor.
 	slowRest = 10
 	// Once it is older than that by so much, nobody has been watching, and it is no longer shown.
