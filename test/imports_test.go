@@ -74,6 +74,8 @@ const (
 	head = "/runtime/head/internal/"
 	node = "/runtime/node/internal/"
 	core = head + "state " + head + "admit " + head + "rules " + head + "sched " + head + "depend"
+	// faults is a simulation around the core, which also reads it as the commands do.
+	faults = head + "state/faults"
 )
 
 var bans = []ban{
@@ -83,9 +85,9 @@ var bans = []ban{
 	{from: "/runtime/node", to: "/runtime/head", indirect: true, reason: "head and node meet only through link"},
 	{from: "/runtime/internal /runtime/dialect", to: "/runtime/head /runtime/node", reason: "both sides use them"},
 	{from: "/runtime/api", to: "/runtime/internal /runtime/dialect", indirect: true, reason: "the Go client names only plain values"},
-	{from: core, to: "/runtime/dialect/pbs /runtime/dialect/maui /runtime/internal/wording", reason: "the core decides by values, and the edge words them"},
-	{from: core, to: "os net syscall", except: head + "state/faults", reason: "decisions do no I/O, so that a seed can replay them"},
-	{from: core, to: head + "query " + head + "loop", reason: "what changes state does not depend on who reads or drives it"},
+	{from: core, to: "/runtime/dialect/pbs /runtime/dialect/maui /runtime/internal/wording", except: faults, reason: "the core decides by values, and the edge words them"},
+	{from: core, to: "os net syscall", except: faults, reason: "decisions do no I/O, so that a seed can replay them"},
+	{from: core, to: head + "query " + head + "loop", except: faults, reason: "what changes state does not depend on who reads or drives it"},
 	{from: head + "sched", to: head + "state " + head + "store", indirect: true, reason: "the simulator runs the scheduler without a server"},
 	{from: head + "query " + head + "web", to: head + "loop", indirect: true, reason: "a reader has a view, and cannot hold up the writer"},
 	{from: "/runtime/node", to: "/runtime/dialect", except: node + "jobenv", reason: "a new dialect changes one package of the node"},

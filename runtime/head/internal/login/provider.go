@@ -56,7 +56,7 @@ func (p *provider) call(ctx context.Context, issuer string, talk func(context.Co
 	ctx = oidc.ClientContext(ctx, &http.Client{Transport: carefulTransport{}, Timeout: providerTimeout})
 	known, err := p.discover(ctx, issuer)
 	if err != nil {
-		return fmt.Errorf("discover %s: %.300s", issuer, err)
+		return fmt.Errorf("discover %s: %.300s", issuer, err.Error()) // the provider's answer may be long
 	}
 	return talk(ctx, known)
 }

@@ -132,15 +132,15 @@ func (r *rig) overlap(t *testing.T) (first, second chan error) {
 	r.gate = make(chan error)
 	first, second = make(chan error, 1), make(chan error, 1)
 	decided := false
-	writeSecond := func(m *state.State) error {
+	writeSecond := input{done: second, apply: func(m *state.State) error {
 		m.Write([]store.Group{{store.Put("second", 2)}})
 		decided = true
 		return nil
-	}
+	}}
 	go func() {
 		first <- r.Do(func(m *state.State) error {
 			m.Write([]store.Group{{store.Put("first", 1)}})
-			r.enqueue(input{apply: writeSecond, done: second})
+			r.enqueue(writeSecond)
 			return nil
 		})
 	}()

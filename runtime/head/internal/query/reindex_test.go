@@ -62,7 +62,7 @@ func TestReadersAreAnsweredDuringAReload(t *testing.T) {
 			}
 			brief := new(Briefer).Brief(v, v.Job(id), c.now, true)
 			if (job.Reason{Rule: brief.Traits.Wait.Rule}).Blocks() {
-				t.Errorf("job %s is listed under the rule %q", id, brief.Traits.Wait.Rule)
+				t.Errorf("job %s is listed under the rule %q", id, brief.Wait.Rule)
 			}
 		}
 		if s := Summarize(v, c.now); s.All.Eligible != 5 {

@@ -1,6 +1,7 @@
 package throttle
 
 import (
+	"errors"
 	"io"
 	"net"
 	"testing"
@@ -35,7 +36,7 @@ func TestAFullPortEndsTheOldestConnectionThatIsNotProtected(t *testing.T) {
 		connect("127.0.0.1")
 	}
 	_ = oldest.SetDeadline(time.Now().Add(time.Minute))
-	if _, err := oldest.Read(make([]byte, 1)); err != io.EOF {
+	if _, err := oldest.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("the flood's oldest connection: %v", err)
 	}
 	for _, conn := range []net.Conn{quiet, protected} {

@@ -51,17 +51,19 @@ func fillALane(t *testing.T) {
 		return visitor.With(httptest.NewRequest(http.MethodGet, "/", nil), who)
 	}
 	letGo, ended := make(chan struct{}), make(chan error)
-	work := func() error {
-		<-letGo
-		return nil
+	visit := func(address string) {
+		ended <- l.inTurn(from(address), func() error {
+			<-letGo
+			return nil
+		})
 	}
 	for range maxQueued + 1 {
-		go func() { ended <- l.inTurn(from("192.0.2.7"), work) }()
+		go visit("192.0.2.7")
 	}
 	if <-ended == nil {
 		t.Error("the request beyond the limit is not refused")
 	}
-	go func() { ended <- l.inTurn(from("192.0.2.8"), work) }()
+	go visit("192.0.2.8")
 	synctest.Wait()
 	close(letGo)
 	for range maxQueued + 1 {
