@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,16 +23,6 @@ const (
 	// recent is the age beyond which a file's times are proof enough. It allows for a file server's clock.
 	recent = time.Minute
 )
-
-// Stat is os.Stat, but not from the cache of a network file system.
-func Stat(path string) (fs.FileInfo, error) {
-	var fresh unix.Statx_t
-	_ = unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_FORCE_SYNC, unix.STATX_BASIC_STATS, &fresh) // only to renew the cache
-	return os.Stat(path)
-}
-
-// Changed is a file's ctime in nanoseconds, which no program can set back as it can the mtime.
-func Changed(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }
 
 // Of is the state of a regular file. The digest is of its name and of what can be read of its end.
 func Of(path string, info fs.FileInfo) job.FileState {
