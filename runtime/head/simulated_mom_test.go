@@ -29,7 +29,7 @@ const momSpool = "spool"
 // briefOrder is the little of a link.Order that a simulated mom needs.
 type briefOrder struct {
 	Config *struct{ BeatEvery time.Duration }
-	Amend  *struct{ Key link.Key }
+	Amend  *link.Key
 	Keep   *struct{}
 	Start  *struct {
 		Rank int
@@ -88,8 +88,8 @@ func (m *simulatedMom) session(ctx context.Context) {
 			go m.beat(ctx, o.Config.BeatEvery)
 		case o.Start != nil:
 			m.start(link.Key{Job: o.Start.Job.ID, Attempt: o.Start.Job.Attempt.Number}, o.Start.Rank)
-		case o.Amend != nil && m.hasOtherPart(o.Amend.Key): // the script has ended
-			m.end(o.Amend.Key)
+		case o.Amend != nil && m.hasOtherPart(*o.Amend): // the script has ended
+			m.end(*o.Amend)
 		case o.Keep != nil:
 			m.c.endAnswered()
 		}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,25 +25,6 @@ const (
 	leastRoom      = 6 << 20
 	smallGCPercent = 200
 )
-
-// A large heap swells for a moment during a reload or a long listing. What it has gained in the
-// last swellSeconds comes out of its room, down to swollenGCPercent, so that the peak does not rise by as much.
-const (
-	largeHeap        = 100 * roomToGrow / mostGCPercent
-	swellSeconds     = 20
-	swollenGCPercent = 8
-)
-
-// gcPercentAfter takes the live bytes of each recent second, the present last.
-func gcPercentAfter(recent []uint64) int {
-	live := recent[len(recent)-1]
-	if live < largeHeap {
-		return gcPercentFor(live)
-	}
-	least := max(slices.Min(recent), largeHeap)
-	goal := least + least*uint64(gcPercentFor(least))/100
-	return max(swollenGCPercent, int(100*goal/live)-100)
-}
 
 func gcPercentFor(liveBytes uint64) int {
 	forLeastRoom := 100 * leastRoom / max(1, liveBytes)
@@ -74,7 +54,6 @@ func tuneRuntime() (undo func()) {
 func followHeap(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	percent := mostGCPercent
-	var recent []uint64
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
@@ -82,9 +61,7 @@ func followHeap(ctx context.Context) {
 		case <-tick:
 		}
 		metrics.Read(live)
-		recent = append(recent, live[0].Value.Uint64())
-		recent = recent[max(0, len(recent)-swellSeconds):]
-		if next := gcPercentAfter(recent); next != percent {
+		if next := gcPercentFor(live[0].Value.Uint64()); next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
 		}
