@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/yamux"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/frame"
 )
@@ -21,7 +20,10 @@ const backlog = 64
 // Trunk is either end. Any goroutine may use it.
 type Trunk struct {
 	session *yamux.Session
-	meter   *meter // nil at the client
+	carrier *carrier
+	// Both are nil at the client.
+	meter *meter
+	share *Share
 }
 
 func config() *yamux.Config {
@@ -36,16 +38,18 @@ func config() *yamux.Config {
 
 // Client is the end that opens connections.
 func Client(conn net.Conn) Trunk {
-	session, _ := yamux.Client(conn, config()) // only a bad configuration fails
-	return Trunk{session: session}
+	c := newCarrier(conn)
+	session, _ := yamux.Client(c, config()) // only a bad configuration fails
+	return Trunk{session: session, carrier: c}
 }
 
-// Server is the end that accepts them. The bytes that wait to be read take up room, which several trunks may share.
+// Server is the end that accepts them. The bytes that wait to be read take up room in the share.
 // A trunk that finds none is not read, and ends if that lasts for a minute.
-func Server(conn net.Conn, room *semaphore.Weighted) Trunk {
-	m := newMeter(conn, room)
-	session, _ := yamux.Server(m, config()) // only a bad configuration fails
-	return Trunk{session, m}
+func Server(conn net.Conn, share *Share) Trunk {
+	m := newMeter(conn, share.room)
+	c := newCarrier(m)
+	session, _ := yamux.Server(c, config()) // only a bad configuration fails
+	return Trunk{session: session, carrier: c, meter: m, share: share}
 }
 
 // Open does not wait for the other end, unless that is a whole backlog behind.
@@ -64,7 +68,7 @@ type Conn struct {
 	Gone func()
 
 	stream  *yamux.Stream
-	meter   *meter
+	trunk   Trunk
 	closing sync.Once
 }
 
@@ -72,19 +76,23 @@ func (t Trunk) newConn(stream *yamux.Stream, err error) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{Conn: stream, stream: stream, meter: t.meter}, nil
+	t.carrier.add(stream)
+	return &Conn{Conn: stream, stream: stream, trunk: t}, nil
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
-	n, err := c.stream.Read(p)
-	if n > 0 && c.meter != nil && c.meter.took(c.stream.StreamID(), int64(n)) {
+	n, err := read(c.stream, p)
+	if n > 0 && c.trunk.meter != nil && c.trunk.meter.took(c.stream.StreamID(), int64(n)) {
 		c.stream.Shrink()
 	}
 	return n, err
 }
 
-// Write closes a trunk that is not read, since the data may or may not follow later.
+// Write keeps to the share's rate. It closes a trunk that is not read, since the data may or may not follow later.
 func (c *Conn) Write(data []byte) (int, error) {
+	if c.trunk.share != nil {
+		time.Sleep(c.trunk.share.pause(time.Now(), len(data)))
+	}
 	n, err := c.Conn.Write(data)
 	if errors.Is(err, yamux.ErrConnectionWriteTimeout) {
 		c.stream.Session().Close()
@@ -105,6 +113,7 @@ func (c *Conn) drain() {
 		_, err := io.Copy(io.Discard, c)
 		timedOut = errors.Is(err, yamux.ErrTimeout)
 	}
+	c.trunk.carrier.remove(c.stream)
 	if c.Gone != nil {
 		c.Gone()
 	}

@@ -5,13 +5,11 @@ import (
 	"net"
 	"testing"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 )
 
 func connect(t *testing.T) (open func() (near, far *Conn)) {
 	a, b := net.Pipe()
-	client, server := Client(a), Server(b, semaphore.NewWeighted(2*window))
+	client, server := Client(a), Server(b, NewShare(2*window, 1<<30))
 	t.Cleanup(func() { client.Close() })
 	return func() (near, far *Conn) {
 		near, err := client.Open()

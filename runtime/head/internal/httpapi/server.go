@@ -45,7 +45,7 @@ type Server struct {
 	router      *router
 	calls       *callQueue
 	connections throttle.Connections
-	trunkRoom   sync.Map // of *semaphore.Weighted, by user
+	trunkShares sync.Map // of *trunk.Share, by user
 }
 
 // Listen makes the socket. Serve must follow, with the same ctx.

@@ -4,15 +4,19 @@ import (
 	"context"
 	"io"
 	"net/http"
-
-	"golang.org/x/sync/semaphore"
+	"runtime"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/internal/trunk"
 )
 
-// userTrunkBytes is what may wait to be read in all the trunks of one user.
-const userTrunkBytes = 64 << 20
+const (
+	// userTrunkBytes is what may wait to be read in all the trunks of one user.
+	userTrunkBytes = 64 << 20
+	// userTrunkRate is the bytes a second that they may carry to the user, for each of the server's processors.
+	// That takes about a twentieth of each. A wide step's output would otherwise slow everybody's commands.
+	userTrunkRate = 4 << 20
+)
 
 // serveTrunk takes each connection inside the caller's as a further call of theirs. It is checked and counted like any other.
 func (s *Server) serveTrunk(w http.ResponseWriter, r request, _ *api.None) error {
@@ -22,8 +26,8 @@ func (s *Server) serveTrunk(w http.ResponseWriter, r request, _ *api.None) error
 		return err
 	}
 	_, _ = io.WriteString(conn, "HTTP/1.0 200 OK\r\n\r\n") // Accept reports a broken connection
-	room, _ := s.trunkRoom.LoadOrStore(r.caller.Name, semaphore.NewWeighted(userTrunkBytes))
-	t := trunk.Server(conn, room.(*semaphore.Weighted))
+	share, _ := s.trunkShares.LoadOrStore(r.caller.Name, trunk.NewShare(userTrunkBytes, userTrunkRate*int64(runtime.GOMAXPROCS(0))))
+	t := trunk.Server(conn, share.(*trunk.Share))
 	defer t.Close()
 	defer context.AfterFunc(r.Context(), func() { t.Close() })()
 	identify := r.Context().Value(callKey{}).(origin).identify
