@@ -111,6 +111,15 @@ func (s Set) Len() int {
 	return n
 }
 
+// CountBelow is the number of members that are less than end.
+func (s Set) CountBelow(end int) int {
+	n := 0
+	for _, r := range s.spans {
+		n += max(0, min(r.last+1, end)-r.first)
+	}
+	return n
+}
+
 // Has reports whether id is a member.
 func (s Set) Has(id int) bool {
 	i := sort.Search(len(s.spans), func(i int) bool { return s.spans[i].last >= id })
@@ -146,6 +155,15 @@ func (s Set) Lowest(n int) Set {
 
 // Union is the members of either set.
 func (s Set) Union(o Set) Set { return merged(slices.Concat(s.spans, o.spans)) }
+
+// Union is the members of any of the sets.
+func Union(sets ...Set) Set {
+	spans := make([]span, 0, len(sets))
+	for _, s := range sets {
+		spans = append(spans, s.spans...)
+	}
+	return merged(spans)
+}
 
 // Intersect is the members of both sets.
 func (s Set) Intersect(o Set) Set { return s.Minus(s.Minus(o)) }

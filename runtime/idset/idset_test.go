@@ -46,6 +46,10 @@ func TestOperationsAgreeWithPlainLists(t *testing.T) {
 			}
 		}
 		check("union", x.Union(y), members(func(id int) bool { return slices.Contains(a, id) || slices.Contains(b, id) }))
+		check("union of three", Union(x, Set{}, y), members(x.Union(y).Has))
+		if got, want := x.CountBelow(n), len(members(func(id int) bool { return id < n && x.Has(id) })); got != want {
+			t.Fatalf("%v has %d below %d, want %d", x, got, n, want)
+		}
 		check("intersection", x.Intersect(y), members(func(id int) bool { return slices.Contains(a, id) && slices.Contains(b, id) }))
 		check("difference", x.Minus(y), members(func(id int) bool { return slices.Contains(a, id) && !slices.Contains(b, id) }))
 		check("lowest", x.Lowest(n), a[:min(n, len(a))])

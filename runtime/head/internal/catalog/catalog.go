@@ -52,13 +52,17 @@ type List struct {
 }
 
 // party is what many jobs have in common.
-type party struct{ owner, group, account, queue, qos string }
+type party struct {
+	owner, group, account, queue, qos string
+	waiting                           bool
+}
 
+// entry has no pointer, so the collector passes over a million of them.
 type entry struct {
-	id               job.ID
-	party            int
-	nameFrom, nameTo int
-	parts            []job.Part // none while it waits
+	number int64
+	party  int32
+	// nameEnd is where its name ends in names, and the next begins.
+	nameEnd uint32
 }
 
 // Of lists the jobs, which must not change.
@@ -75,20 +79,15 @@ func (l *List) index() {
 	l.entries = make([]entry, len(l.jobs))
 	for i, record := range l.jobs {
 		j := record.Kind()
-		own := party{j.Owner, j.Group, j.Account, j.Queue, j.QOS}
+		own := party{j.Owner, j.Group, j.Account, j.Queue, j.QOS, j.Phase == job.Waiting}
 		place, known := places[own]
 		if !known {
 			place = len(l.parties)
 			places[own] = place
 			l.parties = append(l.parties, j)
 		}
-		e := entry{id: record.ID, party: place, nameFrom: len(l.names)}
 		l.names = append(l.names, record.Name()...)
-		e.nameTo = len(l.names)
-		if a := record.Attempt(); a != nil && j.Phase != job.Waiting {
-			e.parts = a.Parts
-		}
-		l.entries[i] = e
+		l.entries[i] = entry{record.ID.Number(), int32(place), uint32(len(l.names))}
 	}
 }
 
@@ -120,27 +119,31 @@ func (l *List) search(f Filter) (found []query.Counted) {
 	}
 	for i := range l.entries {
 		e := &l.entries[i]
-		if admitted[e.party] && (f.Rule == "" || f.Rule == l.jobs[i].Rule) && l.matches(e, wanting[e.party]) {
+		if admitted[e.party] && (f.Rule == "" || f.Rule == l.jobs[i].Rule) && l.matches(i, wanting[e.party]) {
 			found = append(found, l.jobs[i])
 		}
 	}
 	return found
 }
 
-func (l *List) matches(e *entry, terms []*Term) bool {
+func (l *List) matches(i int, terms []*Term) bool {
+	e, nameStart := &l.entries[i], uint32(0)
+	if i > 0 {
+		nameStart = l.entries[i-1].nameEnd
+	}
 	for _, t := range terms {
-		if !t.Names(e.id) && !keyword.In(&t.Word, l.names[e.nameFrom:e.nameTo]) && !e.ranOn(t) {
+		named := t.ID != nil && t.ID.Number() == e.number && t.Names(l.jobs[i].ID)
+		if !named && !keyword.In(&t.Word, l.names[nameStart:e.nameEnd]) && !l.ranOn(i, t) {
 			return false
 		}
 	}
 	return true
 }
 
-func (e *entry) ranOn(t *Term) bool {
-	for i := range e.parts {
-		if t.Is(e.parts[i].Node) {
-			return true
-		}
+func (l *List) ranOn(i int, t *Term) bool {
+	if l.parties[l.entries[i].party].Phase == job.Waiting {
+		return false
 	}
-	return false
+	a := l.jobs[i].Attempt()
+	return a != nil && slices.ContainsFunc(a.Parts, func(p job.Part) bool { return t.Is(p.Node) })
 }

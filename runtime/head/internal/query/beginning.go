@@ -104,17 +104,17 @@ func (r reporter) firstInLine(line []contender, n int) []ruled {
 	const growth = 10
 	for {
 		var entries []*sched.Job
-		contenderOf := make(map[*sched.Job]*contender, len(line))
+		var contenderOf []*contender
 		for i := range line {
 			for _, entry := range line[i].entries {
 				entries = append(entries, entry)
-				contenderOf[entry] = &line[i]
+				contenderOf = append(contenderOf, &line[i])
 			}
 		}
 		var first []ruled
 		settled := true
-		for place, entry := range r.ranking.First(entries, n) {
-			c := contenderOf[entry]
+		for place, i := range r.ranking.Order(entries, n) {
+			entry, c := entries[i], contenderOf[i]
 			first = append(first, ruled{entry.ID, c.rule})
 			room := n - 1 - place
 			if room > 0 && len(c.entries) < c.records && entry == c.entries[len(c.entries)-1] {

@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -60,7 +59,7 @@ func Schedule(v *state.View, c access.Caller, now time.Time, q api.ScheduleQuery
 			line = append(line, entry)
 		}
 	}
-	s.Idle = inOrder(s.Idle, r.ranking.Before(line))
+	s.Idle = inOrder(s.Idle, r.ranking.Order(line, len(line)))
 	remaining := func(j api.ScheduledJob) resource.Duration {
 		return cmp.Or(j.Walltime, resource.MaxDuration) - j.Elapsed
 	}
@@ -69,7 +68,7 @@ func Schedule(v *state.View, c access.Caller, now time.Time, q api.ScheduleQuery
 		if !h.Usable() {
 			continue
 		}
-		active, _ := InUse(h)
+		active, _ := h.InUse()
 		s.Nodes++
 		s.ActiveNodes += min(1, active)
 		s.Procs += h.NP()
@@ -196,13 +195,8 @@ func Describe(v *state.View, now time.Time, jobs ...*job.Job) []api.ScheduledJob
 	return described
 }
 
-// inOrder sorts items by a comparison of their places.
-func inOrder[T any](items []T, before func(a, b int) bool) []T {
-	places := make([]int, len(items))
-	for i := range places {
-		places[i] = i
-	}
-	sort.Slice(places, func(a, b int) bool { return before(places[a], places[b]) })
+// inOrder is the items at the given places.
+func inOrder[T any](items []T, places []int) []T {
 	sorted := make([]T, len(items))
 	for i, place := range places {
 		sorted[i] = items[place]

@@ -49,7 +49,7 @@ func ListAll(v *state.View, now time.Time) SubQueues {
 			}
 		}
 	}
-	q.Eligible = inOrder(q.Eligible, r.ranking.Before(line))
+	q.Eligible = inOrder(q.Eligible, r.ranking.Order(line, len(line)))
 	q.Finished = Finished(v)
 	return q
 }

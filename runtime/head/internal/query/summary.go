@@ -104,7 +104,7 @@ func (s *Summary) countNodes() {
 		if h.Node == nil || h.Node.Timeshared {
 			continue
 		}
-		slots, gpus := InUse(h)
+		slots, gpus := h.InUse()
 		for _, t := range s.withProperties([]*Tally{s.All}, h.Node.Properties) {
 			t.Procs.add(slots, h.NP(), h.Usable())
 			t.GPUs.add(gpus, h.GPUCount(), h.Usable())
@@ -164,10 +164,4 @@ func (s *Summary) countWaiting(a alike, tallies []*Tally) {
 			t.Oldest = earlier(t.Oldest, a.first.Eligible)
 		}
 	}
-}
-
-// InUse is the slots and GPUs that jobs hold on the host.
-func InUse(h *state.Host) (slots, gpus int) {
-	freeSlots, freeGPUs, _ := h.Free()
-	return h.NP() - freeSlots.Len(), h.GPUCount() - freeGPUs.Len()
 }

@@ -10,9 +10,6 @@ import (
 // namedNodes is how many of the nodes in the way a reason names.
 const namedNodes = 4
 
-// maxReasons is how many cohorts' reasons a plan remembers. Each takes half a kilobyte.
-const maxReasons = 20_000
-
 // Why is the reason that a job of the cluster waits under a forecast. It is worked
 // out on demand, once for each cohort, and is not for concurrent use.
 func (p *Plan) Why(j *Job) job.Reason {
@@ -32,17 +29,12 @@ func (p *Plan) Why(j *Job) job.Reason {
 	if s.served[j.ID] > 0 {
 		return p.whyServed(j)
 	}
-	why, known := p.reasons[j.key]
-	if !known {
-		if why = s.whyBarred(j.Request); why.Rule == "" {
-			why = p.whyNoRoom(j.Request, &s.timeline, s.Cluster.up)
+	return p.reasons.get(j.key, func() job.Reason {
+		if why := s.whyBarred(j.Request); why.Rule != "" {
+			return why
 		}
-		if p.reasons == nil || len(p.reasons) == maxReasons {
-			p.reasons = map[string]job.Reason{}
-		}
-		p.reasons[j.key] = why
-	}
-	return why
+		return p.whyNoRoom(j.Request, &s.timeline, s.Cluster.up)
+	})
 }
 
 func (r *Request) whyStopped() job.Reason {
@@ -85,9 +77,25 @@ func (p *Plan) replay(reservations []*Reservation, bookings []Booking) timeline 
 	return t
 }
 
+// withStartsAlone is the timeline without reservations, bookings and closures. Nothing may be claimed on it.
+func (p *Plan) withStartsAlone() *timeline {
+	if p.bare == nil {
+		p.bare = new(p.replay(nil, nil))
+		p.bare.ignoreClosures = true
+	}
+	return p.bare
+}
+
 // whyBarred is a reason that has nothing to do with how busy the nodes are, or has no rule.
 func (s *pass) whyBarred(r *Request) job.Reason {
-	if err := s.Impossible(s.now, r); err != nil {
+	if r.Flaw != nil {
+		return job.Reason{Rule: job.RuleImpossible, Detail: r.Flaw.Error()}
+	}
+	unfit := s.unfit.get(r.fit, func() job.Reason { return s.whyUnfit(r) })
+	if unfit.Rule == job.RuleImpossible {
+		return unfit
+	}
+	if err := s.forbidden(s.now, r); err != nil {
 		return job.Reason{Rule: job.RuleImpossible, Detail: err.Error()}
 	}
 	if b := s.overLimit(r); b.rule != nil {
@@ -99,6 +107,14 @@ func (s *pass) whyBarred(r *Request) job.Reason {
 	}
 	if why, capped := s.overCap(r); capped {
 		return why
+	}
+	return unfit
+}
+
+// whyUnfit has no rule if the nodes that are up would take the job, were they empty.
+func (s *pass) whyUnfit(r *Request) job.Reason {
+	if s.TooLarge(r) {
+		return job.Reason{Rule: job.RuleImpossible, Detail: s.Cluster.misfit(r).Error()}
 	}
 	if s.Cluster.fitsEmpty(r, s.Cluster.up) {
 		return s.whyOutdated(r)
@@ -129,33 +145,30 @@ func (p *Plan) whyNoRoom(r *Request, full *timeline, nodes nodeSet) job.Reason {
 		return p.whyClosed(r, full, nodes)
 	}
 	s, stay := p.pass, Span{full.now, full.now + r.Walltime}
-	// Running jobs leave the same room for any walltime, so most cohorts share their answer.
-	shared := p.occupied != nil && !r.Preemptor && !s.personal(r)
-	if why, known := p.occupied[r.fit]; known && shared && r.Reservation == "" {
-		return why
-	}
-	bare, anywhere := p.replay(nil, nil), *r
-	bare.ignoreClosures = true
 	if own := s.reservation(r.Reservation); own != nil {
 		if !own.holds(r, stay) {
 			return job.Reason{Rule: job.RuleOwnWindow, Subject: own.Name, From: s.policy.Date(own.opensAfter(s.now))}
 		}
-		anywhere.Reservation, nodes = "", nodes.and(own.nodes.or(s.policy.gres))
+		nodes = nodes.and(own.nodes.or(s.policy.gres))
 	}
-	portions := bare.place(&anywhere, s.now, nodes)
-	if portions == nil {
-		why := p.whyOccupied(r, &anywhere, &bare, nodes)
-		if shared {
-			p.occupied[r.fit] = why
+	left := p.leftFor(r, nodes)
+	if left.portions == nil {
+		return left.why
+	}
+	unreserved := left.portions
+	if len(s.reservations) > 0 || r.Reservation != "" {
+		unbooked := *p.withStartsAlone()
+		unbooked.reservations = s.reservations
+		unreserved = unbooked.place(r, s.now, nodes)
+		if unreserved == nil {
+			return unbooked.whyShutOut(r, stay, s.policy.nodesOf(left.portions))
 		}
-		return why
 	}
-	bare.reservations = s.reservations
-	unreserved := bare.place(r, s.now, nodes)
-	if unreserved == nil {
-		return bare.whyShutOut(r, stay, s.policy.nodesOf(portions))
+	if full.cluster.closed.count() == 0 { // spares a look at each full node
+		nodes = nodes.and(full.open)
 	}
-	if portions = full.place(r, s.now, nodes); portions == nil {
+	portions := full.place(r, s.now, nodes)
+	if portions == nil {
 		return full.whyPromised(stay, unreserved)
 	}
 	if b := s.overLimitOn(r, portions); b.rule != nil {
@@ -168,6 +181,31 @@ func (p *Plan) whyNoRoom(r *Request, full *timeline, nodes nodeSet) job.Reason {
 		return job.Reason{Rule: job.RuleBehind, Job: &p.Reserved[len(p.Reserved)-1].Job.ID}
 	}
 	return job.Reason{Rule: job.RuleStarting}
+}
+
+// leftover is the room that running jobs leave for a job, or why there is none.
+type leftover struct {
+	portions []portion
+	why      job.Reason
+}
+
+// leftFor is the same for any walltime, so most cohorts of a forecast share their answer.
+func (p *Plan) leftFor(r *Request, nodes nodeSet) leftover {
+	s := p.pass
+	workOut := func() leftover {
+		bare, anywhere := p.withStartsAlone(), r
+		if s.reservation(r.Reservation) != nil {
+			anywhere = r.Unreserved()
+		}
+		if portions := bare.place(anywhere, s.now, nodes); portions != nil {
+			return leftover{portions: portions}
+		}
+		return leftover{why: p.whyOccupied(r, anywhere, bare, nodes)}
+	}
+	if p.leftovers == nil || r.Preemptor || s.personal(r) || r.Reservation != "" {
+		return workOut()
+	}
+	return p.leftovers.get(r.fit, workOut)
 }
 
 func (t *timeline) whyBusy(r *Request, nodes nodeSet) job.Reason {

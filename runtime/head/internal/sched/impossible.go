@@ -14,13 +14,18 @@ import (
 // Impossible says why a job could never run, or is nil. Nodes that are down count,
 // and one whose size is not known yet is taken to be large enough.
 func (s Snapshot) Impossible(now Time, r *Request) error {
-	c, p := s.Cluster, s.Cluster.policy
 	if r.Flaw != nil {
 		return r.Flaw
 	}
-	if !c.fitsEmpty(r, p.compute.or(p.gres)) {
-		return c.misfit(r)
+	if s.TooLarge(r) {
+		return s.Cluster.misfit(r)
 	}
+	return s.forbidden(now, r)
+}
+
+// forbidden is Impossible for a job that the nodes could hold.
+func (s Snapshot) forbidden(now Time, r *Request) error {
+	c := s.Cluster
 	if err := cmp.Or(c.tooSpread(r), c.wholeBeyondLimits(r)); err != nil {
 		return err
 	}
@@ -44,7 +49,7 @@ func (c *Cluster) misfit(r *Request) error {
 		return err
 	}
 	whole := *r.within(nil)
-	whole.partitions = []partition{{nodes: c.policy.compute.or(c.policy.gres)}}
+	whole.partitions = []partition{{nodes: c.policy.offering}}
 	if !c.fitsEmpty(&whole, whole.partitions[0].nodes) {
 		return errors.New("there are not enough nodes for all parts of the request at once")
 	}
@@ -206,7 +211,7 @@ func (t *timeline) shutOutForGood(r *Request) error {
 		}
 	}
 	left := unreservedNodes{emptyNodes{t.cluster}, closed, r.access}
-	if closed == nil || (fitting{request: r, nodes: t.policy.compute.or(t.policy.gres), supply: left}).fit() != nil {
+	if closed == nil || (fitting{request: r, nodes: t.policy.offering, supply: left}).fit() != nil {
 		return nil
 	}
 	err := fmt.Errorf("standing reservation %s does not admit this job and never leaves it enough room", strings.Join(names, ", "))
@@ -219,6 +224,5 @@ func (t *timeline) shutOutForGood(r *Request) error {
 // TooLarge reports whether a request would not fit on the nodes that it may use, were they all empty.
 // Unlike Impossible it looks at no limit and no reservation.
 func (s Snapshot) TooLarge(r *Request) bool {
-	p := s.Cluster.policy
-	return !s.Cluster.fitsEmpty(r, p.compute.or(p.gres))
+	return !s.Cluster.fitsEmpty(r, s.Cluster.policy.offering)
 }

@@ -174,7 +174,7 @@ func (t *timeline) whyAwaitsSet(r *Request, portions []portion) job.Reason {
 
 // widerThanSets finds a job that would fit but for the node sets that the site requires.
 func (c *Cluster) widerThanSets(r *Request) error {
-	if r.locality == nil || !c.fitsEmpty(r.within(nil), c.policy.compute.or(c.policy.gres)) {
+	if r.locality == nil || !c.fitsEmpty(r.within(nil), c.policy.offering) {
 		return nil
 	}
 	return fmt.Errorf("a job on several nodes stays within one node set (%s), and none can hold it", r.locality.kinds)

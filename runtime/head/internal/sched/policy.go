@@ -54,6 +54,7 @@ type Policy struct {
 	mixedGPUs  map[int]*gpuMix    // by node
 	compute    nodeSet            // the hosts that take jobs
 	gres       nodeSet
+	offering   nodeSet // both
 	properties map[string]nodeSet
 	queueNodes map[string]nodeSet
 	partitions []partition
@@ -160,6 +161,7 @@ func (p *Policy) classify(nodes []spec.NamedNode) {
 			add(p.properties, property, i)
 		}
 	}
+	p.offering = p.compute.or(p.gres)
 	for _, name := range slices.Sorted(maps.Keys(partitions)) {
 		p.partitions = append(p.partitions, partition{name, partitions[name].or(p.gres), len(partitions) == 1})
 	}

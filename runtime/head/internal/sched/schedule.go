@@ -43,9 +43,10 @@ type Plan struct {
 	Partial bool
 
 	pass    *pass
-	reasons map[string]job.Reason // by cohort
-	// occupied is the reasons of the jobs for which running ones leave no room, by Request.fit. Only a forecast has it.
-	occupied map[string]job.Reason
+	reasons memo[job.Reason] // by cohort
+	// leftovers is by Request.fit. Only a forecast has it.
+	leftovers *memo[leftover]
+	bare      *timeline // see withStartsAlone
 }
 
 // Start starts a job, or the next element of an array. The script runs on the first share.
@@ -105,7 +106,7 @@ func ScheduleAtMost(starts int, now Time, snapshot Snapshot, policy *Policy) *Pl
 func Forecast(now Time, snapshot Snapshot, policy *Policy) *Plan {
 	s := newPass(now, snapshot, policy)
 	s.run()
-	s.plan.occupied = map[string]job.Reason{}
+	s.plan.leftovers = new(memo[leftover])
 	return &s.plan
 }
 
@@ -125,6 +126,7 @@ type pass struct {
 	leaving           map[*Run]bool // stopping already, or chosen as victims
 	// tooLong is, for each Request.fit, the shortest walltime that found no room. Room only shrinks during a pass.
 	tooLong map[string]Time
+	unfit   memo[job.Reason] // by Request.fit
 
 	given          map[string]load // by user, under equal shares
 	givenToAccount accountLoads

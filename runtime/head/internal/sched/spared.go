@@ -35,9 +35,10 @@ func (p *Plan) whyOccupied(r, anywhere *Request, bare *timeline, nodes nodeSet) 
 	}
 	delayed := r.delayed(s.graceOn(portions, yielding))
 	stay := Span{s.now, s.now + delayed.Walltime}
-	bare.reservations = s.reservations
-	if bare.placeAfter(yielding, delayed, nodes) == nil {
-		return otherwise(bare.whyShutOut(delayed, stay, s.policy.nodesOf(portions)), why)
+	unbooked := *bare
+	unbooked.reservations = s.reservations
+	if unbooked.placeAfter(yielding, delayed, nodes) == nil {
+		return otherwise(unbooked.whyShutOut(delayed, stay, s.policy.nodesOf(portions)), why)
 	}
 	return otherwise(s.whyPromised(stay, portions), why)
 }

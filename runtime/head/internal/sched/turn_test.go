@@ -69,11 +69,10 @@ func TestOwnPriorityOrdersOnlyOnesOwnJobs(t *testing.T) {
 	} {
 		r := newRig(t, oneSlot+","+config)
 		r.submit("user=bob walltime=10 waited=300", "walltime=10 waited=200", "walltime=10 p=1023 waited=100", "user=bob walltime=10")
-		before := r.Ranking(r.now).Before(r.jobs[1:])
-		listed := []int64{1, 2, 3, 4}
-		slices.SortFunc(listed, func(a, b int64) int {
-			return int(count(before(int(b-1), int(a-1))) - count(before(int(a-1), int(b-1))))
-		})
+		var listed []int64
+		for _, place := range r.Ranking(r.now).Order(r.jobs[1:], 4) {
+			listed = append(listed, int64(place+1))
+		}
 		r.runFor(hour)
 		if !slices.Equal(r.order, want) || !slices.Equal(listed[:2], want[:2]) {
 			t.Errorf("%s: jobs were listed as %v and started as %v, want %v", config, listed, r.order, want)

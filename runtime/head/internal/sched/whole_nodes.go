@@ -96,7 +96,7 @@ func (c *Cluster) nodePrice(node int) float64 {
 // sharesIfEmpty is where the job would go on an empty cluster.
 func (c *Cluster) sharesIfEmpty(r *Request, prefer func(a, b int) int) []Share {
 	p := c.policy
-	return p.shares(fitting{request: r, nodes: p.compute.or(p.gres), supply: emptyNodes{c}, prefer: prefer}.fit())
+	return p.shares(fitting{request: r, nodes: p.offering, supply: emptyNodes{c}, prefer: prefer}.fit())
 }
 
 // wholeBeyondLimits names a limit or budget that the job passes by itself, even on the least of its nodes.

@@ -80,17 +80,33 @@ func (h *Host) inService() bool {
 func (h *Host) Free() (slots, gpus idset.Set, mem int64) {
 	gpus = idset.Range(0, h.GPUCount()-1)
 	mem = h.Mem()
-	taken := make([]int, 0, len(h.Tenants))
+	taken := make([]idset.Set, 0, len(h.Tenants))
 	for _, t := range h.Tenants {
 		if t.Exited {
 			continue
 		}
 		gpus, mem = gpus.Minus(t.GPUs), mem-t.Mem
 		if !t.Suspended {
-			taken = slices.AppendSeq(taken, t.Slots.All())
+			taken = append(taken, t.Slots)
 		}
 	}
-	return idset.Range(0, h.NP()-1).Minus(idset.Of(taken...)), gpus, max(0, mem)
+	return idset.Range(0, h.NP()-1).Minus(idset.Union(taken...)), gpus, max(0, mem)
+}
+
+// InUse is the slots and GPUs that jobs hold. Those that the node no longer has are left out.
+func (h *Host) InUse() (slots, gpus int) {
+	np, gpuCount := h.NP(), h.GPUCount()
+	for i := range h.Tenants {
+		t := &h.Tenants[i]
+		if t.Exited {
+			continue
+		}
+		gpus += t.GPUs.CountBelow(gpuCount)
+		if !t.Suspended {
+			slots += t.Slots.CountBelow(np)
+		}
+	}
+	return slots, gpus
 }
 
 // Held is what jobs hold of the node's named resources, GPUs among them.

@@ -30,7 +30,7 @@ type nodeRow struct {
 
 func nodeRowOf(v *state.View, h *state.Host, private bool) nodeRow {
 	row := nodeRow{Name: h.Name, Status: statusOf(h), Condition: conditionOf(h), Procs: h.NP()}
-	row.Used, _ = query.InUse(h)
+	row.Used, _ = h.InUse()
 	if !private {
 		row.Why = explanation(v, h)
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
-	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 )
 
@@ -40,7 +39,7 @@ func (c condition) String() string {
 }
 
 func conditionOf(h *state.Host) condition {
-	switch slots, _ := query.InUse(h); {
+	switch slots, _ := h.InUse(); {
 	case h.Away() != "":
 		return offline
 	case h.Power.State == api.PowerWaking:
@@ -187,7 +186,7 @@ func cellOf(nodes []*state.Host) cell {
 	c := cell{Name: between(nodes), Link: linkTo(nodes[0].Name, len(nodes))}
 	var used, all int
 	for _, h := range nodes {
-		slots, _ := query.InUse(h)
+		slots, _ := h.InUse()
 		used, all, c.Condition = used+slots, all+h.NP(), max(c.Condition, conditionOf(h))
 	}
 	if c.Use = fmt.Sprintf("%d/%d", used, all); c.Condition == full && used < all {
