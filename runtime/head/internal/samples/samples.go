@@ -65,13 +65,13 @@ func (s Sums) With(t *query.Tally) Sums {
 	return s
 }
 
-// Add is the operations that add a summary to the history and drop what has grown too old.
-func Add(r store.Reader, summary *query.Summary) (group store.Group, err error) {
+// Add is the operations that add the latest summary to the history and drop what has grown too old.
+func Add(r store.Reader, summary *query.Summary, now time.Time) (group store.Group, err error) {
 	for _, span := range Spans() {
-		slot, err := store.Get[Slot](r, span.key(summary.Time))
+		slot, err := store.Get[Slot](r, span.key(now))
 		if errors.Is(err, store.ErrNotFound) {
-			slot = Slot{summary.Time.Truncate(span.Step), map[string]Sums{}}
-			group = append(group, store.Op{Key: span.prefix(), End: span.key(summary.Time.Add(-span.Length))})
+			slot = Slot{now.Truncate(span.Step), map[string]Sums{}}
+			group = append(group, store.Op{Key: span.prefix(), End: span.key(now.Add(-span.Length))})
 		} else if err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func Add(r store.Reader, summary *query.Summary) (group store.Group, err error) 
 		for name, t := range summary.Properties {
 			slot.Sums[name] = slot.Sums[name].With(t)
 		}
-		group = append(group, store.Put(span.key(summary.Time), slot))
+		group = append(group, store.Put(span.key(now), slot))
 	}
 	return group, nil
 }

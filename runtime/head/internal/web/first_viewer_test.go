@@ -57,6 +57,20 @@ func TestTheFirstViewerOfALongQueueSeesTheSameJobs(t *testing.T) {
 	otto.until("/jobs?show=eligible&page=2", "101–200").omits("being listed")
 }
 
+func TestListsThatNobodyWatchesAreReleased(t *testing.T) {
+	c := mixed(t, "")
+	c.get("/jobs")
+	must(t, c.site.Sample(c.store))
+	if c.site.lists.last == nil {
+		t.Fatal("the lists were dropped just after a visit")
+	}
+	c.site.lists.began = time.Now().Add(-time.Hour)
+	must(t, c.site.Sample(c.store))
+	if c.site.lists.last != nil {
+		t.Error("an hour after the last visit, the lists still keep its view in memory")
+	}
+}
+
 func TestASlowEstimateComesWithALaterUpdate(t *testing.T) {
 	c := newCluster(t, time.Now(), `{"nodes": {"n1": {"np": 1}}}`)
 	for range 20 {

@@ -27,7 +27,8 @@ type lastSample struct {
 
 // Sample adds the present to the history of utilisation.
 func (s *Site) Sample(commit func(store.Group) error) error {
-	sample, err := samples.Add(s.store, s.totals.renew(s.view(), query.Summarize))
+	s.lists.release()
+	sample, err := samples.Add(s.store, s.totals.await(s.view, query.Summarize), time.Now())
 	if err == nil {
 		err = commit(sample)
 	}

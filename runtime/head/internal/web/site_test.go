@@ -191,7 +191,7 @@ func TestHistoryIsAveragedAndForgotten(t *testing.T) {
 		ago    time.Duration
 		active int
 	}{{2 * time.Hour, 8}, {30 * time.Minute, 8}, {30 * time.Minute, 4}, {15 * time.Minute, 2}} {
-		group, err := samples.Add(c.db, &query.Summary{Time: now.Add(-sample.ago), All: &query.Tally{Procs: query.Stock{Active: sample.active, Idle: 8 - sample.active}}})
+		group, err := samples.Add(c.db, &query.Summary{All: &query.Tally{Procs: query.Stock{Active: sample.active, Idle: 8 - sample.active}}}, now.Add(-sample.ago))
 		must(t, errors.Join(err, c.store(group)))
 	}
 	slots, err := samples.Read(c.db, samples.Span{Name: hour.Name, Length: 3 * time.Hour, Step: hour.Step}, now)
