@@ -77,15 +77,21 @@ func (m *simulatedMom) session(ctx context.Context) {
 	}
 	m.mu.Unlock()
 	m.send(link.Report{Hello: hello})
-	for configured := false; ; {
+	var beats *time.Timer
+	for {
 		o, err := link.Receive[briefOrder](conn, link.MaxOrder)
 		switch {
 		case err != nil:
 			return
-		case o.Config != nil && !configured:
-			configured = true
-			m.c.sessions.Add(1)
-			go m.beat(ctx, o.Config.BeatEvery)
+		case o.Config != nil:
+			// As a real mom does, it answers at once, and then falls out of step with the others.
+			m.send(link.Report{Beat: &link.Beat{}})
+			if beats == nil {
+				beats = time.NewTimer(time.Hour)
+				m.c.sessions.Add(1)
+				go m.beat(ctx, beats, o.Config.BeatEvery)
+			}
+			beats.Reset(rand.N(o.Config.BeatEvery))
 		case o.Start != nil:
 			m.start(link.Key{Job: o.Start.Job.ID, Attempt: o.Start.Job.Attempt.Number}, o.Start.Rank)
 		case o.Amend != nil && m.hasOtherPart(*o.Amend): // the script has ended
@@ -96,8 +102,9 @@ func (m *simulatedMom) session(ctx context.Context) {
 	}
 }
 
-func (m *simulatedMom) beat(ctx context.Context, every time.Duration) {
-	for tick := time.Tick(every); ctx.Err() == nil; <-tick {
+func (m *simulatedMom) beat(ctx context.Context, due *time.Timer, every time.Duration) {
+	for <-due.C; ctx.Err() == nil; <-due.C {
+		due.Reset(every)
 		m.send(link.Report{Beat: &link.Beat{}})
 	}
 }

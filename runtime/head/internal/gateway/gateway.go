@@ -75,13 +75,16 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) {
 	socket.Serve(ctx, l, g.log, func(conn net.Conn) {
 		conns.Go(func() {
 			defer context.AfterFunc(ctx, func() { conn.Close() })()
-			g.greet(conn)
+			if serve := g.greet(conn); serve != nil {
+				serve()
+			}
 		})
 	})
 }
 
-// greet finds out who a connection is from and what it is for, and hands it over.
-func (g *Gateway) greet(tcp net.Conn) {
+// greet finds out who a connection is from and what it is for, and returns what serves it, or nil if it is closed.
+// Without this function's frame below it, a session's stack takes 8 kB instead of 16.
+func (g *Gateway) greet(tcp net.Conn) (serve func()) {
 	paced := &pacedConn{Conn: tcp, turns: g.handshakes}
 	raw := tls.Server(paced, g.tls)
 	conn := link.NewConn(raw)
@@ -92,33 +95,38 @@ func (g *Gateway) greet(tcp net.Conn) {
 			g.log.Warn().Err(err).Stringer("from", conn.RemoteAddr()).Msg("connection refused")
 		}
 		conn.Close()
-		return
+		return nil
 	}
 	certificate := raw.ConnectionState().PeerCertificates[0]
 	if greeting.Join != nil {
-		defer conn.Close()
-		g.handlers.Join(certificate, *greeting.Join, conn)
-		return
+		return func() {
+			defer conn.Close()
+			g.handlers.Join(certificate, *greeting.Join, conn)
+		}
 	}
 	host := certificate.Subject.CommonName
 	refused := g.admit(certificate, greeting)
 	if refused != nil {
 		g.log.Warn().Err(refused).Str("host", host).Stringer("from", conn.RemoteAddr()).Msg("connection refused")
 	}
-	if greeting.Relay != nil {
-		_ = conn.SetDeadline(time.Time{})
-		g.handlers.Call(conn, *greeting.Relay, host, refused)
-		return
-	}
-	defer conn.Close()
 	switch {
+	case greeting.Relay != nil:
+		_ = conn.SetDeadline(time.Time{})
+		return func() { g.handlers.Call(conn, *greeting.Relay, host, refused) }
 	case refused != nil:
 		_ = link.Send(conn, link.Welcome{Version: link.Version, Refusal: codes.Answer(refused)}) // it is refused either way
+		conn.Close()
+		return nil
 	case greeting.Session:
-		err := g.handlers.Session(certificate, conn)
-		g.log.Info().Str("host", host).AnErr("cause", err).Msg("mom disconnected")
-	default:
-		_ = conn.SetDeadline(time.Time{})
+		return func() {
+			defer conn.Close()
+			err := g.handlers.Session(certificate, conn)
+			g.log.Info().Str("host", host).AnErr("cause", err).Msg("mom disconnected")
+		}
+	}
+	_ = conn.SetDeadline(time.Time{})
+	return func() {
+		defer conn.Close()
 		g.handlers.Stream(host, *greeting.Stream, conn)
 	}
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 )
 
-// The moms are sent a new configuration a hundred at a time. Ten thousand writes at once would keep every request from the processors.
+// The moms are sent a new configuration a few at a time. Ten thousand writes at once would keep every request from the processors.
 const (
-	configsAtOnce = 100
+	configsAtOnce = 40
 	configsPause  = 20 * time.Millisecond
 )
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"sync"
@@ -179,13 +180,17 @@ func (m *mom) report(ctx context.Context, c *link.Conn, pulse *link.Pulse) error
 		beat := gpus.complete(link.Beat{Revision: config.Revision, Unhealthy: m.health.Failures(), Stranded: m.strandedMemory()})
 		if beat != last || !time.Now().Before(due) {
 			gpusKnown := beat.GPUs == last.GPUs
+			pause := config.BeatEvery
+			if beat != last { // a restart or a reload reaches all moms at once, and they should not go on beating in step
+				pause = rand.N(pause)
+			}
 			last = beat
 			if gpusKnown {
 				beat.GPUs = nil
 			}
-			beat.Load, due = load(), time.Now().Add(config.BeatEvery)
+			beat.Load, due = load(), time.Now().Add(pause)
 			reports = append(reports, link.Report{Beat: &beat, Clock: link.Now()})
-			timer.Reset(config.BeatEvery)
+			timer.Reset(pause)
 			pulse.Sending(link.Now())
 		}
 		// After the beat, so that the server hears that the node is unfit before it hears of free slots.
