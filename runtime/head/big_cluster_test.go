@@ -218,6 +218,16 @@ func (c *bigCluster) awaitFull() {
 	})
 }
 
+// awaitBackup waits for the one that a server takes at its start. The next is an hour away, so it is no part of the usual load.
+func (c *bigCluster) awaitBackup() {
+	c.until(func() bool {
+		time.Sleep(100 * time.Millisecond)
+		status, err := c.Root.StatusWithoutJobs(c.Context())
+		headtest.Must(c, err)
+		return status.Backups.Kept > 0
+	})
+}
+
 // hasNoMoreToStart asks the loop for something, which comes after any batch that is under way.
 func (c *bigCluster) hasNoMoreToStart() bool {
 	starts := c.starts.Load()

@@ -22,7 +22,6 @@ const (
 
 const siteConfig = `package cluster
 server: {name: "big", hosts: ["head"], defaultQueue: "batch", queryOtherJobs: true}
-scheduler: policy: "fair"
 nodes: {
 	"n[1-%d]": {np: 32, mem: "128gb"}
 	"n[%d-%d]": {np: 64, mem: "1024gb", properties: ["bigmem"]}
@@ -43,6 +42,7 @@ func siteFile(nodes int) string {
 	plain, big, a100 := nodes*70/100, nodes*85/100, nodes*95/100
 	var file strings.Builder
 	fmt.Fprintf(&file, siteConfig, plain, plain+1, big, big+1, a100, a100+1, nodes, 3*nodes)
+	fmt.Fprintf(&file, "scheduler: policy: %q\n", *scalePolicy)
 	if *scalePortal {
 		fmt.Fprintln(&file, `web: listen: "127.0.0.1:0"`)
 	}

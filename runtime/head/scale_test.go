@@ -24,6 +24,7 @@ var (
 	scaleAlike    = flag.Int("alike", 10, "how many of its jobs in a row ask for the same, on average")
 	scaleEtcd     = flag.Bool("etcd", false, "also run the large cluster on the etcd in PATH")
 	scaleStarts   = flag.Int("starts", 20, "over how many starts for each node the rate is measured")
+	scalePolicy   = flag.String("policy", "fair", "the scheduler's policy")
 	scalePortal   = flag.Bool("portal", true, "have the portal on, and poll it")
 	scaleFillOnly = flag.Bool("fill-only", false, "only fill the stores, for -keep")
 	scaleKeep     = flag.String("keep", "", "a folder in which to keep the filled stores for later runs")
@@ -79,6 +80,7 @@ func (c *bigCluster) measure(b *testing.B) float64 {
 	c.startServer()
 	c.connectMoms()
 	c.awaitFull()
+	c.awaitBackup()
 	report(b, "running", float64(c.starts.Load()))
 
 	stopPolling := c.pollPortal()

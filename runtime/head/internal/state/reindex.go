@@ -11,7 +11,7 @@ import (
 // served meanwhile. No pass runs until all are there, and readers keep the last pass of the old policy.
 const (
 	// reindexPerBatch bounds the steps of a batch. Entering a job is one.
-	reindexPerBatch = 500
+	reindexPerBatch = 250
 	// stepsPerSave is what it costs to store a job.
 	stepsPerSave = 10
 )
