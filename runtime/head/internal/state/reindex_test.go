@@ -154,7 +154,9 @@ func TestABatchStartsABoundedNumberOfJobs(t *testing.T) {
 	config := modelCluster("n[1-3]")
 	config.Nodes["n[1-3]"] = spec.Node{NP: slots / 3}
 	revise(s, config)
-	s.Finish()
+	for s.reindex.underWay {
+		s.Finish()
+	}
 	if got := active() - before; got != startsPerBatch || !s.Due().Equal(w.now) {
 		t.Fatalf("the first batch has started the oldest %d, and the next is due at %v", got, s.Due())
 	}
