@@ -125,7 +125,7 @@ func printOutcome(out screen, o *api.Outcome) {
 			out.line(yellow, "  ~ the text of the files, but no setting")
 		}
 	}
-	printOverrides(out, o.Overrides, o.Dropped)
+	printOverrides(out, o.Overrides, o.Dropped, pruneToUndo)
 	printJobs(out, red, "Waiting jobs that could no longer run", o.Stranded)
 	printJobs(out, yellow, "Jobs that drain before their node or queue goes", o.Draining)
 	if o.Removal != "" {
@@ -145,9 +145,15 @@ func printChanges(out screen, changes []spec.Change) {
 	}
 }
 
-func printOverrides(out screen, overrides []spec.Override, dropped []spec.Dropped) {
+// How overrides are undone. Apply never reaches a local cluster: it would go to the hosts that the files name.
+const (
+	pruneToUndo = "apply --prune drops them"
+	qmgrToUndo  = "set one back with qmgr to drop it"
+)
+
+func printOverrides(out screen, overrides []spec.Override, dropped []spec.Dropped, undo string) {
 	if len(overrides) > 0 {
-		out.line(bold, "Overrides by qmgr, in force over the files (apply --prune drops them)")
+		out.line(bold, "Overrides by qmgr, in force over the files (%s)", undo)
 	}
 	for _, o := range overrides {
 		out.line(yellow, "  %s", o)

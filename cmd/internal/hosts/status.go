@@ -83,7 +83,11 @@ func printStatus(out screen, r statusReport) {
 			out.line(plain, "  %s", finding)
 		}
 	}
-	printOverrides(out, r.Overrides, r.Dropped)
+	undo := pruneToUndo
+	if r.Local {
+		undo = qmgrToUndo
+	}
+	printOverrides(out, r.Overrides, r.Dropped, undo)
 	printDrift(out, r)
 }
 

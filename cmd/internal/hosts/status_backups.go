@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
@@ -14,7 +15,7 @@ func printBackups(out screen, b *api.BackupStatus) {
 	case b.Last.IsZero():
 		out.line(plain, "Backups: none yet")
 	default:
-		out.line(plain, "Backups: the last is %s old, %s; %d kept, in %.1f MB", age(b.Last), b.File, b.Kept, float64(b.Bytes)/1e6)
+		out.line(plain, "Backups: the last is %s old, %s; %d kept, in %s", age(b.Last), b.File, b.Kept, backupSize(b.Bytes))
 	}
 	if b.Error != "" {
 		out.line(red, "  the last try failed: %s", b.Error)
@@ -39,6 +40,14 @@ func printBackupCopy(out screen, c *api.BackupCopy) {
 	if c.Output != "" {
 		out.line(plain, "    %s", c.Output)
 	}
+}
+
+// backupSize keeps a new cluster's backup, of a few kilobytes, from looking empty.
+func backupSize(bytes int64) string {
+	if bytes < 1e6 {
+		return fmt.Sprintf("%.1f kB", float64(bytes)/1e3)
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
 }
 
 func age(t time.Time) time.Duration { return max(0, time.Since(t)).Truncate(time.Second) }
