@@ -130,6 +130,23 @@ func TestANodeIsUnfitUntilItsGPUsAppear(t *testing.T) {
 	}
 }
 
+func TestGPUsThatAppearOneByOneAreAllFound(t *testing.T) {
+	s := newStandIn(t)
+	s.put("dev/nvidia0", "")
+	looks := make(chan struct{}, 10)
+	m := &Monitor{Host: s.Host, Changed: func() { looks <- struct{}{} }}
+	m.Configure(t.Context(), Declared{Auto: true})
+	<-looks
+	s.put("dev/nvidia1", "")
+	select {
+	case <-looks:
+	case <-time.After(lookEvery / 2):
+	}
+	if found, _ := m.State(); len(found.GPUs) != 2 {
+		t.Errorf("it has found %d", len(found.GPUs))
+	}
+}
+
 func TestANodeIsUnfitWhileAJobsGPUHasAnotherIndex(t *testing.T) {
 	s := nvidiaHost(t)
 	m := &Monitor{Host: s.Host, Changed: func() {}}

@@ -101,7 +101,8 @@ func (m *Monitor) watch(ctx context.Context, d Declared, looked chan struct{}) {
 	}
 }
 
-// look discovers the GPUs, and reports whether there are as many as there should be.
+// look discovers the GPUs, and reports whether there are as many as there should be, and the same as last time.
+// At a boot they may appear one by one.
 func (m *Monitor) look(ctx context.Context, d Declared) (found *Inventory, complete bool) {
 	found, err := m.Host.Discover(ctx, d.Pattern)
 	if m.Believe && !d.Auto && (err != nil || len(found.GPUs) < d.Count) {
@@ -113,12 +114,13 @@ func (m *Monitor) look(ctx context.Context, d Declared) (found *Inventory, compl
 		return nil, false
 	}
 	m.failure = err
-	if err == nil && !reflect.DeepEqual(found, m.found) {
+	settled := reflect.DeepEqual(found, m.found)
+	if err == nil && !settled {
 		m.found = found
 		m.Log.Info().Int("gpus", len(found.GPUs)).Msg("looked for GPUs")
 	}
 	m.Changed()
-	return found, err == nil && len(found.GPUs) >= max(1, d.Count)
+	return found, err == nil && settled && len(found.GPUs) >= max(1, d.Count)
 }
 
 // Await returns once the GPUs have been looked for, or ctx ends.
