@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -38,6 +39,14 @@ type Revision struct {
 	Changes []spec.Change  `json:"changes,omitempty"`
 	More    int            `json:"more,omitempty"`
 	Dropped []spec.Dropped `json:"dropped,omitempty"`
+}
+
+// By is the author for a reader. An edit of the server's folder has no user, and is written as in the audit trail.
+func (r Revision) By() string {
+	if strings.HasPrefix(r.Author, "@") {
+		return "(server)" + r.Author
+	}
+	return r.Author
 }
 
 // Source is a revision with its files, and what they compile to.

@@ -1,8 +1,6 @@
 package hosts
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/torsion-hpc/torsion/cmd/internal/cli"
@@ -26,7 +24,7 @@ func historyCommand() *cobra.Command {
 		}
 		out := newScreen(cmd.OutOrStdout())
 		for _, r := range revisions {
-			out.line(bold, "%d  %s  %s  %s", r.Number, when(r.Time), revisionAuthor(r), r.Note)
+			out.line(bold, "%d  %s  %s  %s", r.Number, when(r.Time), r.By(), r.Note)
 			if r.Git != nil {
 				out.line(plain, "  commit %s", describeCommit(r.Git))
 			}
@@ -40,12 +38,4 @@ func historyCommand() *cobra.Command {
 		return nil
 	})
 	return cmd
-}
-
-// revisionAuthor writes a revision without a user, such as an edit of the server's folder, as torsion audit does.
-func revisionAuthor(r api.Revision) string {
-	if strings.HasPrefix(r.Author, "@") {
-		return "(server)" + r.Author
-	}
-	return r.Author
 }

@@ -90,7 +90,7 @@ func (s *Site) recompare(r api.Revision) []spec.Change {
 func (v visit) shown(r api.Revision) edit {
 	e := edit{Number: r.Number, Time: r.Time, More: r.More + max(0, len(r.Changes)-maxChanges)}
 	if !v.viewer.TotalsOnly {
-		e.Author, e.Note = r.Author, r.Note
+		e.Author, e.Note = r.By(), r.Note
 	}
 	for _, c := range r.Changes[:min(len(r.Changes), maxChanges)] {
 		e.Changes = append(e.Changes, v.shownChange(c))
