@@ -4,34 +4,35 @@ package predict
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
 // Depth is how many jobs a history holds.
 const Depth = 16
 
+const (
+	// Each past job counts this much of the one after it.
+	decay = 0.75
+	// A past job counts this much if it asked for another walltime.
+	otherWalltime = 0.1
+)
+
 // The constants of Means.
 const (
-	// meanDepth is how many jobs count.
-	meanDepth = 8
 	// shortestRun is the length below which all runs count the same.
 	shortestRun = 10
-
-	// Each past job counts this much of the one after it.
-	decay = 0.7
-	// A past job counts this much if it asked for another walltime, or for other processors.
-	otherWalltime = 0.125
-	otherProcs    = 0.5
+	// A past job counts this much if it asked for other processors.
+	otherProcs = 0.5
 )
 
 // The constants of Length.
 const (
-	// Each past job counts this much of the one after it.
-	lengthDecay = 0.9
-	// A job with another walltime counts this much, divided by the ratio of the two. Beyond maxScale it is left out,
+	// A past job counts this much if it asked for other processors.
+	lengthOtherProcs = 0.3
+	// A past job counts less by the ratio of its walltime to the job's. Beyond maxScale it is left out,
 	// as when only one of them has a walltime.
-	scaledWeight = 0.2
-	maxScale     = 1000
+	maxScale = 1000
 	// quantile is a little above the median, since jobs that arrive later may go first.
 	quantile = 0.6
 )
@@ -77,13 +78,16 @@ func likeness(past, least, most Request) (lightest, heaviest float64) {
 // Means are weighted means of a job's time limit and the past runs, each cut to that limit.
 type Means struct{ Limit, Harmonic, Arithmetic float64 }
 
+// Middle lies between the harmonic mean, which one short run pulls far down, and the arithmetic one.
+func (m Means) Middle() float64 { return math.Sqrt(m.Harmonic * m.Arithmetic) }
+
 // Means takes a range of requests. If least and most differ, no request between them has a lower mean.
 func (h History) Means(least, most Request, limit float64) Means {
 	limit = max(shortestRun, limit)
 	lightWeights, heavyWeights := 1.0, 1.0
 	sum, inverseSum := limit, 1/limit
 	recency := 1.0
-	for _, past := range h[:min(len(h), meanDepth)] {
+	for _, past := range h {
 		lightest, heaviest := likeness(past.Request, least, most)
 		length := min(limit, float64(max(shortestRun, past.Worked)))
 		lightWeights += recency * lightest
@@ -97,7 +101,7 @@ func (h History) Means(least, most Request, limit float64) Means {
 
 // Length is the likely runtime of a job that has worked that long so far. It takes the job to use as much of its walltime
 // as past ones used of theirs, leaving out those that it has outlasted. It is false if that leaves none.
-func (h History) Length(walltime, worked int64) (int64, bool) {
+func (h History) Length(asked Request, worked int64) (int64, bool) {
 	type sample struct {
 		length int64
 		weight float64
@@ -105,13 +109,16 @@ func (h History) Length(walltime, worked int64) (int64, bool) {
 	samples := make([]sample, 0, Depth)
 	total, recency := 0.0, 1.0
 	for _, past := range h {
-		scale := float64(walltime) / float64(max(1, past.Walltime))
+		scale := float64(asked.Walltime) / float64(max(1, past.Walltime))
 		weight := recency
-		recency *= lengthDecay
-		if past.Walltime != walltime {
-			weight *= scaledWeight * min(scale, 1/scale)
+		recency *= decay
+		if past.Walltime != asked.Walltime {
+			weight *= otherWalltime * min(scale, 1/scale)
 		}
-		length := int64(max(1, min(float64(walltime), scale*float64(past.Worked))))
+		if past.Procs != asked.Procs {
+			weight *= lengthOtherProcs
+		}
+		length := int64(max(1, min(float64(asked.Walltime), scale*float64(past.Worked))))
 		if length > worked && max(scale, 1/scale) <= maxScale {
 			samples = append(samples, sample{length, weight})
 			total += weight

@@ -21,9 +21,10 @@ func TestLength(t *testing.T) {
 		{"a job that was cut off takes its walltime", History{{Request: other, Worked: 61}}, 0, 1000},
 		{"another walltime is scaled", History{{Request: Request{4, 8000}, Worked: 4000}}, 0, 500},
 		{"a job without a walltime says nothing", History{{Request: Request{4, 1 << 40}, Worked: 50}}, 0, 0},
+		{"a job with other processors counts less", History{{Request: Request{1, 1000}, Worked: 900}, {Request: usual, Worked: 300}, {Request: usual, Worked: 300}}, 0, 300},
 		{"no history", nil, 0, 0},
 	} {
-		if got, known := c.history.Length(usual.Walltime, c.worked); got != c.want || known != (c.want > 0) {
+		if got, known := c.history.Length(usual, c.worked); got != c.want || known != (c.want > 0) {
 			t.Errorf("%s: got %d, %v, want %d", c.name, got, known, c.want)
 		}
 	}

@@ -71,7 +71,7 @@ func (past PastUsage) Charge(o Outcome, c *Cluster) (charged []Subject) {
 			r.Recent = r.Recent.With(predict.Run{Request: asked, Worked: int64(o.Worked)})
 		}
 		if s.Kind == User && c.policy.isResponsive() {
-			r.Ends = append([]Time{o.Ended}, r.Ends[:min(len(r.Ends), heavyEnds-1)]...)
+			r.Ends = append([]Time{o.Ended}, r.Ends[:min(len(r.Ends), c.floodSize()-1)]...)
 		}
 		r.Last = o.Ended
 		r.Totals.add(o)

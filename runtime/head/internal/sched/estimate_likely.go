@@ -18,7 +18,7 @@ func (s Snapshot) Likely(now Time, e Element) Estimate {
 // LikelyRun is how long a job will probably run in all, if it has worked that long so far.
 // It is at most the walltime, and so may be Unknown.
 func (past PastUsage) LikelyRun(r *Request, worked Time) Time {
-	if length, known := past.historyOf(r.Credentials[User]).Length(int64(r.Walltime), int64(worked)); known {
+	if length, known := past.historyOf(r.Credentials[User]).Length(r.size().asked(), int64(worked)); known {
 		return Time(length)
 	}
 	queue := past[Subject{Queue, r.Credentials[Queue]}]

@@ -12,7 +12,7 @@ const (
 	heavyPart = 0.75
 	// heavyEnds is how many of a user's jobs may end while another waits, before they are heavy.
 	// On a cluster with fewer processors it is that many.
-	heavyEnds = 32
+	heavyEnds = 128
 	// backlogLead is how many times as much the overdue backlogs get as the other users who wait.
 	backlogLead = 6
 )
@@ -94,7 +94,7 @@ func (s *pass) groupOf(u *userDemand) group {
 	procs, oldest := s.Cluster.total.procs, u.oldest
 	holdsMost := u.held >= heavyPart*float64(procs) && u.held >= float64(oldest.Procs)
 	record := s.Usage.Past[Subject{User, oldest.Credentials[User]}]
-	served := record.endedSince(oldest.Since, max(1, min(heavyEnds, procs)))
+	served := record.endedSince(oldest.Since, s.Cluster.floodSize())
 	if !holdsMost && !served {
 		return lightUser
 	}
@@ -109,7 +109,10 @@ func (s *pass) groupOf(u *userDemand) group {
 	return overdueBacklog
 }
 
-// endedSince reports whether n of a user's jobs, at most heavyEnds, have ended after t. r may be nil.
+// floodSize is heavyEnds for this cluster.
+func (c *Cluster) floodSize() int { return max(1, min(heavyEnds, c.total.procs)) }
+
+// endedSince reports whether n of a user's jobs, at most floodSize, have ended after t. r may be nil.
 func (r *Record) endedSince(t Time, n int) bool {
 	return r != nil && len(r.Ends) >= n && r.Ends[n-1] > t
 }

@@ -6,7 +6,7 @@ import "slices"
 // If it does not, it runs on, and the reserved job waits. This file bounds that delay.
 const (
 	// maxOverrun is the most by which a walltime may overrun a reserved start.
-	maxOverrun Time = 6 * 3600
+	maxOverrun Time = 24 * 3600
 	// briefRun is the likely runtime below which a job's reserved start is firm, since a delay would hurt it most.
 	briefRun = 100
 )
@@ -57,7 +57,7 @@ func (s *pass) leeway(b *branch) Time {
 			return 0
 		}
 	}
-	return max(0, min(maxOverrun, b.least.walltime-Time(s.likelyRun(b).Harmonic)))
+	return max(0, min(maxOverrun, b.least.walltime-Time(s.likelyRun(b).Middle())))
 }
 
 // guardWideJob keeps backfill from delaying the oldest wide job beyond the end of its patience.

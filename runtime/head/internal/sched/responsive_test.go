@@ -96,7 +96,7 @@ func TestAJobThatIsLikelyToEndInTimeMayOverrunAReservedStart(t *testing.T) {
 		{"its user has no past", "", "", "", 0, false},
 		{"its user's jobs are long", "", "", "", 2500, false},
 		{"it could delay the other by more than that one's walltime", "", "walltime=1500", "", 60, false},
-		{"it could delay the other by over six hours", "", "walltime=90000", "walltime=30000", 60, false},
+		{"it could delay the other by over a day", "", "walltime=150000", "walltime=90000", 60, false},
 		{"the other is out of patience", "", "waited=900000", "", 60, false},
 		{"the other has a system priority", "", "system=1", "", 60, false},
 		{"the other has a higher QOS", `, 'queues': {'hi': {'qos': 'hi'}}, 'qos': {'hi': {'priority': 1}}`, "queue=hi", "", 60, false},
@@ -165,6 +165,31 @@ func TestNoJobOverrunsAStandingReservation(t *testing.T) {
 		if got := len(r.pass().Starts); got != want {
 			t.Errorf("with a reservation from %s, %d jobs started, want %d", start, got, want)
 		}
+	}
+}
+
+// Job 2 has the reservation, and leaves one processor to the two others.
+func TestAJobThatHasWaitedLongBackfillsBeforeASmallerOne(t *testing.T) {
+	for waited, want := range map[string]string{"3600": "dave", "180000": "carol"} {
+		r := responsiveRig(t, 4, "")
+		r.submit("procs=3 walltime=5000")
+		r.pass()
+		r.submit("user=bob procs=4 walltime=5000 waited=900000", "user=carol walltime=2000 waited="+waited, "user=dave walltime=1000")
+		if starts := r.pass().Starts; len(starts) != 1 || starts[0].Job.Credentials[User] != want {
+			t.Errorf("after carol has waited %s s the starts are %v, want %s's job", waited, starts, want)
+		}
+	}
+}
+
+// Alice's flood has the 8 processors that carol leaves, so only its length makes her heavy.
+func TestAFloodInACornerOfALargeClusterYields(t *testing.T) {
+	r := responsiveRig(t, 1000, "")
+	r.submit("user=carol procs=992 walltime=100:00:00")
+	r.pass()
+	r.submit("copies=100000 walltime=60", "user=bob walltime=10:00:00")
+	r.runFor(hour)
+	if start, want := r.starts[3], Time(heavyEnds/8*60); start != want {
+		t.Errorf("bob's job started at %d, want %d", start, want)
 	}
 }
 
