@@ -12,6 +12,8 @@ const (
 	quickEnough = 40 * time.Millisecond
 	// What is slower is made anew once it is this many times as old as it took, which bounds viewers' use of a processor.
 	slowRest = 10
+	// longestRest holds even if the last took long only because the server was busy, as it is at its start.
+	longestRest = 45 * time.Second
 	// Once it is older than that by so much, nobody has been watching, and it is no longer shown.
 	abandonedAfter = 15 * time.Second
 )
@@ -24,6 +26,8 @@ type shared[T any] struct {
 	cost     time.Duration
 	renewing bool
 }
+
+func (c *shared[T]) rest() time.Duration { return min(slowRest*c.cost, longestRest) }
 
 // get makes a new one while that is cheap. Otherwise it gives the last, and the page's next update has a newer one.
 func (c *shared[T]) get(view func() *state.View, build func(*state.View, time.Time) *T) *T {
@@ -50,7 +54,7 @@ func (c *shared[T]) await(view func() *state.View, build func(*state.View, time.
 func (c *shared[T]) ready(view func() *state.View, build func(*state.View, time.Time) *T) *T {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	age, rest := time.Since(c.began), slowRest*c.cost
+	age, rest := time.Since(c.began), c.rest()
 	if c.renewing || c.last != nil && age <= rest {
 		return c.last
 	}
@@ -66,7 +70,7 @@ func (c *shared[T]) ready(view func() *state.View, build func(*state.View, time.
 func (c *shared[T]) release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.renewing && time.Since(c.began) > slowRest*c.cost+abandonedAfter {
+	if !c.renewing && time.Since(c.began) > c.rest()+abandonedAfter {
 		c.last = nil
 	}
 }
@@ -75,7 +79,7 @@ func (c *shared[T]) release() {
 func (c *shared[T]) kept() (last *T, due bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	age, rest := time.Since(c.began), slowRest*c.cost
+	age, rest := time.Since(c.began), c.rest()
 	if c.last == nil || c.cost <= quickEnough && age >= 2*c.cost || age > rest+abandonedAfter && !c.renewing {
 		return nil, false
 	}
