@@ -22,8 +22,9 @@ const (
 
 const siteConfig = `package cluster
 server: {name: "big", hosts: ["head"], defaultQueue: "batch", queryOtherJobs: true}
+scheduler: policy: %[9]q
 nodes: {
-	"n[1-%d]": {np: 32, mem: "128gb"}
+	"n[1-%[1]d]": {np: 32, mem: "128gb"}
 	"n[%d-%d]": {np: 64, mem: "1024gb", properties: ["bigmem"]}
 	"n[%d-%d]": {np: 32, mem: "512gb", gpus: 4, gpuType: "a100"}
 	"n[%d-%d]": {np: 16, mem: "128gb", gpus: 2, gpuType: "t4"}
@@ -41,8 +42,7 @@ rules: "long-jobs": {queues: ["batch"], above: walltime: "36:00:00", set: qos: "
 func siteFile(nodes int) string {
 	plain, big, a100 := nodes*70/100, nodes*85/100, nodes*95/100
 	var file strings.Builder
-	fmt.Fprintf(&file, siteConfig, plain, plain+1, big, big+1, a100, a100+1, nodes, 3*nodes)
-	fmt.Fprintf(&file, "scheduler: policy: %q\n", *scalePolicy)
+	fmt.Fprintf(&file, siteConfig, plain, plain+1, big, big+1, a100, a100+1, nodes, 3*nodes, *scalePolicy)
 	if *scalePortal {
 		fmt.Fprintln(&file, `web: listen: "127.0.0.1:0"`)
 	}

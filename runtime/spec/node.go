@@ -62,16 +62,22 @@ type NamedNode struct {
 
 // ExpandNodes lists every node in hostlist order.
 func (s *Spec) ExpandNodes() []NamedNode {
-	var nodes []NamedNode
-	for pattern, node := range s.Nodes {
-		if s.Server.AutoNP {
-			node.NP = Auto
-		}
+	// A node is large, so the names are gathered and sorted without it.
+	type declaration struct{ name, pattern string }
+	var declared []declaration
+	for pattern := range s.Nodes {
 		for _, name := range ExpandHosts(pattern) {
-			nodes = append(nodes, NamedNode{name, node})
+			declared = append(declared, declaration{name, pattern})
 		}
 	}
-	slices.SortFunc(nodes, func(a, b NamedNode) int { return hostlist.Compare(a.Name, b.Name) })
+	slices.SortFunc(declared, func(a, b declaration) int { return hostlist.Compare(a.name, b.name) })
+	nodes := make([]NamedNode, len(declared))
+	for i, d := range declared {
+		nodes[i] = NamedNode{d.name, s.Nodes[d.pattern]}
+		if s.Server.AutoNP {
+			nodes[i].NP = Auto
+		}
+	}
 	return nodes
 }
 

@@ -126,6 +126,7 @@ func (p *Policy) distinguished() [kinds]bool {
 
 func (p *Policy) number(nodes []spec.NamedNode, found map[string]spec.FoundGPUs) {
 	p.hosts, p.index, p.gresIndex = len(nodes), make(map[string]int, len(nodes)), map[string]int{}
+	p.declared = make([]Node, 0, len(nodes)+len(p.Gres))
 	for i, n := range nodes {
 		p.index[n.Name] = i
 		p.names = append(p.names, n.Name)
