@@ -100,7 +100,9 @@ func Unstarted(t testing.TB) *Rig {
 func (r *Rig) Start(config *spec.Spec) error {
 	l, err := net.Listen("tcp", r.Address)
 	Must(r, err)
-	r.Address = l.Addr().String()
+	if address := l.Addr().String(); address != r.Address { // only the first time: during a restart, clients read it
+		r.Address = address
+	}
 	r.config.Store(config)
 	compile := spec.Compiler(func(spec.Files) (*spec.Spec, []spec.Finding) { return r.config.Load(), nil })
 	ctx, cancel := context.WithCancel(context.Background())
