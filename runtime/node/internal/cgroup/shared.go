@@ -5,7 +5,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
@@ -22,17 +21,11 @@ func (g Group) SharedMem() int64 {
 
 // Names lists the jobs that have a group with the memory controller.
 func (t Tree) Names() []string {
-	names := t.namesIn(cmp.Or(t.Base.Unified, t.Base.Legacy["memory"]))
-	return slices.DeleteFunc(names, func(name string) bool { return name == probe || strings.HasPrefix(name, sparePrefix) })
-}
-
-// namesIn lists the tree's groups in one hierarchy.
-func (t Tree) namesIn(dir string) []string {
-	entries, _ := os.ReadDir(dir) // a tree that is gone has none
+	entries, _ := os.ReadDir(cmp.Or(t.Base.Unified, t.Base.Legacy["memory"])) // a tree that is gone has none
 	var names []string
 	for _, e := range entries {
 		name, ours := strings.CutPrefix(e.Name(), t.Prefix)
-		if ours && e.IsDir() {
+		if ours && e.IsDir() && name != probe {
 			names = append(names, name)
 		}
 	}

@@ -45,7 +45,6 @@ func (m *mom) contain() (c containment, err error) {
 	}
 	if c.why == nil {
 		c.tree, c.why = cgroup.Probe(base, "torsion-"+strings.ToLower(fmt.Sprintf("%.6s", m.spool))+"-")
-		c.tree.RemoveSpares()
 	}
 	return c, nil
 }

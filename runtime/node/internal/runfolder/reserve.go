@@ -10,20 +10,16 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
 )
 
-// Reserve is what a supervisor keeps from a short attempt for its next: its cgroup, the control socket, and a TMPDIR that was never
-// touched. The last two wait beside the run folders. Moving them spares the file system two new inodes for each job, which
+// Reserve is what a supervisor keeps from a short attempt for its next: the control socket, and a TMPDIR that was never
+// touched. They wait beside the run folders. Moving them spares the file system two new inodes for each job, which
 // on ext4 without a journal cost the more, the more it has lately freed. The zero value has nothing.
 type Reserve struct {
 	control             *net.UnixListener
 	controlPath, tmpDir string
 	// tmpParent is where tmpDir was made, and so whose ACL and label it has.
 	tmpParent string
-
-	Cgroup cgroup.Spare
 }
 
 // reservePath is a name that a later mom takes for litter.
@@ -110,5 +106,4 @@ func (r *Reserve) Discard() {
 	}
 	_ = os.RemoveAll(r.controlPath) // or else the next mom does
 	r.dropTmpDir()
-	r.Cgroup.Discard()
 }

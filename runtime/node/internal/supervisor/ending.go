@@ -157,9 +157,6 @@ func (a *attempt) removeTmpDir() error {
 
 func (a *attempt) removeCgroup() error {
 	group := a.processes.group
-	if a.short() && a.reserve.Cgroup.Keep(a.Cgroups, group, a.limits.ofCgroup) {
-		return nil
-	}
 	// The kernel can take a moment to let go of a process that has ended.
 	err := group.Remove()
 	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: time.Second}

@@ -33,8 +33,6 @@ type limitState struct {
 	// firstTaskAt is what the clock showed when the node got its first task.
 	firstTaskAt *time.Duration
 
-	// ofCgroup is what the cgroup was made with.
-	ofCgroup cgroup.Limits
 	// fatal is a signal for an overrun that has ended one of the job's processes.
 	fatal syscall.Signal
 	// oomKills is the host's count when the job started, if it has no cgroup to count its own.

@@ -75,12 +75,11 @@ func (a *attempt) makeCgroup() error {
 	if a.Cgroups.Memory {
 		limits.Mem = a.Share.Mem
 	}
-	group, err := a.reserve.Cgroup.Create(a.Cgroups, a.Folder.Name(), limits)
+	group, err := a.Cgroups.Create(a.Folder.Name(), limits)
 	if err != nil {
 		return err
 	}
 	a.processes.group = group
-	a.limits.ofCgroup = limits
 	if limits.Mem > 0 {
 		a.watchMemory()
 	}
