@@ -79,7 +79,7 @@ type mom struct {
 	spool    string
 	users    account.Directory
 	dialer   *uplink.Dialer
-	pool     pool.Pool
+	pool     *pool.Pool
 	health   health.Monitor
 	gpus     devices.Monitor
 	gpuUse   devices.Meter
@@ -119,7 +119,7 @@ func newMom(o Options) *mom {
 		limited: map[*run]bool{},
 	}
 	m.memPromised = make(chan struct{}, 1)
-	m.pool.Place = m.placeSupervisor
+	m.pool = pool.New(m.placeSupervisor)
 	m.health = health.Monitor{Node: o.Name, Dir: m.path(checksDir), SkipMissing: o.Jobs.SkipMissingHooks, Changed: m.wakeReporter, Log: o.Log}
 	m.gpus = devices.Monitor{Believe: o.BelieveGPUs, Changed: m.wakeReporter, Log: o.Log}
 	m.gpuUse = devices.Meter{Monitor: &m.gpus, Dir: m.path(gpuUseDir)}

@@ -8,12 +8,14 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/runfolder"
 )
 
@@ -29,12 +31,17 @@ var supervisorEnv = []string{"GOMAXPROCS=1", "GOGC=25", "GODEBUG=disablethp=1"}
 // to move it to the jobs' unit. A short job's supervisor and folder go to the next job of its series: with a
 // new supervisor for each, an array task of test/bench/workload takes half as much processor time again.
 type Pool struct {
-	// Place moves a new supervisor to the cgroup where it belongs.
-	Place func(pid int) error
-
+	place       func(pid int) error
 	supervisors supply
 	folders     spares[runfolder.Folder]
 }
+
+// New is an empty pool. place moves a new supervisor to the cgroup where it belongs.
+func New(place func(pid int) error) *Pool {
+	return &Pool{place: place, supervisors: supply{crowded: crowded}}
+}
+
+func crowded() bool { return proc.Runnable() > 2*runtime.NumCPU() }
 
 // Hand gives the order to a supervisor, calling complete first, and returns once the attempt is claimed.
 // Its progress comes on the connection, if there is one. After an error it is certain that the attempt
@@ -128,7 +135,7 @@ func (p *Pool) startProcess() (*link.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start a supervisor: %w", err)
 	}
-	if err = p.Place(child.Pid); err != nil {
+	if err = p.place(child.Pid); err != nil {
 		err = fmt.Errorf("move a supervisor to the jobs' unit: %w", err)
 	}
 	conn, connErr := net.FileConn(ours)

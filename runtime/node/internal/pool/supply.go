@@ -20,9 +20,11 @@ const (
 
 // supply finds a supervisor for each attempt. One that has to wait takes whichever comes first: a new
 // supervisor, or one that a short job of its series has left. While those serve a series, few new ones are started
-// for it, so a burst of short jobs needs far fewer than a wide node has slots. Its zero value is ready.
+// for it, so a burst of short jobs needs far fewer than a wide node has slots.
 type supply struct {
-	used spares[*link.Conn]
+	// crowded reports whether many processes are waiting for a processor.
+	crowded func() bool
+	used    spares[*link.Conn]
 
 	mu      sync.Mutex
 	unused  *link.Conn
@@ -90,13 +92,19 @@ func (s *supply) enter(w *waiter, spawn spawner) {
 }
 
 // keepPace lasts as long as the line. It provides for jobs that are short but mostly asleep,
-// and for a node so busy that each start takes long.
+// and for a node so busy that each start takes long. On a crowded node a series that moves gets no more:
+// they would only take the mom's share of the processors, so that ended attempts pile up with their folders.
 func (s *supply) keepPace(spawn spawner) {
 	for pacing := true; pacing; {
 		time.Sleep(pace)
+		crowded := s.crowded()
 		s.mu.Lock()
 		maps.DeleteFunc(s.reused, func(_ series, at time.Time) bool { return time.Since(at) > pace })
-		for range min(max(1, runtime.NumCPU()/2), len(s.waiting)-s.starting) {
+		wanted := len(s.waiting)
+		if crowded {
+			wanted = s.countStalled()
+		}
+		for range min(max(1, runtime.NumCPU()/2), wanted-s.starting) {
 			s.start(spawn)
 		}
 		s.startForStalled(spawn)
@@ -151,6 +159,15 @@ func (s *supply) serve(i int, with supplied) {
 func (s *supply) stalled(w *waiter) bool {
 	_, moving := s.reused[w.series]
 	return !moving
+}
+
+func (s *supply) countStalled() (n int) {
+	for _, w := range s.waiting {
+		if s.stalled(w) {
+			n++
+		}
+	}
+	return n
 }
 
 // startForStalled starts no more at once than there are processors.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"runtime"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,12 +19,14 @@ type line struct {
 	ctx     context.Context
 	ready   chan error
 	results chan supplied
+	crowd   atomic.Bool
 }
 
 var sweep = series{owner: "ann", name: "sweep"}
 
 func newLine(t *testing.T) *line {
 	l := &line{ctx: t.Context(), ready: make(chan error), results: make(chan supplied, 10_000)}
+	l.crowded = l.crowd.Load
 	t.Cleanup(func() {
 		l.close()
 		close(l.ready)
@@ -91,6 +94,21 @@ func TestABurstOfShortJobsSharesAFewSupervisors(t *testing.T) {
 	})
 }
 
+func TestABurstGetsNoMoreSupervisorsWhileTheNodeIsCrowded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, cpus := newLine(t), runtime.NumCPU()
+		l.crowd.Store(true)
+		l.ask(l.ctx, sweep, 10*cpus+100)
+		if started := l.reuseFor(t, 10); started != cpus {
+			t.Errorf("%d supervisors were started, want %d", started, cpus)
+		}
+		l.crowd.Store(false)
+		if started, want := l.reuseFor(t, 2), 2*max(1, cpus/2); started != want {
+			t.Errorf("%d were started once the crowd had gone, want %d", started, want)
+		}
+	})
+}
+
 func TestAnotherSeriesDoesNotWaitBehindABurst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLine(t)
@@ -110,6 +128,7 @@ func TestAnotherSeriesDoesNotWaitBehindABurst(t *testing.T) {
 func TestSlowStartsDoNotHoldUpLongJobs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, cpus := newLine(t), runtime.NumCPU()
+		l.crowd.Store(true)
 		l.ask(l.ctx, sweep, 3*cpus)
 		l.wantStarting(t, cpus)
 		time.Sleep(pace)

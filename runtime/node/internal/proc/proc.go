@@ -89,3 +89,6 @@ func Field(text []byte, name string) int64 {
 	}
 	return 0
 }
+
+// Runnable is how many of the machine's threads are on a processor, or waiting for one.
+func Runnable() int { return int(Field(ReadFile("/proc/stat"), "procs_running")) }

@@ -67,10 +67,10 @@ func newPart(t *testing.T, script string) *part {
 	}
 	o.Folder = runfolder.In(dir, "store", o.Key())
 	p := &part{T: t, order: o}
-	p.pool = &pool.Pool{Place: func(pid int) error {
+	p.pool = pool.New(func(pid int) error {
 		p.pid = pid
 		return nil
-	}}
+	})
 	p.pool.Close() // so that it keeps no idle supervisor
 	return p
 }
