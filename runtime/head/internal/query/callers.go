@@ -18,7 +18,7 @@ func Identify(v *state.View, u account.User, host string) (access.Caller, error)
 	if trusted || h != nil && (h.Submits || v.Settings.Spec.Server.AllowNodeSubmit) {
 		return c, nil
 	}
-	owns := func(t state.Tenant) bool { return t.Owner == u.Name }
+	owns := func(t *state.Tenant) bool { return t.Owner == u.Name }
 	if h == nil || !slices.ContainsFunc(h.Tenants, owns) {
 		return c, refusal.Errorf(refusal.Unauthorized, "%s is no submit host, and %s has no job on it", host, u.Name)
 	}

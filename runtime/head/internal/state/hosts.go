@@ -29,8 +29,8 @@ type Host struct {
 	api.Mom
 	// Unhealthy is why a health check fails.
 	Unhealthy string
-	// Tenants are the jobs with an unfinished attempt here.
-	Tenants []Tenant
+	// Tenants are the jobs with an unfinished attempt here. Each start and end copies the list, so it holds pointers. A Tenant never changes.
+	Tenants []*Tenant
 
 	spool    string
 	gpus     []api.GPU // as its mom found them
@@ -96,8 +96,7 @@ func (h *Host) Free() (slots, gpus idset.Set, mem int64) {
 // InUse is the slots and GPUs that jobs hold. Those that the node no longer has are left out.
 func (h *Host) InUse() (slots, gpus int) {
 	np, gpuCount := h.NP(), h.GPUCount()
-	for i := range h.Tenants {
-		t := &h.Tenants[i]
+	for _, t := range h.Tenants {
 		if t.Exited {
 			continue
 		}
@@ -112,8 +111,8 @@ func (h *Host) InUse() (slots, gpus int) {
 // Held is what jobs hold of the node's named resources, GPUs among them.
 func (h *Host) Held() resource.Amounts {
 	var held resource.Amounts
-	for i := range h.Tenants {
-		if t := &h.Tenants[i]; !t.Exited {
+	for _, t := range h.Tenants {
+		if !t.Exited {
 			held = held.Plus(t.Amounts())
 		}
 	}

@@ -87,9 +87,9 @@ func (s *State) indexTenants(old, j *job.Job) {
 	}
 	for _, p := range j.Attempt.Parts {
 		h := s.changeHost(p.Node, func(h *Host) {
-			h.Tenants = slices.DeleteFunc(append(make([]Tenant, 0, len(h.Tenants)+1), h.Tenants...), func(t Tenant) bool { return t.ID == j.ID })
+			h.Tenants = slices.DeleteFunc(append(make([]*Tenant, 0, len(h.Tenants)+1), h.Tenants...), func(t *Tenant) bool { return t.ID == j.ID })
 			if now.present {
-				h.Tenants = append(h.Tenants, Tenant{j.ID, j.Owner, p.Share, now.suspended, now.exited})
+				h.Tenants = append(h.Tenants, &Tenant{j.ID, j.Owner, p.Share, now.suspended, now.exited})
 			}
 		})
 		s.retireHost(h)

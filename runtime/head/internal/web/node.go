@@ -214,7 +214,7 @@ func gpuRows(v visit, h *state.Host) []gpuRow {
 		if row.Mem > 0 {
 			row.Memory = size(row.Mem)
 		}
-		holder := slices.IndexFunc(h.Tenants, func(t state.Tenant) bool { return !t.Exited && t.GPUs.Has(i) })
+		holder := slices.IndexFunc(h.Tenants, func(t *state.Tenant) bool { return !t.Exited && t.GPUs.Has(i) })
 		row.InUse = holder >= 0
 		if !row.InUse {
 			continue
