@@ -73,6 +73,11 @@ func BenchmarkGrowthTotals(b *testing.B) {
 		}},
 		{"showq -u", func(v *state.View) { Schedule(v, operator, now, api.ScheduleQuery{User: "few"}) }},
 		{"showq -r", func(v *state.View) { Schedule(v, operator, now, api.ScheduleQuery{NoIdle: true, NoBlocked: true}) }},
+		{"qstat -u", func(v *state.View) {
+			for j := range Jobs(v, api.JobQuery{Owners: []string{"few"}}, nil, BeforeAllJobs, now) {
+				Job(v, j, now)
+			}
+		}},
 		{"all jobs listed", func(v *state.View) { ListAll(v, now) }},
 	}
 	for _, jobs := range []int{100_000, 1_000_000} {

@@ -44,7 +44,11 @@ func Jobs(v *state.View, q api.JobQuery, only *job.Job, after job.ID, now time.T
 		}
 		for p := range v.Records(job.NewID(after.Number())) {
 			_, isElement := p.ID.Index()
-			if !isElement && !list(read(p)) {
+			// The kind is enough to pass over most jobs. An array's elements may be in other queues than it.
+			if isElement || p.Kind().Array == nil && !selects(q, p.Kind()) {
+				continue
+			}
+			if !list(read(p)) {
 				return
 			}
 		}
