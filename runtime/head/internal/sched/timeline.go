@@ -39,6 +39,8 @@ type claim struct {
 	reserved bool // the job has not started
 	// tolerance is how far the unneeded end of a walltime may reach into it.
 	tolerance Time
+	// beside is, for a start at Unknown, what the endless jobs hold for which it does not wait.
+	beside load
 }
 
 func newTimeline(now Time, c *Cluster, reservations []*Reservation) timeline {
@@ -62,7 +64,13 @@ func (t *timeline) claimTolerating(id job.ID, r *Request, from Time, portions []
 	}
 	for _, p := range portions {
 		before := t.idleOn(p.node)
-		t.claims[p.node] = append(t.claims[p.node], claim{span, t.cluster.taken(r, p), id, r, reserved, tolerance})
+		c := claim{Span: span, load: t.cluster.taken(r, p), id: id, request: r, reserved: reserved, tolerance: tolerance}
+		if from == Unknown {
+			c.beside = t.youngestThatFit(p.node, c.load)
+		} else if span.To == Unknown && t.promised != nil {
+			t.noteEndless(p.node, c.load)
+		}
+		t.claims[p.node] = append(t.claims[p.node], c)
 		t.claimed.put(p.node, true)
 		if from > t.now {
 			t.promised.put(p.node, true)
@@ -129,7 +137,7 @@ func (w *window) room(node int) room {
 	least := t.roomAt(node, w, w.From)
 	for i := range claims {
 		if w.reaches(&claims[i]) {
-			least = least.least(t.roomAt(node, w, claims[i].From))
+			least = least.least(t.roomAt(node, w, claims[i].From).minus(t.heldBeside(&claims[i]).room))
 		}
 	}
 	for _, res := range w.closed {
@@ -154,7 +162,7 @@ func (w *window) amount(node int, name string) int64 {
 	least, claims := t.amountAt(node, name, w.From), t.claimsOn(node)
 	for i := range claims {
 		if w.reaches(&claims[i]) {
-			least = min(least, t.amountAt(node, name, claims[i].From))
+			least = min(least, t.amountAt(node, name, claims[i].From)-t.heldBeside(&claims[i]).named.Get(name))
 		}
 	}
 	if name == resource.GPUs {
