@@ -76,6 +76,9 @@ func Run() error {
 	}()
 	<-over
 	killDescendants()
+	if tasks := s.tasks.Load(); tasks != nil {
+		tasks.awaitFiles()
+	}
 	return nil
 }
 

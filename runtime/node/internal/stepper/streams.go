@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
@@ -21,6 +22,9 @@ const (
 	maxLine     = 64 << 10
 )
 
+// mostLost is how much of a file's output may be lost before the tasks' writes fail too.
+const mostLost = 1 << 20
+
 // maxQueued is in pieces of input, of up to 22 KiB.
 const maxQueued = 512
 
@@ -29,14 +33,17 @@ type streams struct {
 	caller      *step.Sender[step.Report]
 	whole, keep bool
 	// files are those for output, so that one which several streams name is emptied once.
-	files  map[string]*os.File
-	inputs []*os.File
+	files map[string]*os.File
+	// fileEnds has the pipe to each file that tasks write to without labels. They share it, as they would the file.
+	fileEnds map[string]*os.File
+	inputs   []*os.File
 	// queues has one for each input, once there is something to read.
 	queues []chan []byte
 	// terminal is nil unless a task has one.
-	terminal   *os.File
-	pumps      *sync.WaitGroup
-	lostOutput atomic.Bool
+	terminal *os.File
+	// pumps carry output to the caller, and filePumps to files.
+	pumps, filePumps *sync.WaitGroup
+	lostOutput       atomic.Bool
 }
 
 func (s *streams) trouble(format string, args ...any) {
@@ -135,19 +142,7 @@ func (s *streams) closeInput(w *os.File) {
 
 func (s *streams) output(to step.Stream, label string, send func([]byte)) (*os.File, error) {
 	if to.Path != nil {
-		file, err := s.create(string(to.Path))
-		if err != nil {
-			return nil, err
-		}
-		if label == "" {
-			fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-			return os.NewFile(uintptr(fd), file.Name()), err
-		}
-		send = func(data []byte) {
-			if _, err := file.Write(data); err != nil && !s.lostOutput.Swap(true) {
-				s.trouble("%v", err)
-			}
-		}
+		return s.outputToFile(string(to.Path), label)
 	}
 	r, w, err := os.Pipe()
 	if err == nil {
@@ -157,6 +152,75 @@ func (s *streams) output(to step.Stream, label string, send func([]byte)) (*os.F
 		})
 	}
 	return w, err
+}
+
+// outputToFile returns a pipe. Given the file itself, a task that opened
+// /dev/stderr would empty it, and nobody would hear of a write that fails.
+func (s *streams) outputToFile(path, label string) (*os.File, error) {
+	if path == os.DevNull {
+		return os.OpenFile(path, os.O_WRONLY, 0)
+	}
+	if label != "" {
+		return s.pipeToFile(path, label)
+	}
+	if s.fileEnds[path] == nil {
+		end, err := s.pipeToFile(path, "")
+		if err != nil {
+			return nil, err
+		}
+		s.fileEnds[path] = end
+	}
+	fd, err := unix.FcntlInt(s.fileEnds[path].Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func (s *streams) pipeToFile(path, label string) (*os.File, error) {
+	file, err := s.create(path)
+	if err != nil {
+		return nil, err
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	s.filePumps.Go(func() {
+		defer r.Close()
+		lost := 0
+		pump(r, label, false, func(data []byte) {
+			n, err := file.Write(data)
+			if err != nil && !s.lostOutput.Swap(true) {
+				s.trouble("%v", err)
+			}
+			lost += len(data) - n
+			if lost > mostLost {
+				r.Close()
+			}
+		})
+	})
+	return w, nil
+}
+
+// closeFileEnds leaves the pipes to the tasks, once all have started.
+func (s *streams) closeFileEnds() {
+	for _, end := range s.fileEnds {
+		end.Close()
+	}
+}
+
+// awaitFiles gives what killed tasks have written time to reach the files, which may hang.
+func (s *streams) awaitFiles() {
+	written := make(chan struct{})
+	go func() {
+		s.filePumps.Wait()
+		close(written)
+	}()
+	select {
+	case <-written:
+	case <-time.After(outputWait):
+	}
 }
 
 func (s *streams) create(path string) (*os.File, error) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -29,8 +30,9 @@ const (
 	// Running tasks are measured at intervals that grow by a quarter, from the first of these to the second.
 	sampleAfter = 250 * time.Millisecond
 	sampleEvery = 30 * time.Second
-	// leftoverWait is how long what the tasks leave running, such as a tee, has to finish.
+	// leftoverWait is how long what the tasks leave running has to finish. A filter, such as a tee, has outputWait.
 	leftoverWait = time.Second
+	outputWait   = 5 * time.Second
 )
 
 // taskSet is the step's tasks on this node.
@@ -41,6 +43,8 @@ type taskSet struct {
 	world       *pmi.Server
 	// shell is the task that has a terminal, or 0.
 	shell int
+	// ownInputs is the pipes that the tasks have as their standard input.
+	ownInputs map[proc.Pipe]bool
 
 	// After launch, only await uses these.
 	children   process.Children
@@ -52,8 +56,12 @@ type taskSet struct {
 }
 
 func launch(l *step.Launch, caller *step.Sender[step.Report]) *taskSet {
-	t := &taskSet{Launch: l, environment: jobenv.Environment{}, childEnded: make(chan os.Signal, 1)}
-	t.streams = streams{caller: caller, whole: l.Whole, keep: l.Append, files: map[string]*os.File{}, pumps: new(sync.WaitGroup)}
+	t := &taskSet{Launch: l, environment: jobenv.Environment{}, ownInputs: map[proc.Pipe]bool{}, childEnded: make(chan os.Signal, 1)}
+	t.streams = streams{
+		caller: caller, whole: l.Whole, keep: l.Append,
+		files: map[string]*os.File{}, fileEnds: map[string]*os.File{}, pumps: new(sync.WaitGroup), filePumps: new(sync.WaitGroup),
+	}
+	defer t.closeFileEnds()
 	t.children = process.Children{Reaped: t.count, Warn: func(err error) { t.trouble("%v", err) }}
 	signal.Notify(t.childEnded, syscall.SIGCHLD)
 	syscall.Umask(l.Umask)
@@ -115,6 +123,9 @@ func (t *taskSet) start(task step.Task) error {
 	defer spec.Streams.Close()
 	if err != nil {
 		return err
+	}
+	if pipe, ok := proc.PipeAt(os.Getpid(), int(spec.Streams.Stdin.Fd())); ok {
+		t.ownInputs[pipe] = true
 	}
 	if t.world != nil {
 		own, far, err := process.SocketPair()
@@ -234,22 +245,59 @@ func (t *taskSet) await() {
 	}
 	t.endLeftovers()
 	t.pumps.Wait()
+	t.filePumps.Wait()
 	if t.lostOutput.Load() && len(t.exits) > 0 && t.exits[0].Succeeded() {
 		t.exits[0].Code = 1
 	}
 	t.caller.Send(step.Report{Exits: t.exits, Abort: t.abort, Done: &t.used})
 }
 
+// endLeftovers kills filters last, since they end by themselves when their input does, and would otherwise lose data.
 func (t *taskSet) endLeftovers() {
-	for giveUp := time.After(leftoverWait); !t.children.NoneLeft(); t.children.Reap() {
+	if t.awaitLeftovers(leftoverWait) {
+		return
+	}
+	if len(t.filters()) > 0 && t.awaitLeftovers(outputWait-leftoverWait) {
+		return
+	}
+	filters := t.filters()
+	if len(filters) > 0 {
+		for _, p := range proc.Descendants(os.Getpid()) {
+			if !slices.Contains(filters, p.PID) {
+				_ = syscall.Kill(p.PID, syscall.SIGKILL) // it may have just ended
+			}
+		}
+		t.awaitLeftovers(leftoverWait)
+		filters = t.filters()
+	}
+	if len(filters) > 0 {
+		t.trouble("ended %q, still reading a pipe %s after the tasks; its output may be incomplete", proc.Name(filters[0]), outputWait)
+	}
+	killDescendants()
+	t.children.Reap()
+}
+
+// awaitLeftovers reports whether all have ended in that time.
+func (t *taskSet) awaitLeftovers(wait time.Duration) bool {
+	for giveUp := time.After(wait); !t.children.NoneLeft(); t.children.Reap() {
 		select {
 		case <-t.childEnded:
 		case <-giveUp:
-			killDescendants()
-			t.children.Reap()
-			return
+			return false
 		}
 	}
+	return true
+}
+
+// filters is the processes that read a pipe which a task has made.
+func (t *taskSet) filters() (pids []int) {
+	for _, p := range proc.Descendants(os.Getpid()) {
+		pipe, ok := proc.PipeAt(p.PID, 0)
+		if ok && !t.ownInputs[pipe] {
+			pids = append(pids, p.PID)
+		}
+	}
+	return pids
 }
 
 // hangUp ends an interactive shell, which ignores TERM.
