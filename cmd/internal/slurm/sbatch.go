@@ -185,7 +185,7 @@ func (b *batch) compose(ctx context.Context) (r *request.Request, isPBS bool, er
 		return nil, false, err
 	}
 	if r.IgnorePBS && !b.filterAddedPBS || !strings.Contains(script, "#PBS") {
-		return r, false, nil
+		return r, false, b.checkForeign(r)
 	}
 	// A script that has lines of both kinds was written for either, unless the site's filter has added the #PBS.
 	hasOwn := request.HasDirectives(script)
@@ -193,7 +193,23 @@ func (b *batch) compose(ctx context.Context) (r *request.Request, isPBS bool, er
 		return r, false, nil
 	}
 	found, err := b.readPBS(ctx, r)
+	if err == nil && !found {
+		err = b.checkForeign(r)
+	}
 	return r, found && !hasOwn, err
+}
+
+// checkForeign refuses a script that has only another scheduler's directives, because it would run on one processor whatever they ask for.
+func (b *batch) checkForeign(r *request.Request) error {
+	script := string(b.script)
+	if r.IgnorePBS || r.Wrap != nil || r.AsksForResources() || request.HasDirectives(script) {
+		return nil
+	}
+	found := pbsrequest.FindForeign(b.source, script, "#SBATCH")
+	if found == "" {
+		return nil
+	}
+	return fmt.Errorf("%s: write them as #SBATCH lines, or ask for resources on the command line", found)
 }
 
 // readPBS lays the script's #PBS lines below the request, and reports whether there are any.

@@ -121,8 +121,10 @@ func (s *session) compose(ctx context.Context, identity api.Identity, name strin
 	if err := r.Apply(settings); err != nil {
 		return nil, err
 	}
-	if err := r.CheckForeign(name, string(script), prefix, settings); err != nil {
-		return nil, err
+	if !forSlurm {
+		if err := r.CheckForeign(name, string(script), prefix, settings); err != nil {
+			return nil, err
+		}
 	}
 	if r.Patience != nil {
 		s.client.Patience = *r.Patience

@@ -54,6 +54,7 @@ func TestForeignDirectives(t *testing.T) {
 		"#!/bin/sh\n\n#BSUB -n 4\nrun": "job.pbs:3: #BSUB lines are for LSF", "#BSUB -n 4\r\n": "job.pbs:1: #BSUB lines are for LSF",
 		"#$Id$\n#$ -pe smp 4": "job.pbs:2: #$ lines are for Grid Engine", "#$-cwd": "job.pbs:1:", "  #BSUB\t–n 4": "job.pbs:1:",
 		"##PBS -l nodes=2\n#PBS is not used\n#BSUB -n 4\nrun\n#PBS -l nodes=2": "job.pbs:3:",
+		"#!/bin/sh\n  #SBATCH -n 4": "job.pbs:2: #SBATCH lines are read only", "#SBATCH –n 4": "job.pbs:1: #SBATCH",
 
 		"#$Id$\n#$ make\n#$ ls -l\n#$ -----\n#$ - a list\n#SBATCH\n#SBATCH is Slurm's\n##SBATCH -n 4\n# SBATCH -n 4\n#BSUBX -n 4": "",
 		"#SBATCH -n 4\n#PBS -N both": "", "cat >inner <<END\n#SBATCH -n 4\nEND": "",

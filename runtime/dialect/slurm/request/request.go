@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/dialect/slurm/getopt"
+	"github.com/torsion-hpc/torsion/runtime/internal/filestate"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -53,6 +55,11 @@ func New(now time.Time) *Request { return &Request{now: now, echoes: map[string]
 func (r *Request) Apply(uses []getopt.Use) error {
 	r.memoryOption = ""
 	return getopt.Apply(uses...)
+}
+
+// AsksForResources reports whether an option has given the job a size, a place or a time.
+func (r *Request) AsksForResources() bool {
+	return r.unlimited || r.Given.Resources.Walltime > 0 || !reflect.ValueOf(r.Geometry).IsZero()
 }
 
 // Caller is what a job takes from the command that submits it.
@@ -117,6 +124,9 @@ func (r *Request) Submission(c Caller, queue, name string) (*api.Submission, err
 	if s.Stderr.Path == "" {
 		s.Stderr = s.Stdout
 		s.Join = "oe"
+	}
+	if !s.Indices.IsZero() && !r.Append { // elements that share a file replace only what is from before the array
+		s.EarlierOutput = filestate.Recent(slices.Compact([]string{s.Stdout.Path, s.Stderr.Path}))
 	}
 	s.Variables = slices.Concat(variables, r.describe(&s), s.Variables)
 	return &s, errors.Join(s.Options.Check(), job.CheckPath("working directory", s.WorkDir))

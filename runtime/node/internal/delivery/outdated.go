@@ -50,7 +50,7 @@ func (s *Service) LookAtOutput(ctx context.Context, o *runfolder.Order) {
 	o.Outdated = map[string]transfer.Mark{}
 	for _, stream := range []string{runfolder.Stdout, runfolder.Stderr} {
 		direct := o.Direct(stream)
-		decided := direct != "" && o.Job.Launch.Writing != job.WriteAsSite
+		decided := direct != "" && o.Job.Launch.Writing != job.WriteAsSite && !o.SharesFile(stream)
 		if decided || o.Joined(stream) != stream || direct == os.DevNull || direct != "" && o.Job.Attempt.Number > 1 {
 			continue
 		}

@@ -12,6 +12,19 @@ func (o *Order) ownFile(stream string) string {
 	return p.Path + suffix
 }
 
+// SharesFile reports whether the job is to empty a stream's file, but the other elements of its array write to it too.
+// It then empties only what is from before the array.
+func (o *Order) SharesFile(stream string) bool {
+	index, isElement := o.Job.ID.Index()
+	if !isElement || o.Job.Launch.Writing != job.WriteAfresh {
+		return false
+	}
+	sibling, siblingJob := *o, *o.Job
+	siblingJob.ID = job.NewID(o.Job.ID.Number()).Element(index ^ 1)
+	sibling.Job = &siblingJob
+	return o.Direct(stream) == sibling.Direct(stream)
+}
+
 // launch is the job's, with the placeholders of its input filled in.
 func (o *Order) launch() job.Launch {
 	l := o.Job.Launch

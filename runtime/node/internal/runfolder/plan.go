@@ -73,6 +73,8 @@ type Output struct {
 	Name, Direct string
 	// Outdated is the state in which Direct is emptied first.
 	Outdated transfer.Mark
+	// Afresh says that it is emptied in any state.
+	Afresh bool
 }
 
 // Hook is a prologue or an epilogue, with its name in the configuration.
@@ -118,7 +120,8 @@ func (o *Order) plan() *Plan {
 	j, r := o.Job, o.Job.Resources
 	output := func(stream string) Output {
 		stream = o.Joined(stream)
-		return Output{stream, o.Direct(stream), o.Outdated[stream]}
+		afresh := j.Launch.Writing == job.WriteAfresh && !o.SharesFile(stream)
+		return Output{stream, o.Direct(stream), o.Outdated[stream], afresh}
 	}
 	p := &Plan{
 		Key: o.Key(), Folder: o.Folder, Spare: o.Spare, Rank: o.Rank, Share: o.Share(),

@@ -44,7 +44,7 @@ func (a *attempt) openSink(stream runfolder.Output) (*capture.Sink, error) {
 		return a.output.OpenSpooled(stream.Name)
 	}
 	var sink *capture.Sink
-	afresh := a.Launch.Writing == job.WriteAfresh && a.Lost == nil
+	afresh := stream.Afresh && a.Lost == nil
 	err := a.asUser(func() (err error) {
 		sink, err = capture.OpenDirect(stream, a.OutputMode, afresh)
 		return err
