@@ -30,12 +30,12 @@ func (r reporter) estimate(j *job.Job, ancestors int) *api.Estimate {
 		return &api.Estimate{Basis: why.String()}
 	case job.RuleDependency:
 		if start, likely := r.afterParents(j, ancestors); !start.IsZero() {
-			e := r.behindElements(start, "at the earliest, if the jobs that it depends on use their whole walltime", element)
-			return withLikely(e, likely, element)
+			basis := "at the earliest, if the jobs that it depends on use their whole walltime"
+			return r.joiningLater(later(start, j.After), later(likely, j.After), basis, element)
 		}
 		return &api.Estimate{Basis: why.String()}
 	case job.RuleStartTime:
-		return withLikely(r.behindElements(why.Until, "at the earliest", element), why.Until, element)
+		return r.joiningLater(why.Until, why.Until, "at the earliest", element)
 	case job.RuleSlotLimit:
 		if element.Ahead == 0 || element.SlotLimit == 0 {
 			return r.nextSlot(entry.ID.Array())
@@ -116,25 +116,20 @@ func (r reporter) likelyStart(element sched.Element, worstCase sched.Estimate) t
 	return r.LastPass.Policy.Date(min(likely.Start, worstCase.Start))
 }
 
-// withLikely completes the estimate of a job that will probably join the line at joins.
-// An element that must then wait for others gets no likely start until it is in line.
-func withLikely(e *api.Estimate, joins time.Time, element sched.Element) *api.Estimate {
-	if element.Ahead == 0 {
-		e.Likely = joins
-	}
-	return e
-}
-
 // likelyRun is how long a job with a walltime will probably run in all.
 func (r reporter) likelyRun(j *job.Job, worked time.Duration) time.Duration {
 	return time.Duration(r.snapshot.Usage.Past.LikelyRun(r.Entry(j).Request, sched.Time(worked/time.Second))) * time.Second
 }
 
 // ends is when a running job with a walltime ends at the latest, and when it probably does.
+// One that is suspended is taken to go on now, and one that is exiting or past its walltime to end now.
 func (r reporter) ends(j *job.Job) (latest, likely time.Time) {
-	latest = describeRun(j).End
-	since := latest.Add(-j.Resources.Walltime.Std())
-	return latest, since.Add(r.likelyRun(j, r.now.Sub(since)))
+	worked, walltime := j.Attempt.Elapsed(r.now), j.Resources.Walltime.Std()
+	if j.Attempt.Result != nil || worked >= walltime {
+		return r.now, r.now
+	}
+	since := r.now.Add(-worked)
+	return since.Add(walltime), later(since.Add(r.likelyRun(j, worked)), r.now)
 }
 
 // Trial plays the scheduler forward with a job that has been admitted but not queued.
@@ -195,12 +190,8 @@ func (r reporter) afterParents(j *job.Job, ancestors int) (last, likely time.Tim
 		if met.IsZero() {
 			return time.Time{}, time.Time{}
 		}
-		if met.After(last) {
-			last = met
-		}
-		if likelyMet.After(likely) {
-			likely = likelyMet
-		}
+		last = later(last, met)
+		likely = later(likely, likelyMet)
 	}
 	return last, likely
 }
