@@ -98,6 +98,7 @@ func printPlan(out screen, p *reconcile.Plan) {
 	if len(p.Hosts) > 0 {
 		out.line(bold, "Hosts")
 		printHostPlans(out, p.Hosts)
+		printProblems(out, p.Problems())
 	}
 	printAway(out, p.Away)
 	if p.Outside > 0 {
@@ -203,10 +204,11 @@ func printHostPlans(out screen, hosts []reconcile.HostPlan) {
 			}
 		}
 	}
+}
+
+func printProblems(out screen, hosts []reconcile.HostPlan) {
 	for _, h := range hosts {
-		if h.Problem != "" {
-			out.line(red, "  ! %s: %s", h.Name, h.Problem)
-		}
+		out.line(red, "  ! %s: %s", h.Name, h.Problem)
 	}
 }
 

@@ -165,13 +165,17 @@ func describeHost(h api.Host, s api.Status) string {
 }
 
 func printDrift(out screen, r statusReport) {
-	switch p := r.Drift; {
-	case r.DriftError != "":
+	p := r.Drift
+	if r.DriftError != "" {
 		out.line(yellow, "Drift: not known: %s", r.DriftError)
-	case p == nil:
-	case !p.Changes() && len(p.Problems()) == 0:
-		out.line(green, "Drift: none")
-	default:
+		return
+	}
+	if p == nil {
+		return
+	}
+	problems := p.Problems()
+	switch {
+	case p.Changes():
 		out.line(bold, "Drift, which torsion apply mends")
 		if p.Config != nil && p.Config.NewRevision {
 			out.line(yellow, "  the files here are not those of revision %d", r.Revision)
@@ -181,5 +185,13 @@ func printDrift(out screen, r statusReport) {
 			out.line(yellow, "  %s on the server host holds the refused edit", hostConfig)
 		}
 		printHostPlans(out, p.Hosts)
+	case len(problems) > 0:
+		out.line(plain, "Drift: not known for %s, and none on the others", count(len(problems), "host"))
+	default:
+		out.line(green, "Drift: none")
+	}
+	if len(problems) > 0 {
+		out.line(bold, "Hosts that torsion apply cannot work on")
+		printProblems(out, problems)
 	}
 }

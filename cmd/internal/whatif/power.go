@@ -20,7 +20,7 @@ func describeSavings(prefix string, s *sim.Savings) []string {
 		return nil
 	}
 	return []string{
-		fmt.Sprintf("%snode-hours saved: %.1f of %.1f (%s), with %d wakes", prefix, s.NodeHoursSaved, s.NodeHours, percentage(s.NodeHoursSaved/max(s.NodeHours, 1e-9)), s.Wakes),
+		fmt.Sprintf("%snode-hours saved: %.1f of %.1f (%s), with %s", prefix, s.NodeHoursSaved, s.NodeHours, percentage(s.NodeHoursSaved/max(s.NodeHours, 1e-9)), counted(s.Wakes, "wake", "wakes")),
 		fmt.Sprintf("%swaiting added: %.1f s a job, %.1f hours in all", prefix, s.MeanWaitAdded, s.WaitHoursAdded),
 	}
 }

@@ -21,11 +21,11 @@ func replay(ctx context.Context, name string, workload *sim.Workload, config *sp
 	result, err := sim.Replay(ctx, workload, config, progress)
 	if finish(); err == nil && result.Refused > 0 {
 		i := slices.IndexFunc(result.Fates, func(f sim.Fate) bool { return f.Refusal != "" })
-		fmt.Fprintf(os.Stderr, "torsion: warning: under %s, %d of %d jobs never ran; job %s, for one: %s\n",
-			name, result.Refused, len(workload.Jobs), workload.Jobs[i].ID, printable(result.Fates[i].Refusal))
+		fmt.Fprintf(os.Stderr, "torsion: warning: under %s, %d of %s never ran; job %s, for one: %s\n",
+			name, result.Refused, countJobs(len(workload.Jobs)), workload.Jobs[i].ID, printable(result.Fates[i].Refusal))
 	}
 	if err == nil && result.Cut > 0 {
-		fmt.Fprintf(os.Stderr, "torsion: warning: under %s, a default walltime cuts %d of %d jobs short\n", name, result.Cut, len(workload.Jobs))
+		fmt.Fprintf(os.Stderr, "torsion: warning: under %s, a default walltime cuts %d of %s short\n", name, result.Cut, countJobs(len(workload.Jobs)))
 	}
 	return result, err
 }

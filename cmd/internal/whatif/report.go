@@ -70,7 +70,7 @@ func figures(r *sim.Result) []string {
 const printedRows = 20
 
 func printComparison(w io.Writer, c *sim.Comparison) {
-	fmt.Fprintf(w, "\nBefore -> after, for the %d jobs that ran under both; utilization is of all that ran\n", c.Overall.After.Jobs)
+	fmt.Fprintf(w, "\nBefore -> after, for the %s that ran under both; utilization is of all that ran\n", countJobs(c.Overall.After.Jobs))
 	for _, table := range sections(c) {
 		fmt.Fprintf(w, "\n%s\tjobs", table.title)
 		for _, m := range measures() {

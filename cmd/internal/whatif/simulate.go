@@ -150,10 +150,13 @@ func (s *simulation) simulate(cmd *cobra.Command) (o outcome, err error) {
 }
 
 func noneRan(w *sim.Workload, r *sim.Result) error {
-	if r.Jobs == 0 {
-		return fmt.Errorf("none of the %d jobs ran", len(w.Jobs))
+	switch {
+	case r.Jobs > 0:
+		return nil
+	case len(w.Jobs) == 1:
+		return errors.New("the only job did not run")
 	}
-	return nil
+	return fmt.Errorf("none of the %d jobs ran", len(w.Jobs))
 }
 
 func (s *simulation) read(stdin io.Reader) (w *sim.Workload, err error) {
@@ -166,7 +169,7 @@ func (s *simulation) read(stdin io.Reader) (w *sim.Workload, err error) {
 		return nil, err
 	}
 	if w.Damaged > 0 {
-		fmt.Fprintf(os.Stderr, "torsion: warning: %d damaged records are left out, the first at %s\n", w.Damaged, w.FirstDamaged)
+		fmt.Fprintf(os.Stderr, "torsion: warning: %s left out, the first at %s\n", counted(w.Damaged, "damaged record is", "damaged records are"), w.FirstDamaged)
 	}
 	if s.first > 0 {
 		w.Jobs = w.Jobs[:min(s.first, len(w.Jobs))]
@@ -190,10 +193,10 @@ func readPath(name string) (*sim.Workload, error) {
 func (s *simulation) judge(c *sim.Comparison) error {
 	var faults []string
 	if c.Refused > 0 {
-		faults = append(faults, fmt.Sprintf("%d jobs are newly refused", c.Refused))
+		faults = append(faults, counted(c.Refused, "job is", "jobs are")+" newly refused")
 	}
 	if c.Overall.Cut > 0 {
-		faults = append(faults, fmt.Sprintf("%d jobs are newly cut short by a walltime", c.Overall.Cut))
+		faults = append(faults, counted(c.Overall.Cut, "job is", "jobs are")+" newly cut short by a walltime")
 	}
 	for _, m := range measures() {
 		if before, after := m.of(c.Overall.Before), m.of(c.Overall.After); m.judged && after > before*(1+s.threshold/100) {

@@ -45,7 +45,7 @@ func verdictOf(all sim.Change, jobs int) *verdict {
 	}
 	waiting := fmt.Sprintf("the mean wait %s", movement(duration, all.Before.MeanWait, all.After.MeanWait))
 	utilization := fmt.Sprintf("Utilization %s.", movement(percentage, all.Before.Utilization, all.After.Utilization))
-	counts := jobChanges(all, func(n int) string { return fmt.Sprintf("%d of %d jobs (%s)", n, jobs, share(n, jobs)) })
+	counts := jobChanges(all, func(n int) string { return fmt.Sprintf("%d of %s (%s)", n, countJobs(jobs), share(n, jobs)) })
 	if counts == nil {
 		v.Headline = waiting
 		v.Details = []string{
@@ -137,9 +137,11 @@ func share(n, of int) string {
 	}
 }
 
-func countJobs(n int) string {
+func countJobs(n int) string { return counted(n, "job", "jobs") }
+
+func counted(n int, one, many string) string {
 	if n == 1 {
-		return "1 job"
+		return "1 " + one
 	}
-	return fmt.Sprint(n, " jobs")
+	return fmt.Sprint(n, " ", many)
 }

@@ -181,6 +181,9 @@ func sentence(e *job.Event) string {
 	case job.EventLeftoversUnfinished:
 		return fmt.Sprint("processes that the script left running had not finished after ", e.Duration)
 	case job.EventProcessesUnkillable:
+		if e.Count == 1 {
+			return "1 process outlives KILL, most likely in a file system that hangs; its slots stay taken"
+		}
 		return fmt.Sprintf("%d processes outlive KILL, most likely in a file system that hangs; their slots stay taken", e.Count)
 	case job.EventStagedFileKept:
 		if e.Count == 1 {

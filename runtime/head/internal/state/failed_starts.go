@@ -117,4 +117,7 @@ func (s *State) takeOutForFailures(host string) {
 func (h *Host) takeOut(jobs int, lastMessage string) {
 	h.Offline = true
 	h.Fault = fmt.Sprintf("%d jobs in a row failed to start: %s", jobs, lastMessage)
+	if jobs == 1 {
+		h.Fault = "a job failed to start: " + lastMessage
+	}
 }

@@ -175,7 +175,7 @@ func (s *State) hostsToReserve(b *records.Booking, ask *api.NewReservation) ([]s
 		hosts = slices.DeleteFunc(hosts, func(name string) bool { return !named[name] })
 	}
 	if len(hosts) < max(1, ask.Count) {
-		return nil, refusal.Errorf(refusal.BadValue, "%d nodes match, and the reservation needs %d", len(hosts), max(1, ask.Count))
+		return nil, refusal.Errorf(refusal.BadValue, "too few nodes match: the reservation needs %d, and finds %d", max(1, ask.Count), len(hosts))
 	}
 	if ask.Count > 0 {
 		hosts = p.Quietest(sched.At(s.now), spanOf(b), hosts, ask.Count)

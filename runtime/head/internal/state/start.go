@@ -184,7 +184,7 @@ func (s *State) resume(j *job.Job, reason job.Event) error {
 	for i, p := range a.Parts {
 		free, _, _ := s.Host(p.Node).Free()
 		if free.Len() < p.Slots.Len() {
-			return refusal.Errorf(refusal.CannotRun, "it needs %d processors on %s, which has %d free", p.Slots.Len(), p.Node, free.Len())
+			return refusal.Errorf(refusal.CannotRun, "it needs %d of the processors on %s, which has %d free", p.Slots.Len(), p.Node, free.Len())
 		}
 		kept := p.Slots.Intersect(free)
 		a.Parts[i].Slots = kept.Union(free.Minus(kept).Lowest(p.Slots.Len() - kept.Len()))

@@ -23,6 +23,8 @@ func (v *View) WhyNotInLine(j *job.Job, now time.Time) job.Reason {
 		return job.Reason{Rule: job.RuleDependency, Detail: fmt.Sprintf("its dependency on job %s (%s) can never be met; it waits until it is deleted", d.On, d.Type)}
 	case len(j.DependLists) > 0:
 		return job.Reason{Rule: job.RuleDependency, Detail: describeDependencies(v.Graph, j)}
+	case j.Awaited == 1:
+		return job.Reason{Rule: job.RuleDependency, Detail: "it waits for 1 more job to name it in a before dependency"}
 	case j.Awaited > 0:
 		return job.Reason{Rule: job.RuleDependency, Detail: fmt.Sprintf("it waits for %d more jobs to name it in a before dependency", j.Awaited)}
 	case j.After.After(now):
