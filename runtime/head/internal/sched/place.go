@@ -155,7 +155,7 @@ func (f *fitting) portions() []portion {
 // place finds the job room on some of the nodes from the given time, or returns nil.
 func (t *timeline) place(r *Request, from Time, nodes nodeSet) []portion {
 	w := t.window(r, from)
-	return t.placeSparing(&w, nodes, t.preference(from))
+	return t.placeSparing(&w, nodes, t.preference(r, from))
 }
 
 func (t *timeline) placeBy(w *window, nodes nodeSet, prefer func(a, b int) int) []portion {
@@ -171,7 +171,10 @@ func (t *timeline) placeBy(w *window, nodes nodeSet, prefer func(a, b int) int) 
 }
 
 // preference is the order in which to take nodes, if it is not by number.
-func (t *timeline) preference(from Time) func(a, b int) int {
+func (t *timeline) preference(r *Request, from Time) func(a, b int) int {
+	if from == Unknown {
+		return t.mostDrained(r)
+	}
 	fullest := func(a, b int) int { return t.idleOn(a) - t.idleOn(b) }
 	if from > t.now {
 		return fullest // leaves what is free now to backfill
