@@ -4,7 +4,9 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
+	"unicode"
 
 	"github.com/cenkalti/backoff/v5"
 
@@ -28,6 +30,7 @@ func (c *cluster) windDown() {
 	settled := c.endJobs(ctx)
 	if settled && c.stateIsTemporary {
 		c.tellDropped(ctx)
+		settled = c.awaitClearedRuns(ctx)
 	}
 	c.stopMoms()
 	if paused {
@@ -91,6 +94,27 @@ func (c *cluster) tellDropped(ctx context.Context) {
 	if err == nil && len(waiting.Jobs) > 0 {
 		c.say("waiting jobs are dropped (%d); --state would keep them", len(waiting.Jobs))
 	}
+}
+
+// awaitClearedRuns reports whether the moms have cleared away every run's folder. They do so only after
+// its job is complete, and until then nothing shows that its output is to be kept.
+func (c *cluster) awaitClearedRuns(ctx context.Context) bool {
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: followEvery}
+	for name := range c.moms {
+		for hasRun(filepath.Join(c.momState(name), "runs")) {
+			if ctx.Err() != nil {
+				return false
+			}
+			time.Sleep(pauses.NextBackOff())
+		}
+	}
+	return true
+}
+
+// hasRun passes over the spares. A run's folder begins with its job's number.
+func hasRun(dir string) bool {
+	entries, _ := os.ReadDir(dir) // one that is missing holds nothing
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return unicode.IsDigit(rune(e.Name()[0])) })
 }
 
 // holdsOutput reports whether a mom's folder has output that reached nobody.

@@ -24,11 +24,17 @@ func (f Folder) Retire() (spare Folder, err error) {
 	}
 	entries, err := os.ReadDir(string(spare))
 	for _, e := range entries {
-		if !slices.Contains(reused, e.Name()) {
+		if !slices.Contains(reused, e.Name()) || e.Name() == Script && hasOtherName(e) {
 			err = errors.Join(err, os.RemoveAll(spare.File(e.Name())))
 		}
 	}
 	return spare, err
+}
+
+// hasOtherName is true of a script that its job has kept with ln, and that the next must not overwrite.
+func hasOtherName(e fs.DirEntry) bool {
+	info, err := e.Info()
+	return err != nil || info.Sys().(*syscall.Stat_t).Nlink > 1
 }
 
 // Write gives a file of the folder its content and mode. It never empties a spare's
