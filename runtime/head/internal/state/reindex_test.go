@@ -104,6 +104,18 @@ func TestAJobStartsWithItsNewQOSThoughARestartCutTheReloadShort(t *testing.T) {
 	}
 }
 
+func TestTheBatchesOfAReloadAreCommittedWithoutWaiting(t *testing.T) {
+	w, _ := withLongQueue(t)
+	config := modelCluster("n[1-3]")
+	config.QOS = map[string]spec.QOS{"low": {}}
+	config.Users = map[string]spec.Party{"alice": {Grants: spec.Grants{QOS: "low"}}}
+	revise(w.server, config)
+	w.finish()
+	if w.server.OnlyEnds() || len(w.server.out.Groups) == 0 {
+		t.Errorf("a batch of %d changes may wait for the next, though the reload goes on", len(w.server.out.Groups))
+	}
+}
+
 func TestEveryMomGetsANewConfigurationBeforeAnyOtherOrder(t *testing.T) {
 	const nodes = 2*configsAtOnce + 1
 	w, pattern := newWorld(), fmt.Sprintf("n[1-%d]", nodes)

@@ -119,8 +119,12 @@ func (s *State) Finish() (Batch, *View) {
 }
 
 // OnlyEnds reports whether the batch so far has records to commit, and for the nodes nothing but attempts to forget.
+// A batch that leaves work for the next one is never such: its commit must not wait.
 func (s *State) OnlyEnds() bool {
 	s.FollowUp()
+	if s.hasBacklog() {
+		return false
+	}
 	return len(s.out.Groups) > 0 && !slices.ContainsFunc(s.out.Orders, func(o Order) bool { return o.Forget == nil })
 }
 
