@@ -123,7 +123,7 @@ type Result struct {
 	// Message is the node's account, as the job's stderr has it. For readers it tells of Why too.
 	Message string    `json:"message,omitempty"`
 	Time    time.Time `json:"time"`
-	// Unhealthy marks a NodeFault for which a health check keeps the node out, and will let it back in.
+	// Unhealthy marks a NodeFault for which the mom keeps the node out, as for a health check, and will let it back in.
 	Unhealthy bool `json:"unhealthy,omitempty"`
 	// Lacks marks a Rejected or Postponed that holds only once other nodes have said the same.
 	Lacks Lack `json:"lacks,omitempty"`

@@ -85,6 +85,45 @@ func checkNeighbours(t *testing.T, b *bed, submit, node string) {
 	checkTmpfsWithoutMom(b, submit, node)
 }
 
+func TestAFullDiskTakesNoNodeOut(t *testing.T) {
+	t.Parallel()
+	const disk = "/var/lib/torsion/mom"
+	b := cluster(t, `server: hosts: ["node1"], nodes: node2: np: 3
+		mom: tmpDir: "`+disk+`/scratch"`+neighboursSite)
+	b.Root("node2", `set -ex
+		systemctl stop torsion-mom
+		cp -a `+disk+` /var/tmp/mom && mount -t tmpfs -o size=8m,mode=755 small `+disk+` && cp -a /var/tmp/mom/. `+disk+`
+		mkdir -p -m 1777 `+disk+`/scratch
+		systemctl start torsion-mom`).Exits(0)
+
+	b.As("alice", "node1", scriptHelpers+`
+		cat >job <<-'END'
+			head -c 500000 /dev/zero >$TMPDIR/own
+			touch started
+			until [ -e full ]; do sleep 0.1; done
+			seq 20000
+		END
+		neighbour=$(qsub -d . -o neighbour.out job)
+		await test -e started
+		filler=$(echo 'yes >$TMPDIR/x; touch full; sleep 600' | qsub -d .)
+		await ended $filler
+		qstat -f -1 $filler | grep -e 'exit_status = 153' -e 'comment = its temporary files of .* have filled' | wc -l | grep -x 2
+		await ended $neighbour
+		qstat -f $neighbour | grep 'exit_status = 0'
+		seq 20000 | cmp - neighbour.out
+		echo 'yes >$TMPDIR/x' | qsub -W block=true -e own.err || grep -e 'No space left' -e 'have filled' own.err`).Exits(0)
+
+	b.Root("node2", "yes >"+disk+"/scratch/ballast").Exits(1)
+	b.As("alice", "node1", scriptHelpers+`
+		echo true | qsub -t 1-9 >$HOME/array
+		await sh -c 'pbsnodes -ln | grep "down .*is full"'`).Exits(0)
+	b.Root("node2", "rm "+disk+"/scratch/ballast").Exits(0)
+	b.As("alice", "node1", scriptHelpers+`
+		await ended "$(<$HOME/array)"
+		qstat -f -t "$(<$HOME/array)" | grep -c 'exit_status = 0' | grep -x 9
+		pbsnodes node2 | grep 'state = free'`).Exits(0)
+}
+
 // checkTmpfsWithoutMom has a job fill /dev/shm while the mom is stopped.
 func checkTmpfsWithoutMom(b *bed, submit, node string) {
 	const inFolder = scriptHelpers + "mkdir -p $HOME/no-mom; cd $HOME/no-mom\n"

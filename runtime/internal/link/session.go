@@ -166,7 +166,7 @@ type Hello struct {
 type Beat struct {
 	Revision int64    `json:"revision"`
 	Load     api.Load `json:"load"`
-	// Unhealthy is why a health check fails, or empty.
+	// Unhealthy is why the node is unfit, such as a health check that fails, or empty.
 	Unhealthy string   `json:"unhealthy,omitempty"`
 	Stranded  Stranded `json:"stranded,omitzero"`
 	// GPUs is sent in a session's first beat after they are found, and when they change.

@@ -27,6 +27,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/socket"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/delivery"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/devices"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/diskroom"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/health"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/pastjobs"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/pool"
@@ -81,6 +82,7 @@ type mom struct {
 	dialer   *uplink.Dialer
 	pool     *pool.Pool
 	health   health.Monitor
+	disks    *diskroom.Watch
 	gpus     devices.Monitor
 	gpuUse   devices.Meter
 	files    delivery.Service
@@ -121,6 +123,7 @@ func newMom(o Options) *mom {
 	m.memPromised = make(chan struct{}, 1)
 	m.pool = pool.New(m.placeSupervisor)
 	m.health = health.Monitor{Node: o.Name, Dir: m.path(checksDir), SkipMissing: o.Jobs.SkipMissingHooks, Changed: m.wakeReporter, Log: o.Log}
+	m.disks = diskroom.NewWatch(m.wakeReporter)
 	m.gpus = devices.Monitor{Believe: o.BelieveGPUs, Changed: m.wakeReporter, Log: o.Log}
 	m.gpuUse = devices.Meter{Monitor: &m.gpus, Dir: m.path(gpuUseDir)}
 	m.files = delivery.Service{

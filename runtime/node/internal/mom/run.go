@@ -131,6 +131,9 @@ func (m *mom) recover() error {
 
 // conclude reports the end, delivers when the server says so, and removes the run when it has committed.
 func (m *mom) conclude(r *run, p link.Progress) {
+	if m.failedOnFullDisk(r, p.Result) {
+		p.Result.Unhealthy = true
+	}
 	m.update(r, p)
 	for waiting := true; waiting; {
 		select {
@@ -155,6 +158,15 @@ func (m *mom) conclude(r *run, p link.Progress) {
 	defer m.mu.Unlock()
 	delete(m.runs, r.folder)
 	delete(m.limited, r)
+}
+
+// failedOnFullDisk also has the node go down until there is room. Were such failures counted
+// instead, a job that fills a disk for a moment would leave the node offline until an operator came.
+func (m *mom) failedOnFullDisk(r *run, result *job.Result) bool {
+	if result == nil || result.Cause != job.NodeFault || result.Unhealthy || r.order == nil {
+		return false
+	}
+	return m.disks.Look(m.path(runsDir), filepath.Dir(r.order.TmpDir))
 }
 
 // dispose removes the folder or makes it a spare, unless it has output that did not arrive.

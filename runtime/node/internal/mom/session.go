@@ -1,6 +1,7 @@
 package mom
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -177,7 +178,7 @@ func (m *mom) report(ctx context.Context, c *link.Conn, pulse *link.Pulse) error
 		config := m.settings()
 		var reports []link.Report
 		progress := m.takeProgress()
-		beat := gpus.complete(link.Beat{Revision: config.Revision, Unhealthy: m.health.Failures(), Stranded: m.strandedMemory()})
+		beat := gpus.complete(link.Beat{Revision: config.Revision, Unhealthy: cmp.Or(m.health.Failures(), m.disks.Trouble()), Stranded: m.strandedMemory()})
 		if beat != last || !time.Now().Before(due) {
 			gpusKnown := beat.GPUs == last.GPUs
 			pause := config.BeatEvery

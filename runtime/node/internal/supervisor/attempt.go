@@ -125,6 +125,7 @@ func (a *attempt) runStages() {
 		a.run()
 	}
 	a.endProcesses()
+	a.dropScratch()
 	a.flushScriptOutput()
 	a.writeMessages()
 	a.explain()
@@ -179,6 +180,7 @@ func (a *attempt) run() {
 	if !a.Cgroups.Memory {
 		a.limits.oomKills = proc.OOMKills()
 	}
+	a.watchScratch()
 	a.watchDeaths()
 	defer a.limits.deaths.Close()
 	if a.Rank == 0 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/cgroup"
+	"github.com/torsion-hpc/torsion/runtime/node/internal/diskroom"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/eventloop"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/proc"
 	"github.com/torsion-hpc/torsion/runtime/node/internal/sharedmem"
@@ -40,6 +41,9 @@ type limitState struct {
 	alarm    *cgroup.Alarm
 	deaths   *proc.Deaths
 	guard    *sharedmem.Guard
+	scratch  diskroom.Scratch
+	// filledDisk says that the job is ended for its temporary files.
+	filledDisk bool
 }
 
 func (l *limitState) start() {
@@ -85,6 +89,7 @@ func (a *attempt) check() {
 	a.writeMessages()
 	a.meter.measure()
 	a.checkKernelLimits()
+	a.checkScratch()
 	used := a.progress.Usage
 	switch {
 	case a.pollsMemory() && used.Mem > a.Share.Mem:

@@ -1,0 +1,105 @@
+package diskroom
+
+import (
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+const mb = 1 << 20
+
+func TestWhenADiskIsFull(t *testing.T) {
+	for r, want := range map[room]bool{
+		{}:                                       false,
+		{free: mb, size: 8 * mb}:                 false,
+		{free: 4096, size: 8 * mb}:               true,
+		{free: 100 * mb, size: 1 << 40}:          false,
+		{free: 10 * mb, size: 1 << 40}:           true,
+		{free: mb, size: 8 * mb, noInodes: true}: true,
+	} {
+		if got := r.full(); got != want {
+			t.Errorf("%+v is full: %v, want %v", r, got, want)
+		}
+	}
+	if r := roomAt(t.TempDir()); r.size == 0 || r.free > r.size {
+		t.Errorf("a real folder has %+v", r)
+	}
+}
+
+func TestANodeIsUnfitUntilThereIsRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var changes, free atomic.Int64
+		w := NewWatch(func() { changes.Add(1) })
+		w.roomAt = func(path string) room {
+			if path == "/scratch" {
+				return room{free: free.Load(), size: 8 * mb}
+			}
+			return room{free: mb, size: 8 * mb}
+		}
+		if w.Look("/spool") || w.Trouble() != "" {
+			t.Fatal("a disk with room is taken for full")
+		}
+		if !w.Look("/spool", "/scratch") {
+			t.Fatal("the full disk is missed")
+		}
+		time.Sleep(time.Minute + lookEvery/2)
+		if got, want := w.Trouble(), "the file system of /scratch is full"; got != want {
+			t.Errorf("the trouble is %q, want %q", got, want)
+		}
+		free.Store(mb)
+		if !w.Look("/scratch") {
+			t.Error("a start that failed just before there was room counts against the node")
+		}
+		time.Sleep(lookEvery)
+		if w.Trouble() != "" || changes.Load() != 2 {
+			t.Errorf("with room again, the trouble is %q after %d changes", w.Trouble(), changes.Load())
+		}
+	})
+}
+
+func TestWhoseFilesHaveFilledTheDisk(t *testing.T) {
+	spool, tmp := t.TempDir(), t.TempDir()
+	content := make([]byte, 2*mb)
+	rand.Read(content) // a file system may compress
+	if err := os.WriteFile(filepath.Join(tmp, "data"), content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink(tmp, filepath.Join(spool, "link")); err != nil {
+		t.Fatal(err)
+	}
+	full := room{size: 100 * mb}
+	for _, c := range []struct {
+		name        string
+		folder      string
+		freeAtStart int64
+		left        room
+		later       time.Duration
+		blamed      bool
+	}{
+		{"took most of the room", tmp, 3 * mb, full, 0, true},
+		{"there is room", tmp, 3 * mb, room{free: mb, size: 100 * mb}, 0, false},
+		{"others took most", tmp, 50 * mb, full, 0, false},
+		{"at rest", tmp, 3 * mb, full, time.Minute, false},
+		{"small on a disk that was full", tmp, 0, room{size: 1 << 40}, 0, false},
+		{"only a link", spool, 0, full, 0, false},
+		{"no folder", filepath.Join(tmp, "gone"), 0, full, 0, false},
+	} {
+		s := Scratch{spool: spool, folders: []string{c.folder}, atStart: room{free: c.freeAtStart}}
+		if size := s.filling(c.left, time.Now().Add(c.later)); (size > 0) != c.blamed {
+			t.Errorf("%s: blamed for %d bytes", c.name, size)
+		}
+	}
+
+	NewScratch(spool, spool).Empty()
+	if left, _ := os.ReadDir(tmp); len(left) != 1 {
+		t.Error("a file behind a link was removed")
+	}
+	NewScratch(spool, tmp).Empty()
+	if left, err := os.ReadDir(tmp); err != nil || len(left) != 0 {
+		t.Errorf("the folder has %v, %v", left, err)
+	}
+}
