@@ -191,12 +191,12 @@ func readPath(name string) (*sim.Workload, error) {
 
 // judge counts refusals too, since a change could otherwise cut waiting by turning jobs away.
 func (s *simulation) judge(c *sim.Comparison) error {
-	var faults []string
+	var faults []string // CI scripts match these words, so they have no singular
 	if c.Refused > 0 {
-		faults = append(faults, counted(c.Refused, "job is", "jobs are")+" newly refused")
+		faults = append(faults, fmt.Sprintf("%d jobs are newly refused", c.Refused))
 	}
 	if c.Overall.Cut > 0 {
-		faults = append(faults, counted(c.Overall.Cut, "job is", "jobs are")+" newly cut short by a walltime")
+		faults = append(faults, fmt.Sprintf("%d jobs are newly cut short by a walltime", c.Overall.Cut))
 	}
 	for _, m := range measures() {
 		if before, after := m.of(c.Overall.Before), m.of(c.Overall.After); m.judged && after > before*(1+s.threshold/100) {
