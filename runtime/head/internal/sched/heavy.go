@@ -13,6 +13,9 @@ const (
 	// heavyEnds is how many of a user's jobs may end while another waits, before they are heavy.
 	// On a cluster with fewer processors it is that many.
 	heavyEnds = 128
+	// largePart is the part of the cluster from which that also goes for the jobs of users who hold less.
+	// Otherwise a steady stream of short jobs, none of which waits for long, could pass a larger job for days.
+	largePart = 0.25
 	// backlogLead is how many times as much the overdue backlogs get as the other users who wait.
 	backlogLead = 6
 )
@@ -34,6 +37,8 @@ type demands struct {
 	// The processor equivalents that the overdue backlogs hold, and the other users.
 	backlogs, others float64
 	anyBacklog       bool
+	// passedSince is when the oldest job began to wait whose user holds no large part.
+	passedSince Time
 }
 
 type userDemand struct {
@@ -62,6 +67,13 @@ func (s *pass) waitingUsers() *demands {
 		return true
 	})
 	s.demands = d
+	d.passedSince = Never
+	for i := range all {
+		j := all[i].oldest
+		if !s.Cluster.isLarge(s.Cluster.equivalents(s.Cluster.held[j.Credentials[User]])) {
+			d.passedSince = min(d.passedSince, j.Since)
+		}
+	}
 	for i := range all {
 		s.regroup(&all[i])
 	}
@@ -94,7 +106,11 @@ func (s *pass) groupOf(u *userDemand) group {
 	procs, oldest := s.Cluster.total.procs, u.oldest
 	holdsMost := u.held >= heavyPart*float64(procs) && u.held >= float64(oldest.Procs)
 	record := s.Usage.Past[Subject{User, oldest.Credentials[User]}]
-	served := record.endedSince(oldest.Since, s.Cluster.floodSize())
+	since := oldest.Since
+	if s.Cluster.isLarge(u.held) {
+		since = min(since, s.demands.passedSince)
+	}
+	served := record.endedSince(since, s.Cluster.floodSize())
 	if !holdsMost && !served {
 		return lightUser
 	}
@@ -108,6 +124,8 @@ func (s *pass) groupOf(u *userDemand) group {
 	}
 	return overdueBacklog
 }
+
+func (c *Cluster) isLarge(held float64) bool { return held >= largePart*float64(c.total.procs) }
 
 // floodSize is heavyEnds for this cluster.
 func (c *Cluster) floodSize() int { return max(1, min(heavyEnds, c.total.procs)) }

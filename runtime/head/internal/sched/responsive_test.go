@@ -193,6 +193,25 @@ func TestAFloodInACornerOfALargeClusterYields(t *testing.T) {
 	}
 }
 
+// None of Alice's jobs waits, and she never holds three quarters of the cluster.
+func TestASteadyStreamYieldsToALargerJob(t *testing.T) {
+	const procs, every = 16, 120
+	r := responsiveRig(t, procs, "")
+	stream := func(jobs int) {
+		for range jobs {
+			r.submit("walltime=1000")
+			r.runFor(every)
+		}
+	}
+	stream(20)
+	r.submit("user=bob procs=12 walltime=10:00:00")
+	bob := int64(len(r.jobs) - 1)
+	stream(100)
+	if start, started := r.starts[bob]; !started || start > (20+procs)*every+1000 {
+		t.Errorf("bob's job started at %d (%v)", start, started)
+	}
+}
+
 // floodHistory makes a user's jobs look instant.
 func (r *rig) floodHistory(text string) {
 	for range predict.Depth {
