@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const mb = 1 << 20
@@ -88,18 +90,54 @@ func TestWhoseFilesHaveFilledTheDisk(t *testing.T) {
 		{"only a link", spool, 0, full, 0, false},
 		{"no folder", filepath.Join(tmp, "gone"), 0, full, 0, false},
 	} {
-		s := Scratch{spool: spool, folders: []string{c.folder}, atStart: room{free: c.freeAtStart}}
+		s := Scratch{spool: spool, folders: []string{c.folder}, mostFree: c.freeAtStart}
 		if size := s.filling(c.left, time.Now().Add(c.later)); (size > 0) != c.blamed {
 			t.Errorf("%s: blamed for %d bytes", c.name, size)
 		}
 	}
 
-	NewScratch(spool, spool).Empty()
-	if left, _ := os.ReadDir(tmp); len(left) != 1 {
+	s := Scratch{spool: spool, folders: []string{tmp}, mostFree: 3 * mb}
+	s.filling(room{free: 50 * mb, size: 100 * mb}, time.Now())
+	if s.filling(full, time.Now()) > 0 {
+		t.Error("a job is blamed though others have freed room since its start, and taken most of it")
+	}
+
+	if err := os.WriteFile(filepath.Join(tmp, "checkpoint"), content[:mb], 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s.folders = []string{spool}
+	s.remove(10 * mb)
+	if left, _ := os.ReadDir(tmp); len(left) != 2 {
 		t.Error("a file behind a link was removed")
 	}
-	NewScratch(spool, tmp).Empty()
-	if left, err := os.ReadDir(tmp); err != nil || len(left) != 0 {
-		t.Errorf("the folder has %v, %v", left, err)
+	s.folders = []string{tmp}
+	s.remove(mb / 2)
+	if left, err := os.ReadDir(tmp); err != nil || len(left) != 1 || left[0].Name() != "checkpoint" {
+		t.Errorf("the folder has %v, %v, want only the smaller file", left, err)
+	}
+}
+
+func TestOnlyFilesMadeSinceTheStartAreTheJobs(t *testing.T) {
+	tmp := t.TempDir()
+	input := filepath.Join(tmp, "input")
+	s := NewScratch(tmp, tmp)
+	if err := os.WriteFile(input, []byte("data"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if s.predates(input) {
+		t.Error("a file made just after the start is taken for older")
+	}
+	var stat unix.Statx_t
+	err := unix.Statx(unix.AT_FDCWD, input, 0, unix.STATX_BTIME, &stat)
+	if err != nil || stat.Mask&unix.STATX_BTIME == 0 {
+		t.Skip("this file system keeps no times of birth")
+	}
+	s.began = time.Now().Add(time.Minute)
+	s.remove(mb)
+	if size, _ := s.measure(); size != 0 {
+		t.Errorf("an older file counts for %d bytes", size)
+	}
+	if _, err := os.Stat(input); err != nil {
+		t.Errorf("an older file was removed: %v", err)
 	}
 }

@@ -27,6 +27,9 @@ func roomAt(path string) room {
 // negligible is an amount that counts as nothing on this file system.
 func (r room) negligible() int64 { return min(r.size/256, 64<<20) }
 
+// lacking is how much more must be free before other jobs' output has ample room.
+func (r room) lacking() int64 { return 16*r.negligible() - r.free }
+
 func (r room) outOfSpace() bool { return r.free < r.negligible() }
 
 func (r room) full() bool { return r.outOfSpace() || r.noInodes }

@@ -1,11 +1,15 @@
 package diskroom
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // lately is longer than the time between two of a supervisor's checks.
@@ -15,35 +19,39 @@ const lately = 10 * time.Second
 type Scratch struct {
 	spool   string
 	folders []string
-	atStart room
+	// began is by the coarse clock that stamps files.
+	began time.Time
+	// mostFree is the most room that has been seen since then.
+	mostFree int64
 }
 
 // NewScratch is for a job that is about to start. Its folders may be on any file system.
 func NewScratch(spool string, folders ...string) Scratch {
-	return Scratch{spool: spool, folders: folders, atStart: roomAt(spool)}
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // every Linux has it
+	return Scratch{spool: spool, folders: folders, began: time.Unix(now.Unix()), mostFree: roomAt(spool).free}
 }
 
 // Filling is the size of the job's files if they have filled the disk, and otherwise 0.
-func (s Scratch) Filling() int64 { return s.filling(roomAt(s.spool), time.Now()) }
+func (s *Scratch) Filling() int64 { return s.filling(roomAt(s.spool), time.Now()) }
 
-// filling blames a job that has taken at least half of what has gone since its start, and that
+// filling blames a job that has taken at least half of the most room that it has seen, and that
 // has lately written. That spares a neighbour whose files are small, or large but at rest.
-func (s Scratch) filling(left room, now time.Time) int64 {
+func (s *Scratch) filling(left room, now time.Time) int64 {
+	s.mostFree = max(s.mostFree, left.free)
 	if !left.outOfSpace() {
 		return 0
 	}
 	size, written := s.measure()
-	if size <= left.negligible() || size < (s.atStart.free-left.free)/2 || now.Sub(written) > lately {
+	if size <= left.negligible() || size < (s.mostFree-left.free)/2 || now.Sub(written) > lately {
 		return 0
 	}
 	return size
 }
 
-func (s Scratch) measure() (size int64, written time.Time) {
+func (s *Scratch) measure() (size int64, written time.Time) {
 	s.eachFile(func(_ string, info fs.FileInfo) {
-		stat := info.Sys().(*syscall.Stat_t)
-		// A file with several names may be a link to one that takes no new room.
-		size += stat.Blocks * 512 / max(1, int64(stat.Nlink))
+		size += taken(info)
 		if info.ModTime().After(written) {
 			written = info.ModTime()
 		}
@@ -51,13 +59,45 @@ func (s Scratch) measure() (size int64, written time.Time) {
 	return size, written
 }
 
-// Empty removes the files that it can. It needs the rights of the job's owner and no more, since they can redirect a path.
-func (s Scratch) Empty() {
-	s.eachFile(func(path string, _ fs.FileInfo) { _ = os.Remove(path) }) // the rest goes with the folder
+// taken divides a file's room among its names.
+func taken(info fs.FileInfo) int64 {
+	stat := info.Sys().(*syscall.Stat_t)
+	return stat.Blocks * 512 / max(1, int64(stat.Nlink))
 }
 
-// eachFile visits the job's regular files on the spool's disk. They may change meanwhile.
-func (s Scratch) eachFile(visit func(path string, info fs.FileInfo)) {
+// MakeRoom removes the largest files, and only as many as it must, since an epilogue may save the others.
+// It needs the rights of the job's owner and no more, since they can redirect a path.
+func (s *Scratch) MakeRoom() { s.remove(roomAt(s.spool).lacking()) }
+
+func (s *Scratch) remove(amount int64) {
+	type file struct {
+		path string
+		size int64
+	}
+	var files []file
+	s.eachFile(func(path string, info fs.FileInfo) { files = append(files, file{path, taken(info)}) })
+	slices.SortFunc(files, func(a, b file) int { return cmp.Compare(b.size, a.size) })
+	for _, f := range files {
+		if amount <= 0 {
+			return
+		}
+		err := os.Remove(f.path)
+		if err == nil { // or else it goes with the folder
+			amount -= f.size
+		}
+	}
+}
+
+// predates is true of a file that the job has moved or linked into its folders, which took no room.
+func (s *Scratch) predates(path string) bool {
+	var stat unix.Statx_t
+	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat)
+	known := err == nil && stat.Mask&unix.STATX_BTIME != 0
+	return known && time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)).Before(s.began)
+}
+
+// eachFile visits the regular files that the job has made on the spool's disk. They may change meanwhile.
+func (s *Scratch) eachFile(visit func(path string, info fs.FileInfo)) {
 	var spool syscall.Stat_t
 	if syscall.Stat(s.spool, &spool) != nil {
 		return
@@ -74,7 +114,7 @@ func (s Scratch) eachFile(visit func(path string, info fs.FileInfo)) {
 		if !onSpool && entry.IsDir() {
 			return fs.SkipDir
 		}
-		if onSpool && info.Mode().IsRegular() {
+		if onSpool && info.Mode().IsRegular() && !s.predates(path) {
 			visit(path, info)
 		}
 		return nil

@@ -1,6 +1,10 @@
 package runfolder
 
-import "github.com/torsion-hpc/torsion/runtime/job"
+import (
+	"strconv"
+
+	"github.com/torsion-hpc/torsion/runtime/job"
+)
 
 // ownFile is where a job that asks to write in place does so, or "" if the file is on a host of its own.
 func (o *Order) ownFile(stream string) string {
@@ -21,6 +25,7 @@ func (o *Order) SharesFile(stream string) bool {
 	}
 	sibling, siblingJob := *o, *o.Job
 	siblingJob.ID = job.NewID(o.Job.ID.Number()).Element(index ^ 1)
+	siblingJob.Name = o.Job.BaseName() + "-" + strconv.Itoa(index^1)
 	sibling.Job = &siblingJob
 	return o.Direct(stream) == sibling.Direct(stream)
 }

@@ -34,7 +34,9 @@ type streams struct {
 	whole, keep bool
 	// files are those for output, so that one which several streams name is emptied once.
 	files map[string]*os.File
-	// fileEnds has the pipe to each file that tasks write to without labels. They share it, as they would the file.
+	// writers is how many tasks name each of them.
+	writers map[string]int
+	// fileEnds has the pipe to each file that is not written by lines. Streams share it, as they would the file.
 	fileEnds map[string]*os.File
 	inputs   []*os.File
 	// queues has one for each input, once there is something to read.
@@ -160,7 +162,7 @@ func (s *streams) outputToFile(path, label string) (*os.File, error) {
 	if path == os.DevNull {
 		return os.OpenFile(path, os.O_WRONLY, 0)
 	}
-	if label != "" {
+	if label != "" || s.byLines(path) {
 		return s.pipeToFile(path, label)
 	}
 	if s.fileEnds[path] == nil {
@@ -177,6 +179,20 @@ func (s *streams) outputToFile(path, label string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
+// byLines is true of a file that gets only whole lines, since in one pipe the long writes of several tasks would mix.
+func (s *streams) byLines(path string) bool { return s.whole && s.writers[path] > 1 }
+
+func countWriters(tasks []step.Task) map[string]int {
+	writers := map[string]int{}
+	for _, task := range tasks {
+		writers[string(task.Stdout.Path)]++
+		if !bytes.Equal(task.Stderr.Path, task.Stdout.Path) {
+			writers[string(task.Stderr.Path)]++
+		}
+	}
+	return writers
+}
+
 func (s *streams) pipeToFile(path, label string) (*os.File, error) {
 	file, err := s.create(path)
 	if err != nil {
@@ -189,7 +205,7 @@ func (s *streams) pipeToFile(path, label string) (*os.File, error) {
 	s.filePumps.Go(func() {
 		defer r.Close()
 		lost := 0
-		pump(r, label, false, func(data []byte) {
+		pump(r, label, s.byLines(path), func(data []byte) {
 			n, err := file.Write(data)
 			if err != nil && !s.lostOutput.Swap(true) {
 				s.trouble("%v", err)

@@ -58,7 +58,7 @@ type taskSet struct {
 func launch(l *step.Launch, caller *step.Sender[step.Report]) *taskSet {
 	t := &taskSet{Launch: l, environment: jobenv.Environment{}, ownInputs: map[proc.Pipe]bool{}, childEnded: make(chan os.Signal, 1)}
 	t.streams = streams{
-		caller: caller, whole: l.Whole, keep: l.Append,
+		caller: caller, whole: l.Whole, keep: l.Append, writers: countWriters(l.Tasks),
 		files: map[string]*os.File{}, fileEnds: map[string]*os.File{}, pumps: new(sync.WaitGroup), filePumps: new(sync.WaitGroup),
 	}
 	defer t.closeFileEnds()

@@ -26,7 +26,7 @@ func (a *attempt) checkScratch() {
 	}
 }
 
-// dropScratch removes such files as soon as the job's processes are gone, since output waits only a moment for room.
+// dropScratch removes the largest of such files as soon as the job's processes are gone, since output waits only a moment for room.
 // Files for stage-out stay, and so do those that the epilogues of a job which was not ended for them may want.
 func (a *attempt) dropScratch() {
 	staged := a.StagesInTmpDir || slices.ContainsFunc(a.PrivateTmp.Folders, func(f privatetmp.Folder) bool { return f.Staged })
@@ -35,7 +35,7 @@ func (a *attempt) dropScratch() {
 	}
 	if a.limits.filledDisk || len(a.Epilogues) == 0 && a.limits.scratch.Filling() > 0 {
 		_ = a.User.Do(func() error { // or else cleanUp does
-			a.limits.scratch.Empty()
+			a.limits.scratch.MakeRoom()
 			return nil
 		})
 	}
