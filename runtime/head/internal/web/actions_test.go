@@ -169,6 +169,21 @@ func TestRunAgainIsOfferedWhereItWorks(t *testing.T) {
 	owner.get("/jobs/5%5B1%5D").omits("/repeat")
 }
 
+func TestRunAgainIsNotOfferedForARunThatCannotBeRequeued(t *testing.T) {
+	c := newCluster(t, tenMinutesAgo(), `{"nodes": {"n1": {"np": 4}}}`)
+	c.submit("alice", `{}`)
+	c.submit("alice", `{"noRerun": true}`)
+	c.submit("alice", `{"noRerun": true, "indices": "1"}`)
+	stopping := c.submit("alice", `{}`)
+	c.turn()
+	must(t, c.Delete(root, stopping, api.Deletion{}))
+	c.turn()
+	c.as("alice").get("/jobs/0").says("Run again")
+	for _, id := range []string{"1", "2", "3"} {
+		c.as("alice").get("/jobs/" + id).says("Delete").omits("Run again")
+	}
+}
+
 func TestAnOperatorMarksAndReserves(t *testing.T) {
 	c := acting(t)
 	otto := c.inSession(anOperator)
@@ -198,6 +213,7 @@ func TestARefusedActionSaysWhyAndChangesNothing(t *testing.T) {
 	owner.send(http.StatusNotFound, "/jobs/99/hold", "key=k")
 	for form, cause := range map[string]string{
 		"nodes=":                         "name the nodes",
+		"nodes=n1&users=ann+bo":          "put commas between the users",
 		"nodes=n[1-3]":                   "n3 is not a compute node",
 		"nodes=n1&end=2001-01-01T00:00":  "invalid timeframe",
 		"nodes=ALL&end=0001-01-01T00:00": "is not a time",

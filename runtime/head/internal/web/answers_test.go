@@ -71,6 +71,38 @@ func TestAnArrayShowsItsProgressAndItsFailures(t *testing.T) {
 	c.get("/jobs?q=0%5B%5D").says("0[] sweep", "0[3] sweep-3")
 }
 
+func TestAnArrayWithDeletedElementsSaysWhatSucceeded(t *testing.T) {
+	c := newCluster(t, tenMinutesAgo(), `{"nodes": {"n1": {"np": 4}}}`)
+	trimmed := c.submit("alice", `{"name": "trimmed", "indices": "1-3"}`)
+	must(t, c.Delete(root, trimmed.Element(3), api.Deletion{}))
+	stopped := c.submit("alice", `{"name": "stopped", "indices": "1-2"}`)
+	c.submit("alice", `{"name": "orphan", "indices": "1-3", "depends": [{"type": "afterok", "on": "1[2]"}]}`)
+	c.turn()
+	c.end(trimmed.Element(1), exitCode(0))
+	c.end(trimmed.Element(2), exitCode(0))
+	c.end(stopped.Element(1), exitCode(0))
+	must(t, c.Delete(root, stopped, api.Deletion{}))
+	c.end(stopped.Element(2), job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit()})
+	for range 2 {
+		c.get("/jobs/0").says("trimmed 2 succeeded, 1 deleted").omits("the array was deleted")
+		c.get("/jobs/1").says("stopped deleted, after 1 element succeeded the array was deleted. Job deleted at request of root")
+		c.get("/jobs/2").says("orphan deleted the array was deleted. Job deleted as result of dependency")
+		c.get("/jobs").says("2 succeeded, 1 deleted", "deleted, after 1 element succeeded").omits("did not succeed")
+		c.leaveQstat()
+	}
+}
+
+func TestAnEarlierRunIsNotShownAsTimeInTheQueue(t *testing.T) {
+	c := newCluster(t, tenMinutesAgo(), `{"nodes": {"n1": {"np": 1}}}`)
+	id := c.submit("alice", `{}`)
+	c.turn()
+	c.get("/jobs/0").omits("earlier runs")
+	c.Advance(time.Now().Add(-time.Minute))
+	must(t, c.Rerun(root, id))
+	c.end(id, job.Result{Cause: job.Stopped, Exit: job.ExitStopped.Exit()})
+	c.get("/jobs/0").says("queued or in earlier runs 9m")
+}
+
 func TestAJobsPageBeginsWithTheCause(t *testing.T) {
 	c := newCluster(t, tenMinutesAgo(), `{"nodes": {"n1": {"np": 4}}}`)
 	for range 4 {

@@ -33,10 +33,8 @@ var exitWords = map[job.ExitKind]string{
 // ending is how a job ended, in few enough words for a list.
 func ending(p *api.PastJob) string {
 	switch e := p.Exit; {
-	case p.Elements != nil && p.Outcome == api.Failed:
-		return fmt.Sprintf("%s did not succeed", counted(p.Elements.Failed+p.Elements.Cancelled, "element"))
-	case p.Elements != nil && p.Outcome == api.Succeeded && p.Elements.Cancelled > 0:
-		return fmt.Sprintf("%s succeeded, %s deleted", number(p.Elements.Succeeded), number(p.Elements.Cancelled))
+	case p.Elements != nil:
+		return arrayEnding(p)
 	case e == nil || p.Outcome == api.Succeeded:
 		return outcomeWords[p.Outcome]
 	case e.Kind == job.ExitNormal:
@@ -47,6 +45,22 @@ func ending(p *api.PastJob) string {
 		return exitWords[e.Kind]
 	}
 	return outcomeWords[p.Outcome]
+}
+
+// arrayEnding goes by the counts, since one deleted element makes the outcome of the whole array "deleted".
+func arrayEnding(p *api.PastJob) string {
+	n := p.Elements
+	switch {
+	case n.Failed+n.Cancelled == 0:
+		return outcomeWords[p.Outcome]
+	case n.Succeeded == 0 && (n.Failed == 0 || p.Outcome == api.Deleted):
+		return outcomeWords[api.Deleted]
+	case n.Failed == 0:
+		return fmt.Sprintf("%s succeeded, %s deleted", number(n.Succeeded), number(n.Cancelled))
+	case p.Outcome == api.Deleted:
+		return fmt.Sprintf("deleted, after %s succeeded", counted(n.Succeeded, "element"))
+	}
+	return fmt.Sprintf("%s did not succeed", counted(n.Failed+n.Cancelled, "element"))
 }
 
 // silentNodes are those of an active job that the server is waiting to hear from again.

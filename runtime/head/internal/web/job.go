@@ -131,6 +131,13 @@ func (p *jobPage) describeEnd() {
 	p.Status, p.Class = ending(&past.PastJob), "finished"
 	if p.Array == nil {
 		p.Verdict, p.Cause = lookback.Ending(p.Job)
+		return
+	}
+	for _, e := range p.Remarks {
+		if !p.Succeeded() && (e.Kind == job.EventDeleted || e.Kind == job.EventDependencyFailed) {
+			p.Verdict = "the array was deleted"
+			p.Cause = wording.Event(&e)
+		}
 	}
 }
 
@@ -238,8 +245,12 @@ func stagesOf(j *job.Job, now time.Time) (stages []stage) {
 	if j.Attempt != nil && j.Phase != job.Waiting {
 		started = j.Attempt.Started
 	}
+	queued := "queued"
+	if j.Attempt != nil && (j.Attempt.Number > 1 || j.Phase == job.Waiting) { // only the latest run's start is kept
+		queued = "queued or in earlier runs"
+	}
 	edges := []time.Time{life.from, cmp.Or(j.Eligible, started), started, life.to}
-	for i, s := range []stage{{Class: "blocked", Name: "held"}, {Class: "eligible", Name: "queued"}, {Class: "active", Name: "ran"}} {
+	for i, s := range []stage{{Class: "blocked", Name: "held"}, {Class: "eligible", Name: queued}, {Class: "active", Name: "ran"}} {
 		if s.Length = edges[i+1].Sub(edges[i]); s.Length > 0 {
 			s.At, s.Width = life.at(edges[i]), life.at(edges[i+1])-life.at(edges[i])
 			stages = append(stages, s)

@@ -48,8 +48,8 @@ func (p *jobPage) Buttons(w viewer) (buttons []button) {
 			add("Release "+namesOf(others), "release?holds="+others.String(), true)
 		}
 	}
-	runs := j.Phase == job.Active || j.Array != nil && j.Array.Running > 0
-	if runs && w.controls(j) {
+	runs := j.Phase == job.Active && j.Attempt.Stop == nil && j.Attempt.Result == nil || j.Array != nil && j.Array.Running > 0
+	if runs && j.Rerunnable() && w.controls(j) {
 		add("Run again", "requeue", false)
 	}
 	if finished && p.repeatable {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
@@ -83,6 +84,11 @@ func reservationOf(form url.Values) (*api.NewReservation, error) {
 	ask.Users = commaList(form.Get("users"))
 	ask.Groups = commaList(form.Get("groups"))
 	ask.Accounts = commaList(form.Get("accounts"))
+	for _, user := range ask.Users {
+		if strings.ContainsFunc(user, unicode.IsSpace) { // it would be taken for one name, and admit nobody
+			return nil, fmt.Errorf("put commas between the users in %.80q", user)
+		}
+	}
 	var err error
 	if nodes := strings.Join(commaList(form.Get("nodes")), ","); nodes != allNodes {
 		ask.Hosts, err = hostlist.List(nodes).Names()
