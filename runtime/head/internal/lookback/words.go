@@ -74,10 +74,12 @@ var endings = map[job.ExitKind]string{
 
 func ending(j *job.Job, r *history.Row) string {
 	var text string
+	// A job whose dependency has failed has the exit of a deleted run, without that run.
+	unmet := slices.ContainsFunc(j.Remarks, func(e job.Event) bool { return e.Kind == job.EventDependencyFailed })
 	switch e := j.Exit; {
-	case e == nil && j.Attempt == nil:
+	case (e == nil || unmet) && j.Attempt == nil:
 		return "it was deleted before it started"
-	case e == nil:
+	case e == nil || unmet:
 		return "it was deleted while it waited to run again"
 	case e.Succeeded():
 		text = "it succeeded"

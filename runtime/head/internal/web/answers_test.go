@@ -125,6 +125,17 @@ func TestAJobsPageBeginsWithTheCause(t *testing.T) {
 	c.get("/jobs").says("node down", "out of walltime", "out of memory", "deleted").omits("exit status")
 }
 
+func TestAJobWhoseDependencyFailedHasNotRun(t *testing.T) {
+	c := newCluster(t, tenMinutesAgo(), `{"nodes": {"n1": {"np": 1}}}`)
+	parent := c.submit("alice", `{}`)
+	c.submit("alice", `{"depends": [{"type": "afterok", "on": "0"}]}`)
+	c.turn()
+	c.end(parent, exitCode(1))
+	c.get("/jobs/1").says("it was deleted before it started. Job deleted as result of dependency")
+	c.leaveQstat()
+	c.get("/jobs/1").says("it was deleted before it started")
+}
+
 func TestDependenciesAreLinks(t *testing.T) {
 	c := mixed(t, "")
 	c.submit("bob", `{"depends": [{"type": "afterok", "on": "0"}, {"type": "afterany", "on": "3"}]}`)
