@@ -14,11 +14,20 @@ if [ -d "$releases" ]; then
 	find "$releases/" -maxdepth 1 -regextype posix-extended -regex '.*/[0-9a-f]{12}' -exec rm -rf --one-file-system {} +
 	rmdir "$releases" 2>/dev/null || true
 fi
-# The state goes last: while it is there, the host is known to be installed.
-for path in "$@" "$earlier" "$state"; do
-	if [ -d "$path" ] && { [ -L "$path" ] || mountpoint -q "$path"; }; then
-		find "$path/" -xdev -mindepth 1 -delete # the site made this place, so only its content is ours
+# The site made such a place, so only its content is ours.
+of_site() { [ -d "$1" ] && { [ -L "$1" ] || mountpoint -q "$1"; }; }
+for path in "$@" "$earlier" "$state/mom"; do
+	if of_site "$path"; then
+		find "$path/" -xdev -mindepth 1 -delete
 	else
 		rm -rf --one-file-system "$path"
 	fi
 done
+# The state goes last: while it is there, the host is known to be installed.
+if of_site "$state/mom"; then
+	find "$state/" -mindepth 1 -maxdepth 1 ! -name mom -exec rm -rf --one-file-system {} +
+elif of_site "$state"; then
+	find "$state/" -xdev -mindepth 1 -delete
+else
+	rm -rf --one-file-system "$state"
+fi

@@ -88,8 +88,9 @@ func checkNeighbours(t *testing.T, b *bed, submit, node string) {
 func TestAFullDiskTakesNoNodeOut(t *testing.T) {
 	t.Parallel()
 	const disk = "/var/lib/torsion/mom"
-	b := cluster(t, `server: hosts: ["node1"], nodes: node2: np: 3
-		mom: tmpDir: "`+disk+`/scratch"`+neighboursSite)
+	b := boot(t, 2, 2)
+	b.Apply(`server: hosts: ["node1"], nodes: node2: np: 3
+		mom: tmpDir: "` + disk + `/scratch"` + neighboursSite)
 	b.Root("node2", `set -ex
 		systemctl stop torsion-mom
 		cp -a `+disk+` /var/tmp/mom && mount -t tmpfs -o size=8m,mode=755 small `+disk+` && cp -a /var/tmp/mom/. `+disk+`
@@ -122,6 +123,12 @@ func TestAFullDiskTakesNoNodeOut(t *testing.T) {
 		await ended "$(<$HOME/array)"
 		qstat -f -t "$(<$HOME/array)" | grep -c 'exit_status = 0' | grep -x 9
 		pbsnodes node2 | grep 'state = free'`).Exits(0)
+
+	// The spool's own disk stays, and is empty.
+	b.Torsion("destroy", "--yes").Exits(0)
+	b.Root("node2", `mountpoint `+disk+` && test "$(find /var/lib/torsion -mindepth 1)" = `+disk).Exits(0)
+	b.Apply(`server: hosts: ["node1"], nodes: node2: np: 3` + neighboursSite)
+	b.As("alice", "node1", "echo true | qsub -W block=true -o /dev/null -e /dev/null").Exits(0)
 }
 
 // checkTmpfsWithoutMom has a job fill /dev/shm while the mom is stopped.
