@@ -73,14 +73,20 @@ END
 	}
 }
 
+// leader waits for one, since a member of etcd that returns forces an election, which may move the lead.
 func (b *bed) leader() string {
-	for _, host := range serverHosts {
-		if b.Root(host, "TORSION_SOCKET=/run/torsion-server/server.sock TORSION_RETRY=0s qstat -B").Status == 0 {
-			return host
-		}
+	leads := func(host string) bool {
+		return b.Root(host, "TORSION_SOCKET=/run/torsion-server/server.sock TORSION_RETRY=0s qstat -B").Status == 0
 	}
-	b.t.Fatal("no server leads")
-	return ""
+	var i int
+	found := await(func() bool {
+		i = slices.IndexFunc(serverHosts, leads)
+		return i >= 0
+	})
+	if !found {
+		b.t.Fatal("no server leads")
+	}
+	return serverHosts[i]
 }
 
 func otherThan(host string) string {
