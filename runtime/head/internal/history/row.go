@@ -134,7 +134,9 @@ func OutcomeOf(j *job.Job) api.JobOutcome {
 		return outcomeOfExit(j.Exit.Kind)
 	}
 	// An array has the exit of its first element that did not succeed. It was deleted only if that was, along with the rest.
-	deleted := slices.ContainsFunc(j.Remarks, func(e job.Event) bool { return e.Kind == job.EventDeleted })
+	deleted := slices.ContainsFunc(j.Remarks, func(e job.Event) bool {
+		return e.Kind == job.EventDeleted || e.Kind == job.EventDependencyFailed
+	})
 	if deleted && j.Exit.Kind == job.ExitDeleted {
 		return api.Deleted
 	}
