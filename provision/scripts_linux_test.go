@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/torsion-hpc/torsion/runtime/porttest"
 )
 
 // inShell runs one of the hosts' scripts between two others, in a folder of its own.
@@ -73,14 +75,12 @@ func TestAnOpenPortIsToldFromAClosedOne(t *testing.T) {
 	if _, err := exec.LookPath("bash"); err != nil {
 		t.Skip("there is no bash")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	address := porttest.Reserve(t)
+	_, port, _ := net.SplitHostPort(address)
+	closed := inShell(t, "", connectScript, "", "127.0.0.1", port)
+	defer porttest.Listen(t, address).Close()
 	open := inShell(t, "", connectScript, "", "127.0.0.1", port)
-	listener.Close()
-	if closed := inShell(t, "", connectScript, "", "127.0.0.1", port); open != "open\n" || closed != "refused\n" {
+	if open != "open\n" || closed != "refused\n" {
 		t.Errorf("got %q and %q", open, closed)
 	}
 }

@@ -3,7 +3,6 @@ package head_test
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/headtest"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/porttest"
 )
 
 // bigCluster is a server process with a site's queue and history, and a simulated mom for each node.
@@ -60,7 +60,7 @@ func newBigCluster(b *testing.B, nodes int, onEtcd bool) *bigCluster {
 		nodes: nodes, work: newWorkload(*scaleAlike),
 		running: make(chan runningJob, 64*nodes), ending: make(chan struct{}, endsUnderWay),
 	}
-	c.Address = c.freeAddress()
+	c.Address = porttest.Reserve(c)
 	c.run("go", "build", "-o", dir, "../../cmd/torsion")
 	b.Cleanup(c.killServer)
 
@@ -108,13 +108,6 @@ func (c *bigCluster) run(program string, args ...string) {
 	if err != nil {
 		c.Fatalf("%s: %v: %s", program, err, out)
 	}
-}
-
-func (c *bigCluster) freeAddress() string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	headtest.Must(c, err)
-	defer l.Close()
-	return l.Addr().String()
 }
 
 func (c *bigCluster) startServer() {

@@ -27,14 +27,15 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/pki"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/porttest"
 )
 
 // This file works on the store of a bigCluster while its server is stopped.
 
 // startEtcd runs one member until stop is called.
 func (c *bigCluster) startEtcd() (stop func()) {
-	peer := "http://" + c.freeAddress()
-	c.etcd = "http://" + c.freeAddress()
+	peer := "http://" + porttest.Reserve(c)
+	c.etcd = "http://" + porttest.Reserve(c)
 	member := exec.Command("etcd", "--data-dir", filepath.Join(c.Dir, "etcd"), "--quota-backend-bytes", fmt.Sprint(int64(8)<<30),
 		"--listen-client-urls", c.etcd, "--advertise-client-urls", c.etcd, "--listen-peer-urls", peer)
 	headtest.Must(c, member.Start())

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"net"
 	"os"
 	"path/filepath"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/porttest"
 	"github.com/torsion-hpc/torsion/runtime/quorum"
 )
 
@@ -71,8 +71,7 @@ func TestAMemberThatKeepsFailingIsBuiltAnewUnlessItsPortIsTaken(t *testing.T) {
 		}
 	}
 	b.stop()
-	other, err := net.Listen("tcp", b.address)
-	must(t, err)
+	other := porttest.Listen(t, b.address)
 	failsToStart()
 	must(t, other.Close())
 	if n := b.seat(t).ShortStarts; n != 0 {

@@ -25,6 +25,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/internal/pki"
 	"github.com/torsion-hpc/torsion/runtime/job"
+	"github.com/torsion-hpc/torsion/runtime/porttest"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -88,7 +89,7 @@ func Unstarted(t testing.TB) *Rig {
 	dir, err := os.MkdirTemp("", "rig") // short enough for a socket
 	Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	r := &Rig{TB: t, Dir: dir, Address: "127.0.0.1:0", Root: api.NewClient(filepath.Join(dir, "sock"))}
+	r := &Rig{TB: t, Dir: dir, Address: porttest.Reserve(t), Root: api.NewClient(filepath.Join(dir, "sock"))}
 	r.Users = map[string]account.User{}
 	for _, name := range []string{"alice", "bob", "cora", "mia", "otto"} {
 		r.Users[name] = User(name)
@@ -98,11 +99,7 @@ func Unstarted(t testing.TB) *Rig {
 
 // Start returns once the server answers, or has failed to.
 func (r *Rig) Start(config *spec.Spec) error {
-	l, err := net.Listen("tcp", r.Address)
-	Must(r, err)
-	if address := l.Addr().String(); address != r.Address { // only the first time: during a restart, clients read it
-		r.Address = address
-	}
+	l := porttest.Listen(r, r.Address)
 	r.config.Store(config)
 	compile := spec.Compiler(func(spec.Files) (*spec.Spec, []spec.Finding) { return r.config.Load(), nil })
 	ctx, cancel := context.WithCancel(context.Background())

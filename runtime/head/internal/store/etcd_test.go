@@ -6,25 +6,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-)
 
-func freeURL(t *testing.T) string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer l.Close()
-	return "http://" + l.Addr().String()
-}
+	"github.com/torsion-hpc/torsion/runtime/porttest"
+)
 
 // startEtcd runs a real member, with etcd's default limits unless flags say otherwise.
 func startEtcd(t *testing.T, flags ...string) *Etcd {
-	dir, client, peer := t.TempDir(), freeURL(t), freeURL(t)
+	dir, client, peer := t.TempDir(), "http://"+porttest.Reserve(t), "http://"+porttest.Reserve(t)
 	must(t, os.Chmod(dir, 0o700))
 	cmd := exec.Command("etcd", append(flags, "--data-dir", dir, "--listen-client-urls", client, "--advertise-client-urls", client,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)...)
