@@ -2,6 +2,7 @@ package diskroom
 
 import (
 	"crypto/rand"
+	"errors"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -13,6 +14,8 @@ import (
 )
 
 const mb = 1 << 20
+
+func noProcess() []int { return nil }
 
 func TestWhenADiskIsFull(t *testing.T) {
 	for r, want := range map[room]bool{
@@ -90,16 +93,27 @@ func TestWhoseFilesHaveFilledTheDisk(t *testing.T) {
 		{"only a link", spool, 0, full, 0, false},
 		{"no folder", filepath.Join(tmp, "gone"), 0, full, 0, false},
 	} {
-		s := Scratch{spool: spool, folders: []string{c.folder}, mostFree: c.freeAtStart}
+		s := Scratch{spool: spool, pids: noProcess, folders: []string{c.folder}, mostFree: c.freeAtStart}
 		if size := s.filling(c.left, time.Now().Add(c.later)); (size > 0) != c.blamed {
 			t.Errorf("%s: blamed for %d bytes", c.name, size)
 		}
 	}
 
-	s := Scratch{spool: spool, folders: []string{tmp}, mostFree: 3 * mb}
+	s := Scratch{spool: spool, pids: noProcess, folders: []string{tmp}, mostFree: 3 * mb}
 	s.filling(room{free: 50 * mb, size: 100 * mb}, time.Now())
 	if s.filling(full, time.Now()) > 0 {
 		t.Error("a job is blamed though others have freed room since its start, and taken most of it")
+	}
+
+	for fillers, want := range map[int64]time.Duration{3: lately, 7: 2 * lately, 15: 3 * lately, 20: time.Minute} {
+		one := Scratch{spool: spool, pids: noProcess, folders: []string{tmp}, mostFree: fillers * 2 * mb}
+		var waited time.Duration
+		for now := time.Now(); waited < time.Minute && one.filling(full, now.Add(waited)) == 0; {
+			waited += lately / 2
+		}
+		if waited != want {
+			t.Errorf("one of %d equal fillers is spared for %v, want %v", fillers, waited, want)
+		}
 	}
 
 	if err := os.WriteFile(filepath.Join(tmp, "checkpoint"), content[:mb], 0o600); err != nil {
@@ -120,7 +134,7 @@ func TestWhoseFilesHaveFilledTheDisk(t *testing.T) {
 func TestOnlyFilesMadeSinceTheStartAreTheJobs(t *testing.T) {
 	tmp := t.TempDir()
 	input := filepath.Join(tmp, "input")
-	s := NewScratch(tmp, tmp)
+	s := NewScratch(tmp, noProcess, tmp)
 	if err := os.WriteFile(input, []byte("data"), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -139,5 +153,27 @@ func TestOnlyFilesMadeSinceTheStartAreTheJobs(t *testing.T) {
 	}
 	if _, err := os.Stat(input); err != nil {
 		t.Errorf("an older file was removed: %v", err)
+	}
+}
+
+func TestAnOpenFileWithoutANameCountsOnce(t *testing.T) {
+	tmp := t.TempDir()
+	s := NewScratch(tmp, func() []int { return []int{os.Getpid(), os.Getpid()} }, tmp)
+	f, err := os.CreateTemp(tmp, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	content := make([]byte, 2*mb)
+	rand.Read(content)
+	_, err = f.Write(content)
+	if err := errors.Join(err, os.Remove(f.Name())); err != nil {
+		t.Fatal(err)
+	}
+	if size, written := s.measure(); size < 2*mb || size > 3*mb || written.IsZero() {
+		t.Errorf("it counts for %d bytes, written at %v", size, written)
+	}
+	f.Close()
+	if size, _ := s.measure(); size > mb {
+		t.Errorf("once closed, it counts for %d bytes", size)
 	}
 }

@@ -12,8 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lately is longer than the time between two of a supervisor's checks.
-const lately = 10 * time.Second
+const (
+	// lately is longer than the time between two of a supervisor's checks.
+	lately = 10 * time.Second
+	// mostHalvings spares a job with less than a sixteenth of the room, however long the disk is full.
+	mostHalvings = 3
+)
 
 // Scratch tells whether one job's temporary files have filled the disk of the spool, where other jobs' output goes.
 type Scratch struct {
@@ -23,38 +27,46 @@ type Scratch struct {
 	began time.Time
 	// mostFree is the most room that has been seen since then.
 	mostFree int64
+	// fullSince is zero while there is room.
+	fullSince time.Time
+	pids      func() []int
 }
 
 // NewScratch is for a job that is about to start. Its folders may be on any file system.
-func NewScratch(spool string, folders ...string) Scratch {
+func NewScratch(spool string, pids func() []int, folders ...string) Scratch {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // every Linux has it
-	return Scratch{spool: spool, folders: folders, began: time.Unix(now.Unix()), mostFree: roomAt(spool).free}
+	return Scratch{spool: spool, folders: folders, pids: pids, began: time.Unix(now.Unix()), mostFree: roomAt(spool).free}
 }
 
 // Filling is the size of the job's files if they have filled the disk, and otherwise 0.
 func (s *Scratch) Filling() int64 { return s.filling(roomAt(s.spool), time.Now()) }
 
-// filling blames a job that has taken at least half of the most room that it has seen, and that
-// has lately written. That spares a neighbour whose files are small, or large but at rest.
+// filling blames a job that has taken half of the most room that it has seen, and that wrote as the disk became full.
+// That spares a neighbour whose files are small, or large but at rest. Several jobs may have filled it together, so
+// the share halves while it stays full, which gives a larger filler the time to go first.
 func (s *Scratch) filling(left room, now time.Time) int64 {
 	s.mostFree = max(s.mostFree, left.free)
 	if !left.outOfSpace() {
+		s.fullSince = time.Time{}
 		return 0
 	}
+	if s.fullSince.IsZero() {
+		s.fullSince = now
+	}
+	share := (s.mostFree - left.free) / 2 >> min(now.Sub(s.fullSince)/lately, mostHalvings)
 	size, written := s.measure()
-	if size <= left.negligible() || size < (s.mostFree-left.free)/2 || now.Sub(written) > lately {
+	if size <= left.negligible() || size < share || s.fullSince.Sub(written) > lately {
 		return 0
 	}
 	return size
 }
 
 func (s *Scratch) measure() (size int64, written time.Time) {
+	size, written = s.measureUnlinked(s.pids())
 	s.eachFile(func(_ string, info fs.FileInfo) {
 		size += taken(info)
-		if info.ModTime().After(written) {
-			written = info.ModTime()
-		}
+		written = later(written, info.ModTime())
 	})
 	return size, written
 }
@@ -92,8 +104,11 @@ func (s *Scratch) remove(amount int64) {
 func (s *Scratch) predates(path string) bool {
 	var stat unix.Statx_t
 	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat)
-	known := err == nil && stat.Mask&unix.STATX_BTIME != 0
-	return known && time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)).Before(s.began)
+	return err == nil && s.bornEarlier(&stat)
+}
+
+func (s *Scratch) bornEarlier(stat *unix.Statx_t) bool {
+	return stat.Mask&unix.STATX_BTIME != 0 && timeOf(stat.Btime).Before(s.began)
 }
 
 // eachFile visits the regular files that the job has made on the spool's disk. They may change meanwhile.

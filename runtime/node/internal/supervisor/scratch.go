@@ -14,7 +14,13 @@ func (a *attempt) watchScratch() {
 	for _, f := range a.PrivateTmp.Folders {
 		folders = append(folders, f.Holder)
 	}
-	a.limits.scratch = diskroom.NewScratch(string(a.Folder), folders...)
+	pids := func() (list []int) {
+		for _, p := range a.processes.sample() {
+			list = append(list, p.PID)
+		}
+		return list
+	}
+	a.limits.scratch = diskroom.NewScratch(string(a.Folder), pids, folders...)
 }
 
 // checkScratch ends a job whose temporary files leave no room for other jobs' output.
