@@ -15,9 +15,6 @@ func (h *Listings) addBriefs(mux *router) {
 	op := reads("GET /v1/job-briefs", "List jobs as squeue needs them", jobFilters(withDetail, withPayload)...)
 	handleCall(mux, answers[api.Listing[api.JobBrief]](jsonType, op), func(w http.ResponseWriter, r request, _ *api.None) error {
 		q := api.ParseJobQuery(r.URL.Query())
-		if q.Elements || q.Events || q.History {
-			return api.Errorf(api.InvalidRequest, "briefs have no elements, events or history: ask /v1/jobs for them")
-		}
 		id, err := r.view.ParseID(q.ID)
 		if err == nil && id == job.NewID(id.Number()) && r.view.Job(id.Array()) != nil {
 			q.ID = id.Array().String()

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -77,15 +76,7 @@ func (h *Events) stream(w http.ResponseWriter, r request, _ *api.None) error {
 }
 
 func parseEventQuery(r request) (filter feed.Filter, after string, err error) {
-	values, err := url.ParseQuery(r.URL.RawQuery)
-	if err != nil {
-		return filter, "", api.Errorf(api.InvalidRequest, "the query cannot be read: %.200v", err)
-	}
-	for name := range values {
-		if !slices.Contains([]string{"id", "owner", "queue", "after"}, name) {
-			return filter, "", api.Errorf(api.InvalidRequest, "events have no parameter %.80q, only id, owner, queue and after", name)
-		}
-	}
+	values := r.URL.Query()
 	filter.Owners = values["owner"]
 	filter.Queues = values["queue"]
 	if len(values["id"])+len(filter.Owners)+len(filter.Queues) > api.MaxEventFilters {

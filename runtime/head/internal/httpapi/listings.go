@@ -30,6 +30,9 @@ var (
 	withEvents   = flag("events", "With each job's events.")
 	withPayload  = flag("payload", "With the environment and arguments, for those who may see them.")
 	withDetail   = flag("detail", "With each job's detail.")
+	// One query serves both /v1/jobs and /v1/job-rows.
+	noEvents  = flag("events", "A row has none.")
+	noPayload = flag("payload", "A row has none.")
 )
 
 // jobFilters is the parameters of a listing that has those switches.
@@ -42,7 +45,7 @@ func jobFilters(switches ...openapi.Parameter) []openapi.Parameter {
 
 func (h *Listings) addTo(mux *router) {
 	listRoute(mux, h.Store, reads("GET /v1/jobs", "List jobs in full", jobFilters(withElements, withHistory, withEvents, withPayload)...), h.describe)
-	rows := reads("GET /v1/job-rows", "List jobs in brief, which is much cheaper", jobFilters(withElements, withHistory)...)
+	rows := reads("GET /v1/job-rows", "List jobs in brief, which is much cheaper", jobFilters(withElements, withHistory, noEvents, noPayload)...)
 	listRoute(mux, h.Store, rows, func(_ request, _ api.JobQuery, j *job.Job, now time.Time) api.JobRow {
 		row := api.JobRow{ID: j.ID, Name: j.Name, Owner: j.Owner, Queue: j.Queue, State: j.State(now)}
 		if j.Attempt != nil && j.Phase != job.Waiting {

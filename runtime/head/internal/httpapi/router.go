@@ -24,8 +24,9 @@ import (
 )
 
 const (
-	maxRequest = 32 << 20
-	jsonType   = "application/json"
+	maxRequest    = 32 << 20
+	jsonType      = "application/json"
+	anyOtherRoute = "/"
 	// requestTimeout is how long a client may take to send a request.
 	requestTimeout = 30 * time.Second
 )
@@ -50,7 +51,7 @@ func newRouter(view func() *state.View, log zerolog.Logger, groups ...Routes) *r
 		group.addTo(mux)
 	}
 	addDescription(mux)
-	serve(mux, reads("/", ""), func(_ http.ResponseWriter, r request, _ *json.RawMessage) error {
+	serve(mux, reads(anyOtherRoute, ""), func(_ http.ResponseWriter, r request, _ *json.RawMessage) error {
 		return api.Errorf(api.InvalidRequest, "this server has no route %s %.200s: it may be older than the command", r.Method, r.URL.Path)
 	})
 	return mux
@@ -140,6 +141,9 @@ func (mux *router) admit(r *request, op operation) (err error) {
 		return err
 	}
 	if err := op.allows(r.caller); err != nil {
+		return err
+	}
+	if err := op.checkParameters(r.URL); err != nil {
 		return err
 	}
 	r.caller.Request = cmp.Or(r.caller.Request, r.Header.Get(api.KeyHeader))
