@@ -121,7 +121,7 @@ func (r Reason) Blocks() bool {
 func (r Reason) String() string {
 	switch r.Rule {
 	case RuleStartTime:
-		return "it asked not to start before " + moment(r.Until)
+		return "it asked not to start before " + Moment(r.Until)
 	case RuleSlotLimit:
 		return fmt.Sprintf("its array has %g running, and a slot limit of %g", r.Used, r.Limit)
 	case RuleQueueStopped:
@@ -184,7 +184,7 @@ func (r Reason) nodeSet() string {
 	if r.From.IsZero() {
 		return text
 	}
-	return text + ", expected on " + r.nodes() + " from " + moment(r.From)
+	return text + ", expected on " + r.nodes() + " from " + Moment(r.From)
 }
 
 func (r Reason) nodes() string {
@@ -195,11 +195,19 @@ func (r Reason) nodes() string {
 	return text
 }
 
-func moment(t time.Time) string { return t.Format("Mon Jan 2 15:04:05 2006") }
+// Moment words a time for a reason. It names a zone that is not this host's, as scheduler.timezone may be.
+func Moment(t time.Time) string {
+	_, own := t.Zone()
+	_, local := t.Local().Zone()
+	if own != local {
+		return t.Format("Mon Jan 2 15:04:05 MST 2006")
+	}
+	return t.Format("Mon Jan 2 15:04:05 2006")
+}
 
 func phrase(lead string, t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return lead + moment(t)
+	return lead + Moment(t)
 }

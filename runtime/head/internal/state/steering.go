@@ -45,7 +45,7 @@ func (s *State) pausedBecause() string {
 		return why
 	}
 	if p := s.policy.paused; p != nil {
-		return fmt.Sprintf("scheduling was stopped by %s on %s; schedctl -r resumes it", p.By, p.Since.In(s.policy.Zone).Format("Mon Jan 2 15:04:05 2006"))
+		return fmt.Sprintf("scheduling was stopped by %s on %s; schedctl -r resumes it", p.By, job.Moment(p.Since.In(s.policy.Zone)))
 	}
 	if !s.Settings.Spec.Server.Scheduling {
 		return "scheduling is turned off in the configuration (server.scheduling)"
