@@ -176,6 +176,7 @@ func (r reporter) afterParents(j *job.Job, ancestors int) (last, likely time.Tim
 		var met, likelyMet time.Time
 		switch parent := r.Job(d.On); {
 		case d.Any || d.Delay > 0 || parent == nil || parent.Array != nil || parent.Resources.Walltime == 0:
+		case parent.Owner != j.Owner && !r.Settings.Spec.Server.QueryOtherJobs: // the date would give away its walltime
 		case parent.Phase == job.Active:
 			met, likelyMet = r.ends(parent)
 		case parent.Phase == job.Waiting:

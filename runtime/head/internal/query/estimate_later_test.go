@@ -1,11 +1,13 @@
 package query
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -77,6 +79,26 @@ func TestAJobThatJoinsLaterIsGivenNoStartThatItCannotHave(t *testing.T) {
 		c.must(err)
 		if e, want := o.Estimate, c.now.Add(test.wait); !e.Start.Equal(want) || !e.Likely.Equal(want) {
 			t.Errorf("%s: it starts in %v, and probably in %v; want %v", test.name, e.Start.Sub(c.now), e.Likely.Sub(c.now), test.wait)
+		}
+	}
+}
+
+func TestAnEstimateGivesAwayNoHiddenJob(t *testing.T) {
+	for _, open := range []bool{true, false} {
+		c := newCluster(t)
+		site := config()
+		site.Server.QueryOtherJobs = open
+		c.machine.Revise(api.Source{}, state.Overlay{InForce: site})
+		parent := c.submit(wholeClusterForAnHour)
+		bob := user("bob")
+		child := &api.Submission{WorkDir: "/", Options: job.Options{Name: "job"}}
+		c.must(json.Unmarshal(fmt.Appendf(nil, `{"depends": [{"type": "afterany", "on": "%s"}]}`, parent), child))
+		id, err := c.machine.Submit(bob, bob.User, child, nil)
+		c.must(err)
+		o, err := Outlook(c.view(), bob, id, c.now)
+		c.must(err)
+		if o.Estimate.Start.IsZero() == open {
+			t.Errorf("with queryOtherJobs %v, the estimate is %+v", open, o.Estimate)
 		}
 	}
 }
