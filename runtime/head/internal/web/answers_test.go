@@ -69,6 +69,7 @@ func TestAnArrayShowsItsProgressAndItsFailures(t *testing.T) {
 	c.get("/jobs/0%5B2%5D").says("failed with exit code 1").linksTo("jobs/0%5B%5D")
 	c.get("/jobs/0%5B6%5D").says("deleted before it started")
 	c.get("/jobs?q=0%5B%5D").says("0[] sweep", "0[3] sweep-3")
+	c.get("/jobs?q=sweep-3").says("0[3] sweep-3").omits("sweep-2")
 }
 
 func TestAnArrayWithDeletedElementsSaysWhatSucceeded(t *testing.T) {

@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,8 @@ import (
 // searchEffort bounds one page's search of the history, as history.Search.Skim counts it.
 const searchEffort = 300_000
 
+var endsInIndex = regexp.MustCompile(`-[0-9]+$`)
+
 func (s *Site) asker(v visit) lookback.Asker {
 	return lookback.Asker{Store: s.store, View: v.view, Caller: v.viewer.asks(), Now: v.now}
 }
@@ -34,7 +37,8 @@ func (s *Site) addPast(v visit, l *jobLists, list *jobList, limit int) error {
 	var words []keyword.Word
 	for _, t := range l.Terms {
 		words = append(words, t.Word)
-		if v.view.Host(t.String()) != nil { // it is elements that ran on a node, not their array
+		// It is elements that ran on a node or have an index in their name, not their array.
+		if v.view.Host(t.String()) != nil || endsInIndex.MatchString(t.String()) {
 			q.Elements, q.Arrays = true, true
 		}
 	}
