@@ -16,6 +16,8 @@ type Array struct {
 
 	Pending   idset.Set `json:"pending,omitzero"`   // waiting, without a record
 	Cancelled idset.Set `json:"cancelled,omitzero"` // deleted while pending
+	// Deletions says when and why, oldest first. Of very many, those closest in time are joined.
+	Deletions []Deletion `json:"deletions,omitempty"`
 	// Held is the holds on some pending elements; those on all of them are the template's.
 	Held []HeldElements `json:"held,omitempty"`
 
@@ -80,6 +82,11 @@ func (j *Job) Element(index int) *Job {
 	}
 	if j.Array.Cancelled.Has(index) {
 		e.Phase, e.Ended = Complete, j.Modified
+	}
+	if why := j.Array.deletionOf(index); why != nil {
+		e.Ended, e.Modified = why.Time, why.Time
+		e.Remarks = []Event{*why}
+		e.Events = append(e.Events, *why)
 	}
 	return &e
 }

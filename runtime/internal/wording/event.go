@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -207,7 +208,7 @@ func starter(e *job.Event) string {
 }
 
 func deletion(e *job.Event) string {
-	text := pbs.JobDeleted(e.By)
+	text := pbs.JobDeleted(cmp.Or(e.By, "one of several users"))
 	if e.Detail != "" {
 		text += ": " + e.Detail
 	}

@@ -263,22 +263,37 @@ func (s *search) addArrays() {
 		if !whole || s.eachElement {
 			for index := range pending.Union(cancelled).All() {
 				e := j.Element(index)
-				e.Events = j.Events
+				if e.Phase != job.Complete {
+					e.Events = j.Events
+				}
 				s.add(record{e, array.waiting})
 			}
 			continue
 		}
-		deleted, waits := newRow(j), newRow(j)
-		deleted.indices = cancelled
-		deleted.cancel()
+		waits := newRow(j)
 		waits.indices = pending
 		waits.wait(array.waiting, s.now)
-		for _, r := range []row{deleted, waits} {
+		for _, r := range append(deletedRows(j, cancelled), waits) {
 			if !r.indices.IsZero() {
 				s.texts[id] += s.text([]row{r})
 			}
 		}
 	}
+}
+
+// deletedRows has a row for each deletion of an array's waiting elements.
+func deletedRows(array *job.Job, cancelled idset.Set) (rows []row) {
+	for _, d := range array.Array.Deletions {
+		r := newRow(array)
+		r.indices = d.Indices.Intersect(cancelled)
+		r.state, r.ended, r.cancelledBy = show.Cancelled, d.Why.Time, userOf(&d.Why)
+		rows = append(rows, r)
+		cancelled = cancelled.Minus(d.Indices)
+	}
+	rest := newRow(array) // deleted under a release that kept no Deletions
+	rest.indices = cancelled
+	rest.cancel()
+	return append(rows, rest)
 }
 
 func indicesByArray[T any](byID map[job.ID]T) map[job.ID][]int {

@@ -189,3 +189,20 @@ func TestANodeSpeaksOnlyForUsersWithAJobOnIt(t *testing.T) {
 		}
 	}
 }
+
+func TestADeletedElementKeepsItsOwnEnd(t *testing.T) {
+	c := newCluster(t)
+	id := c.submit(`{"indices": "1-9"}`)
+	first := c.now
+	c.must(c.machine.Delete(user("alice"), id.Element(8), api.Deletion{}))
+	c.now = c.now.Add(time.Minute)
+	c.machine.Advance(c.now)
+	c.must(c.machine.Delete(operator, id, api.Deletion{}))
+	v := c.view()
+	for index, want := range map[int]job.Event{8: {Time: first, By: "alice@head"}, 9: {Time: c.now, By: "otto@head"}} {
+		e := v.Job(id.Element(index))
+		if !e.Ended.Equal(want.Time) || e.Remarks[0].By != want.By || e.Events[len(e.Events)-1].By != want.By {
+			t.Errorf("element %d ended at %v with %+v, want %v by %s", index, e.Ended, e.Remarks, want.Time, want.By)
+		}
+	}
+}

@@ -75,8 +75,6 @@ func (s *State) deleteEach(c access.Caller, ids []job.ID, d api.Deletion) error 
 
 // deletePending deletes elements without a record from an edited array.
 func (s *State) deletePending(c access.Caller, j *job.Job, indices idset.Set, whole bool, reason job.Event) {
-	j.Array.Cancelled = j.Array.Cancelled.Union(indices)
-	takePending(j.Array, indices)
 	if whole {
 		s.noteAndRemark(j, reason)
 	} else {
@@ -84,6 +82,8 @@ func (s *State) deletePending(c access.Caller, j *job.Job, indices idset.Set, wh
 		some.Elements = someElements(indices)
 		s.note(j, some)
 	}
+	j.Array.Cancel(indices, s.stamped(reason))
+	takePending(j.Array, indices)
 	s.save(j, s.account(s.book().Deleted(j, c.String())))
 	s.notifyOwnerOfDeletion(c, j, reason)
 }

@@ -167,7 +167,7 @@ func (s *State) cancelDependent(j *job.Job, d job.Dependency) {
 	s.noteAndRemark(j, s.naming(d.On, job.Event{Kind: job.EventDependencyFailed, Dependency: d.Type}))
 	if a := j.Array; a != nil {
 		// Elements with a record hold the list too, and are cancelled in their turn.
-		a.Cancelled = a.Cancelled.Union(a.Pending)
+		a.Cancel(a.Pending, j.Remarks[0])
 		takePending(a, a.Pending)
 		a.FirstFailedExit = cmp.Or(a.FirstFailedExit, new(job.ExitDeleted.Exit()))
 		j.DependLists = nil

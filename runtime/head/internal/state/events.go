@@ -20,10 +20,16 @@ const (
 
 // note adds an event of the server's own to an edited job, and returns it with its time.
 func (s *State) note(j *job.Job, e job.Event) job.Event {
+	e = s.stamped(e)
+	addEvent(j, e)
+	return e
+}
+
+// stamped is the event as happening now, at the server.
+func (s *State) stamped(e job.Event) job.Event {
 	e.Time = s.now
 	e.Source = cmp.Or(e.Source, job.FromServer)
 	e.By = oneLine(e.By)
-	addEvent(j, e)
 	return e
 }
 
