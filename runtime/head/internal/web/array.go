@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/idset"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -37,7 +38,7 @@ type progress struct {
 type portion struct {
 	Class, Name string
 	Count       int
-	At, Width   percent
+	At, Width   format.Percent
 }
 
 func (s *Site) progressOf(v visit, j *job.Job) (*progress, error) {
@@ -58,8 +59,8 @@ func (s *Site) progressOf(v visit, j *job.Job) (*progress, error) {
 		{Class: "eligible", Name: "waiting", Count: p.All - p.Finished - a.Running},
 	} {
 		if part.Count > 0 {
-			part.At = percentOf(before, p.All)
-			part.Width = percentOf(part.Count, p.All)
+			part.At = format.PercentOf(before, p.All)
+			part.Width = format.PercentOf(part.Count, p.All)
 			p.Parts = append(p.Parts, part)
 			before += part.Count
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -41,7 +42,7 @@ func listChange(was, is []json.RawMessage) string {
 	if parts == nil {
 		parts = []string{"put in another order"}
 	}
-	return fmt.Sprintf("%s (%s in all, from %s)", strings.Join(parts, "; "), number(len(is)), number(len(was)))
+	return fmt.Sprintf("%s (%s in all, from %s)", strings.Join(parts, "; "), format.Number(len(is)), format.Number(len(was)))
 }
 
 // missingFrom is the items that the list lacks, or has less often.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -56,11 +57,11 @@ func arrayEnding(p *api.PastJob) string {
 	case n.Succeeded == 0 && (n.Failed == 0 || p.Outcome == api.Deleted):
 		return outcomeWords[api.Deleted]
 	case n.Failed == 0:
-		return fmt.Sprintf("%s succeeded, %s deleted", number(n.Succeeded), number(n.Cancelled))
+		return fmt.Sprintf("%s succeeded, %s deleted", format.Number(n.Succeeded), format.Number(n.Cancelled))
 	case p.Outcome == api.Deleted:
-		return fmt.Sprintf("deleted, after %s succeeded", counted(n.Succeeded, "element"))
+		return fmt.Sprintf("deleted, after %s succeeded", format.Counted(n.Succeeded, "element"))
 	}
-	return fmt.Sprintf("%s did not succeed", counted(n.Failed+n.Cancelled, "element"))
+	return fmt.Sprintf("%s did not succeed", format.Counted(n.Failed+n.Cancelled, "element"))
 }
 
 // silentNodes are those of an active job that the server is waiting to hear from again.

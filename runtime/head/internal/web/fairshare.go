@@ -9,6 +9,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
 
@@ -28,8 +29,8 @@ type shareKind struct {
 
 type shareRow struct {
 	api.Subject
-	Used          percent
-	Marks         []percent
+	Used          format.Percent
+	Marks         []format.Percent
 	Goal, Verdict string
 	Indent        string
 }
@@ -112,7 +113,7 @@ func ofParent(s api.Subject) api.Subject {
 }
 
 func shareRowOf(s api.Subject, scale float64) shareRow {
-	row, f := shareRow{Subject: s, Used: percentOf(s.Percent, scale)}, s.Fairshare
+	row, f := shareRow{Subject: s, Used: format.PercentOf(s.Percent, scale)}, s.Fairshare
 	if s.Level != nil {
 		row.Indent = strings.Repeat("\u2003", s.Level.Depth)
 	}
@@ -120,7 +121,7 @@ func shareRowOf(s api.Subject, scale float64) shareRow {
 	for i, value := range []float64{f.Target, f.Floor, f.Ceiling, f.Cap} {
 		if value > 0 {
 			goals = append(goals, fmt.Sprintf("%s%g%%", []string{"", "at least ", "at most ", "cap "}[i], value))
-			row.Marks = append(row.Marks, percentOf(value, scale))
+			row.Marks = append(row.Marks, format.PercentOf(value, scale))
 		}
 	}
 	row.Goal = strings.Join(goals, ", ")

@@ -9,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/samples"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 )
 
 const (
@@ -52,7 +53,7 @@ func (s *Site) trouble() string {
 	case c.failed:
 		return "the server cannot store changes"
 	case time.Since(c.stored) > stalledAfter:
-		return "the server has stored nothing for " + span(time.Since(c.stored))
+		return "the server has stored nothing for " + format.Span(time.Since(c.stored))
 	}
 	return ""
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/lookback"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/chart"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/internal/refusal"
 	"github.com/torsion-hpc/torsion/runtime/internal/wording"
 	"github.com/torsion-hpc/torsion/runtime/job"
@@ -50,13 +52,13 @@ type fact struct{ Name, Value string }
 type stage struct {
 	Class, Name string
 	Length      time.Duration
-	At, Width   percent
+	At, Width   format.Percent
 }
 
 // gauge is usage against request. Asked is "" if there was none.
 type gauge struct {
 	Name, Used, Asked string
-	Share             percent
+	Share             format.Percent
 }
 
 func (s *Site) job(v visit) (*jobPage, error) {
@@ -159,9 +161,9 @@ func (p *jobPage) describeRun(v visit) {
 		return
 	}
 	p.Status, p.Class = "node down", "blocked"
-	p.Verdict = fmt.Sprintf("the server has no contact with %s, and cannot tell whether the job still runs there", hosts(silent))
+	p.Verdict = fmt.Sprintf("the server has no contact with %s, and cannot tell whether the job still runs there", format.Hosts(silent))
 	if p.Attempt.Result != nil {
-		p.Verdict = fmt.Sprintf("its script has ended, but the server has no contact with %s", hosts(silent))
+		p.Verdict = fmt.Sprintf("its script has ended, but the server has no contact with %s", format.Hosts(silent))
 	}
 }
 
@@ -223,10 +225,10 @@ func factsOf(j *job.Job) []fact {
 		facts = append(facts, fact{"Indices", cut(a.Indices.String())})
 	}
 	if a := j.Attempt; a != nil && j.Phase != job.Waiting {
-		facts = append(facts, fact{"Processors", number(a.Procs())})
+		facts = append(facts, fact{"Processors", format.Number(a.Procs())})
 	}
 	if a := j.Attempt; a != nil && a.Number > 1 {
-		facts = append(facts, fact{"Starts", number(a.Number)})
+		facts = append(facts, fact{"Starts", format.Number(a.Number)})
 	}
 	return withValues(facts)
 }
@@ -240,8 +242,8 @@ func stagesOf(j *job.Job, now time.Time) (stages []stage) {
 	if j.Array != nil {
 		return nil
 	}
-	life := axis{j.Created, cmp.Or(j.Ended, now)}
-	started := life.to
+	life := chart.Axis{From: j.Created, To: cmp.Or(j.Ended, now)}
+	started := life.To
 	if j.Attempt != nil && j.Phase != job.Waiting {
 		started = j.Attempt.Started
 	}
@@ -249,10 +251,10 @@ func stagesOf(j *job.Job, now time.Time) (stages []stage) {
 	if j.Attempt != nil && (j.Attempt.Number > 1 || j.Phase == job.Waiting) { // only the latest run's start is kept
 		queued = "queued or in earlier runs"
 	}
-	edges := []time.Time{life.from, cmp.Or(j.Eligible, started), started, life.to}
+	edges := []time.Time{life.From, cmp.Or(j.Eligible, started), started, life.To}
 	for i, s := range []stage{{Class: "blocked", Name: "held"}, {Class: "eligible", Name: queued}, {Class: "active", Name: "ran"}} {
 		if s.Length = edges[i+1].Sub(edges[i]); s.Length > 0 {
-			s.At, s.Width = life.at(edges[i]), life.at(edges[i+1])-life.at(edges[i])
+			s.At, s.Width = life.At(edges[i]), life.At(edges[i+1])-life.At(edges[i])
 			stages = append(stages, s)
 		}
 	}
@@ -269,21 +271,21 @@ func gaugesOf(j *job.Job, now time.Time) []gauge {
 	for _, p := range a.Parts {
 		mem += p.Mem
 	}
-	gauges := []gauge{measured("Walltime", elapsed, j.Resources.Walltime.Std(), span), measured("Memory, peak", used.Mem, mem, size)}
+	gauges := []gauge{measured("Walltime", elapsed, j.Resources.Walltime.Std(), format.Span), measured("Memory, peak", used.Mem, mem, format.Size)}
 	if limit := j.Resources.VMem.Bytes(); limit > 0 {
-		gauges = append(gauges, measured("Virtual memory, peak", used.VMem, limit, size))
+		gauges = append(gauges, measured("Virtual memory, peak", used.VMem, limit, format.Size))
 	}
 	if limit := j.Resources.CPUTime.Std(); limit > 0 {
-		return append(gauges, measured("CPU time", used.CPU, limit, span))
+		return append(gauges, measured("CPU time", used.CPU, limit, format.Span))
 	}
 	// Against the walltime that the node measured with it, since both are as old as its last report.
-	return append(gauges, measured("CPU time, of all that its processors had", used.CPU, time.Duration(a.Procs())*used.Wall, span))
+	return append(gauges, measured("CPU time, of all that its processors had", used.CPU, time.Duration(a.Procs())*used.Wall, format.Span))
 }
 
-func measured[N ~int64](name string, used, asked N, format func(N) string) gauge {
-	g := gauge{Name: name, Used: format(used), Share: percentOf(used, asked)}
+func measured[N ~int64](name string, used, asked N, show func(N) string) gauge {
+	g := gauge{Name: name, Used: show(used), Share: format.PercentOf(used, asked)}
 	if asked > 0 {
-		g.Asked = format(asked)
+		g.Asked = show(asked)
 	}
 	return g
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/records"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/resource"
 )
@@ -209,7 +210,7 @@ func (s *Site) askToSubmit(v visit, label string, prepare func(id string) (*api.
 	}
 	what := "job"
 	if !sub.Indices.IsZero() {
-		what = fmt.Sprintf("array of %s (%s)", counted(sub.Indices.Len(), "element"), cut(sub.Indices.String()))
+		what = fmt.Sprintf("array of %s (%s)", format.Counted(sub.Indices.Len(), "element"), cut(sub.Indices.String()))
 	}
 	q.Text = "This submits a new " + what + " with the same script, environment and options, but no dependencies."
 	q.Fields = []field{

@@ -9,6 +9,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/history"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -82,7 +83,7 @@ type jobList struct {
 type jobRow struct {
 	api.ScheduledJob
 	Where    string
-	Used     percent // of its walltime
+	Used     format.Percent // of its walltime
 	NodeDown bool
 	// The rest is set once it has finished.
 	Ran     bool
@@ -140,7 +141,7 @@ func (s *Site) fill(v visit, l *jobLists, queues ...subQueue) error {
 		jobs := found.First
 		list := jobList{Name: q.name, Kind: q.kind, Jobs: found.Jobs}
 		if q.kind != finishedJobs { // the history is not counted
-			tab.Label += " " + number(found.Jobs)
+			tab.Label += " " + format.Number(found.Jobs)
 		}
 		l.Tabs = append(l.Tabs, tab)
 		limit := rowsPerPage
@@ -195,7 +196,7 @@ func describeCounted(v *state.View, now time.Time, jobs []query.Counted) []jobRo
 
 func describeJobs(v *state.View, now time.Time, records []*job.Job) (rows []jobRow) {
 	for i, j := range query.Describe(v, now, records...) {
-		row := jobRow{ScheduledJob: j, Where: where(j.Nodes), Used: percentOf(j.Elapsed, j.Walltime), NodeDown: silentNodes(v, records[i]) != nil}
+		row := jobRow{ScheduledJob: j, Where: where(j.Nodes), Used: format.PercentOf(j.Elapsed, j.Walltime), NodeDown: silentNodes(v, records[i]) != nil}
 		if records[i].Phase == job.Complete {
 			past := history.RowOf(records[i])
 			row.Ran = j.Nodes != nil
@@ -212,5 +213,5 @@ func where(shares []api.Allotment) string {
 	for i, share := range shares {
 		names[i] = share.Node
 	}
-	return hosts(names)
+	return format.Hosts(names)
 }

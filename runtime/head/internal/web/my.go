@@ -11,6 +11,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/catalog"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/counts"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -36,9 +37,9 @@ type usageRow struct {
 	shareRow
 	Hours float64 // of processors, by ended runs
 	// Efficiency is how much of those hours the processors worked.
-	Efficiency percent
+	Efficiency format.Percent
 	// Spent and Reserved are parts of the budget.
-	Spent, Reserved percent
+	Spent, Reserved format.Percent
 	// Link is set for a coordinator.
 	Link string
 }
@@ -156,10 +157,10 @@ func (p *myPage) addUsage(v visit, charged map[string]bool) {
 }
 
 func usageRowOf(s api.Subject) usageRow {
-	row := usageRow{shareRow: shareRowOf(ofParent(s), 100), Hours: s.Totals.ProcSeconds / 3600, Efficiency: percentOf(s.Totals.CPU, s.Totals.ProcSeconds)}
+	row := usageRow{shareRow: shareRowOf(ofParent(s), 100), Hours: s.Totals.ProcSeconds / 3600, Efficiency: format.PercentOf(s.Totals.CPU, s.Totals.ProcSeconds)}
 	if b := s.Balance; b != nil {
-		row.Spent = percentOf(b.Spent, b.Hours)
-		row.Reserved = min(100-row.Spent, percentOf(b.Reserved, b.Hours))
+		row.Spent = format.PercentOf(b.Spent, b.Hours)
+		row.Reserved = min(100-row.Spent, format.PercentOf(b.Reserved, b.Hours))
 	}
 	return row
 }

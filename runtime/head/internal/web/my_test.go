@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/torsion-hpc/torsion/runtime/api"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/chart"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -171,8 +173,8 @@ func TestABudgetRenewsAtMidnightOfADayOnWhichTheClockGoesBack(t *testing.T) {
 		c.as("alice").get(path).says("2.5 of 2.5 hours left : 0 spent", "renews Tue 3 Nov")
 	}
 
-	day := axis{time.Date(2026, 10, 31, 23, 0, 0, 0, zone), time.Date(2026, 11, 1, 22, 0, 0, 0, zone)}
-	if ticks := day.Ticks(); ticks[1].Label != "06:00" || ticks[1].At != percentOf(8, 24) {
+	day := chart.Axis{From: time.Date(2026, 10, 31, 23, 0, 0, 0, zone), To: time.Date(2026, 11, 1, 22, 0, 0, 0, zone)}
+	if ticks := day.Ticks(); ticks[1].Label != "06:00" || ticks[1].At != format.PercentOf(8, 24) {
 		t.Errorf("06:00 is not eight hours after 23:00: %v", ticks)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/audit"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -101,8 +102,8 @@ func (s *Site) node(v visit) (*nodePage, error) {
 	p := &nodePage{host: h, nodeRow: nodeRowOf(v.view, h, private), Health: healthOf(h, private), Facts: nodeFacts(v.view, h), GPUs: gpuRows(v, h)}
 	_, _, freeMem := h.Free()
 	p.Gauges = []gauge{
-		measured("Processors", int64(p.Used), int64(p.Procs), func(n int64) string { return number(int(n)) }),
-		measured("Memory that jobs asked for", h.Mem()-freeMem, h.Mem(), size),
+		measured("Processors", int64(p.Used), int64(p.Procs), func(n int64) string { return format.Number(int(n)) }),
+		measured("Memory that jobs asked for", h.Mem()-freeMem, h.Mem(), format.Size),
 	}
 	if private {
 		return p, nil
@@ -174,7 +175,7 @@ func healthOf(h *state.Host, private bool) []fact {
 		mom = "connected"
 	}
 	if !h.Heard.IsZero() {
-		mom += ", last heard " + moment(h.Heard)
+		mom += ", last heard " + format.Moment(h.Heard)
 	}
 	switch {
 	case h.Unhealthy != "" && private:
@@ -186,7 +187,7 @@ func healthOf(h *state.Host, private bool) []fact {
 	}
 	facts := []fact{{"Mom", mom}, {"Health checks", checks}}
 	if h.Connected {
-		facts = append(facts, fact{"Load", fmt.Sprintf("%.2f", h.Load.Average)}, fact{"Memory available", size(h.Load.AvailableMem)})
+		facts = append(facts, fact{"Load", fmt.Sprintf("%.2f", h.Load.Average)}, fact{"Memory available", format.Size(h.Load.AvailableMem)})
 	}
 	if !private {
 		facts = append(facts, fact{"Fault", h.Fault}, fact{"Power", h.Power.Fault}, fact{"Shortage", h.Shortage()})
@@ -197,7 +198,7 @@ func healthOf(h *state.Host, private bool) []fact {
 func nodeFacts(v *state.View, h *state.Host) []fact {
 	facts := []fact{{"Properties", strings.Join(h.Node.Properties, ", ")}, {"Version", h.Facts.Version}}
 	if back := v.Absence(h).Back; !back.IsZero() {
-		facts = append(facts, fact{"Expected back", moment(back)})
+		facts = append(facts, fact{"Expected back", format.Moment(back)})
 	}
 	return withValues(facts)
 }
@@ -212,7 +213,7 @@ func gpuRows(v visit, h *state.Host) []gpuRow {
 		}
 		row.Index = i
 		if row.Mem > 0 {
-			row.Memory = size(row.Mem)
+			row.Memory = format.Size(row.Mem)
 		}
 		holder := slices.IndexFunc(h.Tenants, func(t *state.Tenant) bool { return !t.Exited && t.GPUs.Has(i) })
 		row.InUse = holder >= 0

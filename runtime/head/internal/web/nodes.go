@@ -8,6 +8,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 )
 
 const (
@@ -216,7 +217,7 @@ func outages(v *state.View, nodes []*state.Host, private bool) (list []outage, m
 		names[o] = append(names[o], h.Name)
 	}
 	for i, o := range list {
-		list[i].Nodes = hosts(names[o])
+		list[i].Nodes = format.Hosts(names[o])
 		list[i].Link = linkTo(names[o][0], len(names[o]))
 	}
 	return list, more

@@ -14,6 +14,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/dialect"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/joboutput"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/plaintext"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -142,10 +143,10 @@ func (p *outputPage) show(v visit, wanted stretch, e link.Excerpt) {
 		p.Stopped = at("from", from)
 	}
 	if from > 0 || !atEnd {
-		p.Extent = fmt.Sprintf("Bytes %s to %s", number(int(from)), number(int(to)))
+		p.Extent = fmt.Sprintf("Bytes %s to %s", format.Number(int(from)), format.Number(int(to)))
 	}
 	if p.Extent != "" && e.Size != nil {
-		p.Extent += " of " + size(*e.Size)
+		p.Extent += " of " + format.Size(*e.Size)
 	}
 }
 

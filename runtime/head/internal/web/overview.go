@@ -9,6 +9,8 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/samples"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/chart"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
 
@@ -20,7 +22,7 @@ type overview struct {
 	Map    nodeMap
 
 	Spans, Parts []choice
-	Charts       []chart
+	Charts       []chart.Chart
 }
 
 type stock struct {
@@ -34,7 +36,7 @@ type cause struct {
 	Words  string
 	Blocks bool
 	Jobs   int
-	Width  percent
+	Width  format.Percent
 }
 
 type queueRow struct {
@@ -99,7 +101,7 @@ func (s *Site) overview(v visit) (*overview, error) {
 		return nil, err
 	}
 	slots, err := samples.Read(s.store, span, c.Time)
-	o.Spans, o.Charts = choices, newTrend(span, c.Time, slots, property, present).charts()
+	o.Spans, o.Charts = choices, chart.NewTrend(span, c.Time, slots, property, present).Charts()
 	return o, err
 }
 
@@ -109,7 +111,7 @@ func causesOf(c *query.Summary) (list []cause) {
 	}
 	slices.SortFunc(list, func(a, b cause) int { return cmp.Or(b.Jobs-a.Jobs, cmp.Compare(a.Rule, b.Rule)) })
 	for i := range list {
-		list[i].Width = max(1, percentOf(list[i].Jobs, list[0].Jobs))
+		list[i].Width = max(1, format.PercentOf(list[i].Jobs, list[0].Jobs))
 	}
 	return list
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/workflow"
 	"github.com/torsion-hpc/torsion/runtime/job"
 )
@@ -84,7 +85,7 @@ func pictureBoxOf(b *workflow.Box) pictureBox {
 	for i, t := range b.Tallies {
 		line := pictureLine{Text: t.State.String(), Class: stateClasses[t.State], Link: jobPath(t.First), Y: firstLine + i*workflow.LineHeight}
 		if b.Jobs > 1 {
-			line.Text = number(t.Jobs) + " " + line.Text
+			line.Text = format.Number(t.Jobs) + " " + line.Text
 		}
 		box.Lines = append(box.Lines, line)
 	}
@@ -97,9 +98,9 @@ func titleOf(b *workflow.Box) string {
 	case b.Jobs == 1:
 		return fmt.Sprint(b.ID, " ", b.Name)
 	case b.Fold != workflow.Alike:
-		return fmt.Sprint(number(b.Jobs), " ", b.Fold, " jobs")
+		return fmt.Sprint(format.Number(b.Jobs), " ", b.Fold, " jobs")
 	case stem == "":
-		return counted(b.Jobs, "job")
+		return format.Counted(b.Jobs, "job")
 	}
-	return number(b.Jobs) + " × " + stem
+	return format.Number(b.Jobs) + " × " + stem
 }

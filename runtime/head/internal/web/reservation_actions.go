@@ -11,6 +11,7 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/access"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/hostlist"
 )
 
@@ -65,7 +66,7 @@ func reserve(ctx context.Context, v visit, c *api.Client) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	text := fmt.Sprintf("You have reserved %s as %s.", counted(len(made.Reservation.Nodes), "node"), made.Reservation.ID)
+	text := fmt.Sprintf("You have reserved %s as %s.", format.Counted(len(made.Reservation.Nodes), "node"), made.Reservation.ID)
 	var jobs []string
 	for _, j := range made.Jobs {
 		jobs = append(jobs, j.ID)

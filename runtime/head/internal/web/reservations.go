@@ -7,6 +7,8 @@ import (
 
 	"github.com/torsion-hpc/torsion/runtime/api"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/chart"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
 )
@@ -15,7 +17,7 @@ import (
 const maxBookings = 40
 
 type agenda struct {
-	axis
+	chart.Axis
 	Spans    []choice
 	Sections []agendaSection
 }
@@ -35,15 +37,15 @@ type booking struct {
 	Release string
 }
 
-type bar struct{ At, Width percent }
+type bar struct{ At, Width format.Percent }
 
 func (s *Site) reservations(v visit) (*agenda, error) {
 	span, choices, err := v.spanChoices("day")
 	if err != nil {
 		return nil, err
 	}
-	a := &agenda{axis: axis{v.now, v.now.Add(span.Length)}, Spans: choices}
-	all := query.ReservationsUntil(v.view, v.viewer.asks(), v.now, a.to).Reservations
+	a := &agenda{Axis: chart.Axis{From: v.now, To: v.now.Add(span.Length)}, Spans: choices}
+	all := query.ReservationsUntil(v.view, v.viewer.asks(), v.now, a.To).Reservations
 	a.add(v, all, agendaSection{Title: "Set aside", Class: "blocked", Empty: "No nodes are set aside. setres and the reservations block of the configuration do that."},
 		api.ReservedByOperator, api.ReservedStanding)
 	if !v.viewer.TotalsOnly {
@@ -94,8 +96,8 @@ func (a *agenda) booking(periods []api.Reservation, private bool) booking {
 		b.For = admitted(r.Admission)
 	}
 	for _, p := range periods {
-		if !p.Start.IsZero() && p.Start.Before(a.to) {
-			from, to := a.at(p.Start), a.at(cmp.Or(p.End, a.to))
+		if !p.Start.IsZero() && p.Start.Before(a.To) {
+			from, to := a.At(p.Start), a.At(cmp.Or(p.End, a.To))
 			b.Bars = append(b.Bars, bar{from, max(0.4, to-from)})
 		}
 	}
@@ -103,17 +105,17 @@ func (a *agenda) booking(periods []api.Reservation, private bool) booking {
 }
 
 func (a *agenda) when(r api.Reservation) string {
-	switch begun := !r.Start.After(a.from); {
+	switch begun := !r.Start.After(a.From); {
 	case r.Start.IsZero():
 		return "no date yet"
 	case begun && r.End.IsZero():
 		return "without end"
 	case begun:
-		return "until " + minute(r.End)
+		return "until " + format.Minute(r.End)
 	case r.End.IsZero():
-		return "from " + minute(r.Start)
+		return "from " + format.Minute(r.Start)
 	}
-	return minute(r.Start) + " for " + span(r.End.Sub(r.Start))
+	return format.Minute(r.Start) + " for " + format.Span(r.End.Sub(r.Start))
 }
 
 func procsOf(r api.Reservation) (n int) {
@@ -131,7 +133,7 @@ func admitted(a spec.Admission) string {
 		}
 	}
 	if a.MaxWalltime > 0 {
-		parts = append(parts, "jobs up to "+span(a.MaxWalltime.Std()))
+		parts = append(parts, "jobs up to "+format.Span(a.MaxWalltime.Std()))
 	}
 	return cmp.Or(strings.Join(parts, "; "), "no job")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/torsion-hpc/torsion/runtime/head/internal/samples"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/state"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/store"
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/chart"
 	"github.com/torsion-hpc/torsion/runtime/internal/link"
 	"github.com/torsion-hpc/torsion/runtime/job"
 	"github.com/torsion-hpc/torsion/runtime/spec"
@@ -198,7 +199,7 @@ func TestHistoryIsAveragedAndForgotten(t *testing.T) {
 	if err != nil || len(slots) != 2 {
 		t.Fatalf("the hour has %v, %v", slots, err)
 	}
-	procs := newTrend(hour, now, slots, "", &query.Tally{}).charts()[0]
+	procs := chart.NewTrend(hour, now, slots, "", &query.Tally{}).Charts()[0]
 	if want := "M 50.00,25.0 50.83,25.0 51.67,25.0M 75.00,75.0"; procs.Top != 8 || !strings.HasPrefix(procs.Lines[0].Path, want) {
 		t.Errorf("the chart is up to %d and draws %s, want 8 and %s", procs.Top, procs.Lines[0].Path, want)
 	}

@@ -1,4 +1,4 @@
-package web
+package chart
 
 import (
 	"fmt"
@@ -6,30 +6,32 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torsion-hpc/torsion/runtime/head/internal/web/format"
+
 	"github.com/torsion-hpc/torsion/runtime/head/internal/query"
 	"github.com/torsion-hpc/torsion/runtime/head/internal/samples"
 )
 
-// chart is drawn in a box of 100 by 100, which the page stretches.
-type chart struct {
-	axis
+// Chart is drawn in a box of 100 by 100, which the page stretches.
+type Chart struct {
+	Axis
 	Title, Summary string
 	Top, Middle    int
-	Lines          []line
+	Lines          []Line
 	// Since is when the history begins, if that leaves most of the chart empty.
 	Since time.Time
 }
 
-// line is one series. Its class gives it a dash or a fill as well as a colour.
-type line struct {
+// Line is one series. Its class gives it a dash or a fill as well as a colour.
+type Line struct {
 	Name, Class string
 	Path, Area  string
 	Now         int
 }
 
-// trend is unbroken runs of steps. Between two runs the server took no samples.
-type trend struct {
-	axis
+// Trend is unbroken runs of steps. Between two runs the server took no samples.
+type Trend struct {
+	Axis
 	runs    [][]step
 	present samples.Sums
 }
@@ -43,8 +45,9 @@ type measure func(samples.Sums) int
 
 func (s step) mean(of measure) float64 { return float64(of(s.sums)) / float64(s.sums.Samples) }
 
-func newTrend(span samples.Span, now time.Time, slots []samples.Slot, property string, present *query.Tally) trend {
-	h := trend{axis: axis{now.Add(-span.Length), now}, present: samples.Sums{}.With(present)}
+// NewTrend is of the nodes with a property, or of all for "". It ends with the present.
+func NewTrend(span samples.Span, now time.Time, slots []samples.Slot, property string, present *query.Tally) Trend {
+	h := Trend{Axis: Axis{now.Add(-span.Length), now}, present: samples.Sums{}.With(present)}
 	current := step{from: now.Truncate(span.Step), to: now}
 	for _, slot := range slots {
 		if sums := slot.Sums[property]; slot.Start.Equal(current.from) {
@@ -58,7 +61,7 @@ func newTrend(span samples.Span, now time.Time, slots []samples.Slot, property s
 	return h
 }
 
-func (h *trend) add(s step) {
+func (h *Trend) add(s step) {
 	if n := len(h.runs); n == 0 || !h.runs[n-1][len(h.runs[n-1])-1].to.Equal(s.from) {
 		h.runs = append(h.runs, nil)
 	}
@@ -71,8 +74,9 @@ type trendLine struct {
 	of          measure
 }
 
-func (h trend) charts() []chart {
-	return []chart{
+// Charts are those of the front page.
+func (h Trend) Charts() []Chart {
+	return []Chart{
 		h.fullness("Processors", func(s samples.Sums) int { return s.ActiveProcs }, func(s samples.Sums) int { return s.Procs }),
 		h.fullness("Nodes", func(s samples.Sums) int { return s.ActiveNodes }, func(s samples.Sums) int { return s.Nodes }),
 		h.chart("Jobs",
@@ -82,7 +86,7 @@ func (h trend) charts() []chart {
 	}
 }
 
-func (h trend) fullness(title string, active, usable measure) chart {
+func (h Trend) fullness(title string, active, usable measure) Chart {
 	c := h.chart(title, trendLine{"active", "active", active}, trendLine{"in service", "usable", usable})
 	var used, offered int
 	for _, run := range h.runs {
@@ -90,11 +94,11 @@ func (h trend) fullness(title string, active, usable measure) chart {
 			used, offered = used+active(s.sums), offered+usable(s.sums)
 		}
 	}
-	c.Summary = percentOf(used, offered).Round() + " active on average"
+	c.Summary = format.PercentOf(used, offered).Round() + " active on average"
 	return c
 }
 
-func (h trend) chart(title string, all ...trendLine) chart {
+func (h Trend) chart(title string, all ...trendLine) Chart {
 	var highest float64
 	for _, run := range h.runs {
 		for _, s := range run {
@@ -103,20 +107,20 @@ func (h trend) chart(title string, all ...trendLine) chart {
 			}
 		}
 	}
-	c := chart{axis: h.axis, Title: title, Middle: roundUp(highest / 2)}
+	c := Chart{Axis: h.Axis, Title: title, Middle: roundUp(highest / 2)}
 	c.Top = 2 * c.Middle
-	if first := h.runs[0][0].from; h.at(first) > 75 {
+	if first := h.runs[0][0].from; h.At(first) > 75 {
 		c.Since = first
 	}
 	for _, one := range all {
-		l := line{Name: one.name, Class: one.class, Now: one.of(h.present)}
+		l := Line{Name: one.name, Class: one.class, Now: one.of(h.present)}
 		l.Path, l.Area = h.draw(h.levels(one.of), float64(c.Top))
 		c.Lines = append(c.Lines, l)
 	}
 	return c
 }
 
-func (h trend) levels(of measure) (levels []level) {
+func (h Trend) levels(of measure) (levels []level) {
 	for _, run := range h.runs {
 		for _, s := range run {
 			levels = append(levels, level{s.from, s.to, s.mean(of)})
@@ -132,7 +136,7 @@ type level struct {
 }
 
 // draw joins the middles of the levels, and carries each unbroken run of them out to its ends.
-func (a axis) draw(levels []level, top float64) (path, area string) {
+func (a Axis) draw(levels []level, top float64) (path, area string) {
 	for len(levels) > 0 {
 		n := 1
 		for n < len(levels) && levels[n].from.Equal(levels[n-1].to) {
@@ -140,7 +144,7 @@ func (a axis) draw(levels []level, top float64) (path, area string) {
 		}
 		var points strings.Builder
 		point := func(t time.Time, l level) {
-			fmt.Fprintf(&points, " %.2f,%.1f", float64(a.at(t)), 100-100*l.value/top)
+			fmt.Fprintf(&points, " %.2f,%.1f", float64(a.At(t)), 100-100*l.value/top)
 		}
 		first, last := levels[0], levels[n-1]
 		point(first.from, first)
@@ -149,7 +153,7 @@ func (a axis) draw(levels []level, top float64) (path, area string) {
 		}
 		point(last.to, last)
 		path += "M" + points.String()
-		area += fmt.Sprintf("M%s V100 H%.2f Z", &points, float64(a.at(first.from)))
+		area += fmt.Sprintf("M%s V100 H%.2f Z", &points, float64(a.At(first.from)))
 		levels = levels[n:]
 	}
 	return path, area
