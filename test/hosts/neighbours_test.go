@@ -112,6 +112,9 @@ func TestAFullDiskTakesNoNodeOut(t *testing.T) {
 		await ended $neighbour
 		qstat -f $neighbour | grep 'exit_status = 0'
 		seq 20000 | cmp - neighbour.out
+		unlinked=$(echo 'exec 3>$TMPDIR/x; rm $TMPDIR/x; yes >&3; sleep 600' | qsub -d .)
+		await ended $unlinked
+		qstat -f -1 $unlinked | grep 'comment = its temporary files of .* have filled'
 		echo 'yes >$TMPDIR/x' | qsub -W block=true -e own.err || grep -e 'No space left' -e 'have filled' own.err`).Exits(0)
 
 	b.Root("node2", "yes >"+disk+"/scratch/ballast").Exits(1)
