@@ -116,6 +116,12 @@ func TestWhoseFilesHaveFilledTheDisk(t *testing.T) {
 		}
 	}
 
+	done := Scratch{spool: spool, pids: noProcess, folders: []string{tmp}, mostFree: 10 * mb}
+	done.filling(room{free: 8 * mb, size: 100 * mb}, time.Now())
+	if done.filling(full, time.Now()) > 0 || done.filling(full, time.Now().Add(time.Minute)) > 0 {
+		t.Error("a job with a fifth of the room is blamed, though it finished writing while there was more")
+	}
+
 	if err := os.WriteFile(filepath.Join(tmp, "checkpoint"), content[:mb], 0o600); err != nil {
 		t.Fatal(err)
 	}

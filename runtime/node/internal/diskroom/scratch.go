@@ -27,9 +27,9 @@ type Scratch struct {
 	began time.Time
 	// mostFree is the most room that has been seen since then.
 	mostFree int64
-	// fullSince is zero while there is room.
-	fullSince time.Time
-	pids      func() []int
+	// roomSeen is the last check that found room, and fullSince the first after it that found none, or zero.
+	roomSeen, fullSince time.Time
+	pids                func() []int
 }
 
 // NewScratch is for a job that is about to start. Its folders may be on any file system.
@@ -44,18 +44,22 @@ func (s *Scratch) Filling() int64 { return s.filling(roomAt(s.spool), time.Now()
 
 // filling blames a job that has taken half of the most room that it has seen, and that wrote as the disk became full.
 // That spares a neighbour whose files are small, or large but at rest. Several jobs may have filled it together, so
-// the share halves while it stays full, which gives a larger filler the time to go first.
+// for one that has written since there was last room, the share halves while it stays full. A larger filler goes first.
 func (s *Scratch) filling(left room, now time.Time) int64 {
 	s.mostFree = max(s.mostFree, left.free)
 	if !left.outOfSpace() {
+		s.roomSeen = now
 		s.fullSince = time.Time{}
 		return 0
 	}
 	if s.fullSince.IsZero() {
 		s.fullSince = now
 	}
-	share := (s.mostFree - left.free) / 2 >> min(now.Sub(s.fullSince)/lately, mostHalvings)
 	size, written := s.measure()
+	share := (s.mostFree - left.free) / 2
+	if written.After(s.roomSeen) {
+		share >>= min(now.Sub(s.fullSince)/lately, mostHalvings)
+	}
 	if size <= left.negligible() || size < share || s.fullSince.Sub(written) > lately {
 		return 0
 	}
