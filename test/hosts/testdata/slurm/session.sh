@@ -26,7 +26,7 @@ await() {
 # An idle cluster.
 show 'sinfo'
 show 'sinfo -s'
-show 'sinfo -N'
+show 'sinfo -N | sort' # Slurm's threads decide the order of a node's partitions
 show 'sinfo -p debug -o "%P|%a|%l|%D|%T|%N|%C|%c|%m|%G"'
 show 'sinfo -N -p batch -O nodelist:6,cpus:5,memory:8,features:10,statelong'
 show 'sinfo -R'
