@@ -85,11 +85,14 @@ func eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
+// await asks less often as time passes, since each question takes the processors from what is awaited.
 func await(holds func() bool) bool {
-	for end := time.Now().Add(patience); !holds(); time.Sleep(200 * time.Millisecond) {
-		if time.Now().After(end) {
+	for began := time.Now(); !holds(); {
+		waited := time.Since(began)
+		if waited > patience {
 			return false
 		}
+		time.Sleep(min(200*time.Millisecond+waited/5, 2*time.Second))
 	}
 	return true
 }
