@@ -3,6 +3,7 @@ run:
   build-tags: [hosts]
 linters:
   enable: [errorlint, misspell, unconvert, unparam, usestdlibvars, wastedassign]
+  disable: [govet] # .ci/run has go vet itself
   settings:
     misspell:
       locale: ""

@@ -32,8 +32,9 @@ dist:
 	provision/packaging/cross-libraries dist
 	GO='$(GO)' VERSION='$(VERSION)' provision/packaging/package dist
 
+# The part of vet that go test runs would add a minute to a first run. CI runs all of vet.
 test:
-	CGO_ENABLED=0 $(GO) test -trimpath ./...
+	CGO_ENABLED=0 $(GO) test -trimpath -vet=off ./...
 
 # Needs root on Debian, and installs the packages that test/hosts lists.
 test-hosts:

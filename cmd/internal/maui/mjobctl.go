@@ -172,7 +172,7 @@ func (s *session) newWalltime(id string, operator byte, text string) (resource.D
 func (s *session) query(ids []string, what string) error {
 	show := map[string]func(api.Outlook) error{
 		"starttime": s.printStart,
-		"diag":      func(o api.Outlook) error { s.printJob(o, true); return nil },
+		"diag":      func(o api.Outlook) error { s.printJob(o, true); return nil }, //nolint:unparam // the table's type has an error
 		"hostlist":  func(o api.Outlook) error { return s.done(nil, "%s", allotted(o.Nodes)) },
 	}[what]
 	if show == nil {
