@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // lab is a configuration with node1 as the server, one queue, and whatever follows.
@@ -115,11 +116,12 @@ type background struct {
 
 	mu     sync.Mutex
 	output strings.Builder
+	spoke  chan struct{}
 }
 
 func (b *bed) start(args ...string) *background {
 	b.t.Helper()
-	p := &background{t: b.t, cmd: b.Laptop(args...)}
+	p := &background{t: b.t, cmd: b.Laptop(args...), spoke: make(chan struct{}, 1)}
 	p.cmd.Stdout, p.cmd.Stderr = p, p
 	p.Stdin, _ = p.cmd.StdinPipe()
 	if err := p.cmd.Start(); err != nil {
@@ -136,6 +138,10 @@ func (b *bed) start(args ...string) *background {
 func (p *background) Write(data []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	select {
+	case p.spoke <- struct{}{}:
+	default:
+	}
 	return p.output.Write(data)
 }
 
@@ -145,9 +151,16 @@ func (p *background) said() string {
 	return p.output.String()
 }
 
+// awaits does not poll, since a test may mean to kill the command before its next step.
 func (p *background) awaits(text string) {
 	p.t.Helper()
-	eventually(p.t, "the output has "+text, func() bool { return strings.Contains(p.said(), text) })
+	for tired := time.After(patience); !strings.Contains(p.said(), text); {
+		select {
+		case <-p.spoke:
+		case <-tired:
+			p.t.Fatalf("gave up waiting until the output has %s", text)
+		}
+	}
 }
 
 func (p *background) wait() result {
