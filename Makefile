@@ -46,7 +46,7 @@ race:
 soak:
 	CGO_ENABLED=0 $(GO) test -trimpath -tags soak -count=1 -timeout 60m -v ./runtime/soak
 
-# Needs root on Debian, and installs Slurm to compare with.
+# Needs root on Debian, and downloads Slurm to compare with.
 bench: build
 	test/bench/run $(SLOTS)
 
