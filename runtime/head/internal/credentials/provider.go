@@ -45,7 +45,7 @@ func providerOf(oidc *spec.WebOIDC) string {
 func throughProvider(c access.Caller, provider string, oidc *spec.WebOIDC) (access.Caller, error) {
 	switch {
 	case oidc == nil || provider != providerOf(oidc):
-		return access.Caller{}, refused("web.oidc has changed since this session began")
+		return access.Caller{}, refused("web.oidc has changed since you logged in")
 	case c.UID == 0 || c.UID < oidc.MinUID || c.UID == nobodyUID:
 		return access.Caller{}, refused("%q is a system account", c.Name)
 	case !oidc.ManagerRights:
